@@ -1,0 +1,139 @@
+#include "kernels/c_api/decode.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sortwire::c_api {
+namespace {
+
+template <typename Struct>
+const Struct& checked_struct(const Struct* structs, size_t i, std::string_view name) {
+  if (structs == nullptr) throw InvalidArgument(name, " is null");
+  if (structs[i].struct_size != sizeof(Struct)) {
+    throw InvalidArgument(name, ": struct_size is ", structs[i].struct_size, "; expected ", sizeof(Struct));
+  }
+  return structs[i];
+}
+
+KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
+  if (!is_key_type(column.type)) {
+    throw InvalidArgument("keys[", i, "].type is ", column.type, "; expected SORTWIRE_I8 to SORTWIRE_F64");
+  }
+  if (column.flags >= 2 * SORTWIRE_NANS_GREATEST) {
+    throw InvalidArgument("keys[", i, "].flags is ", column.flags, ", which has unknown bits");
+  }
+  return {static_cast<KeyType>(column.type),
+          (column.flags & SORTWIRE_DESCENDING) != 0 ? Direction::kDescending : Direction::kAscending,
+          (column.flags & SORTWIRE_NANS_GREATEST) != 0 ? NanOrder::kGreatest : NanOrder::kLast};
+}
+
+RowShape decode_rows(const sortwire_job& job) {
+  if ((job.flags & SORTWIRE_RAGGED_ROWS) != 0) {
+    const uint64_t longest =
+        job.row_length == 0 ? job.element_count : std::min(job.row_length, job.element_count);
+    return RowShape::ragged(job.row_count, longest, job.element_count);
+  }
+  RowShape rows = RowShape::equal(job.row_count, job.row_length);
+  if (job.row_stride != 0) rows.stride = job.row_stride;
+  checked_add(checked_multiply(rows.count, rows.stride), rows.length);
+  return rows;
+}
+
+void decode_flags(const sortwire_job& job, JobShape& shape) {
+  const auto has = [&](uint64_t flag) { return (job.flags & flag) != 0; };
+  if (job.flags >= uint64_t{2} * SORTWIRE_K_PER_ROW)
+    throw InvalidArgument("flags is ", job.flags, ", which has unknown bits");
+  if (has(SORTWIRE_RETURN_U32_INDICES) && has(SORTWIRE_RETURN_I64_INDICES)) {
+    throw InvalidArgument("flags asks for both u32 and i64 indices; expected one type");
+  }
+  if (has(SORTWIRE_K_PER_ROW) && !has(SORTWIRE_TOP_K)) {
+    throw InvalidArgument("flags has SORTWIRE_K_PER_ROW without SORTWIRE_TOP_K");
+  }
+  shape.returns_keys = has(SORTWIRE_RETURN_KEYS);
+  if (has(SORTWIRE_RETURN_U32_INDICES)) shape.index_type = IndexType::kU32;
+  if (has(SORTWIRE_RETURN_I64_INDICES)) shape.index_type = IndexType::kI64;
+  if (has(SORTWIRE_TOP_K)) shape.k = job.k;
+  shape.has_row_k = has(SORTWIRE_K_PER_ROW);
+}
+
+struct Range {
+  std::string name;
+  uintptr_t begin;
+  uint64_t bytes;
+  bool is_written;
+};
+
+}  // namespace
+
+Job decode(const sortwire_job* job) {
+  const sortwire_job& source = checked_struct(job, 0, "job");
+  Job decoded;
+  JobShape& shape = decoded.shape;
+  const auto add_column = [&](const auto& column) {
+    decoded.columns.push_back(
+        {static_cast<const std::byte*>(column.input), static_cast<std::byte*>(column.result)});
+  };
+  if (source.key_count == 0) throw InvalidArgument("key_count is 0; expected at least one key column");
+  for (size_t i = 0; i < source.key_count; ++i) {
+    shape.keys.push_back(decode_order(checked_struct(source.keys, i, "keys"), i));
+    add_column(source.keys[i]);
+  }
+  for (size_t i = 0; i < source.value_count; ++i) {
+    shape.value_widths.push_back(checked_struct(source.values, i, "values").width);
+    if (shape.value_widths.back() == 0)
+      throw InvalidArgument("values[", i, "].width is 0; expected 1 or more");
+    add_column(source.values[i]);
+  }
+  shape.rows = decode_rows(source);
+  decode_flags(source, shape);
+  if (shape.result_width() == 0)
+    throw InvalidArgument("flags asks for no keys or indices, and there are no values");
+  check_index_type(shape);
+
+  decoded.indices = static_cast<std::byte*>(source.indices);
+  if (shape.rows.is_ragged) decoded.row_offsets = source.row_offsets;
+  if (shape.has_result_offsets()) decoded.result_offsets = source.result_offsets;
+  return decoded;
+}
+
+void check_arrays(const Job& job, const uint64_t* row_k, std::span<const std::byte> scratch) {
+  const JobShape& shape = job.shape;
+  std::vector<Range> ranges;
+  const auto add = [&](std::string name, const void* data, uint64_t count, uint64_t width, uint64_t alignment,
+                       bool is_written) {
+    const Range range{std::move(name), reinterpret_cast<uintptr_t>(data), checked_multiply(count, width),
+                      is_written};
+    if (range.bytes == 0) return;
+    if (data == nullptr) throw InvalidArgument(range.name, " is null");
+    if (range.begin % alignment != 0)
+      throw InvalidArgument(range.name, " is not aligned to ", alignment, " bytes");
+    for (const Range& other : ranges) {
+      const bool overlap = range.begin - other.begin < other.bytes || other.begin - range.begin < range.bytes;
+      if (overlap && (is_written || other.is_written))
+        throw InvalidArgument(range.name, " overlaps ", other.name);
+    }
+    ranges.push_back(range);
+  };
+
+  const uint64_t results = shape.max_result_count();
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    const bool is_key = shape.is_key(i);
+    const std::string name =
+        (is_key ? "keys[" : "values[") + std::to_string(is_key ? i : i - shape.keys.size());
+    const uint64_t alignment = is_key ? shape.width(i) : 1;
+    add(name + "].input", job.columns[i].input, shape.rows.extent(), shape.width(i), alignment, false);
+    if (shape.returns(i))
+      add(name + "].result", job.columns[i].result, results, shape.width(i), alignment, true);
+  }
+  add("indices", job.indices, results, shape.index_width(), shape.index_width(), true);
+  constexpr uint64_t kWord = sizeof(uint64_t);
+  if (shape.rows.is_ragged) add("row_offsets", job.row_offsets, shape.rows.count + 1, kWord, kWord, false);
+  if (shape.has_row_k) add("row_k", row_k, shape.rows.count, kWord, kWord, false);
+  if (shape.has_result_offsets())
+    add("result_offsets", job.result_offsets, shape.rows.count + 1, kWord, kWord, true);
+  add("scratch", scratch.data(), scratch.size(), 1, 1, true);
+}
+
+}  // namespace sortwire::c_api

@@ -1,0 +1,51 @@
+// The kinds of failure that callers tell apart. Each interface maps them to its own codes in one place.
+#pragma once
+
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace sortwire {
+
+template <typename... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+// The message is the concatenation of the constructor's arguments.
+class Error : public std::runtime_error {
+ public:
+  template <typename... Parts>
+  explicit Error(const Parts&... parts) : std::runtime_error(concat(parts...)) {}
+};
+
+// The request is wrong. The message names the field, its value and what was expected.
+class InvalidArgument : public Error {
+  using Error::Error;
+};
+
+// The request can never fit, so retrying is pointless.
+class TooLarge : public Error {
+  using Error::Error;
+};
+
+// The request may succeed later, or on another server.
+class Unavailable : public Error {
+  using Error::Error;
+};
+
+class Cancelled : public Error {
+  using Error::Error;
+};
+
+class DeviceError : public Error {
+  using Error::Error;
+};
+
+class OutOfDeviceMemory : public DeviceError {
+  using DeviceError::DeviceError;
+};
+
+}  // namespace sortwire

@@ -1,0 +1,94 @@
+// The one job that sort, argsort and top-k are spellings of.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kernels/core/error.h"
+#include "kernels/core/key_type.h"
+#include "kernels/core/rows.h"
+#include "kernels/core/sizes.h"
+
+namespace sortwire {
+
+inline constexpr uint64_t kLongestRowForU32 = uint64_t{1} << 32;
+
+// Types, counts and options: all that routing and memory needs depend on. Columns are numbered with the key
+// columns first, then the value columns.
+struct JobShape {
+  std::vector<KeyOrder> keys;
+  std::vector<uint64_t> value_widths;
+  RowShape rows;
+  // Absent for a full sort. With a k for each row, a bound on them all.
+  std::optional<uint64_t> k;
+  bool has_row_k = false;
+  bool returns_keys = false;
+  // Absent when indices are not wanted.
+  std::optional<IndexType> index_type;
+
+  size_t column_count() const { return keys.size() + value_widths.size(); }
+  bool is_key(size_t column) const { return column < keys.size(); }
+  bool returns(size_t column) const { return returns_keys || !is_key(column); }
+  uint64_t width(size_t column) const {
+    return is_key(column) ? width_of(keys[column].type) : value_widths[column - keys.size()];
+  }
+  uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
+
+  // Whether the result's rows need offsets of their own.
+  bool has_result_offsets() const { return k && (rows.is_ragged || has_row_k); }
+  uint64_t result_length() const { return std::min(rows.length, k.value_or(rows.length)); }
+
+  // Exact for equal rows with one k, and for a full sort.
+  uint64_t max_result_count() const {
+    const bool may_keep_all = result_length() != 0 && rows.count > rows.element_count / result_length();
+    return may_keep_all ? rows.element_count : rows.count * result_length();
+  }
+
+  // Bytes that one element takes in all input columns, and that one result takes in all outputs.
+  uint64_t input_width() const {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < column_count(); ++i) bytes = checked_add(bytes, width(i));
+    return bytes;
+  }
+  uint64_t result_width() const {
+    uint64_t bytes = index_width();
+    for (size_t i = 0; i < column_count(); ++i) bytes = checked_add(bytes, returns(i) ? width(i) : 0);
+    return bytes;
+  }
+};
+
+inline void check_index_type(const JobShape& shape) {
+  if (shape.index_type == IndexType::kU32 && shape.rows.length > kLongestRowForU32) {
+    throw InvalidArgument("a row of ", shape.rows.length,
+                          " keys is too long for u32 indices; set index_type to i64");
+  }
+}
+
+struct Column {
+  const std::byte* input = nullptr;
+  std::byte* result = nullptr;
+};
+
+// A view: the arrays are the caller's, all on the host or all on one device.
+struct Job {
+  JobShape shape;
+  std::vector<Column> columns;
+  std::byte* indices = nullptr;
+  const uint64_t* row_offsets = nullptr;
+  // Present when the shape has_result_offsets. These also carry each row's k.
+  const uint64_t* result_offsets = nullptr;
+
+  RowLayout layout() const {
+    return {shape.rows, row_offsets, shape.result_length(), shape.k ? result_offsets : row_offsets};
+  }
+
+  // Needs the offsets on the host.
+  uint64_t result_count() const {
+    return shape.has_result_offsets() ? result_offsets[shape.rows.count] : shape.max_result_count();
+  }
+};
+
+}  // namespace sortwire

@@ -1,0 +1,44 @@
+// The names by which a reply says what ran.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace sortwire {
+
+enum class Kernel : uint8_t {
+  kBitonic,
+  kBlockRadix,
+  kDeviceRadix,
+  kWarpSelect,
+  kBlockSelect,
+  kTournament,
+  kGather,
+  kCpuSort,
+  kCpuSelect,
+};
+
+class KernelSet {
+ public:
+  void add(Kernel kernel) { members_.set(static_cast<size_t>(kernel)); }
+  void add(const KernelSet& other) { members_ |= other.members_; }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < kNames.size(); ++i) {
+      if (members_[i]) names.emplace_back(kNames.at(i));
+    }
+    return names;
+  }
+
+ private:
+  static constexpr std::array kNames = {"bitonic",     "block_radix",  "device_radix",
+                                        "warp_select", "block_select", "tournament",
+                                        "gather",      "cpu_sort",     "cpu_select"};
+  std::bitset<kNames.size()> members_;
+};
+
+}  // namespace sortwire

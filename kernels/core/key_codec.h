@@ -1,0 +1,65 @@
+// Maps keys to unsigned codes whose plain ascending order is the contract's order. Type, direction and NaN
+// rule are run-time values, so a kernel is compiled once for each key width.
+#pragma once
+
+#include <concepts>
+#include <limits>
+
+#include "kernels/core/key_type.h"
+
+namespace sortwire {
+
+template <std::unsigned_integral Bits>
+class KeyCodec {
+ public:
+  static constexpr Bits kLastCode = std::numeric_limits<Bits>::max();
+
+  // The identity: for keys that are codes already.
+  KeyCodec() = default;
+
+  explicit KeyCodec(KeyOrder order) {
+    constexpr Bits kSignBit = kLastCode / 2 + 1;
+    const KeyTraits& traits = traits_of(order.type);
+    const bool descending = order.direction == Direction::kDescending;
+    if (traits.kind != NumberKind::kUnsigned) flip_ = kSignBit;
+    if (descending) flip_ ^= kLastCode;
+    if (traits.kind == NumberKind::kFloat) {
+      magnitude_mask_ = kSignBit - 1;
+      largest_magnitude_ = static_cast<Bits>(traits.infinity_bits);
+      nan_code_ = descending && order.nans == NanOrder::kGreatest ? 0 : kLastCode;
+    }
+  }
+
+  // A float's sign and magnitude become two's complement, which also makes the two zeros one.
+  constexpr Bits encode(Bits key) const {
+    const Bits magnitude = key & magnitude_mask_;
+    const Bits value = magnitude == key ? magnitude : negate(magnitude);
+    return magnitude > largest_magnitude_ ? nan_code_ : static_cast<Bits>(value ^ flip_);
+  }
+
+  // The key's original bits, unless the code is_shared.
+  constexpr Bits decode(Bits code) const {
+    const Bits value = code ^ flip_;
+    const auto sign = static_cast<Bits>(value & ~magnitude_mask_);
+    return sign == 0 ? value : static_cast<Bits>(negate(value) | sign);
+  }
+
+  // Several bit patterns share the code of zero, and of NaN. Their bits must come from the input.
+  constexpr bool is_shared(Bits code) const {
+    return is_float() && (code == zero_code() || code == nan_code_);
+  }
+
+  constexpr bool is_float() const { return magnitude_mask_ != kLastCode; }
+  constexpr Bits zero_code() const { return flip_; }
+  constexpr Bits nan_code() const { return nan_code_; }
+
+ private:
+  static constexpr Bits negate(Bits value) { return static_cast<Bits>(Bits{0} - value); }
+
+  Bits magnitude_mask_ = kLastCode;
+  Bits largest_magnitude_ = kLastCode;
+  Bits flip_ = 0;
+  Bits nan_code_ = kLastCode;
+};
+
+}  // namespace sortwire

@@ -1,0 +1,64 @@
+// What a key is, and which way it sorts.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace sortwire {
+
+// The protocol and the C API use the same numbers.
+enum class KeyType : uint8_t { kI8 = 1, kU8, kI16, kU16, kI32, kU32, kI64, kU64, kF16, kBF16, kF32, kF64 };
+enum class Direction : uint8_t { kAscending, kDescending };
+enum class NanOrder : uint8_t { kLast, kGreatest };
+enum class IndexType : uint8_t { kU32, kI64 };
+
+enum class NumberKind : uint8_t { kSigned, kUnsigned, kFloat };
+
+struct KeyTraits {
+  KeyType type;
+  std::string_view name;
+  size_t width;
+  NumberKind kind;
+  uint64_t infinity_bits = 0;
+};
+
+inline constexpr std::array<KeyTraits, 12> kKeyTraits = {{
+    {KeyType::kI8, "i8", 1, NumberKind::kSigned},
+    {KeyType::kU8, "u8", 1, NumberKind::kUnsigned},
+    {KeyType::kI16, "i16", 2, NumberKind::kSigned},
+    {KeyType::kU16, "u16", 2, NumberKind::kUnsigned},
+    {KeyType::kI32, "i32", 4, NumberKind::kSigned},
+    {KeyType::kU32, "u32", 4, NumberKind::kUnsigned},
+    {KeyType::kI64, "i64", 8, NumberKind::kSigned},
+    {KeyType::kU64, "u64", 8, NumberKind::kUnsigned},
+    {KeyType::kF16, "f16", 2, NumberKind::kFloat, 0x7c00},
+    {KeyType::kBF16, "bf16", 2, NumberKind::kFloat, 0x7f80},
+    {KeyType::kF32, "f32", 4, NumberKind::kFloat, 0x7f80'0000},
+    {KeyType::kF64, "f64", 8, NumberKind::kFloat, 0x7ff0'0000'0000'0000},
+}};
+
+inline bool is_key_type(int64_t number) { return number >= 1 && number <= std::ssize(kKeyTraits); }
+inline const KeyTraits& traits_of(KeyType type) { return kKeyTraits.at(static_cast<size_t>(type) - 1); }
+inline size_t width_of(KeyType type) { return traits_of(type).width; }
+constexpr size_t width_of(IndexType type) { return type == IndexType::kU32 ? 4 : 8; }
+
+struct KeyOrder {
+  KeyType type = KeyType::kF32;
+  Direction direction = Direction::kAscending;
+  NanOrder nans = NanOrder::kLast;
+};
+
+// Calls `function` with a zero of the unsigned type that is `width` bytes wide.
+template <typename Function>
+decltype(auto) with_bits(size_t width, const Function& function) {
+  switch (width) {
+    case 1: return function(uint8_t{});
+    case 2: return function(uint16_t{});
+    case 4: return function(uint32_t{});
+    default: return function(uint64_t{});
+  }
+}
+
+}  // namespace sortwire

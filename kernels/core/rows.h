@@ -1,0 +1,93 @@
+// How a job's elements divide into rows, and where each row's result goes.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/core/error.h"
+#include "kernels/core/sizes.h"
+
+namespace sortwire {
+
+struct RowShape {
+  uint64_t count = 0;
+  // Of every row; for ragged rows, a bound on the longest.
+  uint64_t length = 0;
+  uint64_t element_count = 0;
+  // Elements from the start of one equal row to the start of the next, in the input.
+  uint64_t stride = 0;
+  bool is_ragged = false;
+
+  static RowShape equal(uint64_t count, uint64_t length) {
+    return {count, length, checked_multiply(count, length), length, false};
+  }
+  static RowShape ragged(uint64_t count, uint64_t longest, uint64_t element_count) {
+    return {count, longest, element_count, 0, true};
+  }
+
+  // Elements from the first of the input to its last, gaps between rows included.
+  uint64_t extent() const { return is_ragged || count == 0 ? element_count : (count - 1) * stride + length; }
+};
+
+struct Row {
+  uint64_t begin = 0;
+  uint64_t length = 0;
+  uint64_t result_begin = 0;
+  uint64_t result_length = 0;
+};
+
+// Finds rows. A plain value, usable in a GPU kernel when its pointers are the device's.
+struct RowLayout {
+  RowShape shape;
+  const uint64_t* offsets = nullptr;
+  // Of every row's result; with result offsets, a bound on the longest.
+  uint64_t result_length = 0;
+  const uint64_t* result_offsets = nullptr;
+
+  constexpr Row operator[](uint64_t i) const {
+    Row row{i * shape.stride, shape.length, i * result_length, result_length};
+    if (offsets != nullptr) {
+      row.begin = offsets[i];
+      row.length = offsets[i + 1] - row.begin;
+    }
+    if (result_offsets != nullptr) {
+      row.result_begin = result_offsets[i];
+      row.result_length = result_offsets[i + 1] - row.result_begin;
+    }
+    return row;
+  }
+};
+
+// Checks rows + 1 offsets from 0 to the element count, and returns the length of the longest row.
+inline uint64_t check_row_offsets(std::span<const uint64_t> offsets, uint64_t element_count) {
+  if (offsets.empty())
+    throw InvalidArgument("row_offsets is empty; expected one entry more than there are rows");
+  if (offsets.front() != 0) throw InvalidArgument("row_offsets[0] is ", offsets.front(), "; expected 0");
+  uint64_t longest = 0;
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    if (offsets[i] < offsets[i - 1]) {
+      throw InvalidArgument("row_offsets[", i, "] is ", offsets[i], ", less than row_offsets[", i - 1,
+                            "] = ", offsets[i - 1], "; offsets must not decrease");
+    }
+    longest = std::max(longest, offsets[i] - offsets[i - 1]);
+  }
+  if (offsets.back() != element_count) {
+    throw InvalidArgument("row_offsets[", offsets.size() - 1, "] is ", offsets.back(),
+                          "; expected the last offset to be the number of keys, ", element_count);
+  }
+  return longest;
+}
+
+// Where each row's top-k result starts. `row_k` is empty, or holds a further limit for each row.
+inline std::vector<uint64_t> top_k_offsets(const RowLayout& rows, uint64_t k,
+                                           std::span<const uint64_t> row_k) {
+  std::vector<uint64_t> offsets(rows.shape.count + 1);
+  for (uint64_t i = 0; i < rows.shape.count; ++i) {
+    offsets[i + 1] = offsets[i] + std::min({rows[i].length, k, row_k.empty() ? k : row_k[i]});
+  }
+  return offsets;
+}
+
+}  // namespace sortwire

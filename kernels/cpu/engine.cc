@@ -1,0 +1,60 @@
+#include "kernels/cpu/engine.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/row_sorter.h"
+
+namespace sortwire::cpu {
+namespace {
+
+bool fits_64_bit_entries(const JobShape& shape) {
+  return shape.rows.length <= kLongestRowForU32 &&
+         std::ranges::all_of(shape.keys, [](const KeyOrder& key) { return width_of(key.type) <= 4; });
+}
+
+template <typename Entry>
+KernelSet sort_rows(const Job& job) {
+  const RowShape& shape = job.shape.rows;
+  const RowLayout layout = job.layout();
+  // The longest row's fair share of the threads.
+  const uint64_t threads = divide_up(thread_count(), divide_up(shape.element_count, shape.length));
+  const uint64_t rows_per_task = divide_up(kParallelLength / 8, divide_up(shape.element_count, shape.count));
+
+  KernelSet kernels;
+  std::mutex mutex;
+  parallel_stretches(shape.count, rows_per_task, [&](uint64_t begin, uint64_t end) {
+    RowSorter<Entry> sorter(job, threads);
+    KernelSet used;
+    for (uint64_t i = begin; i < end; ++i) {
+      const Row row = layout[i];
+      if (row.result_length == 0) continue;
+      sorter.sort(row);
+      used.add(selects(job.shape, row) ? Kernel::kCpuSelect : Kernel::kCpuSort);
+    }
+    const std::lock_guard lock(mutex);
+    kernels.add(used);
+  });
+  return kernels;
+}
+
+}  // namespace
+
+uint64_t scratch_bytes(const JobShape& shape) {
+  // Threads from outside the arena, such as a server's lanes, work alongside its own.
+  const uint64_t rows_at_once = 2 * thread_count() + 2;
+  const RowShape& rows = shape.rows;
+  const uint64_t keys_at_once =
+      rows.length > rows.element_count / rows_at_once ? rows.element_count : rows.length * rows_at_once;
+  const uint64_t entry_bytes = fits_64_bit_entries(shape) ? sizeof(uint64_t) : sizeof(Uint128);
+  const uint64_t bucket_byte = 1;
+  return checked_multiply(keys_at_once, (shape.keys.size() > 1 ? 2 : 1) * entry_bytes + bucket_byte);
+}
+
+KernelSet run(const Job& job) {
+  if (job.shape.max_result_count() == 0 || job.shape.result_width() == 0) return {};
+  return fits_64_bit_entries(job.shape) ? sort_rows<uint64_t>(job) : sort_rows<Uint128>(job);
+}
+
+}  // namespace sortwire::cpu

@@ -1,0 +1,21 @@
+#include "kernels/cpu/parallel.h"
+
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+namespace sortwire::cpu {
+
+uint64_t thread_count() { return tbb::this_task_arena::max_concurrency(); }
+
+void parallel_stretches(uint64_t count, uint64_t grain,
+                        const std::function<void(uint64_t, uint64_t)>& function) {
+  if (count <= grain) return function(0, count);
+  // Isolated, so that a thread which waits here does not start another row and hold scratch for both.
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(tbb::blocked_range<uint64_t>(0, count, grain),
+                      [&](const auto& range) { function(range.begin(), range.end()); });
+  });
+}
+
+}  // namespace sortwire::cpu

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "kernels/core/array.h"
+#include "kernels/core/job.h"
+#include "kernels/core/key_codec.h"
+#include "kernels/cpu/entry.h"
+#include "kernels/cpu/select.h"
+#include "kernels/cpu/sort_values.h"
+
+namespace sortwire::cpu {
+
+inline bool selects(const JobShape& shape, const Row& row) {
+  return shape.keys.size() == 1 && selection_pays(row.length, row.result_length);
+}
+
+// Does a job's work for one row after another, reusing its memory.
+template <typename Entry>
+class RowSorter {
+ public:
+  // `threads` is how many are free to help with each row.
+  RowSorter(const Job& job, uint64_t threads) : job_(job), threads_(threads) {}
+
+  void sort(const Row& row) {
+    row_ = row;
+    if (job_.shape.keys.size() > 1) return store(order_by_columns(), 0);
+    with_bits(job_.shape.width(0), [&]<typename Bits>(Bits) { sort_by_one_column<Bits>(); });
+  }
+
+ private:
+  template <typename T>
+  const T* input(size_t column) const {
+    return reinterpret_cast<const T*>(job_.columns[column].input) + row_.begin;
+  }
+
+  template <typename T>
+  T* result(std::byte* array) const {
+    return reinterpret_cast<T*>(array) + row_.result_begin;
+  }
+
+  template <typename T>
+  std::span<T> room_for_row(Bytes& memory) const {
+    if (memory.size() < row_.length * sizeof(T)) {
+      memory = {};  // The old memory goes first, so that both are never held.
+      memory = Bytes(row_.length * sizeof(T));
+    }
+    return {reinterpret_cast<T*>(memory.data()), row_.length};
+  }
+
+  template <typename Bits>
+  void sort_by_one_column() {
+    const KeyCodec<Bits> codec(job_.shape.keys[0]);
+    const Bits* keys = input<Bits>(0);
+    std::span<Entry> entries;
+    if (selects(job_.shape, row_)) {
+      select_best(std::span(keys, row_.length), codec, row_.result_length, threads_, best_);
+      entries = best_;
+    } else if (job_.shape.column_count() == 1 && !job_.shape.index_type) {
+      return sort_keys_alone(keys, codec);
+    } else {
+      entries = room_for_row<Entry>(entries_);
+      sort_values(entries, [=](uint64_t i) { return pack<Entry>(codec.encode(keys[i]), i); }, threads_);
+    }
+    if (job_.shape.returns_keys) {
+      for_each_index(row_.result_length, [=, sorted = result<Bits>(job_.columns[0].result)](uint64_t i) {
+        const auto code = static_cast<Bits>(code_of(entries[i]));
+        sorted[i] = codec.is_shared(code) ? keys[index_of(entries[i])] : codec.decode(code);
+      });
+    }
+    store(entries, 1);
+  }
+
+  // Codes without indices are half the work. The runs of zeros and of NaNs are then copied from the input.
+  template <typename Bits>
+  void sort_keys_alone(const Bits* keys, KeyCodec<Bits> codec) {
+    using Code =
+        std::conditional_t<sizeof(Bits) == 1, uint16_t, Bits>;  // The vector sort has no 8-bit lanes.
+    const std::span<Code> codes = room_for_row<Code>(entries_);
+    sort_values(codes, [=](uint64_t i) { return Code{codec.encode(keys[i])}; }, threads_);
+    Bits* sorted = result<Bits>(job_.columns[0].result);
+    const std::span<Code> kept = codes.first(row_.result_length);
+    for_each_index(kept.size(), [=](uint64_t i) { sorted[i] = codec.decode(static_cast<Bits>(kept[i])); });
+    if (!codec.is_float()) return;
+    for (const Bits shared : {codec.zero_code(), codec.nan_code()}) {
+      auto [next, end] = std::ranges::equal_range(kept, Code{shared});
+      for (const Bits* key = keys; next != end; ++key) {
+        if (codec.encode(*key) == shared) sorted[next++ - kept.begin()] = *key;
+      }
+    }
+  }
+
+  // From the last column to the first: each sort is stable, so it leaves its ties in the order of those after
+  // it.
+  std::span<const Entry> order_by_columns() {
+    std::span<Entry> order = room_for_row<Entry>(entries_);
+    std::span<Entry> step = room_for_row<Entry>(spare_);
+    for_each_index(order.size(), [=](uint64_t i) { order[i] = i; });
+    for (size_t column = job_.shape.keys.size(); column-- > 0;) {
+      with_bits(job_.shape.width(column), [&]<typename Bits>(Bits) {
+        const KeyCodec<Bits> codec(job_.shape.keys[column]);
+        const Bits* keys = input<Bits>(column);
+        sort_values(
+            step, [=](uint64_t i) { return pack<Entry>(codec.encode(keys[index_of(order[i])]), i); },
+            threads_);
+      });
+      for_each_index(step.size(), [=](uint64_t i) { step[i] = order[index_of(step[i])]; });
+      std::swap(order, step);
+    }
+    return order;
+  }
+
+  // Writes the indices, and gathers the columns from `first_column` on.
+  void store(std::span<const Entry> order, size_t first_column) const {
+    const JobShape& shape = job_.shape;
+    const auto store_indices = [&]<typename Index>(Index* indices) {
+      for_each_index(row_.result_length,
+                     [=](uint64_t i) { indices[i] = static_cast<Index>(index_of(order[i])); });
+    };
+    if (shape.index_type == IndexType::kU32) store_indices(result<uint32_t>(job_.indices));
+    if (shape.index_type == IndexType::kI64) store_indices(result<uint64_t>(job_.indices));
+    for (size_t column = first_column; column < shape.column_count(); ++column) {
+      if (!shape.returns(column)) continue;
+      // A width known to the compiler turns each copy into one move.
+      switch (const uint64_t width = shape.width(column)) {
+        case 4: gather(job_.columns[column], std::integral_constant<uint64_t, 4>(), order); break;
+        case 8: gather(job_.columns[column], std::integral_constant<uint64_t, 8>(), order); break;
+        default: gather(job_.columns[column], width, order);
+      }
+    }
+  }
+
+  template <typename Width>
+  void gather(Column column, Width width, std::span<const Entry> order) const {
+    const std::byte* source = column.input + row_.begin * width;
+    std::byte* target = column.result + row_.result_begin * width;
+    for_each_index(row_.result_length, [=](uint64_t i) {
+      std::memcpy(target + i * width, source + index_of(order[i]) * width, width);
+    });
+  }
+
+  const Job& job_;
+  uint64_t threads_;
+  Row row_;
+  Bytes entries_;
+  Bytes spare_;
+  std::vector<Entry> best_;
+};
+
+}  // namespace sortwire::cpu

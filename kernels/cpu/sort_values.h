@@ -1,0 +1,102 @@
+// Sorts unsigned integers that a function makes on demand. A long run is first dealt into buckets by a sample
+// of its values, and each bucket is then sorted by one thread, in its cache.
+#pragma once
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <random>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "kernels/core/array.h"
+#include "kernels/cpu/parallel.h"
+
+namespace sortwire::cpu {
+
+using Uint128 = unsigned __int128;
+
+template <typename T>
+void vector_sort(std::span<T> values) {
+  // Below this, setting up the vector sort costs more than it saves.
+  constexpr size_t kShortest = 5;
+  if (values.size() < kShortest) return std::sort(values.begin(), values.end());
+  using Lane = std::conditional_t<sizeof(T) == 16, hwy::uint128_t, T>;
+  thread_local const hwy::Sorter sorter;
+  sorter(reinterpret_cast<Lane*>(values.data()), values.size(), hwy::SortAscending());
+}
+
+template <typename T>
+class Buckets {
+ public:
+  static constexpr unsigned kLevels = 7;
+  static constexpr size_t kCount = size_t{1} << kLevels;
+
+  template <typename ValueAt>
+  Buckets(uint64_t count, const ValueAt& value_at) {
+    constexpr size_t kSamplesPerBucket = 32;
+    std::vector<T> sample(kCount * kSamplesPerBucket);
+    std::mt19937_64 random(count);
+    for (T& value : sample) value = value_at(random() % count);
+    vector_sort(std::span(sample));
+    for (size_t i = 0; i < kCount; ++i) starts_[i] = sample[i * kSamplesPerBucket];
+  }
+
+  // Arithmetic in place of branches, which would be mispredicted half the time.
+  uint8_t of(T value) const {
+    size_t bucket = 0;
+    for (size_t step = kCount / 2; step > 0; step /= 2)
+      bucket += step * size_t{starts_[bucket + step] <= value};
+    return static_cast<uint8_t>(bucket);
+  }
+
+ private:
+  std::array<T, kCount> starts_{};
+};
+
+template <typename T, typename ValueAt>
+void sample_sort(std::span<T> sorted, const ValueAt& value_at) {
+  using Counts = std::array<uint64_t, Buckets<T>::kCount>;
+  const Buckets<T> buckets(sorted.size(), value_at);
+  const uint64_t piece_length = divide_up(sorted.size(), 4 * thread_count());
+  std::vector<Counts> cursors(divide_up(sorted.size(), piece_length));
+  Array<uint8_t> bucket_of(sorted.size());
+
+  const auto for_each_value = [&](const auto& visit) {
+    parallel_stretches(cursors.size(), 1, [&](uint64_t first_piece, uint64_t end_piece) {
+      for (uint64_t piece = first_piece; piece < end_piece; ++piece) {
+        const ValueAt local = value_at;
+        const uint64_t end = std::min(sorted.size(), (piece + 1) * piece_length);
+        for (uint64_t i = piece * piece_length; i < end; ++i) visit(cursors[piece], bucket_of[i], local(i));
+      }
+    });
+  };
+  for_each_value([&](Counts& counts, uint8_t& bucket, T value) { ++counts[bucket = buckets.of(value)]; });
+  uint64_t position = 0;
+  for (size_t bucket = 0; bucket < Buckets<T>::kCount; ++bucket) {
+    for (Counts& piece : cursors) position += std::exchange(piece[bucket], position);
+  }
+  for_each_value([&](Counts& cursor, uint8_t bucket, T value) { sorted[cursor[bucket]++] = value; });
+
+  const Counts& ends = cursors.back();
+  parallel_stretches(ends.size(), 1, [&](uint64_t first_bucket, uint64_t end_bucket) {
+    for (uint64_t bucket = first_bucket; bucket < end_bucket; ++bucket) {
+      const uint64_t begin = bucket == 0 ? 0 : ends[bucket - 1];
+      vector_sort(sorted.subspan(begin, ends[bucket] - begin));
+    }
+  });
+}
+
+// Fills `sorted` with value_at(0), value_at(1), ... in ascending order. `threads` is how many could help.
+template <typename T, typename ValueAt>
+void sort_values(std::span<T> sorted, const ValueAt& value_at, uint64_t threads) {
+  // Dealing into buckets adds about as much work again, so two threads would gain nothing.
+  if (sorted.size() >= kParallelLength && threads > 2) return sample_sort(sorted, value_at);
+  for_each_index(sorted.size(), [=](uint64_t i) { sorted[i] = value_at(i); });
+  vector_sort(sorted);
+}
+
+}  // namespace sortwire::cpu

@@ -1,0 +1,291 @@
+// Sorts long rows by the onesweep method (Adinets and Merrill 2022): one histogram of all digits, then one
+// kernel for each digit, which orders a tile in shared memory and writes its runs to their final places.
+//
+// Tiles of all rows share the launches. The first pass encodes keys and makes the indices; the last writes
+// only what is wanted. A pass over a digit that all keys share does nothing. Which passes those are is known
+// only on the device, so each launch works out for itself whether it is the first or the last.
+
+#include <type_traits>
+
+#include "kernels/cuda/column_task.cuh"
+#include "kernels/cuda/digit_histogram.cuh"
+#include "kernels/cuda/digit_ranker.cuh"
+#include "kernels/cuda/look_back.cuh"
+#include "kernels/cuda/tiles.cuh"
+
+namespace sortwire::cuda {
+namespace {
+
+constexpr unsigned kThreads = 384;
+constexpr unsigned kTileBytes = 48 * kKiB;
+
+// What moves from pass to pass. Keys alone travel as their original bits and are encoded for every digit,
+// since without an index a code could not tell -0.0 from +0.0 again.
+enum class Cargo : uint8_t { kKeys, kCodesAndIndices };
+
+struct Pass {
+  unsigned place;
+  unsigned passes_done;
+  bool is_needed;
+  bool is_last;
+
+  __device__ Pass(unsigned digit_place, unsigned differing_places) : place(digit_place) {
+    // When all keys are equal, one pass must still write the result.
+    const unsigned needed = differing_places == 0 ? 1 : differing_places;
+    passes_done = __popc(needed & ((1U << place) - 1));
+    is_needed = (needed >> place & 1) != 0;
+    is_last = needed >> place == 1;
+  }
+
+  __device__ bool is_first() const { return passes_done == 0; }
+};
+
+template <typename Bits, typename Index>
+struct Workspace {
+  // Passes alternate between the two.
+  Bits* keys[2];
+  Index* indices[2];
+  DigitHistogram<Bits, Index>* histograms;
+  Index* look_back_words;
+  uint32_t* differing_places;
+  uint32_t* tiles_started;
+};
+
+template <typename Bits, typename Index, Cargo kCargo>
+class TileSorter {
+ public:
+  static constexpr bool kHasIndices = kCargo == Cargo::kCodesAndIndices;
+  static constexpr unsigned kKeys =
+      lesser<unsigned>(20, kTileBytes / kThreads / (sizeof(Bits) + (kHasIndices ? sizeof(Index) : 0)));
+  static constexpr unsigned kTileLength = kThreads * kKeys;
+
+  struct Shared {
+    DigitRanker<kThreads> ranker;
+    Bits keys[kTileLength];
+    Index indices[kHasIndices ? kTileLength : 1];
+    // Added to a position in the ordered tile, gives the position in the row.
+    Index shifts[kRadix];
+    Index warp_totals[kRadix / kWarpSize];
+    uint32_t tile_id;
+  };
+
+  __device__ TileSorter(const KeyColumn<Bits>& column, const Workspace<Bits, Index>& workspace, Pass pass,
+                        uint32_t tile_id, Tile tile, const Row& row, uint64_t scratch_begin)
+      : column_(column),
+        workspace_(workspace),
+        pass_(pass),
+        tile_(tile),
+        row_(row),
+        scratch_begin_(scratch_begin),
+        offset_(Index{tile.number} * kTileLength),
+        count_(static_cast<unsigned>(lesser(row.length - offset_, kTileLength))),
+        deal_(count_),
+        look_back_(workspace.look_back_words, tile_id, threadIdx.x, pass.passes_done) {}
+
+  __device__ void sort() {
+    load_keys();
+    shared_.ranker.clear();
+    deal_.for_each_round([&](unsigned i) { shared_.ranker.count(held_digit(i)); });
+    const DigitRun run = shared_.ranker.scan();
+
+    const bool has_digit = threadIdx.x < kRadix;
+    if (tile_.number == 0) {
+      const Index total = has_digit ? workspace_.histograms[tile_.row].counts[pass_.place][threadIdx.x] : 0;
+      const Index begin = block_exclusive_sum(total, shared_.warp_totals);
+      if (has_digit) place_run(run, begin);
+    } else if (has_digit) {
+      look_back_.publish_count(run.count);
+    }
+    // Earlier tiles get this long to publish before they are needed.
+    order_in_shared_memory();
+    if (tile_.number != 0 && has_digit) place_run(run, look_back_.find_begin(tile_.number));
+    __syncthreads();
+
+    if (pass_.is_last) {
+      store_result();
+    } else {
+      store_for_next_pass();
+    }
+  }
+
+ private:
+  template <typename T>
+  __device__ T* buffer(T* const (&buffers)[2], unsigned pass_number) const {
+    return (pass_number % 2 == 0 ? buffers[0] : buffers[1]) + scratch_begin_;
+  }
+
+  __device__ unsigned digit(Bits key) const {
+    return digit_of(kHasIndices ? key : column_.codec.encode(key), pass_.place);
+  }
+
+  // Padding, in a row's last tile, stays behind the real keys. No tile looks back at its counts.
+  __device__ unsigned held_digit(unsigned i) const {
+    if constexpr (kHasIndices) return digit(keys_[i]);
+    return deal_.position(i) < count_ ? digit(keys_[i]) : kRadix - 1;
+  }
+
+  __device__ void load_keys() {
+    const Bits* row =
+        pass_.is_first() ? column_.keys + row_.begin : buffer(workspace_.keys, pass_.passes_done - 1);
+    deal_.load(row + offset_, count_, keys_);
+    if constexpr (kHasIndices) {
+      if (pass_.is_first()) {
+#pragma unroll
+        for (Bits& key : keys_) key = column_.codec.encode(key);
+      }
+      if (count_ < kTileLength) {
+#pragma unroll
+        for (unsigned i = 0; i < kKeys; ++i) {
+          if (deal_.position(i) >= count_) keys_[i] = KeyCodec<Bits>::kLastCode;
+        }
+      }
+    }
+  }
+
+  __device__ void place_run(DigitRun run, Index begin) {
+    look_back_.publish_end(begin + run.count);
+    shared_.shifts[threadIdx.x] = begin - run.begin;
+  }
+
+  __device__ void order_in_shared_memory() {
+    Index indices[kKeys];
+    if constexpr (kHasIndices) {
+      if (pass_.is_first()) {
+#pragma unroll
+        for (unsigned i = 0; i < kKeys; ++i) indices[i] = offset_ + deal_.position(i);
+      } else {
+        deal_.load(buffer(workspace_.indices, pass_.passes_done - 1) + offset_, count_, indices);
+      }
+    }
+    deal_.for_each_round([&](unsigned i) {
+      const uint32_t position = shared_.ranker.take_position(held_digit(i));
+      shared_.keys[position] = keys_[i];
+      if constexpr (kHasIndices) shared_.indices[position] = indices[i];
+    });
+  }
+
+  // Calls function(position in the row, key, index) for this thread's share of the ordered tile.
+  template <typename Function>
+  __device__ void for_each_ordered(const Function& function) const {
+    const auto visit = [&](unsigned i) {
+      const Bits key = shared_.keys[i];
+      function(shared_.shifts[digit(key)] + i, key, shared_.indices[kHasIndices ? i : 0]);
+    };
+    if (count_ == kTileLength) {
+#pragma unroll
+      for (unsigned i = 0; i < kKeys; ++i) visit(i * kThreads + threadIdx.x);
+    } else {
+      for (unsigned i = threadIdx.x; i < count_; i += kThreads) visit(i);
+    }
+  }
+
+  __device__ void store_for_next_pass() const {
+    Bits* keys = buffer(workspace_.keys, pass_.passes_done);
+    Index* indices = buffer(workspace_.indices, pass_.passes_done);
+    for_each_ordered([&](Index position, Bits key, Index index) {
+      keys[position] = key;
+      if constexpr (kHasIndices) indices[position] = index;
+    });
+  }
+
+  __device__ void store_result() const {
+    for_each_ordered([&](Index position, Bits key, Index index) {
+      if (position >= static_cast<Index>(row_.result_length)) return;
+      if constexpr (kHasIndices) {
+        column_.store(row_, position, key, index);
+      } else {
+        (column_.sorted_keys + row_.result_begin)[position] = key;
+      }
+    });
+  }
+
+  Shared& shared_ = shared_memory<Shared>();
+  const KeyColumn<Bits>& column_;
+  const Workspace<Bits, Index>& workspace_;
+  const Pass pass_;
+  const Tile tile_;
+  const Row row_;
+  const uint64_t scratch_begin_;
+  const Index offset_;
+  const unsigned count_;
+  const Deal<kThreads, kKeys> deal_;
+  const LookBack<Index> look_back_;
+  Bits keys_[kKeys];
+};
+
+template <typename Bits, typename Index, Cargo kCargo>
+__global__ void __launch_bounds__(kThreads, 3)
+    sweep_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, Workspace<Bits, Index> workspace,
+                 unsigned place) {
+  using Sorter = TileSorter<Bits, Index, kCargo>;
+  const Pass pass(place, *workspace.differing_places);
+  if (!pass.is_needed) return;
+
+  // Tiles are numbered in the order that blocks start, so a tile only waits for blocks that are running.
+  uint32_t& shared_tile_id = shared_memory<typename Sorter::Shared>().tile_id;
+  if (threadIdx.x == 0) shared_tile_id = atomic_add(&workspace.tiles_started[place], 1);
+  __syncthreads();
+  const uint32_t tile_id = shared_tile_id;
+  if (tile_id >= tiles.size()) return;
+
+  const Tile tile = tiles[tile_id];
+  const Row row = rows[tile.row];
+  const uint64_t scratch_begin = rows.layout.shape.is_ragged ? row.begin : tile.row * row.length;
+  Sorter(column, workspace, pass, tile_id, tile, row, scratch_begin).sort();
+}
+
+template <typename Bits, typename Index>
+Workspace<Bits, Index> take_workspace(Launcher& launcher, const RowList& rows, const Tiles& tiles,
+                                      Cargo cargo) {
+  Workspace<Bits, Index> workspace{};
+  const uint64_t count = rows.layout.shape.element_count;
+  // The first pass reads the input and the last writes the result.
+  for (int i = 0; i < lesser<int>(2, sizeof(Bits) - 1); ++i) {
+    workspace.keys[i] = launcher.scratch.take<Bits>(count);
+    if (cargo == Cargo::kCodesAndIndices) workspace.indices[i] = launcher.scratch.take<Index>(count);
+  }
+  // All that must start as zero is one piece, which one memset clears.
+  const uint64_t histogram_words = rows.max_count * sizeof(Bits) * kRadix;
+  const uint64_t look_back_words = tiles.max_count * kRadix;
+  auto* words = launcher.take_zeroed<Index>(histogram_words + look_back_words + 1 + sizeof(Bits));
+  if (words != nullptr) {
+    workspace.histograms = reinterpret_cast<DigitHistogram<Bits, Index>*>(words);
+    workspace.look_back_words = words + histogram_words;
+    workspace.differing_places = reinterpret_cast<uint32_t*>(workspace.look_back_words + look_back_words);
+    workspace.tiles_started = workspace.differing_places + 1;
+  }
+  return workspace;
+}
+
+template <typename Bits, typename Index, Cargo kCargo>
+void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
+  using Sorter = TileSorter<Bits, Index, kCargo>;
+  const KeyColumn<Bits> column(task);
+  const Tiles tiles = cut_into_tiles(launcher, rows, Sorter::kTileLength);
+  const auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kCargo);
+
+  launcher.launch(
+      digit_histogram_kernel<Bits, Index, kThreads, Sorter::kKeys>,
+      {launcher.limit_blocks(tiles.max_count, 3), kThreads, sizeof(DigitHistogram<Bits, uint32_t>)}, column,
+      rows, tiles, workspace.histograms, workspace.differing_places);
+  for (unsigned place = 0; place < sizeof(Bits); ++place) {
+    launcher.launch(sweep_kernel<Bits, Index, kCargo>,
+                    {tiles.max_count, kThreads, sizeof(typename Sorter::Shared)}, column, rows, tiles,
+                    workspace, place);
+  }
+}
+
+}  // namespace
+
+void device_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
+  const size_t index_width = rows.max_length <= launcher.device.longest_narrow_row ? 4 : 8;
+  with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
+    const auto launch = [&]<typename Index>(Index) {
+      if (task.index_type) return launch_passes<Bits, Index, Cargo::kCodesAndIndices>(launcher, task, rows);
+      launch_passes<Bits, Index, Cargo::kKeys>(launcher, task, rows);
+    };
+    index_width == 4 ? launch(uint32_t{}) : launch(uint64_t{});
+  });
+}
+
+}  // namespace sortwire::cuda

@@ -1,0 +1,116 @@
+// Reduces a job to sorts of single key columns, and gathers. Value columns follow the indices of a sort.
+// Several key columns are sorted one after another from the last to the first: each sort is stable, so it
+// leaves its ties in the order of the columns after it.
+
+#include <utility>
+
+#include "kernels/cuda/column_task.cuh"
+#include "kernels/cuda/engine.h"
+#include "kernels/cuda/gather.cuh"
+
+namespace sortwire::cuda {
+namespace {
+
+__global__ void probe_kernel() {}
+
+Order take_order(Scratch& scratch, IndexType type, uint64_t count) {
+  return {scratch.take<std::byte>(checked_multiply(count, width_of(type))), type, count};
+}
+
+// Where the job's final order goes: the caller's indices, or else scratch.
+Order result_order(Scratch& scratch, const Job& job) {
+  const JobShape& shape = job.shape;
+  if (shape.index_type) return {job.indices, *shape.index_type, shape.max_result_count()};
+  const IndexType type = shape.rows.length <= kLongestRowForU32 ? IndexType::kU32 : IndexType::kI64;
+  return take_order(scratch, type, shape.max_result_count());
+}
+
+// The same rows, each kept whole.
+RowLayout without_k(RowLayout layout) {
+  layout.result_length = layout.shape.length;
+  layout.result_offsets = layout.offsets;
+  return layout;
+}
+
+// The same rows with no gaps between them, as they lie in scratch.
+RowLayout without_gaps(RowLayout layout) {
+  if (!layout.shape.is_ragged) layout.shape.stride = layout.shape.length;
+  return layout;
+}
+
+void order_by_columns(Launcher& launcher, const Job& job, const Order& result) {
+  const JobShape& shape = job.shape;
+  const RowLayout whole = without_k(job.layout());
+  const uint64_t count = shape.rows.element_count;
+  Order so_far = take_order(launcher.scratch, result.type, count);
+  Order next = take_order(launcher.scratch, result.type, shape.keys.size() > 2 ? count : 0);
+
+  size_t column = shape.keys.size() - 1;
+  sort_column(launcher, {shape.keys[column], job.columns[column].input, nullptr, so_far.indices, result.type},
+              whole);
+  while (column-- > 0) {
+    const Scratch::Scope scope(launcher.scratch);
+    auto* keys = launcher.scratch.take<std::byte>(checked_multiply(count, shape.width(column)));
+    gather(launcher, {job.columns[column].input, keys}, shape.width(column), so_far, whole);
+
+    // Only the last sort, that of the first column, may stop at k.
+    const RowLayout layout = without_gaps(column == 0 ? job.layout() : whole);
+    const Order& target = column == 0 ? result : next;
+    const Order step = take_order(launcher.scratch, result.type, target.count);
+    sort_column(launcher, {shape.keys[column], keys, nullptr, step.indices, result.type}, layout);
+    gather(launcher, {so_far.indices, target.indices}, width_of(result.type), step, layout);
+    std::swap(so_far, next);
+  }
+}
+
+void run(Launcher& launcher, const Job& job) {
+  const JobShape& shape = job.shape;
+  if (shape.max_result_count() == 0 || shape.result_width() == 0) return;
+  const Scratch::Scope scope(launcher.scratch);
+  ColumnTask task{shape.keys[0], job.columns[0].input, shape.returns_keys ? job.columns[0].result : nullptr,
+                  job.indices, shape.index_type};
+  if (shape.column_count() == 1) return sort_column(launcher, task, job.layout());
+
+  const Order order = result_order(launcher.scratch, job);
+  const bool has_one_key = shape.keys.size() == 1;
+  if (has_one_key) {
+    task.indices = order.indices;
+    task.index_type = order.type;
+    sort_column(launcher, task, job.layout());
+  } else {
+    order_by_columns(launcher, job, order);
+  }
+  for (size_t column = has_one_key ? 1 : 0; column < shape.column_count(); ++column) {
+    if (shape.returns(column))
+      gather(launcher, job.columns[column], shape.width(column), order, job.layout());
+  }
+}
+
+}  // namespace
+
+DeviceLimits current_device_limits() {
+  int device = 0;
+  check(cudaGetDevice(&device), "find a CUDA device");
+  cudaFuncAttributes probe{};
+  check(cudaFuncGetAttributes(&probe, probe_kernel), "run this build's kernels on the device");
+  const auto attribute = [&](cudaDeviceAttr which) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, device), "read the device's limits");
+    return static_cast<uint64_t>(value);
+  };
+  return {attribute(cudaDevAttrMultiProcessorCount), attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+}
+
+uint64_t scratch_bytes(const JobShape& shape, const DeviceLimits& device) {
+  Scratch counter;
+  enqueue({shape, std::vector<Column>(shape.column_count())}, device, counter, nullptr);
+  return counter.bytes_needed();
+}
+
+KernelSet enqueue(const Job& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream) {
+  Launcher launcher{device, scratch, stream};
+  run(launcher, job);
+  return launcher.kernels_used;
+}
+
+}  // namespace sortwire::cuda

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/core/kernel_set.h"
+#include "kernels/cuda/check.h"
+#include "kernels/cuda/routing.h"
+#include "kernels/cuda/scratch.h"
+
+namespace sortwire::cuda {
+
+struct Grid {
+  uint64_t blocks;
+  unsigned threads;
+  uint64_t shared_bytes = 0;
+};
+
+// What enqueueing a kernel needs. With a Scratch that only counts, nothing is enqueued: a job's scratch size
+// is found by a dry run of the very code that uses the scratch.
+struct Launcher {
+  DeviceLimits device;
+  Scratch& scratch;
+  cudaStream_t stream;
+  KernelSet kernels_used = {};
+
+  template <typename... Parameters, typename... Arguments>
+  void launch(void (*kernel)(Parameters...), Grid grid, const Arguments&... arguments) const {
+    if (scratch.is_counting() || grid.blocks == 0) return;
+    if (grid.shared_bytes > kDefaultSharedBytes) {
+      // Always the device's limit, so that threads which launch with different sizes cannot undo each other.
+      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 static_cast<int>(device.shared_bytes_per_block)),
+            "raise a kernel's shared memory");
+    }
+    cudaLaunchConfig_t config{};
+    config.gridDim = dim3(static_cast<unsigned>(grid.blocks));
+    config.blockDim = dim3(grid.threads);
+    config.dynamicSmemBytes = grid.shared_bytes;
+    config.stream = stream;
+    check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+  }
+
+  template <typename T>
+  T* take_zeroed(uint64_t count) const {
+    T* memory = scratch.take<T>(count);
+    if (memory != nullptr) check(cudaMemsetAsync(memory, 0, count * sizeof(T), stream), "clear scratch");
+    return memory;
+  }
+
+  // For kernels that loop over their work: no more blocks than keep the device busy.
+  uint64_t limit_blocks(uint64_t blocks, uint64_t per_multiprocessor) const {
+    return std::min(blocks, device.multiprocessors * per_multiprocessor);
+  }
+
+  static constexpr uint64_t kDefaultSharedBytes = 48 * kKiB;
+};
+
+}  // namespace sortwire::cuda

@@ -1,0 +1,81 @@
+// Sends rows to the kernel that suits their length. The host cannot read ragged rows' offsets, so a kernel
+// lists them in bins by length, and each bin is then routed as equal rows of its greatest length would be.
+// The number of launches depends on the bins, never on the rows.
+
+#include "kernels/cuda/column_task.cuh"
+
+namespace sortwire::cuda {
+namespace {
+
+constexpr unsigned kThreads = 256;
+constexpr unsigned kBinCount = 12;
+
+// Bins end at 16, 32, ... 16384 keys, and the last has no end.
+constexpr uint64_t longest_in_bin(unsigned bin) {
+  return bin + 1 < kBinCount ? uint64_t{16} << bin : UINT64_MAX;
+}
+constexpr uint64_t shortest_in_bin(unsigned bin) { return bin == 0 ? 1 : longest_in_bin(bin - 1) + 1; }
+
+struct Bins {
+  uint64_t* rows[kBinCount];
+  uint64_t* sizes;
+};
+
+__global__ void bin_rows_kernel(RowLayout layout, Bins bins) {
+  const uint64_t i = grid_thread_id();
+  const Row row = i < layout.shape.count ? layout[i] : Row{};
+#pragma unroll
+  for (unsigned bin = 0; bin < kBinCount; ++bin) {
+    const bool belongs =
+        row.result_length != 0 && row.length >= shortest_in_bin(bin) && row.length <= longest_in_bin(bin);
+    const unsigned members = __ballot_sync(kAllLanes, belongs);
+    if (members == 0) continue;
+    const uint64_t first = read_lane(lane_id() == 0 ? atomic_add(&bins.sizes[bin], __popc(members)) : 0, 0);
+    if (belongs) bins.rows[bin][first + __popc(members & ((1U << lane_id()) - 1))] = i;
+  }
+}
+
+void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
+  const Scratch::Scope scope(launcher.scratch);
+  const Workload work{rows.max_count, rows.max_length, rows.max_k(), width_of(task.order.type)};
+  const Kernel kernel = choose_kernel(work, launcher.device);
+  launcher.kernels_used.add(kernel);
+  switch (kernel) {
+    case Kernel::kBitonic: return bitonic_sort(launcher, task, rows);
+    case Kernel::kWarpSelect: return warp_select(launcher, task, rows);
+    case Kernel::kBlockRadix: return block_radix_sort(launcher, task, rows);
+    case Kernel::kBlockSelect:
+    case Kernel::kTournament: return block_select(launcher, task, rows);
+    default: return device_radix_sort(launcher, task, rows);
+  }
+}
+
+void sort_ragged_rows(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
+  const Scratch::Scope scope(launcher.scratch);
+  const RowShape& shape = layout.shape;
+  const auto max_count = [&](unsigned bin) {
+    return shape.length < shortest_in_bin(bin)
+               ? 0
+               : lesser(shape.count, shape.element_count / shortest_in_bin(bin));
+  };
+  Bins bins{};
+  bins.sizes = launcher.take_zeroed<uint64_t>(kBinCount);
+  for (unsigned bin = 0; bin < kBinCount; ++bin)
+    bins.rows[bin] = launcher.scratch.take<uint64_t>(max_count(bin));
+  launcher.launch(bin_rows_kernel, {divide_up(shape.count, kThreads), kThreads}, layout, bins);
+
+  for (unsigned bin = 0; bin < kBinCount && max_count(bin) != 0; ++bin) {
+    const uint64_t* size = bins.sizes == nullptr ? nullptr : bins.sizes + bin;
+    sort_rows(launcher, task,
+              {layout, max_count(bin), lesser(shape.length, longest_in_bin(bin)), bins.rows[bin], size});
+  }
+}
+
+}  // namespace
+
+void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
+  if (layout.shape.is_ragged) return sort_ragged_rows(launcher, task, layout);
+  sort_rows(launcher, task, {layout, layout.shape.count, layout.shape.length});
+}
+
+}  // namespace sortwire::cuda

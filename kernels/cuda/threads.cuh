@@ -1,0 +1,86 @@
+// What the threads of a warp or a block do together.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/cuda/routing.h"
+
+namespace sortwire::cuda {
+
+inline constexpr unsigned kAllLanes = 0xffff'ffff;
+using Uint128 = unsigned __int128;
+
+// Registers that are moved to or from memory in one instruction.
+template <typename T, unsigned kCount>
+struct alignas(sizeof(T) * kCount) Vector {
+  T values[kCount];
+};
+
+template <typename T>
+__device__ T& shared_memory() {
+  extern __shared__ Vector<std::byte, 16> dynamic_shared_memory[];
+  return *reinterpret_cast<T*>(dynamic_shared_memory);
+}
+
+__device__ inline unsigned lane_id() { return threadIdx.x % kWarpSize; }
+__device__ inline unsigned warp_id() { return threadIdx.x / kWarpSize; }
+__device__ inline uint64_t grid_thread_id() { return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ inline uint64_t grid_thread_count() { return uint64_t{gridDim.x} * blockDim.x; }
+
+// Unlike std::min it takes values, which device code needs in order to pass a constant.
+template <typename T>
+constexpr T lesser(T a, std::type_identity_t<T> b) {
+  return b < a ? b : a;
+}
+
+template <typename T>
+__device__ T read_lane(T value, unsigned lane) {
+  if constexpr (sizeof(T) <= 4) {
+    return static_cast<T>(__shfl_sync(kAllLanes, static_cast<uint32_t>(value), static_cast<int>(lane)));
+  } else if constexpr (sizeof(T) == 8) {
+    return __shfl_sync(kAllLanes, value, static_cast<int>(lane));
+  } else {
+    // An Entry of a 64-bit code: its top 32 bits are zero.
+    return T{read_lane(static_cast<uint32_t>(value >> 64), lane)} << 64 |
+           read_lane(static_cast<uint64_t>(value), lane);
+  }
+}
+
+// CUDA's 64-bit atomics are declared for `unsigned long long`, which is not uint64_t on Linux.
+__device__ inline uint32_t atomic_add(uint32_t* target, uint32_t amount) { return atomicAdd(target, amount); }
+__device__ inline uint64_t atomic_add(uint64_t* target, uint64_t amount) {
+  return atomicAdd(reinterpret_cast<unsigned long long*>(target), amount);
+}
+
+template <typename T>
+__device__ T warp_inclusive_sum(T value) {
+#pragma unroll
+  for (unsigned distance = 1; distance < kWarpSize; distance *= 2) {
+    const T earlier = __shfl_up_sync(kAllLanes, value, distance);
+    if (lane_id() >= distance) value += earlier;
+  }
+  return value;
+}
+
+// The sum of `value` over the earlier threads, among the first kWarps warps. The whole block calls it, and
+// passes a barrier before `warp_totals` is used again.
+template <unsigned kWarps, typename T>
+__device__ T block_exclusive_sum(T value, T (&warp_totals)[kWarps]) {
+  T sum = 0;
+  if (warp_id() < kWarps) {
+    sum = warp_inclusive_sum(value);
+    if (lane_id() == kWarpSize - 1) warp_totals[warp_id()] = sum;
+  }
+  __syncthreads();
+  if (warp_id() < kWarps) {
+#pragma unroll
+    for (unsigned i = 0; i + 1 < kWarps; ++i) sum += i < warp_id() ? warp_totals[i] : 0;
+  }
+  return sum - value;
+}
+
+}  // namespace sortwire::cuda

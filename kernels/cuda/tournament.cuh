@@ -1,0 +1,126 @@
+// A tournament over a key column. Level 0 is the keys; each entry of a higher level is the least code of a
+// group of 32 entries below it. The first k keys of a row lie under the first k entries of every level, so
+// after one read of the keys a top-k looks at only 32 k entries a level, whatever the keys are.
+//
+// Groups follow memory, not rows, so building a level is a plain aligned stream for any row shape.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/column_task.cuh"
+
+namespace sortwire::cuda {
+
+inline constexpr unsigned kGroupSize = 32;
+
+// Whether a row with this many entries at one level is better started from the level above.
+constexpr bool level_above_pays(uint64_t entries, uint64_t k) { return entries > 4096 && entries > 40 * k; }
+
+// A row's entries at one level: above level 0, the groups that lie wholly within the row.
+template <typename Bits>
+struct LevelSpan {
+  const Bits* entries;
+  uint32_t length;
+  // Entries before the first whole group.
+  uint32_t head;
+};
+
+template <typename Bits>
+struct Tournament {
+  static constexpr unsigned kMaxHeight = 4;
+
+  // levels[i] is level i + 1.
+  const Bits* levels[kMaxHeight] = {};
+  unsigned height = 0;
+  // Keys before the first group, which starts at an aligned address.
+  unsigned skipped = 0;
+
+  __device__ LevelSpan<Bits> span(const Bits* keys, const Row& row, unsigned level) const {
+    uint64_t begin = row.begin - skipped;  // May wrap, and then wraps back.
+    LevelSpan<Bits> span{keys + row.begin, static_cast<uint32_t>(row.length),
+                         static_cast<uint32_t>(-begin % kGroupSize)};
+#pragma unroll
+    for (unsigned i = 0; i < kMaxHeight; ++i) {
+      if (i >= level) break;
+      begin = (begin + span.head) / kGroupSize;
+      span = {levels[i] + begin, (span.length - span.head) / kGroupSize,
+              static_cast<uint32_t>(-begin % kGroupSize)};
+    }
+    return span;
+  }
+
+  __device__ unsigned top_level(const Row& row) const {
+    unsigned level = 0;
+    for (uint64_t entries = row.length; level < height && level_above_pays(entries, row.result_length);
+         ++level) {
+      entries /= kGroupSize;
+    }
+    return level;
+  }
+};
+
+namespace tournament_detail {
+
+inline constexpr unsigned kThreads = 256;
+inline constexpr unsigned kLoadsPerThread = 4;
+
+template <typename Bits>
+inline constexpr unsigned kLanesPerGroup = kGroupSize * sizeof(Bits) / 16;
+
+template <typename Bits>
+__global__ void __launch_bounds__(kThreads)
+    group_minima_kernel(const Bits* entries, KeyCodec<Bits> codec, uint64_t group_count, Bits* minima) {
+  using Load = Vector<Bits, 16 / sizeof(Bits)>;
+  constexpr unsigned kLanes = kLanesPerGroup<Bits>;
+  const uint64_t first = grid_thread_id() / kWarpSize * kWarpSize * kLoadsPerThread + lane_id();
+  const uint64_t load_count = group_count * kLanes;
+
+  Load loads[kLoadsPerThread];
+#pragma unroll
+  for (unsigned i = 0; i < kLoadsPerThread; ++i) {
+    loads[i] = reinterpret_cast<const Load*>(entries)[lesser(first + i * kWarpSize, load_count - 1)];
+  }
+#pragma unroll
+  for (unsigned i = 0; i < kLoadsPerThread; ++i) {
+    Bits least = KeyCodec<Bits>::kLastCode;
+#pragma unroll
+    for (const Bits key : loads[i].values) least = lesser(least, codec.encode(key));
+#pragma unroll
+    for (unsigned distance = 1; distance < kLanes; distance *= 2) {
+      least = lesser(least, read_lane(least, lane_id() ^ distance));
+    }
+    const uint64_t load = first + i * kWarpSize;
+    if (load < load_count && lane_id() % kLanes == 0) minima[load / kLanes] = least;
+  }
+}
+
+}  // namespace tournament_detail
+
+template <typename Bits>
+Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& column, const RowList& rows) {
+  using namespace tournament_detail;
+  Tournament<Bits> tournament;
+  tournament.skipped = -(reinterpret_cast<uintptr_t>(column.keys) / sizeof(Bits)) % kGroupSize;
+
+  const Bits* below = column.keys + tournament.skipped;
+  KeyCodec<Bits> codec = column.codec;
+  // Scratch is sized without the skipped keys, so that it does not depend on an address.
+  uint64_t capacity = rows.layout.shape.extent();
+  uint64_t count = capacity - tournament.skipped;
+  const uint64_t least_k = rows.layout.shape.is_ragged ? 1 : rows.max_k();
+  for (uint64_t entries = rows.max_length;
+       tournament.height < tournament.kMaxHeight && level_above_pays(entries, least_k);
+       entries /= kGroupSize) {
+    capacity /= kGroupSize;
+    count /= kGroupSize;
+    Bits* level = launcher.scratch.take<Bits>(capacity);
+    const uint64_t blocks = divide_up(count * kLanesPerGroup<Bits>, kThreads * kLoadsPerThread);
+    launcher.launch(group_minima_kernel<Bits>, {blocks, kThreads}, below, codec, count, level);
+    tournament.levels[tournament.height++] = level;
+    below = level;
+    codec = {};
+  }
+  return tournament;
+}
+
+}  // namespace sortwire::cuda

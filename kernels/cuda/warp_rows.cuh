@@ -1,0 +1,109 @@
+// Short rows held in registers. A team of neighbouring lanes takes a row, kKeys entries to a lane, and a warp
+// holds as many teams as fit. A team may have any size, so a row is padded to a multiple of kKeys, not to a
+// power of two.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/cuda/column_task.cuh"
+
+namespace sortwire::cuda {
+
+inline constexpr unsigned kWarpRowThreads = 128;
+
+template <typename Bits>
+using ShortRowEntries = Entries<Bits, std::conditional_t<sizeof(Bits) <= 2, uint16_t, uint32_t>>;
+
+struct Team {
+  unsigned size;
+  unsigned member;
+  unsigned first_lane;
+
+  __device__ explicit Team(unsigned lanes)
+      : size(lanes), member(lane_id() % lanes), first_lane(lane_id() - member) {}
+};
+
+inline Grid warp_row_grid(const Launcher& launcher, const RowList& rows, unsigned team_size) {
+  const uint64_t rows_per_block = uint64_t{kWarpRowThreads / kWarpSize} * (kWarpSize / team_size);
+  return {launcher.limit_blocks(divide_up(rows.max_count, rows_per_block), 128), kWarpRowThreads};
+}
+
+// Every lane of a warp makes the same number of calls, with an empty row when its team has none.
+template <typename Function>
+__device__ void for_each_team_row(const RowList& rows, const Team& team, const Function& function) {
+  const unsigned teams = kWarpSize / team.size;
+  const unsigned team_id = lane_id() / team.size;
+  const uint64_t count = rows.size();
+  const uint64_t step = grid_thread_count() / kWarpSize * teams;
+  for (uint64_t first = grid_thread_id() / kWarpSize * teams; first < count; first += step) {
+    function(team_id < teams && first + team_id < count ? rows[first + team_id] : Row{});
+  }
+}
+
+// The longest vector, up to 16 bytes, for a run of kCount values.
+template <typename T, unsigned kCount>
+inline constexpr unsigned kVectorLength = lesser<unsigned>(kCount, 16 / sizeof(T));
+
+template <typename Aligned>
+__device__ bool is_aligned(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % alignof(Aligned) == 0;
+}
+
+// Fills this lane's entries from its run of the row.
+template <typename Bits, typename Entry, unsigned kKeys>
+__device__ void load_entries(const KeyColumn<Bits>& column, const Row& row, const Team& team,
+                             Entry (&entries)[kKeys]) {
+  constexpr unsigned kLength = kVectorLength<Bits, kKeys>;
+  using Keys = Vector<Bits, kLength>;
+  using Packing = ShortRowEntries<Bits>;
+  const unsigned first = team.member * kKeys;
+  const int count = static_cast<int>(row.length) - static_cast<int>(first);
+  const Bits* source = column.keys + row.begin + first;
+  Keys keys[kKeys / kLength] = {};
+  if (is_aligned<Keys>(source) && row.length % kLength == 0) {
+#pragma unroll
+    for (int i = 0; i < int{kKeys}; i += kLength) {
+      if (i < count) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + i);
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < int{kKeys}; ++i) {
+      if (i < count) keys[i / kLength].values[i % kLength] = source[i];
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < int{kKeys}; ++i) {
+    // Padding differs from a real entry only in needing the last code: its index is past the row's end.
+    const Bits code = column.codec.encode(keys[i / kLength].values[i % kLength]);
+    entries[i] = Packing::pack(i < count ? code : KeyCodec<Bits>::kLastCode, first + i);
+  }
+}
+
+template <typename Entry>
+__device__ void order_pair(Entry& low, Entry& high) {
+  const Entry least = lesser(low, high);
+  // For a maximum of more than 32 bits, nvcc would compare the two again.
+  high = sizeof(Entry) == 4 ? std::max(low, high) : low ^ high ^ least;
+  low = least;
+}
+
+// Batcher's odd-even merge sort: within a lane it takes a fifth fewer comparisons than a bitonic network.
+template <unsigned kRun = 1, unsigned kDistance = 1, typename Entry, unsigned kKeys>
+__device__ void sort_within_lane(Entry (&entries)[kKeys]) {
+  if constexpr (kRun < kKeys) {
+#pragma unroll
+    for (unsigned i = 0; i + kDistance < kKeys; ++i) {
+      const bool in_one_merge = i / (2 * kRun) == (i + kDistance) / (2 * kRun);
+      const bool is_lower = (i / kDistance % 2 == 0) == (kDistance == kRun);
+      if (in_one_merge && is_lower) order_pair(entries[i], entries[i + kDistance]);
+    }
+    if constexpr (kDistance > 1) {
+      sort_within_lane<kRun, kDistance / 2>(entries);
+    } else {
+      sort_within_lane<2 * kRun, 2 * kRun>(entries);
+    }
+  }
+}
+
+}  // namespace sortwire::cuda
