@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/core/sizes.h"
+
+namespace sortwire::wire {
+
+// gRPC's default, so that a stock client needs no settings.
+inline constexpr uint64_t kMaxMessageBytes = 4 * kMiB;
+inline constexpr uint64_t kChunkBytes = kMiB;
+
+// Whether a job's arrays fit one message, with room for their tags and for a report.
+inline bool fits_one_message(uint64_t data_bytes, uint64_t column_count) {
+  return checked_add(data_bytes, 32 * column_count + kKiB) <= kMaxMessageBytes;
+}
+
+}  // namespace sortwire::wire

@@ -1,0 +1,49 @@
+// Lends ranges of one allocation to the lanes of a device.
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <span>
+
+namespace sortwire::server {
+
+class Arena {
+ public:
+  class Lease {
+   public:
+    // Waits for room. Waiting callers are served one at a time, so small ones cannot starve a large one.
+    Lease(Arena& arena, uint64_t bytes) : arena_(arena), memory_(arena.acquire(bytes)) {}
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() { arena_.release(memory_); }
+
+    std::span<std::byte> memory() const { return memory_; }
+
+   private:
+    Arena& arena_;
+    std::span<std::byte> memory_;
+  };
+
+  explicit Arena(std::span<std::byte> memory) : memory_(memory) {}
+
+  uint64_t size() const { return memory_.size(); }
+  uint64_t bytes_in_use() const;
+
+ private:
+  std::span<std::byte> acquire(uint64_t bytes);
+  void release(std::span<std::byte> range);
+  std::byte* find_gap(uint64_t bytes) const;
+
+  const std::span<std::byte> memory_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  // The size of each range that is lent, by its start.
+  std::map<std::byte*, uint64_t> lent_;
+  uint64_t tickets_issued_ = 0;
+  uint64_t tickets_served_ = 0;
+};
+
+}  // namespace sortwire::server

@@ -1,0 +1,71 @@
+// What the pool needs of a member, whether it is a GPU or the CPU.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "kernels/core/job.h"
+#include "kernels/core/kernel_set.h"
+
+namespace sortwire::server {
+
+enum class DeviceKind : uint8_t { kCpu, kGpu };
+
+// Express lanes take only small jobs, so that those never wait behind a large one.
+enum class LaneKind : uint8_t { kExpress, kBulk };
+
+// Bytes of arrays up to which a slab is small.
+inline constexpr uint64_t kSmallJobBytes = kMiB;
+
+struct Report {
+  using Duration = std::chrono::nanoseconds;
+
+  std::set<std::string> devices;
+  KernelSet kernels;
+  Duration queue_time{};
+  Duration upload_time{};
+  Duration kernel_time{};
+  Duration download_time{};
+
+  void add(const Report& other) {
+    devices.insert(other.devices.begin(), other.devices.end());
+    kernels.add(other.kernels);
+    queue_time += other.queue_time;
+    upload_time += other.upload_time;
+    kernel_time += other.kernel_time;
+    download_time += other.download_time;
+  }
+};
+
+struct DeviceStatus {
+  std::string name;
+  std::string description;
+  uint64_t memory_bytes = 0;
+  uint64_t memory_in_use_bytes = 0;
+  uint64_t allocations = 0;
+};
+
+// Runs one slab at a time, on one thread.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  // The job's arrays are on the host. Whether this returns or throws, the device is then done with them.
+  virtual Report run(const Job& job) = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual DeviceKind kind() const = 0;
+  virtual DeviceStatus status() const = 0;
+  virtual bool fits(const JobShape& slab, LaneKind lane) const = 0;
+  // The lane must not outlive the device.
+  virtual std::unique_ptr<Lane> make_lane(LaneKind kind) = 0;
+};
+
+}  // namespace sortwire::server

@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <utility>
+
+#include "kernels/cuda/engine.h"
+#include "server/pool/devices.h"
+#include "server/pool/gpu_lane.h"
+
+namespace sortwire::server {
+namespace {
+
+// One allocation, made at the start and divided between the express lane and the others.
+class GpuDevice : public Device {
+ public:
+  GpuDevice(Gpu gpu, std::string description, uint64_t bytes)
+      : gpu_(std::move(gpu)),
+        description_(std::move(description)),
+        memory_(allocator_.device(bytes)),
+        express_(std::span(memory_.get(), std::min(16 * kSmallJobBytes, bytes / 8))),
+        bulk_(std::span(memory_.get(), bytes).subspan(express_.size())) {}
+
+  DeviceKind kind() const override { return DeviceKind::kGpu; }
+
+  DeviceStatus status() const override {
+    return {gpu_.name, description_, express_.size() + bulk_.size(),
+            express_.bytes_in_use() + bulk_.bytes_in_use(), allocator_.count()};
+  }
+
+  bool fits(const JobShape& slab, LaneKind lane) const override {
+    return gpu_.footprint(slab) <= (lane == LaneKind::kExpress ? express_ : bulk_).size();
+  }
+
+  std::unique_ptr<Lane> make_lane(LaneKind kind) override {
+    gpu_.make_current();
+    return std::make_unique<GpuLane>(gpu_, kind, kind == LaneKind::kExpress ? express_ : bulk_, allocator_);
+  }
+
+ private:
+  const Gpu gpu_;
+  const std::string description_;
+  CudaAllocator allocator_;
+  DeviceMemory memory_;
+  Arena express_;
+  Arena bulk_;
+};
+
+}  // namespace
+
+int count_gpus() {
+  int count = 0;
+  cuda::check(cudaGetDeviceCount(&count), "start CUDA");
+  return count;
+}
+
+std::unique_ptr<Device> open_gpu(int ordinal, const std::string& name, std::optional<uint64_t> memory_bytes) {
+  Gpu gpu{ordinal, name};
+  gpu.make_current();
+  gpu.limits = cuda::current_device_limits();
+  cudaDeviceProp properties{};
+  cuda::check(cudaGetDeviceProperties(&properties, ordinal), "read the device's properties");
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  cuda::check(cudaMemGetInfo(&free_bytes, &total_bytes), "read the device's free memory");
+  return std::make_unique<GpuDevice>(std::move(gpu), properties.name, memory_bytes.value_or(free_bytes / 2));
+}
+
+}  // namespace sortwire::server

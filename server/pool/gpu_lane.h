@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "kernels/cuda/routing.h"
+#include "server/pool/arena.h"
+#include "server/pool/cuda_handles.h"
+#include "server/pool/device.h"
+#include "server/pool/staging.h"
+
+namespace sortwire::server {
+
+struct Gpu {
+  int ordinal;
+  std::string name;
+  cuda::DeviceLimits limits;
+
+  void make_current() const { cuda::check(cudaSetDevice(ordinal), "select the device"); }
+  // The device memory that a slab takes while it runs: its arrays and its scratch.
+  uint64_t footprint(const JobShape& slab) const;
+};
+
+// Uploads a slab, sorts it and downloads the result, on a stream of its own.
+class GpuLane : public Lane {
+ public:
+  // The GPU must be the current device.
+  GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& allocator);
+
+  Report run(const Job& job) override;
+
+ private:
+  KernelSet run_stages(const Job& job, std::span<std::byte> memory);
+  Report::Duration stage_time(size_t stage) const;
+
+  const Gpu& gpu_;
+  Arena& arena_;
+  Stream stream_;
+  Staging staging_;
+  // Before the upload, the kernels and the download, and after them.
+  std::array<Event, 4> marks_;
+};
+
+}  // namespace sortwire::server

@@ -1,0 +1,223 @@
+#include "server/rpc/decode.h"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+#include <string_view>
+
+#include "proto/chunks.h"
+
+namespace sortwire::server {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "arrays are used as they arrive");
+
+// How the three requests differ, apart from k.
+struct Defaults {
+  Direction direction;
+  bool returns_keys;
+  bool returns_indices;
+};
+
+InputArray decode_array(const v1::Array& array, const std::string& name, Delivery delivery) {
+  InputArray input;
+  std::string_view field_in_use;
+  const auto consider = [&](std::string_view field, const auto& values, std::optional<KeyType> list_type) {
+    if (values.empty()) return;
+    if (delivery == Delivery::kStreamed) {
+      throw InvalidArgument(name, " has ", field,
+                            " in a stream's header; expected streamed_bytes, and the data in chunks");
+    }
+    if (!field_in_use.empty())
+      throw InvalidArgument(name, " has both ", field_in_use, " and ", field, "; expected one");
+    field_in_use = field;
+    const auto bytes = std::as_bytes(std::span(values.data(), static_cast<size_t>(values.size())));
+    input = {bytes.size(), bytes, list_type};
+  };
+  consider("raw", array.raw(), std::nullopt);
+  consider("floats", array.floats(), KeyType::kF32);
+  consider("doubles", array.doubles(), KeyType::kF64);
+  consider("int64s", array.int64s(), KeyType::kI64);
+  consider("uint64s", array.uint64s(), KeyType::kU64);
+  consider("uint32s", array.uint32s(), KeyType::kU32);
+  if (delivery == Delivery::kStreamed) return {array.streamed_bytes()};
+  if (array.streamed_bytes() != 0)
+    throw InvalidArgument(name, " has streamed_bytes, which only StreamSort takes");
+  return input;
+}
+
+uint64_t count_elements(const InputArray& array, uint64_t width, const std::string& name) {
+  if (array.size % width != 0) {
+    throw InvalidArgument(name, " has ", array.size, " bytes; expected a multiple of its elements' width, ",
+                          width);
+  }
+  return array.size / width;
+}
+
+InputArray decode_counts(const v1::Array& array, const std::string& name, Delivery delivery) {
+  const InputArray input = decode_array(array, name, delivery);
+  if (input.list_type.value_or(KeyType::kU64) != KeyType::kU64) {
+    throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name, "; expected uint64s");
+  }
+  count_elements(input, sizeof(uint64_t), name);
+  return input;
+}
+
+KeyType decode_type(v1::KeyType type, const InputArray& data, const std::string& name) {
+  if (type == v1::KEY_TYPE_UNSPECIFIED) {
+    // An empty list looks like no data at all, and then any type will do.
+    if (data.list_type || data.size == 0) return data.list_type.value_or(KeyType::kU8);
+    throw InvalidArgument(name, ".type is not set; raw and streamed keys need one, such as KEY_TYPE_F32");
+  }
+  if (!is_key_type(type))
+    throw InvalidArgument(name, ".type is ", type, "; expected KEY_TYPE_I8 (1) to KEY_TYPE_F64 (12)");
+  const auto decoded = static_cast<KeyType>(type);
+  if (data.list_type.value_or(decoded) != decoded) {
+    throw InvalidArgument(name, ".type is ", traits_of(decoded).name, ", but its data is a list of ",
+                          traits_of(*data.list_type).name, "; leave the type out, or send raw bytes");
+  }
+  return decoded;
+}
+
+KeyOrder decode_order(const v1::KeyColumn& column, const InputArray& data, Direction fallback,
+                      const std::string& name) {
+  if (!v1::Direction_IsValid(column.direction())) {
+    throw InvalidArgument(name, ".direction is ", column.direction(),
+                          "; expected DIRECTION_ASCENDING or DIRECTION_DESCENDING");
+  }
+  if (!v1::NanOrder_IsValid(column.nan_order())) {
+    throw InvalidArgument(name, ".nan_order is ", column.nan_order(),
+                          "; expected NAN_ORDER_LAST or NAN_ORDER_GREATEST");
+  }
+  KeyOrder order{decode_type(column.type(), data, name), fallback};
+  if (column.direction() == v1::DIRECTION_ASCENDING) order.direction = Direction::kAscending;
+  if (column.direction() == v1::DIRECTION_DESCENDING) order.direction = Direction::kDescending;
+  if (column.nan_order() == v1::NAN_ORDER_GREATEST) order.nans = NanOrder::kGreatest;
+  return order;
+}
+
+uint64_t decode_width(uint64_t width, const InputArray& data, const std::string& name) {
+  const uint64_t unit = data.list_type ? width_of(*data.list_type) : 1;
+  if (width == 0 && (data.list_type || data.size == 0)) return unit;
+  if (width == 0)
+    throw InvalidArgument(name, ".width is 0; raw and streamed values need their size in bytes");
+  if (width % unit != 0)
+    throw InvalidArgument(name, ".width is ", width, "; expected a multiple of its list's ", unit, " bytes");
+  return width;
+}
+
+// Returns the number of elements in each column.
+template <typename Request>
+uint64_t decode_columns(const Request& request, Direction direction, Delivery delivery,
+                        DecodedRequest& decoded) {
+  JobShape& shape = decoded.shape;
+  if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
+  shape.keys.resize(request.keys().size());
+  shape.value_widths.resize(request.values().size());
+  uint64_t element_count = 0;
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    const auto id = wire::ArrayId::of_column(shape, i);
+    const std::string name = id.name();
+    const auto number = static_cast<int>(id.column);
+    const v1::Array& array = shape.is_key(i) ? request.keys(number).data() : request.values(number).data();
+    const InputArray& data = decoded.columns.emplace_back(decode_array(array, name + ".data", delivery));
+    if (shape.is_key(i)) {
+      shape.keys[i] = decode_order(request.keys(number), data, direction, name);
+    } else {
+      shape.value_widths[id.column] = decode_width(request.values(number).width(), data, name);
+    }
+    const uint64_t count = count_elements(data, shape.width(i), name + ".data");
+    if (i == 0) element_count = count;
+    if (count != element_count)
+      throw InvalidArgument(name, " has ", count, " elements; expected ", element_count, ", as in keys[0]");
+  }
+  return element_count;
+}
+
+template <typename Request>
+RowShape decode_rows(const Request& request, uint64_t element_count, Delivery delivery,
+                     DecodedRequest& decoded) {
+  if (request.has_row_offsets()) {
+    decoded.row_offsets = decode_counts(request.row_offsets(), "row_offsets", delivery);
+    const uint64_t entries = decoded.row_offsets.size / sizeof(uint64_t);
+    if (entries < (element_count == 0 ? 1 : 2)) {
+      throw InvalidArgument("row_offsets has ", entries, " entries; expected rows + 1, from 0 to ",
+                            element_count);
+    }
+    return RowShape::ragged(entries - 1, element_count, element_count);
+  }
+  if (!request.has_row_length()) return RowShape::equal(1, element_count);
+  const uint64_t length = request.row_length();
+  if (element_count == 0) return RowShape::equal(0, length);
+  if (length == 0 || element_count % length != 0) {
+    throw InvalidArgument("row_length is ", length, "; expected it to divide the number of keys, ",
+                          element_count);
+  }
+  return RowShape::equal(element_count / length, length);
+}
+
+void decode_outputs(const v1::Outputs& outputs, Defaults defaults, JobShape& shape) {
+  if (!v1::IndexType_IsValid(outputs.index_type())) {
+    throw InvalidArgument("outputs.index_type is ", outputs.index_type(),
+                          "; expected INDEX_TYPE_U32 or INDEX_TYPE_I64");
+  }
+  shape.returns_keys = outputs.has_keys() ? outputs.keys() : defaults.returns_keys;
+  if (outputs.has_indices() ? outputs.indices() : defaults.returns_indices) {
+    shape.index_type = outputs.index_type() == v1::INDEX_TYPE_I64 ? IndexType::kI64 : IndexType::kU32;
+  }
+  if (shape.result_width() == 0)
+    throw InvalidArgument("outputs asks for no keys or indices, and there are no values");
+  if (!shape.rows.is_ragged) check_index_type(shape);
+}
+
+template <typename Request>
+DecodedRequest decode_common(const Request& request, Defaults defaults, Delivery delivery) {
+  DecodedRequest decoded;
+  const uint64_t element_count = decode_columns(request, defaults.direction, delivery, decoded);
+  decoded.shape.rows = decode_rows(request, element_count, delivery, decoded);
+  decode_outputs(request.outputs(), defaults, decoded.shape);
+  return decoded;
+}
+
+}  // namespace
+
+bool DecodedRequest::has_list() const {
+  const auto is_list = [](const InputArray& array) { return array.list_type.has_value(); };
+  return std::ranges::any_of(columns, is_list) || is_list(row_offsets) || is_list(row_k);
+}
+
+DecodedRequest decode(const v1::SortRequest& request, Delivery delivery) {
+  return decode_common(request,
+                       {.direction = Direction::kAscending, .returns_keys = true, .returns_indices = false},
+                       delivery);
+}
+
+DecodedRequest decode(const v1::ArgsortRequest& request, Delivery delivery) {
+  return decode_common(request,
+                       {.direction = Direction::kAscending, .returns_keys = false, .returns_indices = true},
+                       delivery);
+}
+
+DecodedRequest decode(const v1::TopKRequest& request, Delivery delivery) {
+  if (!request.has_k() && !request.has_row_k())
+    throw InvalidArgument("k is not set; expected k, or row_k with one for each row");
+  DecodedRequest decoded = decode_common(
+      request, {.direction = Direction::kDescending, .returns_keys = true, .returns_indices = true},
+      delivery);
+  JobShape& shape = decoded.shape;
+  shape.k = request.has_k() ? request.k() : UINT64_MAX;
+  if (request.has_k()) return decoded;
+
+  shape.has_row_k = true;
+  decoded.row_k = decode_counts(request.row_k(), "row_k", delivery);
+  const uint64_t count = decoded.row_k.size / sizeof(uint64_t);
+  // Only row_k can tell how many rows of length 0 there are.
+  if (request.has_row_length() && request.row_length() == 0) shape.rows.count = count;
+  if (count != shape.rows.count) {
+    throw InvalidArgument("row_k has ", count, " entries; expected one for each of the ", shape.rows.count,
+                          " rows");
+  }
+  return decoded;
+}
+
+}  // namespace sortwire::server

@@ -1,0 +1,40 @@
+// Turns each of the three requests into one checked job.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/core/job.h"
+#include "sortwire/v1/service.pb.h"
+
+namespace sortwire::server {
+
+// Whether arrays hold their data, or the sizes of data that follows in chunks.
+enum class Delivery : uint8_t { kInline, kStreamed };
+
+// What an Array message holds. It views the message.
+struct InputArray {
+  uint64_t size = 0;
+  // Empty when streamed.
+  std::span<const std::byte> data;
+  std::optional<KeyType> list_type;
+};
+
+struct DecodedRequest {
+  JobShape shape;
+  std::vector<InputArray> columns;
+  InputArray row_offsets;
+  InputArray row_k;
+
+  bool has_list() const;
+};
+
+// Checks everything but the contents of the offsets.
+DecodedRequest decode(const v1::SortRequest& request, Delivery delivery);
+DecodedRequest decode(const v1::ArgsortRequest& request, Delivery delivery);
+DecodedRequest decode(const v1::TopKRequest& request, Delivery delivery);
+
+}  // namespace sortwire::server

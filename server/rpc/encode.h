@@ -1,0 +1,19 @@
+// Turns results into messages.
+#pragma once
+
+#include "proto/chunks.h"
+#include "server/host_job.h"
+#include "server/rpc/decode.h"
+#include "sortwire/v1/service.pb.h"
+
+namespace sortwire::server {
+
+// Each array takes the form that the request's had.
+void encode_result(const HostJob& job, const DecodedRequest& request, v1::Result& result);
+
+// Writes the arrays' sizes to `header`, and queues their data in `chunks`.
+void encode_streamed_result(const HostJob& job, v1::Result& header, wire::ChunkWriter& chunks);
+
+void encode_report(const Report& report, v1::Report& message);
+
+}  // namespace sortwire::server
