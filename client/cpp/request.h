@@ -1,0 +1,112 @@
+// What a client asks, and what it gets back. Requests are views: the data must outlive the call.
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "kernels/core/array.h"
+#include "kernels/core/key_type.h"
+
+namespace sortwire {
+
+// C++20 has no 16-bit floats, so these hold their bits.
+struct Float16 {
+  uint16_t bits;
+};
+struct BFloat16 {
+  uint16_t bits;
+};
+
+template <typename T>
+concept Key = std::integral<T> || std::same_as<T, float> || std::same_as<T, double> ||
+              std::same_as<T, Float16> || std::same_as<T, BFloat16>;
+
+// A std::span, std::vector, std::array or the like, of keys.
+template <typename Range>
+concept KeyRange = std::ranges::contiguous_range<Range> && Key<std::ranges::range_value_t<Range>>;
+
+template <Key T>
+consteval KeyType key_type_of() {
+  if (std::same_as<T, BFloat16>) return KeyType::kBF16;
+  const NumberKind integer_kind = std::is_signed_v<T> ? NumberKind::kSigned : NumberKind::kUnsigned;
+  const NumberKind kind = std::integral<T> ? integer_kind : NumberKind::kFloat;
+  for (const KeyTraits& traits : kKeyTraits) {
+    if (traits.kind == kind && traits.width == sizeof(T)) return traits.type;
+  }
+  throw InvalidArgument("no key type is this wide");
+}
+
+struct Keys {
+  KeyOrder order;
+  std::span<const std::byte> bytes;
+
+  template <KeyRange Range>
+  static Keys of(const Range& keys, Direction direction = Direction::kAscending,
+                 NanOrder nans = NanOrder::kLast) {
+    return {{key_type_of<std::ranges::range_value_t<Range>>(), direction, nans},
+            std::as_bytes(std::span(keys))};
+  }
+};
+
+struct Values {
+  uint64_t width = 0;
+  std::span<const std::byte> bytes;
+
+  template <std::ranges::contiguous_range Range>
+  static Values of(const Range& values) {
+    static_assert(std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>);
+    return {sizeof(std::ranges::range_value_t<Range>), std::as_bytes(std::span(values))};
+  }
+};
+
+// By default, all the keys are one row.
+struct Rows {
+  std::optional<uint64_t> length;
+  std::optional<std::span<const uint64_t>> offsets;
+
+  static Rows of_length(uint64_t length) { return {length, std::nullopt}; }
+  static Rows ragged(std::span<const uint64_t> offsets) { return {std::nullopt, offsets}; }
+};
+
+// Any job that the contract allows. With `k` or `row_k` it keeps the first k of each sorted row, so the
+// largest keys need Direction::kDescending.
+struct Request {
+  std::vector<Keys> keys = {};
+  std::vector<Values> values = {};
+  Rows rows = {};
+  std::optional<uint64_t> k = {};
+  std::optional<std::span<const uint64_t>> row_k = {};
+  bool returns_keys = false;
+  // Absent when indices are not wanted.
+  std::optional<IndexType> index_type = {};
+};
+
+// What ran. Times are sums over the job's slabs.
+struct Report {
+  std::vector<std::string> devices;
+  std::vector<std::string> kernels;
+  std::chrono::nanoseconds queue_time{};
+  std::chrono::nanoseconds upload_time{};
+  std::chrono::nanoseconds kernel_time{};
+  std::chrono::nanoseconds download_time{};
+};
+
+// Read the arrays with as<T>().
+struct Result {
+  std::vector<Bytes> keys;
+  std::vector<Bytes> values;
+  Bytes indices;
+  // For top-k of ragged rows, or with row_k: where each row's result starts, and where the last ends.
+  Array<uint64_t> row_offsets;
+  Report report;
+};
+
+}  // namespace sortwire
