@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(sortwire LANGUAGES C CXX)
+
+include(cmake/Settings.cmake)
+option(SORTWIRE_TESTS "Build the tests" ON)
+
+add_subdirectory(kernels)
+add_subdirectory(proto)
+add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(bench EXCLUDE_FROM_ALL)
+if(SORTWIRE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,143 @@
+"""sortwire and its peers, each set up to answer one case."""
+
+import ctypes
+import functools
+import os
+from collections.abc import Callable, Iterator
+from ctypes import c_int, c_size_t, c_void_p
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from sortwire import _c_api
+from sortwire._c_api import JobFlag, KeyFlag
+
+from bench.workloads import DTYPES, Case, row_starts, sort_ragged
+
+# The keys and the indices, each None where a contender does not give it.
+Answer = tuple[torch.Tensor | None, torch.Tensor | None]
+
+
+@dataclass
+class Contender:
+    name: str
+    # Enqueues the work on the current stream. Only this is timed.
+    run: Callable[[torch.Tensor], Answer]
+    # Brings an answer into the contract's form, to be checked.
+    tidy: Callable[[Answer], Answer] = lambda answer: answer
+    # Whether it is timed on the negated keys, which turns its ascending sort into a descending one.
+    negates: bool = False
+
+
+def empty(count: int, dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty(count, dtype=dtype, device="cuda")
+
+
+def ours(case: Case, offsets: torch.Tensor, count: int) -> Contender:
+    dtype = DTYPES[case.dtype]
+    key_type = _c_api.KEY_TYPES[str(dtype).removeprefix("torch.")]
+    job = _c_api.new_job(key_type, KeyFlag.DESCENDING * (case.op == "topk"))
+    job.row_count, job.row_length, job.element_count, job.k = case.rows, case.cols or 0, count, case.k or 0
+    job.row_offsets = offsets.data_ptr()
+    job.flags = JobFlag.RAGGED_ROWS * (case.cols is None) | JobFlag.TOP_K * (case.op == "topk")
+    results = count if case.k is None else case.rows * case.k
+    values = indices = None
+    if case.op != "argsort":
+        values = empty(results, dtype)
+        job.flags |= JobFlag.RETURN_KEYS
+        job.keys[0].result = values.data_ptr()
+    if case.op != "sort":
+        indices = empty(results, torch.int32)
+        job.flags |= JobFlag.RETURN_U32_INDICES
+        job.indices = indices.data_ptr()
+    scratch = empty(_c_api.scratch_bytes(job), torch.uint8)
+
+    def run(keys: torch.Tensor) -> Answer:
+        job.keys[0].input = keys.data_ptr()
+        _c_api.enqueue(job, scratch.data_ptr(), len(scratch), torch.cuda.current_stream().cuda_stream)
+        return values, indices
+
+    return Contender("sortwire", run)
+
+
+class CubCall(ctypes.Structure):
+    _fields_ = (
+        ("scratch", c_void_p),
+        ("scratch_bytes", c_size_t),
+        *((name, c_void_p) for name in ("keys", "sorted_keys", "indices", "sorted_indices", "offsets")),
+        *((name, c_int) for name in ("count", "rows", "k")),
+        ("stream", c_void_p),
+    )
+
+
+@functools.cache
+def load(name: str) -> ctypes.CDLL:
+    return ctypes.CDLL(str(Path(os.environ["SORTWIRE_BUILD_DIR"], "lib", f"libbench_{name}.so")))
+
+
+def cub(
+    library: str, algorithm: str, case: Case, offsets: torch.Tensor, count: int
+) -> Callable[[torch.Tensor], Answer]:
+    """CUB is handed its input indices ready made, outside the time."""
+    function = load(library)[f"{algorithm}_{case.dtype}"]
+    arrays = {
+        "sorted_keys": empty(count, DTYPES[case.dtype]),
+        "indices": (torch.arange(count, device="cuda") - row_starts(offsets)).int(),
+        "sorted_indices": empty(count, torch.int32),
+        "offsets": offsets.int(),
+    }
+    call = CubCall(count=count, rows=case.rows, k=case.k or 0, stream=torch.cuda.current_stream().cuda_stream)
+    function(ctypes.byref(call))
+    arrays["scratch"] = empty(call.scratch_bytes, torch.uint8)
+    for name, array in arrays.items():
+        setattr(call, name, array.data_ptr())
+
+    def run(keys: torch.Tensor) -> Answer:
+        call.keys = keys.data_ptr()
+        if status := function(ctypes.byref(call)):
+            raise RuntimeError(f"CUB's {algorithm} failed with CUDA error {status}")
+        return arrays["sorted_keys"], None if case.op == "sort" else arrays["sorted_indices"]
+
+    return run
+
+
+def full_sorts(
+    case: Case, offsets: torch.Tensor, count: int
+) -> Iterator[tuple[str, Callable[[torch.Tensor], Answer]]]:
+    if case.cols is None:
+        yield "torch.sort twice", functools.partial(sort_ragged, starts=row_starts(offsets))
+    elif not case.dtype.startswith("u"):
+        yield "torch.sort", lambda keys: tuple(keys.sort(stable=True))
+    if case.rows == 1:
+        yield (
+            "cub::DeviceRadixSort",
+            cub("cub_sort", "radix_keys" if case.op == "sort" else "radix_pairs", case, offsets, count),
+        )
+    # The segmented sorts give a block to each row, which would take seconds for one long row.
+    if case.rows > 1 or (case.op != "sort" and count <= 2**17):
+        yield "cub::DeviceSegmentedSort", cub("cub_sort", "segmented_sort", case, offsets, count)
+        yield "cub::DeviceSegmentedRadixSort", cub("cub_sort", "segmented_radix", case, offsets, count)
+
+
+def peers(case: Case, offsets: torch.Tensor, count: int) -> Iterator[Contender]:
+    if case.k is None:
+        yield from (Contender(name, run) for name, run in full_sorts(case, offsets, count))
+        return
+
+    def keys_only(answer: Answer) -> Answer:
+        """These peers break ties as they like, and CUB leaves its k keys unsorted."""
+        values, _ = answer
+        assert values is not None
+        return values.view(case.rows, -1)[:, : case.k].sort(descending=True).values, None
+
+    def truncate(answer: Answer) -> Answer:
+        values, indices = answer
+        assert values is not None and indices is not None
+        return -values.view(case.rows, -1)[:, : case.k], indices.view(case.rows, -1)[:, : case.k]
+
+    yield Contender("torch.topk", lambda keys: tuple(keys.topk(case.k)), keys_only)
+    if case.rows == 1:
+        yield Contender("cub::DeviceTopK", cub("cub_top_k", "top_k", case, offsets, count), keys_only)
+    yield from (
+        Contender(name, run, truncate, negates=True) for name, run in full_sorts(case, offsets, count)
+    )

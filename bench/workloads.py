@@ -1,0 +1,147 @@
+"""The cases of the GPU benchmarks, their data, and their right answers."""
+
+import csv
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+DTYPES = {
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "i64": torch.int64,
+    "u32": torch.uint32,
+    "u64": torch.uint64,
+}
+BATCH_KEYS = 2**24
+LONGEST_RAGGED_ROW = 100_000
+PATTERNS = ("normal", "sorted", "reversed", "all_equal", "few_distinct", "mostly_minus_inf", "clustered")
+
+
+@dataclass(frozen=True)
+class Case:
+    op: str
+    dtype: str
+    rows: int
+    # None for ragged rows.
+    cols: int | None
+    k: int | None = None
+    keys: str = "normal"
+
+
+def headline_cases() -> dict[Case, float]:
+    """Each with the ratio to the fastest peer that we aim for."""
+    with Path(__file__).with_name("cases.csv").open() as file:
+        return {
+            Case(
+                row["op"],
+                row["dtype"],
+                int(row["rows"]),
+                None if row["cols"] == "ragged" else int(row["cols"]),
+                int(row["k"]) if row["k"] else None,
+                row["keys"],
+            ): float(row["target_ratio"])
+            for row in csv.DictReader(file)
+        }
+
+
+def sweep_cases() -> Iterator[Case]:
+    """Each power of two, the length just past it, and one between."""
+    powers = [2**exponent for exponent in range(1, 23)]
+    lengths = {*powers, *(n + 1 for n in powers[:16]), *(n * 3 // 2 for n in powers[:-1]), 100, 1000}
+    for cols in sorted(lengths):
+        yield Case("argsort", "f32", BATCH_KEYS // cols, cols)
+        for k in sorted({1, 50, 1024, cols // 2}):
+            if k <= cols:
+                yield Case("topk", "f32", BATCH_KEYS // cols, cols, k)
+
+
+def pattern_cases() -> Iterator[Case]:
+    """A shape for each kernel, with each pattern of keys."""
+    sorts = [(65536, 256, None), (2048, 8000, None), (64, 128256, None), (1, 2**24, None)]
+    selections = [
+        (65536, 256, 8),
+        (2048, 8000, 50),
+        (1024, 32000, 256),
+        (256, 128256, 50),
+        (256, 128256, 1024),
+    ]
+    for rows, cols, k in [*sorts, *selections, (1, 128256, 50), (1, 2**26, 1000)]:
+        for pattern in PATTERNS:
+            yield Case("argsort" if k is None else "topk", "f32", rows, cols, k, pattern)
+
+
+def row_offsets(case: Case) -> torch.Tensor:
+    if case.cols is not None:
+        return torch.arange(case.rows + 1, device="cuda") * case.cols
+
+    # A power law on [1, LONGEST_RAGGED_ROW], whose exponent is bisected to give about BATCH_KEYS in all.
+    quantiles = torch.rand(case.rows, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    low, high = 0.01, 4.0
+    for _ in range(30):
+        exponent = (low + high) / 2
+        lengths = ((1 - quantiles * (1 - LONGEST_RAGGED_ROW**-exponent)) ** (-1 / exponent)).long()
+        low, high = (exponent, high) if lengths.sum() > BATCH_KEYS else (low, exponent)
+    return torch.cat((lengths.new_zeros(1), lengths.cumsum(0))).cuda()
+
+
+def make_keys(case: Case, count: int) -> torch.Tensor:
+    """Fresh random keys, shaped as rows unless those are ragged."""
+    dtype = DTYPES[case.dtype]
+    shape = (count,) if case.cols is None else (case.rows, case.cols)
+
+    def integers(low: int, high: int) -> torch.Tensor:
+        return torch.randint(low, high, shape, device="cuda")
+
+    def normal() -> torch.Tensor:
+        return torch.randn(shape, dtype=dtype, device="cuda")
+
+    makers = {
+        "normal": normal,
+        "uniform": lambda: (
+            torch.randint(256, (count * dtype.itemsize,), dtype=torch.uint8, device="cuda")
+            .view(dtype)
+            .view(shape)
+        ),
+        "below_65536": lambda: integers(0, 65536).int().view(dtype),
+        "one_day_of_milliseconds": lambda: 1_767_225_600_000 + integers(0, 86_400_000),
+        "sorted": lambda: normal().sort().values,
+        "reversed": lambda: normal().sort(descending=True).values,
+        "all_equal": lambda: normal().fill_(math.pi),
+        "few_distinct": lambda: torch.randn(5, dtype=dtype, device="cuda")[integers(0, 5)],
+        "mostly_minus_inf": lambda: normal().masked_fill(integers(0, 10_000) != 0, -math.inf),
+        "clustered": lambda: 1 + normal() * 1e-5,
+    }
+    return makers[case.keys]()
+
+
+def comparable(keys: torch.Tensor) -> torch.Tensor:
+    """The same order in a type that torch can sort."""
+    if keys.dtype == torch.uint32:
+        return keys.view(torch.int32) ^ torch.iinfo(torch.int32).min
+    if keys.dtype == torch.uint64:
+        return keys.view(torch.int64) ^ torch.iinfo(torch.int64).min
+    return keys
+
+
+def row_starts(offsets: torch.Tensor) -> torch.Tensor:
+    """For each key, where its row starts."""
+    return offsets[:-1].repeat_interleave(offsets.diff())
+
+
+def sort_ragged(keys: torch.Tensor, starts: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """What a torch user would write: a stable sort by key, then one by row."""
+    by_key = keys.argsort(stable=True)
+    order = by_key[starts[by_key].argsort(stable=True)]
+    return keys[order], order - starts
+
+
+def right_answer(case: Case, keys: torch.Tensor, offsets: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Comparable keys and indices, flat."""
+    if case.cols is None:
+        return sort_ragged(keys, row_starts(offsets))
+    values, indices = comparable(keys).sort(stable=True, descending=case.op == "topk")
+    return values[:, : case.k].flatten(), indices[:, : case.k].flatten()

@@ -1,0 +1,74 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <numeric>
+
+#include "tests/support/test_server.h"
+
+namespace sortwire::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+template <typename T>
+std::vector<T> listed(const Array<T>& array) {
+  return {array.begin(), array.end()};
+}
+
+class ClientTest : public testing::Test {
+ protected:
+  TestServer server{{"--devices", "cpu"}};
+  const Client& client = server.client;
+};
+
+TEST_F(ClientTest, TypedCallsReturnTypedArrays) {
+  const std::vector<int16_t> keys = {3, -1, 2, 9, 7, 8};
+  EXPECT_THAT(listed(client.sort(keys)), ElementsAre(-1, 2, 3, 7, 8, 9));
+  EXPECT_THAT(listed(client.argsort<int64_t>(std::span(keys), {Rows::of_length(3), Direction::kDescending})),
+              ElementsAre(0, 2, 1, 0, 2, 1));
+
+  const std::vector<uint64_t> offsets = {0, 1, 6};
+  const auto best = client.topk(keys, 2, {Rows::ragged(offsets)});
+  EXPECT_THAT(listed(best.keys), ElementsAre(3, 9, 8));
+  EXPECT_THAT(listed(best.indices), ElementsAre(0, 2, 4));
+  EXPECT_THAT(listed(best.row_offsets), ElementsAre(0, 1, 3));
+}
+
+TEST(KeyTypeTest, FollowsTheCppType) {
+  EXPECT_EQ(key_type_of<uint8_t>(), KeyType::kU8);
+  EXPECT_EQ(key_type_of<long long>(), KeyType::kI64);
+  EXPECT_EQ(key_type_of<double>(), KeyType::kF64);
+  EXPECT_EQ(key_type_of<Float16>(), KeyType::kF16);
+  EXPECT_EQ(key_type_of<BFloat16>(), KeyType::kBF16);
+}
+
+TEST_F(ClientTest, WorksOnEitherSideOfTheLargestMessage) {
+  for (size_t count = kMiB - 600; count < kMiB + 200; count += 100) {
+    std::vector<uint32_t> keys(count);
+    std::iota(keys.rbegin(), keys.rend(), 0);
+    EXPECT_TRUE(std::ranges::equal(client.argsort(keys), keys)) << count;
+    // A small request with a large result, and the reverse.
+    EXPECT_EQ(client.argsort(std::vector<uint8_t>(count)).size(), count);
+    EXPECT_EQ(client.topk(keys, 1).keys[0], count - 1);
+  }
+}
+
+TEST_F(ClientTest, ServerErrorsArriveAsTypedExceptions) {
+  for (const size_t count : {size_t{10}, size_t{10'000'000}}) {
+    EXPECT_THAT([&] { client.sort(std::vector<float>(count), {Rows::of_length(3)}); },
+                ThrowsMessage<InvalidArgument>(HasSubstr("row_length is 3")));
+  }
+}
+
+TEST(PrivateServerTest, LeavesNothingBehindAndIsThenUnavailable) {
+  const std::string address = PrivateServer({"--devices", "cpu"}).address();
+  EXPECT_FALSE(
+      std::filesystem::exists(std::filesystem::path(address.substr(address.find('/'))).parent_path()));
+  EXPECT_THAT([&] { Client(address, {.max_attempts = 2}).server_info(); },
+              ThrowsMessage<Unavailable>(HasSubstr(address)));
+}
+
+}  // namespace
+}  // namespace sortwire::test

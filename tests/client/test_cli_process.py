@@ -1,0 +1,84 @@
+"""Files, servers and signals."""
+
+import os
+import resource
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return condition()
+
+
+def test_output_may_be_the_input_and_keeps_its_links_and_mode(cli, tmp_path):
+    data = tmp_path / "data.txt"
+    data.write_text("2\n1\n")
+    data.chmod(0o640)
+    (tmp_path / "link.txt").symlink_to("data.txt")
+    cli("sort", "data.txt", "-o", "link.txt")
+    assert data.read_text() == "1\n2\n"
+    assert data.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_failed_write_keeps_the_old_file(cli, tmp_path):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    (tmp_path / "out.txt").write_text("old")
+    done = cli("sort", "-o", "out.txt", stdin=b"1\n" * 1000, status=2, preexec_fn=limit_file_size)
+    assert b"out.txt: File too large" in done.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out.txt": "old"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("sort missing.txt", "missing.txt: No such file"),
+        ("sort .", "Is a directory"),
+        ("sort -o missing/out.txt", "missing/out.txt: No such file"),
+        ("sort -o /dev/full", "No space left"),
+        ("sort --server unix:missing", "the server at unix:missing is not available"),
+        ("topk -1", "K is"),
+        ("topk", "K is required"),
+        ("shuffle", "shuffle"),
+        ("", "sort, argsort, topk or status"),
+    ],
+)
+def test_trouble_exits_with_2(cli, arguments, cause):
+    assert cause in cli(*arguments.split(), stdin=b"1\n", status=2).stderr.decode()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_the_private_server_ends_with_the_cli(build, tmp_path, how):
+    (tmp_path / "in.txt").write_text("2\n1\n" * 3_000_000)
+    with tempfile.TemporaryDirectory() as folder:
+        command = [build / "bin/sortwire", "sort", "in.txt", "-o", "out.txt"]
+        process = subprocess.Popen(
+            command, cwd=tmp_path, env={**os.environ, "TMPDIR": folder}, stderr=subprocess.PIPE
+        )
+        assert eventually(lambda: any(Path(folder).iterdir()))
+        process.send_signal(how)
+        process.communicate(timeout=30)  # The server shares this pipe, so it has ended too.
+        assert process.returncode == -how
+        assert not any(Path(folder).iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
+
+
+def test_a_named_server_is_used(cli, start_server, monkeypatch):
+    _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu", "--host-memory", "1MiB")
+    done = cli("sort", "-v", "--server", address, stdin=b"2\n1\n")
+    assert done.stdout == b"1\n2\n"
+    assert b"ran [cpu_sort] on [cpu]" in done.stderr
+
+    monkeypatch.setenv("SORTWIRE_SERVER", address)
+    assert b"0 B of 1.0 MiB in use" in cli("status").stdout
+    assert b"--host-memory" in cli("sort", stdin=b"1\n" * 1_000_000, status=2).stderr

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+NUMBERS = b"3\n1.50\nnan\n-2e1\n1.5\n+7\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("sort", "-2e1 1.50 1.5 3 +7 nan"),
+        ("sort -r", "+7 3 1.50 1.5 -2e1 nan"),
+        ("argsort", "3 1 4 0 5 2"),
+        ("topk 2", "+7 3"),
+        ("topk 2 --smallest", "-2e1 1.50"),
+        ("topk 3 --indices", "5 0 1"),
+        ("topk 0", ""),
+        ("topk 010", "+7 3 1.50 1.5 -2e1 nan"),
+    ],
+)
+def test_lines_come_out_as_they_were_written(cli, arguments, expected):
+    assert cli(*arguments.split(), stdin=NUMBERS).stdout.decode().split() == expected.split()
+
+
+@pytest.mark.parametrize(
+    "ordered",
+    [
+        "-9223372036854775808 9223372036854775806 9223372036854775807",
+        "0 18446744073709551614 18446744073709551615",
+        "-1 18446744073709551614 18446744073709551615",
+        "0.5 9007199254740992.0 9007199254740993 9007199254740995 9007199254740996.0",
+    ],
+)
+def test_large_integers_are_exact(cli, ordered):
+    lines = ordered.split()
+    assert cli("sort", stdin="\n".join(reversed(lines)).encode()).stdout.decode().split() == lines
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"\xef\xbb\xbf2\n3\n1\n",
+        b"2\r\n3\r\n1\r\n",
+        b"2\r3\r1\r",
+        b"2\n3\n1",
+        b"\n2\n \n3\n1\n\n",
+        b" 2\n3\t\n 1 \n",
+    ],
+)
+def test_files_as_people_save_them(cli, text):
+    assert cli("argsort", stdin=text).stdout == b"2\n0\n1\n"
+
+
+def test_line_endings_are_kept(cli):
+    assert cli("sort", stdin=b"2\r\n1").stdout == b"1\r\n2\r\n"
+
+
+def test_empty_input(cli):
+    assert cli("sort").stdout == b""
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"1\n\nn/a?\n", 'standard input:3: "n/a?" is not a number'),
+        (b"1,5\n", ':1: "1,5" is not a number'),
+        (b"1 2\n", ':1: "1 2" is not a number'),
+        (b"\x1b[2J\n", r'"\x1b[2J" is not a number'),
+        (b"18446744073709551616\n", "more than 64 bits"),
+        (b"1e999\n", "outside the range"),
+        ("1\n".encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_bad_text_is_named(cli, text, cause):
+    done = cli("sort", stdin=text, status=2)
+    assert cause in done.stderr.decode()
+    assert done.stdout == b""
+
+
+def test_text_to_npy(cli, tmp_path):
+    cli("sort", "-o", "out.npy", stdin=b"2\n-1\n")
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), np.array([-1, 2]), strict=True)
+    assert b"no NumPy type" in cli("sort", "-o", "out.npy", stdin=b"0.5\n9007199254740993\n", status=2).stderr

@@ -1,0 +1,143 @@
+#include "tests/conformance/case.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace sortwire::test {
+namespace {
+
+bool one_in(uint64_t chances, Random& random) { return random() % chances == 0; }
+
+// From 0 to `limit`, with every order of magnitude as likely as any other.
+uint64_t any_size(uint64_t limit, Random& random) {
+  const double exponent =
+      std::uniform_real_distribution<>(0, std::log(static_cast<double>(limit) + 2))(random);
+  return std::min(limit, static_cast<uint64_t>(std::exp(exponent)) - 1);
+}
+
+void draw_rows(Case& drawn, uint64_t max_elements, Random& random) {
+  const uint64_t longest = any_size(max_elements, random);
+  const uint64_t count =
+      one_in(4, random) ? 1 : any_size(max_elements / std::max<uint64_t>(longest, 8), random) + 1;
+  if (!one_in(3, random)) {
+    drawn.shape.rows = RowShape::equal(longest == 0 ? 0 : std::min(count, max_elements / longest), longest);
+    return;
+  }
+  std::vector<uint64_t> lengths(count * (random() % 4));
+  uint64_t room = max_elements;
+  for (uint64_t& length : lengths) {
+    length = std::min(room, one_in(4, random) ? longest : any_size(longest, random));
+    room -= length;
+  }
+  drawn.set_ragged_rows(lengths);
+}
+
+void draw_k(Case& drawn, Random& random) {
+  const uint64_t limit = any_size(2 * drawn.shape.rows.length, random);
+  drawn.shape.k = one_in(20, random) ? UINT64_MAX : limit;
+  if (!one_in(3, random)) return;
+  drawn.shape.has_row_k = true;
+  drawn.row_k.resize(drawn.shape.rows.count);
+  for (uint64_t& k : drawn.row_k) k = random() % (limit + 1);
+  drawn.shape.k = drawn.row_k.empty() ? 0 : std::ranges::max(drawn.row_k);
+}
+
+}  // namespace
+
+Case Case::argsort(KeyOrder order, Blob keys, uint64_t rows) {
+  Case made;
+  made.shape.keys = {order};
+  made.shape.rows = RowShape::equal(rows, keys.size() / width_of(order.type) / rows);
+  made.shape.index_type = IndexType::kU32;
+  made.columns.push_back(std::move(keys));
+  return made;
+}
+
+Case Case::top_k(KeyType type, Blob keys, uint64_t rows, uint64_t k) {
+  Case made = argsort({type, Direction::kDescending}, std::move(keys), rows);
+  made.shape.k = k;
+  made.shape.returns_keys = true;
+  return made;
+}
+
+void Case::set_ragged_rows(const std::vector<uint64_t>& lengths) {
+  row_offsets.assign(lengths.size() + 1, 0);
+  std::partial_sum(lengths.begin(), lengths.end(), row_offsets.begin() + 1);
+  shape.rows =
+      RowShape::ragged(lengths.size(), lengths.empty() ? 0 : std::ranges::max(lengths), row_offsets.back());
+}
+
+std::string Case::describe() const {
+  std::string text =
+      concat(shape.rows.count, shape.rows.is_ragged ? " ragged rows up to " : " rows of ", shape.rows.length);
+  for (const KeyOrder& key : shape.keys) {
+    text +=
+        concat(", ", traits_of(key.type).name, key.direction == Direction::kDescending ? " descending" : "",
+               key.nans == NanOrder::kGreatest ? " with NaNs greatest" : "");
+  }
+  if (shape.k) text += concat(shape.has_row_k ? ", k for each row up to " : ", k = ", *shape.k);
+  return text + concat(", ", shape.value_widths.size(), " value columns, ",
+                       shape.returns_keys ? "keys, " : "", "index width ", shape.index_width());
+}
+
+Blob make_keys(KeyType type, Pattern pattern, uint64_t count, Random& random) {
+  const KeyTraits& traits = traits_of(type);
+  const uint64_t sign = uint64_t{1} << (8 * traits.width - 1);
+  const uint64_t infinity = traits.infinity_bits;
+  const std::array<uint64_t, 6> magnitudes = {0, 1, infinity - 1, infinity, infinity + 1, sign - 1};
+  const std::array<uint64_t, 3> few = {random(), random(), random()};
+  const uint64_t lowest = traits.kind == NumberKind::kUnsigned ? 0 : sign | infinity;
+  // Rising bits give rising keys, as long as they stay positive and finite.
+  const double step =
+      static_cast<double>(infinity == 0 ? sign - 1 : infinity) / static_cast<double>(count + 1);
+
+  const auto bits_at = [&](uint64_t i) -> uint64_t {
+    switch (pattern) {
+      case Pattern::kRandomBits: return random();
+      case Pattern::kFewDistinct: return few.at(random() % few.size());
+      case Pattern::kEdges:
+        return magnitudes.at(random() % magnitudes.size()) ^ (one_in(2, random) ? sign : 0);
+      case Pattern::kAllEqual: return few[0];
+      case Pattern::kRising: return static_cast<uint64_t>(static_cast<double>(i) * step);
+      case Pattern::kFalling: return static_cast<uint64_t>(static_cast<double>(count - i) * step);
+      case Pattern::kClustered: return few[0] + (random() % 1000 << few[1] % (4 * traits.width));
+      case Pattern::kMostlyLowest: return one_in(500, random) ? random() : lowest;
+    }
+    return 0;
+  };
+  Blob keys(count * traits.width);
+  with_bits(traits.width, [&]<typename Bits>(Bits) {
+    for (uint64_t i = 0; i < count; ++i)
+      reinterpret_cast<Bits*>(keys.data())[i] = static_cast<Bits>(bits_at(i));
+  });
+  return keys;
+}
+
+Case random_case(uint64_t seed, uint64_t max_elements) {
+  Random random(seed);
+  Case drawn;
+  JobShape& shape = drawn.shape;
+  draw_rows(drawn, max_elements, random);
+  if (one_in(2, random)) draw_k(drawn, random);
+
+  shape.keys.resize(one_in(4, random) ? 2 + random() % 3 : 1);
+  for (KeyOrder& key : shape.keys) {
+    key = {kKeyTraits.at(random() % kKeyTraits.size()).type, static_cast<Direction>(random() % 2),
+           static_cast<NanOrder>(random() % 2)};
+    const auto pattern = static_cast<Pattern>(random() % kPatternCount);
+    drawn.columns.push_back(make_keys(key.type, pattern, shape.rows.element_count, random));
+  }
+  shape.value_widths.resize(one_in(3, random) ? 1 + random() % 2 : 0);
+  for (uint64_t& width : shape.value_widths) {
+    width = std::array{1, 2, 3, 4, 8, 12, 16, 21}.at(random() % 8);
+    drawn.columns.push_back(
+        make_keys(KeyType::kU8, Pattern::kRandomBits, shape.rows.element_count * width, random));
+  }
+  if (!one_in(3, random)) shape.index_type = static_cast<IndexType>(random() % 2);
+  shape.returns_keys = one_in(2, random) || shape.result_width() == 0;
+  return drawn;
+}
+
+}  // namespace sortwire::test

@@ -1,0 +1,109 @@
+#include "tests/conformance/oracle.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace sortwire::test {
+namespace {
+
+// Holds every 64-bit integer and every double exactly.
+using Number = long double;
+static_assert(std::numeric_limits<Number>::digits >= 64);
+
+float from_half(uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const auto fraction = static_cast<float>(bits & 1023);
+  float magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return bits >> 15 == 0 ? magnitude : -magnitude;
+}
+
+Number number_at(KeyType type, const Blob& keys, uint64_t i) {
+  const auto read = [&]<typename T>(T) { return reinterpret_cast<const T*>(keys.data())[i]; };
+  switch (type) {
+    case KeyType::kI8: return read(int8_t{});
+    case KeyType::kU8: return read(uint8_t{});
+    case KeyType::kI16: return read(int16_t{});
+    case KeyType::kU16: return read(uint16_t{});
+    case KeyType::kI32: return read(int32_t{});
+    case KeyType::kU32: return read(uint32_t{});
+    case KeyType::kI64: return read(int64_t{});
+    case KeyType::kU64: return read(uint64_t{});
+    case KeyType::kF16: return from_half(read(uint16_t{}));
+    case KeyType::kBF16: return std::bit_cast<float>(uint32_t{read(uint16_t{})} << 16);
+    case KeyType::kF32: return read(float{});
+    case KeyType::kF64: return read(double{});
+  }
+  return 0;
+}
+
+// NaN is kept out of the arithmetic, where the x87 unit is very slow with it.
+struct Key {
+  Number number;
+  bool is_nan;
+};
+
+bool comes_before(const Key& a, const Key& b, const KeyOrder& order) {
+  const bool descending = order.direction == Direction::kDescending;
+  if (a.is_nan || b.is_nan) {
+    const bool nans_first = descending && order.nans == NanOrder::kGreatest;
+    return a.is_nan != b.is_nan && a.is_nan == nans_first;
+  }
+  return descending ? a.number > b.number : a.number < b.number;
+}
+
+std::vector<uint64_t> stable_order(const Case& given, uint64_t begin, uint64_t length) {
+  const std::vector<KeyOrder>& orders = given.shape.keys;
+  std::vector<std::vector<Key>> keys(orders.size());
+  for (size_t column = 0; column < orders.size(); ++column) {
+    for (uint64_t i = begin; i < begin + length; ++i) {
+      const Number number = number_at(orders[column].type, given.columns[column], i);
+      keys[column].push_back({number, std::isnan(number)});
+    }
+  }
+  std::vector<uint64_t> order(length);
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](uint64_t a, uint64_t b) {
+    for (size_t column = 0; column < orders.size(); ++column) {
+      if (comes_before(keys[column][a], keys[column][b], orders[column])) return true;
+      if (comes_before(keys[column][b], keys[column][a], orders[column])) return false;
+    }
+    return false;
+  });
+  return order;
+}
+
+void append(Blob& blob, const void* source, uint64_t bytes) {
+  blob.insert(blob.end(), static_cast<const std::byte*>(source),
+              static_cast<const std::byte*>(source) + bytes);
+}
+
+}  // namespace
+
+Answer expected_answer(const Case& given) {
+  const JobShape& shape = given.shape;
+  Answer answer{.columns = std::vector<Blob>(given.columns.size()), .result_offsets = {0}};
+  for (uint64_t row = 0; row < shape.rows.count; ++row) {
+    const uint64_t begin = shape.rows.is_ragged ? given.row_offsets[row] : row * shape.rows.length;
+    const uint64_t length = shape.rows.is_ragged ? given.row_offsets[row + 1] - begin : shape.rows.length;
+    std::vector<uint64_t> order = stable_order(given, begin, length);
+    order.resize(std::min(length, shape.has_row_k ? given.row_k[row] : shape.k.value_or(length)));
+
+    answer.result_offsets.push_back(answer.result_offsets.back() + order.size());
+    for (const uint64_t index : order) {
+      append(answer.indices, &index, shape.index_width());
+      for (size_t column = 0; column < given.columns.size(); ++column) {
+        const uint64_t width = shape.width(column);
+        if (shape.returns(column))
+          append(answer.columns[column], &given.columns[column][(begin + index) * width], width);
+      }
+    }
+  }
+  if (!shape.has_result_offsets()) answer.result_offsets.clear();
+  return answer;
+}
+
+}  // namespace sortwire::test

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tests/conformance/case.h"
+
+namespace sortwire::test {
+
+// The contract, by std::stable_sort on the keys' numeric values. It shares nothing with the key encoding.
+Answer expected_answer(const Case& given);
+
+}  // namespace sortwire::test

@@ -1,0 +1,25 @@
+// Ways to run a conformance case on the kernels, with no server.
+#pragma once
+
+#include <functional>
+
+#include "tests/conformance/case.h"
+
+namespace sortwire::test {
+
+// Sized for the case's result, and filled with a byte that shows what was never written.
+Answer blank_answer(const Case& given);
+
+// Each array and each piece of scratch is an allocation of its own, where a memory checker sees any overrun.
+Answer run_on_gpu(const Case& given);
+
+// The same within the oldest supported GPU's shared memory, and with 64-bit positions in every long row.
+Answer run_on_gpu_with_low_limits(const Case& given);
+
+// Gives the work a stream, as a `void*`, and waits for what it enqueues.
+using StreamRunner = std::function<void(const std::function<void(void*)>&)>;
+
+// With arrays aligned only to their elements, gaps between equal rows, and exactly the scratch asked for.
+Answer run_through_c_api(const Case& given, const StreamRunner& runner);
+
+}  // namespace sortwire::test

@@ -1,0 +1,21 @@
+#include "tests/kernels/backends.h"
+
+namespace sortwire::test {
+
+Answer blank_answer(const Case& given) {
+  constexpr std::byte kPoison{0xcd};
+  const JobShape& shape = given.shape;
+  Answer answer;
+  if (shape.k && shape.has_result_offsets()) {
+    const RowLayout rows{shape.rows, shape.rows.is_ragged ? given.row_offsets.data() : nullptr};
+    answer.result_offsets = top_k_offsets(rows, *shape.k, given.row_k);
+  }
+  const uint64_t count = shape.has_result_offsets() ? answer.result_offsets.back() : shape.max_result_count();
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    answer.columns.emplace_back(shape.returns(i) ? count * shape.width(i) : 0, kPoison);
+  }
+  answer.indices.assign(count * shape.index_width(), kPoison);
+  return answer;
+}
+
+}  // namespace sortwire::test

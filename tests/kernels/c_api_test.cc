@@ -1,0 +1,62 @@
+// Checks of the C API's arguments. They come before any use of the device, so they run on the emulator.
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <functional>
+
+#include "kernels/c_api/sortwire.h"
+
+namespace {
+
+struct Call {
+  std::array<float, 8> keys{};
+  std::array<uint32_t, 8> indices{};
+  sortwire_key_column column{sizeof(sortwire_key_column), keys.data(), nullptr, SORTWIRE_F32};
+  sortwire_job job{.struct_size = sizeof(sortwire_job),
+                   .flags = SORTWIRE_RETURN_U32_INDICES,
+                   .keys = &column,
+                   .key_count = 1,
+                   .row_count = 2,
+                   .row_length = 4,
+                   .indices = indices.data()};
+};
+
+void expect_refusal(const std::string& cause, const std::function<void(Call&)>& spoil) {
+  Call call;
+  ASSERT_EQ(sortwire_enqueue(&call.job, nullptr, 0, nullptr), SORTWIRE_OK);
+  spoil(call);
+  EXPECT_EQ(sortwire_enqueue(&call.job, nullptr, 0, nullptr), SORTWIRE_INVALID_ARGUMENT) << cause;
+  EXPECT_THAT(sortwire_last_error(), testing::HasSubstr(cause));
+}
+
+TEST(CApiTest, RefusesBadDescriptions) {
+  expect_refusal("struct_size is 8", [](Call& call) { call.job.struct_size = 8; });
+  expect_refusal("key_count is 0", [](Call& call) { call.job.key_count = 0; });
+  expect_refusal("keys[0].type is 0", [](Call& call) { call.column.type = 0; });
+  expect_refusal("unknown bits", [](Call& call) { call.job.flags |= 1024; });
+  expect_refusal("no keys or indices", [](Call& call) { call.job.flags = 0; });
+  expect_refusal("both u32 and i64", [](Call& call) { call.job.flags |= SORTWIRE_RETURN_I64_INDICES; });
+  expect_refusal("overflow", [](Call& call) { call.job.row_count = UINT64_MAX; });
+  expect_refusal("too long for u32", [](Call& call) { call.job.row_length = uint64_t{1} << 33; });
+}
+
+TEST(CApiTest, RefusesBadArrays) {
+  expect_refusal("indices is null", [](Call& call) { call.job.indices = nullptr; });
+  expect_refusal("keys[0].result is null", [](Call& call) { call.job.flags |= SORTWIRE_RETURN_KEYS; });
+  expect_refusal("row_offsets is null", [](Call& call) { call.job.flags |= SORTWIRE_RAGGED_ROWS; });
+  expect_refusal("not aligned to 4",
+                 [](Call& call) { call.column.input = reinterpret_cast<char*>(call.keys.data()) + 1; });
+  expect_refusal("indices overlaps keys[0].input", [](Call& call) { call.job.indices = &call.keys[7]; });
+}
+
+TEST(CApiTest, RefusesTooLittleScratch) {
+  std::array<uint64_t, 3> offsets{};
+  expect_refusal("scratch_bytes is 0", [&](Call& call) {
+    call.job.flags |= SORTWIRE_RAGGED_ROWS;
+    call.job.row_offsets = offsets.data();
+    call.job.element_count = 8;
+  });
+}
+
+}  // namespace

@@ -1,0 +1,280 @@
+// The real server, through a stock stub with default settings.
+
+#include <gmock/gmock.h>
+#include <google/protobuf/text_format.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+
+#include <csignal>
+#include <future>
+#include <thread>
+
+#include "sortwire/v1/service.grpc.pb.h"
+#include "tests/support/test_server.h"
+
+namespace sortwire::test {
+namespace {
+
+using testing::HasSubstr;
+
+template <typename Message>
+Message parse(const std::string& text) {
+  Message message;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &message)) << text;
+  return message;
+}
+
+void expect_result(const v1::Result& result, const std::string& expected) {
+  EXPECT_EQ(result.DebugString(), parse<v1::Result>(expected).DebugString());
+}
+
+void expect_status(const grpc::Status& status, grpc::StatusCode code, const std::string& part) {
+  EXPECT_EQ(status.error_code(), code) << part;
+  EXPECT_THAT(status.error_message(), HasSubstr(part));
+}
+
+class Stream {
+ public:
+  explicit Stream(v1::SortService::Stub& stub) : stream_(stub.StreamSort(&context_)) {}
+
+  void send(const v1::StreamSortRequest& message) { stream_->Write(message); }
+  void send(const std::string& text) { send(parse<v1::StreamSortRequest>(text)); }
+  void cancel() { context_.TryCancel(); }
+
+  grpc::Status finish() {
+    stream_->WritesDone();
+    return await_status();
+  }
+
+  grpc::Status await_status() {
+    for (v1::StreamSortResponse reply; stream_->Read(&reply);) replies.push_back(reply);
+    return stream_->Finish();
+  }
+
+  std::vector<v1::StreamSortResponse> replies;
+
+ private:
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::StreamSortRequest, v1::StreamSortResponse>> stream_;
+};
+
+class ProtocolTest : public testing::Test {
+ protected:
+  template <typename Request, typename Response>
+  grpc::Status call(grpc::Status (v1::SortService::Stub::*method)(grpc::ClientContext*, const Request&,
+                                                                  Response*),
+                    const Request& request) {
+    grpc::ClientContext context;
+    Response response;
+    grpc::Status status = (stub.*method)(&context, request, &response);
+    result = response.result();
+    return status;
+  }
+
+  grpc::Status sort(const std::string& text) {
+    return call(&v1::SortService::Stub::Sort, parse<v1::SortRequest>(text));
+  }
+  grpc::Status argsort(const std::string& text) {
+    return call(&v1::SortService::Stub::Argsort, parse<v1::ArgsortRequest>(text));
+  }
+  grpc::Status top_k(const std::string& text) {
+    return call(&v1::SortService::Stub::TopK, parse<v1::TopKRequest>(text));
+  }
+
+  grpc::Status stream(const std::vector<std::string>& messages) {
+    Stream call(stub);
+    for (const std::string& message : messages) call.send(message);
+    return call.finish();
+  }
+
+  // Returns the bytes of the first reply. For services whose messages are not compiled here.
+  std::string call_raw(const std::string& method, const std::string& request) {
+    grpc::ClientContext context;
+    const grpc::Slice slice(request);
+    const grpc::ByteBuffer sent(&slice, 1);
+    grpc::ByteBuffer received;
+    std::promise<grpc::Status> status;
+    grpc::GenericStub(channel).UnaryCall(&context, method, {}, &sent, &received,
+                                         [&](const grpc::Status& outcome) { status.set_value(outcome); });
+    grpc::Slice reply;
+    if (!status.get_future().get().ok() || !received.DumpToSingleSlice(&reply).ok()) return "failed";
+    return {reply.begin(), reply.end()};
+  }
+
+  static bool eventually(const std::function<bool()>& condition) {
+    for (int i = 0; i < 2000 && !condition(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    return condition();
+  }
+
+  uint64_t memory_in_use() const { return server.client.server_info().host_memory_in_use_bytes; }
+
+  TestServer server{{"--devices", "cpu", "--host-memory", "256MiB"}};
+  std::shared_ptr<grpc::Channel> channel =
+      grpc::CreateChannel(server.process.address(), grpc::InsecureChannelCredentials());
+  v1::SortService::Stub stub{channel};
+  v1::Result result;
+};
+
+constexpr const char* kFourBytes = "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } } }";
+constexpr const char* kFourBytesOfData = "chunk { array: ARRAY_KIND_KEYS data: 'dcba' }";
+constexpr const char* kHalfOfTheBudget =
+    "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 15000000 } } }";
+constexpr const char* kHealthCheck = "/grpc.health.v1.Health/Check";
+constexpr const char* kServing = "\x08\x01";
+constexpr const char* kNotServing = "\x08\x02";
+
+TEST_F(ProtocolTest, EachCallHasItsOwnDefaultsAndListsAreAnsweredWithLists) {
+  const std::string keys = "keys { data { floats: [3, 1, 2] } }";
+  ASSERT_TRUE(sort(keys).ok());
+  expect_result(result, "keys { floats: [1, 2, 3] }");
+  ASSERT_TRUE(argsort(keys).ok());
+  expect_result(result, "indices { uint32s: [1, 2, 0] }");
+  ASSERT_TRUE(top_k(keys + "k: 2").ok());
+  expect_result(result, "keys { floats: [3, 2] } indices { uint32s: [0, 2] }");
+}
+
+TEST_F(ProtocolTest, EachColumnComesBackInItsOwnForm) {
+  ASSERT_TRUE(top_k("keys { data { int64s: [5, -1, 7, 7] } direction: DIRECTION_ASCENDING } keys { data { "
+                    "doubles: [0, 0, 1, 2] } }"
+                    "values { data { raw: 'aabbccdd' } width: 2 } values { data { uint64s: [1, 2, 3, 4] } }"
+                    "row_offsets { uint64s: [0, 2, 2, 4] } row_k { uint64s: [1, 1, 5] } outputs { "
+                    "index_type: INDEX_TYPE_I64 }")
+                  .ok());
+  expect_result(result,
+                "keys { int64s: [-1, 7, 7] } keys { doubles: [0, 2, 1] } values { raw: 'bbddcc' } values { "
+                "uint64s: [2, 4, 3] }"
+                "indices { int64s: [1, 1, 0] } row_offsets { uint64s: [0, 1, 1, 3] }");
+}
+
+TEST_F(ProtocolTest, EmptyListAndKOfZeroAreValid) {
+  ASSERT_TRUE(sort("keys { data {} }").ok());
+  expect_result(result, "keys { raw: '' }");
+  ASSERT_TRUE(top_k("keys { data { floats: [1] } } k: 0").ok());
+  expect_result(result, "keys {} indices {}");
+}
+
+TEST_F(ProtocolTest, BadRequestsNameTheirCause) {
+  const std::string keys = "keys { data { floats: [3, 1, 2] } }";
+  for (const auto& [request, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"", "keys is empty"},
+           {"keys { data { raw: 'abcd' } }", "keys[0].type is not set"},
+           {"keys { type: 13 data { raw: 'abcd' } }", "keys[0].type is 13"},
+           {"keys { type: KEY_TYPE_F32 data { raw: 'abcde' } }", "keys[0].data has 5 bytes"},
+           {"keys { type: KEY_TYPE_I32 data { floats: [1] } }",
+            "keys[0].type is i32, but its data is a list of f32"},
+           {"keys { data { floats: [1] doubles: [1] } }", "has both floats and doubles"},
+           {"keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } }", "only StreamSort"},
+           {"keys { data { floats: [1] } direction: 7 }", "keys[0].direction is 7"},
+           {"keys { data { floats: [1] } nan_order: 7 }", "keys[0].nan_order is 7"},
+           {keys + "keys { data { floats: [1] } }", "keys[1] has 1 elements; expected 3"},
+           {keys + "values { data { raw: 'abc' } }", "values[0].width is 0"},
+           {keys + "values { data { raw: 'abcd' } width: 2 }", "values[0] has 2 elements; expected 3"},
+           {keys + "values { data { floats: [1, 2, 3] } width: 6 }", "values[0].width is 6"},
+           {keys + "row_length: 2", "row_length is 2"},
+           {keys + "row_length: 0", "row_length is 0"},
+           {keys + "row_offsets {}", "row_offsets has 0 entries"},
+           {keys + "row_offsets { raw: 'abc' }", "row_offsets has 3 bytes"},
+           {keys + "row_offsets { floats: [0, 3] }", "row_offsets is a list of f32"},
+           {keys + "row_offsets { uint64s: [1, 3] }", "row_offsets[0] is 1"},
+           {keys + "row_offsets { uint64s: [0, 2, 1, 3] }",
+            "row_offsets[2] is 1, less than row_offsets[1] = 2"},
+           {keys + "row_offsets { uint64s: [0, 4] }", "row_offsets[1] is 4"},
+           {keys + "outputs { keys: false }", "no keys or indices"},
+           {keys + "outputs { index_type: 9 }", "outputs.index_type is 9"},
+       }) {
+    expect_status(sort(request), grpc::INVALID_ARGUMENT, cause);
+  }
+  expect_status(top_k(keys), grpc::INVALID_ARGUMENT, "k is not set");
+  expect_status(top_k(keys + "row_k { uint64s: [1, 1] }"), grpc::INVALID_ARGUMENT, "row_k has 2 entries");
+  EXPECT_TRUE(sort(keys).ok());
+  EXPECT_EQ(memory_in_use(), 0);
+}
+
+TEST_F(ProtocolTest, BadStreamsNameTheirCause) {
+  const std::string ragged =
+      "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } } row_offsets { streamed_bytes: 16 } }";
+  for (const auto& [messages, cause] : std::vector<std::pair<std::vector<std::string>, std::string>>{
+           {{}, "ended before its header"},
+           {{kFourBytesOfData}, "first message is not a header"},
+           {{kFourBytes, kFourBytes}, "a stream carries one job"},
+           {{"sort { keys { data { floats: [1] } } }"}, "expected streamed_bytes"},
+           {{kFourBytes, "chunk { array: ARRAY_KIND_KEYS data: 'abc' }"}, "ended after 3 bytes of keys[0]"},
+           {{kFourBytes, kFourBytesOfData, kFourBytesOfData}, "at least 8 bytes of keys[0]"},
+           {{kFourBytes, "chunk { array: ARRAY_KIND_VALUES column: 2 }"},
+            "values[2], which the header does not have"},
+           {{ragged, kFourBytesOfData}, "row_offsets and row_k first"},
+           {{ragged, "chunk { array: ARRAY_KIND_ROW_OFFSETS data: '0123456789abcdef' }"},
+            "row_offsets[0] is"},
+           {{"argsort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4294967297 } } }"},
+            "too long for u32 indices"},
+           {{"sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 18446744073709551615 } } }"},
+            "overflow"},
+       }) {
+    expect_status(stream(messages), grpc::INVALID_ARGUMENT, cause);
+  }
+  EXPECT_TRUE(stream({kFourBytes, kFourBytesOfData}).ok());
+  EXPECT_EQ(memory_in_use(), 0);
+}
+
+TEST_F(ProtocolTest, ChunksMaySplitAnywhereAndInterleave) {
+  Stream call(stub);
+  call.send(
+      "sort { keys { type: KEY_TYPE_U16 data { streamed_bytes: 4 } } values { width: 1 data { "
+      "streamed_bytes: 2 } } }");
+  call.send("chunk { array: ARRAY_KIND_KEYS data: 'a' }");
+  call.send("chunk { array: ARRAY_KIND_VALUES data: '1' }");
+  call.send("chunk { array: ARRAY_KIND_KEYS data: 'zza' }");
+  call.send("chunk { array: ARRAY_KIND_VALUES data: '2' }");
+  ASSERT_TRUE(call.finish().ok());
+  ASSERT_EQ(call.replies.size(), 4);
+  expect_result(call.replies[0].header(), "keys { streamed_bytes: 4 } values { streamed_bytes: 2 }");
+  EXPECT_EQ(call.replies[1].chunk().data(), "zaaz");
+  EXPECT_EQ(call.replies[2].chunk().data(), "21");
+  EXPECT_THAT(call.replies[3].summary().devices(), testing::ElementsAre("cpu"));
+}
+
+TEST_F(ProtocolTest, ResultTooLargeForOneReplyPointsToTheStream) {
+  auto request = parse<v1::ArgsortRequest>("keys { type: KEY_TYPE_U8 }");
+  std::string& keys = *request.mutable_keys(0)->mutable_data()->mutable_raw();
+  keys.resize(kMiB);
+  expect_status(call(&v1::SortService::Stub::Argsort, request), grpc::RESOURCE_EXHAUSTED, "use StreamSort");
+  keys.resize(kMiB - 300);
+  EXPECT_TRUE(call(&v1::SortService::Stub::Argsort, request).ok());
+}
+
+TEST_F(ProtocolTest, JobPastTheLimitIsRefusedAtItsHeader) {
+  Stream call(stub);
+  call.send("sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 1000000000000 } } }");
+  expect_status(call.await_status(), grpc::RESOURCE_EXHAUSTED, "--host-memory");
+}
+
+TEST_F(ProtocolTest, BusyServerRefusesLargeJobsUntilTheHolderIsCancelled) {
+  Stream holder(stub);
+  holder.send(kHalfOfTheBudget);
+  ASSERT_TRUE(eventually([&] { return memory_in_use() > 0; }));
+  expect_status(stream({kHalfOfTheBudget}), grpc::UNAVAILABLE, "busy");
+  EXPECT_TRUE(stream({kFourBytes, kFourBytesOfData}).ok());
+  holder.cancel();
+  EXPECT_TRUE(eventually([&] { return memory_in_use() == 0; }));
+}
+
+TEST_F(ProtocolTest, ShutdownRefusesNewJobsAndFinishesThoseInProgress) {
+  EXPECT_EQ(call_raw(kHealthCheck, ""), kServing);
+  Stream in_progress(stub);
+  in_progress.send(kFourBytes);
+  ASSERT_TRUE(eventually([&] { return memory_in_use() > 0; }));
+  kill(server.process.process_id(), SIGTERM);
+  EXPECT_TRUE(eventually([&] { return sort("keys {}").error_code() == grpc::UNAVAILABLE; }));
+  EXPECT_EQ(call_raw(kHealthCheck, ""), kNotServing);
+  in_progress.send(kFourBytesOfData);
+  EXPECT_TRUE(in_progress.finish().ok());
+}
+
+TEST_F(ProtocolTest, ReflectionListsTheService) {
+  const std::string list_services = "\x3a\x01*";
+  EXPECT_THAT(call_raw("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", list_services),
+              HasSubstr("sortwire.v1.SortService"));
+}
+
+}  // namespace
+}  // namespace sortwire::test

@@ -1,0 +1,192 @@
+// Admission, the planner, the arena and the pool, without gRPC or a GPU.
+
+#include <gmock/gmock.h>
+
+#include <future>
+#include <latch>
+
+#include "server/admission.h"
+#include "server/planner.h"
+#include "server/pool/arena.h"
+#include "server/pool/pool.h"
+
+namespace sortwire::server {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using namespace std::chrono_literals;
+
+TEST(AdmissionTest, TellsNeverFromNotNow) {
+  Admission admission(160 * kMiB);
+  EXPECT_THROW(admission.reserve(151 * kMiB), TooLarge);
+  {
+    const auto held = admission.reserve(100 * kMiB);
+    EXPECT_THROW(admission.reserve(100 * kMiB), Unavailable);
+    EXPECT_EQ(admission.bytes_in_use(), 100 * kMiB);
+  }
+  EXPECT_NO_THROW(admission.reserve(100 * kMiB));
+}
+
+TEST(AdmissionTest, KeepsRoomForSmallJobs) {
+  Admission admission(160 * kMiB);
+  const auto held = admission.reserve(150 * kMiB);
+  EXPECT_THROW(admission.reserve(5 * kMiB), Unavailable);
+  EXPECT_NO_THROW(admission.reserve(kMiB));
+}
+
+TEST(AdmissionTest, DrainWaitsEvenForAJobOfNoBytes) {
+  Admission admission(kMiB);
+  std::optional held(admission.reserve(0));
+  EXPECT_FALSE(admission.drain(0ms));
+  EXPECT_THROW(admission.reserve(1), Unavailable);
+  held.reset();
+  EXPECT_TRUE(admission.drain(0ms));
+}
+
+// A keys-only sort of u8, so that a row of n keys has 2 n bytes of arrays.
+class ByteSort {
+ public:
+  explicit ByteSort(RowShape rows) : memory_(2 * rows.element_count) {
+    job.shape = {.keys = {{KeyType::kU8}}, .rows = rows, .returns_keys = true};
+    job.columns = {{memory_.data(), memory_.data() + rows.element_count}};
+  }
+
+  Job job;
+
+ private:
+  std::vector<std::byte> memory_;
+};
+
+std::vector<uint64_t> row_counts(const std::vector<Slab>& slabs) {
+  std::vector<uint64_t> counts;
+  for (uint64_t next_row = 0; const Slab& slab : slabs) {
+    EXPECT_EQ(slab.first_row, next_row);
+    counts.push_back(slab.shape.rows.count);
+    next_row += counts.back();
+  }
+  return counts;
+}
+
+bool always_fits(const JobShape& /*slab*/) { return true; }
+
+TEST(PlannerTest, HalvesRowsUntilTheyMeetTheTargetAndFit) {
+  const ByteSort sort(RowShape::equal(10, 50));
+  EXPECT_THAT(row_counts(plan_slabs(sort.job, 1000, always_fits)), ElementsAre(10));
+  EXPECT_THAT(row_counts(plan_slabs(sort.job, 300, always_fits)), ElementsAre(2, 3, 2, 3));
+  EXPECT_EQ(plan_slabs(sort.job, 1, always_fits).size(), 10);
+  EXPECT_THAT(
+      row_counts(plan_slabs(sort.job, 1000, [](const JobShape& slab) { return slab.rows.count <= 5; })),
+      ElementsAre(5, 5));
+}
+
+TEST(PlannerTest, NamesTheRowThatCannotFit) {
+  const std::vector<uint64_t> offsets = {0, 5, 10, 110, 115};
+  ByteSort sort(RowShape::ragged(4, 100, 115));
+  sort.job.row_offsets = offsets.data();
+  EXPECT_THAT(
+      [&] { plan_slabs(sort.job, kMiB, [](const JobShape& slab) { return slab.rows.length < 100; }); },
+      ThrowsMessage<TooLarge>(HasSubstr("row 2 has 100 keys")));
+}
+
+TEST(ArenaTest, ALeaseWaitsForRoomAndTakesTheGap) {
+  std::vector<std::byte> memory(100);
+  Arena arena(memory);
+  std::optional<Arena::Lease> first(std::in_place, arena, 50);
+  const Arena::Lease second(arena, 30);
+  EXPECT_EQ(arena.bytes_in_use(), 80);
+  auto third = std::async(std::launch::async, [&] { return Arena::Lease(arena, 40).memory().data(); });
+  EXPECT_EQ(third.wait_for(20ms), std::future_status::timeout);
+  first.reset();
+  EXPECT_EQ(third.get(), memory.data());
+  EXPECT_THROW(Arena::Lease(arena, 101), TooLarge);
+}
+
+using Behaviour = std::function<void(const Job&)>;
+
+class FakeGpu : public Device, public Lane {
+ public:
+  FakeGpu(std::string name, Behaviour behaviour) : name_(std::move(name)), behaviour_(std::move(behaviour)) {}
+
+  DeviceKind kind() const override { return DeviceKind::kGpu; }
+  DeviceStatus status() const override { return {name_}; }
+  bool fits(const JobShape& slab, LaneKind /*lane*/) const override { return slab.rows.count == 1; }
+  std::unique_ptr<Lane> make_lane(LaneKind /*kind*/) override {
+    return std::make_unique<FakeGpu>(name_, behaviour_);
+  }
+  Report run(const Job& job) override {
+    behaviour_(job);
+    return {.devices = {name_}};
+  }
+
+ private:
+  std::string name_;
+  Behaviour behaviour_;
+};
+
+Pool pool_of(const std::vector<std::string>& names, const Behaviour& behaviour) {
+  std::vector<std::unique_ptr<Device>> devices;
+  devices.reserve(names.size());
+  for (const std::string& name : names) devices.push_back(std::make_unique<FakeGpu>(name, behaviour));
+  return Pool(std::move(devices));
+}
+
+// A job with a slab for each row.
+class Submission {
+ public:
+  Submission(Pool& pool, uint64_t rows, const std::stop_token& stop = {})
+      : sort_(RowShape::equal(rows, rows)), slabs_(pool.plan(sort_.job, DeviceKind::kGpu)) {
+    const auto outcome = std::make_shared<std::promise<Report>>();
+    outcome_ = outcome->get_future();
+    pool.submit(sort_.job, slabs_, DeviceKind::kGpu, stop,
+                [outcome](const Report& report, const std::exception_ptr& error) {
+                  error ? outcome->set_exception(error) : outcome->set_value(report);
+                });
+  }
+
+  Report wait() { return outcome_.get(); }
+
+ private:
+  ByteSort sort_;
+  std::vector<Slab> slabs_;
+  std::future<Report> outcome_;
+};
+
+TEST(PoolTest, SlabsGoToTheLeastLoadedDevice) {
+  std::latch gate(1);
+  Pool pool = pool_of({"a", "b", "c"}, [&](const Job&) { gate.wait(); });
+  Submission first(pool, 2);
+  Submission second(pool, 1);
+  gate.count_down();
+  EXPECT_THAT(first.wait().devices, ElementsAre("a", "b"));
+  EXPECT_THAT(second.wait().devices, ElementsAre("c"));
+}
+
+TEST(PoolTest, SmallJobPassesALargeOneWhoseWaitingSlabsAreThenCancelled) {
+  std::latch gate(1);
+  std::atomic<int> large_slabs_run = 0;
+  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+    if (slab.shape.rows.length == 1) return;
+    ++large_slabs_run;
+    gate.wait();
+  });
+  std::stop_source stop;
+  Submission large(pool, 20, stop.get_token());
+  EXPECT_THAT(Submission(pool, 1).wait().devices, ElementsAre("a"));
+  stop.request_stop();
+  gate.count_down();
+  EXPECT_THROW(large.wait(), Cancelled);
+  EXPECT_LE(large_slabs_run, 3);
+}
+
+TEST(PoolTest, FailedSlabFailsItsJobAlone) {
+  Pool pool = pool_of({"a"}, [](const Job& slab) {
+    if (slab.shape.rows.length == 5) throw DeviceError("broken");
+  });
+  EXPECT_THROW(Submission(pool, 5).wait(), DeviceError);
+  EXPECT_NO_THROW(Submission(pool, 4).wait());
+}
+
+}  // namespace
+}  // namespace sortwire::server

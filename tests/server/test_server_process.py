@@ -1,0 +1,53 @@
+"""Starting and stopping."""
+
+import os
+import subprocess
+import tempfile
+
+import pytest
+
+
+@pytest.fixture
+def refusal(build):
+    def run(*flags):
+        environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+        command = [build / "bin/sortwire-server", *flags]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60, env=environment)
+        assert done.returncode == 2
+        return done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--devices 0", "GPU 0 is not usable"),
+        ("--devices gpu", "expected auto, cpu, or GPU numbers"),
+        ("--devices 0,", "expected auto, cpu, or GPU numbers"),
+        ("--host-memory lots", "--host-memory"),
+        ("--listen unix:/" + "x" * 120, "the limit is 107"),
+    ],
+)
+def test_bad_settings(refusal, flags, cause):
+    assert cause in refusal(*flags.split())
+
+
+@pytest.mark.parametrize("wanted", ["127.0.0.1:0", "unix:{folder}/socket"])
+def test_an_address_in_use_is_not_taken_over(cli, start_server, refusal, wanted):
+    with tempfile.TemporaryDirectory() as folder:
+        server, address = start_server("--listen", wanted.format(folder=folder), "--devices", "cpu")
+        assert f"cannot listen on {address}" in refusal("--listen", address)
+        assert cli("sort", "--server", address, stdin=b"2\n1\n").stdout == b"1\n2\n"
+        server.terminate()
+        assert server.wait(timeout=30) == 0
+
+
+def test_auto_says_what_it_chose_and_why(build):
+    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    command = [build / "bin/sortwire-server", "--private"]
+    log = subprocess.run(
+        command, input="", capture_output=True, text=True, check=True, env=environment
+    ).stderr
+    assert "no GPU: " in log
+    assert "using cpu" in log

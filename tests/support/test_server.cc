@@ -1,0 +1,37 @@
+#include "tests/support/test_server.h"
+
+namespace sortwire::test {
+
+Result TestServer::run(const Case& given) const {
+  const JobShape& shape = given.shape;
+  Request request{
+      .rows = shape.rows.is_ragged ? Rows::ragged(given.row_offsets) : Rows::of_length(shape.rows.length),
+      .returns_keys = shape.returns_keys,
+      .index_type = shape.index_type};
+  if (shape.has_row_k) {
+    request.row_k = given.row_k;
+  } else {
+    request.k = shape.k;
+  }
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    if (shape.is_key(i)) {
+      request.keys.push_back({shape.keys[i], given.columns[i]});
+    } else {
+      request.values.push_back({shape.width(i), given.columns[i]});
+    }
+  }
+  return client.run(request);
+}
+
+Answer TestServer::answer(const Case& given) const {
+  const Result result = run(given);
+  Answer answer{.indices = to_blob(result.indices),
+                .result_offsets = {result.row_offsets.begin(), result.row_offsets.end()},
+                .kernels = result.report.kernels};
+  if (!given.shape.returns_keys) answer.columns.resize(given.shape.keys.size());
+  for (const Bytes& keys : result.keys) answer.columns.push_back(to_blob(keys));
+  for (const Bytes& values : result.values) answer.columns.push_back(to_blob(values));
+  return answer;
+}
+
+}  // namespace sortwire::test
