@@ -22,8 +22,10 @@ COLUMNS = ("op", "dtype", "rows", "cols", "k", "keys", "ours_us", "peer", "peer_
 
 
 def time_each(calls: Sequence[Callable[[], object]]) -> list[float]:
-    """Microseconds between events around each call. The GPU is kept busy while the host enqueues them, so nobody
-    pays for Python."""
+    """Microseconds between events around each call.
+
+    The GPU is kept busy while the host enqueues the calls, so that nobody pays for Python.
+    """
     events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in calls]
     torch.cuda._sleep(300_000 * len(calls))
     for call, (start, end) in zip(calls, events, strict=True):
@@ -123,9 +125,7 @@ def main() -> None:
 
     torch.manual_seed(0)
     bandwidth = copy_bandwidth()
-    print(
-        f"{torch.cuda.get_device_name()}, torch {torch.__version__}, copy bandwidth {bandwidth / 1e6:.2f} TB/s"
-    )
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, copies at {bandwidth / 1e6:.2f} TB/s")
     print(f"{'case':54}{'floor us':>9}{'ours us':>9}{'peer us':>9}{'ratio':>7}{'aim':>6}  peer")
     timings: dict[Case, Timing] = {}
     with (arguments.csv or Path(f"{arguments.suite}.csv")).open("w", newline="") as file:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from sortwire import _c_api
-from sortwire._c_api import JobFlag, KeyFlag
+from sortwire._c_api import JobFlag
 
 from bench.workloads import DTYPES, Case, row_starts, sort_ragged
 
@@ -36,7 +36,7 @@ def empty(count: int, dtype: torch.dtype) -> torch.Tensor:
 def ours(case: Case, offsets: torch.Tensor, count: int) -> Contender:
     dtype = DTYPES[case.dtype]
     key_type = _c_api.KEY_TYPES[str(dtype).removeprefix("torch.")]
-    job = _c_api.new_job(key_type, KeyFlag.DESCENDING * (case.op == "topk"))
+    job = _c_api.new_job(key_type, descending=case.op == "topk")
     job.row_count, job.row_length, job.element_count, job.k = case.rows, case.cols or 0, count, case.k or 0
     job.row_offsets = offsets.data_ptr()
     job.flags = JobFlag.RAGGED_ROWS * (case.cols is None) | JobFlag.TOP_K * (case.op == "topk")
@@ -120,6 +120,7 @@ def full_sorts(
 
 
 def peers(case: Case, offsets: torch.Tensor, count: int) -> Iterator[Contender]:
+    """For top-k these include sorting each row whole, which on short rows beats the peers that select."""
     if case.k is None:
         yield from (Contender(name, run) for name, run in full_sorts(case, offsets, count))
         return
@@ -132,7 +133,8 @@ def peers(case: Case, offsets: torch.Tensor, count: int) -> Iterator[Contender]:
 
     def truncate(answer: Answer) -> Answer:
         values, indices = answer
-        assert values is not None and indices is not None
+        assert values is not None
+        assert indices is not None
         return -values.view(case.rows, -1)[:, : case.k], indices.view(case.rows, -1)[:, : case.k]
 
     yield Contender("torch.topk", lambda keys: tuple(keys.topk(case.k)), keys_only)

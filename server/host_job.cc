@@ -11,15 +11,17 @@ uint64_t host_bytes(const JobShape& shape, DeviceKind device_kind) {
   const uint64_t row_k = shape.has_row_k ? checked_multiply(shape.rows.count, sizeof(uint64_t)) : 0;
   const uint64_t slabs_own_offsets = offset_bytes(shape);
   const uint64_t scratch = device_kind == DeviceKind::kCpu ? cpu::scratch_bytes(shape) : 0;
-  return checked_add(checked_add(array_bytes(shape), row_k), checked_add(slabs_own_offsets, scratch));
+  const uint64_t bookkeeping = kKiB * shape.column_count();
+  return checked_add(checked_add(array_bytes(shape), row_k),
+                     checked_add(slabs_own_offsets, scratch + bookkeeping));
 }
 
 }  // namespace
 
-HostJob::HostJob(const JobShape& shape, Admission& admission, Pool& pool)
+HostJob::HostJob(const JobShape& shape, uint64_t message_bytes, Admission& admission, Pool& pool)
     : pool_(pool),
       device_kind_(pool.place(shape)),
-      reservation_(admission.reserve(host_bytes(shape, device_kind_))),
+      reservation_(admission.reserve(checked_add(host_bytes(shape, device_kind_), message_bytes))),
       row_offsets_(shape.rows.is_ragged ? shape.rows.count + 1 : 0),
       row_k_(shape.has_row_k ? shape.rows.count : 0),
       job_{shape} {

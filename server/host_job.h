@@ -17,8 +17,8 @@ namespace sortwire::server {
 
 class HostJob {
  public:
-  // Throws if the job is not admitted.
-  HostJob(const JobShape& shape, Admission& admission, Pool& pool);
+  // `message_bytes` is what the call itself holds meanwhile. Throws if the job is not admitted.
+  HostJob(const JobShape& shape, uint64_t message_bytes, Admission& admission, Pool& pool);
   HostJob(const HostJob&) = delete;
   HostJob& operator=(const HostJob&) = delete;
 

@@ -32,10 +32,13 @@ SocketLock::SocketLock(std::string_view address) {
 }
 
 PrivateFolder::PrivateFolder() {
-  // An address is a URI of limited length, so a TMPDIR that is long or has a URI's own characters will not
-  // do.
-  std::string parent = std::filesystem::absolute(std::filesystem::temp_directory_path());
-  if (parent.size() > kLongestPath - 32 || parent.find_first_of("%?# ") != std::string::npos) parent = "/tmp";
+  // An address is a URI of limited length, so a TMPDIR that is missing, relative, long or has a URI's own
+  // characters will not do.
+  std::error_code missing;
+  std::string parent = std::filesystem::temp_directory_path(missing);
+  if (!parent.starts_with('/') || parent.size() > kLongestPath - 32 ||
+      parent.find_first_of("%?# ") != std::string::npos)
+    parent = "/tmp";
   std::string pattern = parent + "/sortwire-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) {
     throw std::system_error(errno, std::generic_category(), "cannot make a folder in " + parent);

@@ -49,7 +49,8 @@ Number parse_number(std::string_view cell) {
   if (integer_error == std::errc()) return {Form::kSigned, static_cast<uint64_t>(integer)};
   if (integer_error == std::errc::result_out_of_range) {
     if (uint64_t large = 0; parse_whole(text, large) == std::errc()) return {Form::kUnsigned, large};
-    throw InvalidArgument(quote(cell), " is an integer of more than 64 bits");
+    throw InvalidArgument(quote(cell),
+                          " is an integer of more than 64 bits; add \".0\" to have it rounded to a float");
   }
   double real = 0;
   const std::errc error = parse_whole(text, real);

@@ -31,19 +31,25 @@ mode_t permissions_for(const std::filesystem::path& target) {
   return DEFFILEMODE & ~mask;
 }
 
+// As `>` would, even to a file that does not exist yet.
+std::filesystem::path follow_links(std::filesystem::path path) {
+  if (access(path.c_str(), F_OK) != 0 && errno == ELOOP) check_system(-1, path);
+  while (std::filesystem::is_symlink(path)) path = path.parent_path() / std::filesystem::read_symlink(path);
+  return path;
+}
+
 }  // namespace
 
 Output::Output(const std::string& path) : name_(path == "-" ? "standard output" : path) {
   std::error_code unknown;
   const auto status = std::filesystem::status(path, unknown);
-  if (path == "-") {
+  if (path == "-" || std::filesystem::equivalent(path, "/dev/stdout", unknown)) {
     file_ = Descriptor(check_system(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), name_));
   } else if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
     file_ = Descriptor(check_system(open(path.c_str(), O_WRONLY | O_CLOEXEC), name_));  // A device or a pipe.
   } else {
     if (std::filesystem::exists(status)) check_system(access(path.c_str(), W_OK), name_);
-    target_ =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path));  // Through links, as `>` writes.
+    target_ = follow_links(std::filesystem::absolute(path));
     check_system(access(target_.parent_path().c_str(), W_OK), name_);
   }
 }

@@ -21,12 +21,16 @@ KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
   if (!is_key_type(column.type)) {
     throw InvalidArgument("keys[", i, "].type is ", column.type, "; expected SORTWIRE_I8 to SORTWIRE_F64");
   }
-  if (column.flags >= 2 * SORTWIRE_NANS_GREATEST) {
-    throw InvalidArgument("keys[", i, "].flags is ", column.flags, ", which has unknown bits");
+  if (column.direction > SORTWIRE_DESCENDING) {
+    throw InvalidArgument("keys[", i, "].direction is ", column.direction,
+                          "; expected SORTWIRE_ASCENDING or SORTWIRE_DESCENDING");
   }
-  return {static_cast<KeyType>(column.type),
-          (column.flags & SORTWIRE_DESCENDING) != 0 ? Direction::kDescending : Direction::kAscending,
-          (column.flags & SORTWIRE_NANS_GREATEST) != 0 ? NanOrder::kGreatest : NanOrder::kLast};
+  if (column.nan_order > SORTWIRE_NANS_GREATEST) {
+    throw InvalidArgument("keys[", i, "].nan_order is ", column.nan_order,
+                          "; expected SORTWIRE_NANS_LAST or SORTWIRE_NANS_GREATEST");
+  }
+  return {static_cast<KeyType>(column.type), static_cast<Direction>(column.direction),
+          static_cast<NanOrder>(column.nan_order)};
 }
 
 RowShape decode_rows(const sortwire_job& job) {
@@ -43,8 +47,9 @@ RowShape decode_rows(const sortwire_job& job) {
 
 void decode_flags(const sortwire_job& job, JobShape& shape) {
   const auto has = [&](uint64_t flag) { return (job.flags & flag) != 0; };
-  if (job.flags >= uint64_t{2} * SORTWIRE_K_PER_ROW)
-    throw InvalidArgument("flags is ", job.flags, ", which has unknown bits");
+  constexpr uint64_t kKnownFlags = 2 * SORTWIRE_K_PER_ROW - SORTWIRE_RETURN_KEYS;
+  if (has(~kKnownFlags))
+    throw InvalidArgument("flags is ", job.flags, ", which has bits that are no job's flags");
   if (has(SORTWIRE_RETURN_U32_INDICES) && has(SORTWIRE_RETURN_I64_INDICES)) {
     throw InvalidArgument("flags asks for both u32 and i64 indices; expected one type");
   }
@@ -54,8 +59,8 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
   shape.returns_keys = has(SORTWIRE_RETURN_KEYS);
   if (has(SORTWIRE_RETURN_U32_INDICES)) shape.index_type = IndexType::kU32;
   if (has(SORTWIRE_RETURN_I64_INDICES)) shape.index_type = IndexType::kI64;
-  if (has(SORTWIRE_TOP_K)) shape.k = job.k;
   shape.has_row_k = has(SORTWIRE_K_PER_ROW);
+  if (has(SORTWIRE_TOP_K)) shape.k = shape.has_row_k && job.k == 0 ? UINT64_MAX : job.k;
 }
 
 struct Range {

@@ -41,20 +41,20 @@ enum {
   SORTWIRE_F64 = 12
 };
 
-/* Flags of a key column. With neither, keys ascend and NaNs come last. */
-enum {
-  SORTWIRE_DESCENDING = 1,
-  SORTWIRE_NANS_GREATEST = 2 /* NaNs come first when descending. */
-};
+/* Directions. Equal keys keep their input order in both. */
+enum { SORTWIRE_ASCENDING = 0, SORTWIRE_DESCENDING = 1 };
 
-/* Flags of a job. */
+/* Where NaNs go. */
+enum { SORTWIRE_NANS_LAST = 0, SORTWIRE_NANS_GREATEST = 1 };
+
+/* Flags of a job. They share no bit with the values above, so that one of those among them is refused. */
 enum {
-  SORTWIRE_RETURN_KEYS = 1,
-  SORTWIRE_RETURN_U32_INDICES = 2,
-  SORTWIRE_RETURN_I64_INDICES = 4,
-  SORTWIRE_RAGGED_ROWS = 8,
-  SORTWIRE_TOP_K = 16,    /* Keep the first k of each sorted row. For the largest, set SORTWIRE_DESCENDING. */
-  SORTWIRE_K_PER_ROW = 32 /* With SORTWIRE_TOP_K: keep the first min(row_k[i], k) of row i. */
+  SORTWIRE_RETURN_KEYS = 1 << 4,
+  SORTWIRE_RETURN_U32_INDICES = 1 << 5,
+  SORTWIRE_RETURN_I64_INDICES = 1 << 6,
+  SORTWIRE_RAGGED_ROWS = 1 << 7,
+  SORTWIRE_TOP_K = 1 << 8,    /* Keep the first k of each sorted row: the largest, if the keys descend. */
+  SORTWIRE_K_PER_ROW = 1 << 9 /* With SORTWIRE_TOP_K: keep the first row_k[i] of row i. */
 };
 
 typedef struct sortwire_key_column {
@@ -62,7 +62,8 @@ typedef struct sortwire_key_column {
   const void* input;
   void* result; /* With SORTWIRE_RETURN_KEYS. */
   uint32_t type;
-  uint32_t flags;
+  uint16_t direction;
+  uint16_t nan_order;
 } sortwire_key_column;
 
 typedef struct sortwire_value_column {
@@ -91,6 +92,7 @@ typedef struct sortwire_job {
   const uint64_t* row_offsets;
   uint64_t element_count;
 
+  /* With SORTWIRE_K_PER_ROW: a cap on them all, which lets faster kernels run; 0 for none. */
   uint64_t k;
   const uint64_t* row_k; /* With SORTWIRE_K_PER_ROW: one for each row. */
 

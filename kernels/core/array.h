@@ -60,7 +60,7 @@ class Array {
   static void* allocate(size_t bytes) {
     constexpr size_t kHugePage = 2 * kMiB;
     if (bytes == 0) return nullptr;
-    const bool is_large = bytes >= 16 * kHugePage;
+    const bool is_large = bytes >= 2 * kHugePage;
     void* memory = nullptr;
     if (posix_memalign(&memory, is_large ? kHugePage : alignof(std::max_align_t), bytes) != 0)
       throw std::bad_alloc();

@@ -8,7 +8,7 @@
 
 namespace sortwire {
 
-// The protocol and the C API use the same numbers.
+// The C API uses the numbers of these three, and the protocol those of KeyType.
 enum class KeyType : uint8_t { kI8 = 1, kU8, kI16, kU16, kI32, kU32, kI64, kU64, kF16, kBF16, kF32, kF64 };
 enum class Direction : uint8_t { kAscending, kDescending };
 enum class NanOrder : uint8_t { kLast, kGreatest };

@@ -9,7 +9,7 @@
 namespace sortwire::cpu {
 namespace {
 
-bool fits_64_bit_entries(const JobShape& shape) {
+bool fits_narrow_entries(const JobShape& shape) {
   return shape.rows.length <= kLongestRowForU32 &&
          std::ranges::all_of(shape.keys, [](const KeyOrder& key) { return width_of(key.type) <= 4; });
 }
@@ -47,14 +47,22 @@ uint64_t scratch_bytes(const JobShape& shape) {
   const RowShape& rows = shape.rows;
   const uint64_t keys_at_once =
       rows.length > rows.element_count / rows_at_once ? rows.element_count : rows.length * rows_at_once;
-  const uint64_t entry_bytes = fits_64_bit_entries(shape) ? sizeof(uint64_t) : sizeof(Uint128);
+  const uint64_t entry_bytes = fits_narrow_entries(shape) ? sizeof(NarrowEntry) : sizeof(WideEntry);
+  if (!rows.is_ragged && !shape.has_row_k &&
+      selects(shape, {.length = rows.length, .result_length = shape.result_length()})) {
+    // Each thread's filter holds about 2 k entries, in a vector that may have twice that room.
+    return std::min(keys_at_once / 2, rows_at_once * 8 * (shape.result_length() + 16)) * entry_bytes;
+  }
+  // Keys alone need no entries, but some of the rows may be selected from.
+  const uint64_t bytes_per_key = sorts_keys_alone(shape) ? std::max<uint64_t>(shape.width(0), shape.k ? 8 : 2)
+                                                         : (shape.keys.size() > 1 ? 2 : 1) * entry_bytes;
   const uint64_t bucket_byte = 1;
-  return checked_multiply(keys_at_once, (shape.keys.size() > 1 ? 2 : 1) * entry_bytes + bucket_byte);
+  return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);
 }
 
 KernelSet run(const Job& job) {
   if (job.shape.max_result_count() == 0 || job.shape.result_width() == 0) return {};
-  return fits_64_bit_entries(job.shape) ? sort_rows<uint64_t>(job) : sort_rows<Uint128>(job);
+  return fits_narrow_entries(job.shape) ? sort_rows<NarrowEntry>(job) : sort_rows<WideEntry>(job);
 }
 
 }  // namespace sortwire::cpu

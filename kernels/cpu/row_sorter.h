@@ -20,6 +20,8 @@ inline bool selects(const JobShape& shape, const Row& row) {
   return shape.keys.size() == 1 && selection_pays(row.length, row.result_length);
 }
 
+inline bool sorts_keys_alone(const JobShape& shape) { return shape.column_count() == 1 && !shape.index_type; }
+
 // Does a job's work for one row after another, reusing its memory.
 template <typename Entry>
 class RowSorter {
@@ -61,7 +63,7 @@ class RowSorter {
     if (selects(job_.shape, row_)) {
       select_best(std::span(keys, row_.length), codec, row_.result_length, threads_, best_);
       entries = best_;
-    } else if (job_.shape.column_count() == 1 && !job_.shape.index_type) {
+    } else if (sorts_keys_alone(job_.shape)) {
       return sort_keys_alone(keys, codec);
     } else {
       entries = room_for_row<Entry>(entries_);
@@ -100,7 +102,7 @@ class RowSorter {
   std::span<const Entry> order_by_columns() {
     std::span<Entry> order = room_for_row<Entry>(entries_);
     std::span<Entry> step = room_for_row<Entry>(spare_);
-    for_each_index(order.size(), [=](uint64_t i) { order[i] = i; });
+    for_each_index(order.size(), [=](uint64_t i) { order[i] = pack<Entry>(0, i); });
     for (size_t column = job_.shape.keys.size(); column-- > 0;) {
       with_bits(job_.shape.width(column), [&]<typename Bits>(Bits) {
         const KeyCodec<Bits> codec(job_.shape.keys[column]);

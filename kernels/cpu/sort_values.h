@@ -1,4 +1,4 @@
-// Sorts unsigned integers that a function makes on demand. A long run is first dealt into buckets by a sample
+// Sorts integers that a function makes on demand. A long run is first dealt into buckets by a sample
 // of its values, and each bucket is then sorted by one thread, in its cache.
 #pragma once
 
@@ -16,8 +16,6 @@
 #include "kernels/cpu/parallel.h"
 
 namespace sortwire::cpu {
-
-using Uint128 = unsigned __int128;
 
 template <typename T>
 void vector_sort(std::span<T> values) {

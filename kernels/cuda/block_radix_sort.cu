@@ -97,10 +97,10 @@ template <typename Bits, unsigned kThreads = 64>
 void launch_block_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   using Sorter = BlockSorter<Bits, kThreads>;
   if constexpr (kThreads < 1024) {
-    const bool has_room = rows.max_count * kThreads < launcher.device.multiprocessors * 512 &&
-                          rows.max_length > 2 * kThreads &&
-                          Sorter::kCapacity < block_radix_row_limit(sizeof(Bits), launcher.device);
-    if (rows.max_length > Sorter::kCapacity || has_room) {
+    const bool larger_is_sooner = kThreads < 512 && rows.max_length > 4 * kThreads &&
+                                  rows.max_count * kThreads < launcher.device.multiprocessors * 512 &&
+                                  Sorter::kCapacity < block_radix_row_limit(sizeof(Bits), launcher.device);
+    if (rows.max_length > Sorter::kCapacity || larger_is_sooner) {
       return launch_block_radix_sort<Bits, 2 * kThreads>(launcher, task, rows);
     }
   }

@@ -10,34 +10,102 @@ namespace sortwire::cuda {
 namespace {
 
 constexpr unsigned kThreads = SelectSizes::kThreads;
-// The number of the partial group before a span's first whole one.
-constexpr uint32_t kHeadGroup = UINT32_MAX;
+constexpr unsigned kBatchLength = SelectSizes::kBatchLength;
 
-// Offers the entries of `count` groups, a group to a warp. group_at(i) gives the number of each.
-template <typename Bits, typename GroupAt>
-__device__ void offer_groups(Candidates<Bits>& candidates, LevelSpan<Bits> span, KeyCodec<Bits> codec,
-                             unsigned count, const GroupAt& group_at) {
-  using Set = Candidates<Bits>;
-  constexpr unsigned kWarps = kThreads / kWarpSize;
-  for (unsigned first = 0; first < count; first += kWarps * Set::kKeys) {
-    uint32_t positions[Set::kKeys];
-    Bits keys[Set::kKeys];
+// Offers entries of one level to the candidates.
+template <typename Bits>
+class LevelReader {
+ public:
+  __device__ LevelReader(Candidates<Bits>& candidates, LevelSpan<Bits> span, KeyCodec<Bits> codec)
+      : candidates_(candidates), span_(span), codec_(codec) {}
+
+  // Bounds the candidates by as many of the first groups as the block's registers hold.
+  __device__ void sample(unsigned k) {
+    const unsigned count = lesser(span_.whole_groups(), kLoads * kGroupsAtOnce);
+    if (count * kGroupSize <= SelectSizes::settled_count(k)) return;
+    Pieces pieces = load(first_group(), count, [](unsigned i) { return i; });
+    const auto for_each_key = [&](const auto& visit) {
 #pragma unroll
-    for (unsigned i = 0; i < Set::kKeys; ++i) {
-      const unsigned slot = first + i * kWarps + warp_id();
-      // Positions before the span's start wrap around, and so fail the same test as those past its end.
-      positions[i] = slot < count ? group_at(slot) * kGroupSize + span.head + lane_id() : span.length;
-      keys[i] = positions[i] < span.length ? span.entries[positions[i]] : 0;
-    }
-    typename Set::Entry entries[Set::kKeys];
+      for (unsigned i = 0; i < kLoads; ++i) {
+        if (first_group() + i * kGroupsAtOnce >= count) break;
 #pragma unroll
-    for (unsigned i = 0; i < Set::kKeys; ++i) {
-      entries[i] =
-          positions[i] < span.length ? Set::Packing::pack(codec.encode(keys[i]), positions[i]) : Set::kNone;
-    }
-    candidates.offer(entries);
+        for (Bits& key : pieces.keys[i].values) visit(key);
+      }
+    };
+    for_each_key([&](Bits& key) { key = codec_.encode(key); });
+    candidates_.bound_by_sample(for_each_key);
   }
-}
+
+  // Offers `count` whole groups, of which group_at(i) gives the numbers. No level above speaks for the
+  // partial groups at the two ends, so they are always offered too. Threads go at their own pace until the
+  // set is full.
+  template <typename GroupAt>
+  __device__ void offer(unsigned count, const GroupAt& group_at) {
+    bool owes_ends = warp_id() == kThreads / kWarpSize - 1;
+    unsigned next = first_group();
+    do {
+      owes_ends = owes_ends && !offer_ends();
+      while (next < count && offer_pieces(load(next, count, group_at), next, count)) {
+      }
+    } while (candidates_.make_room(owes_ends || next < count));
+  }
+
+ private:
+  using Keys = Vector<Bits, kBatchLength>;
+  static constexpr auto kNone = Candidates<Bits>::kNone;
+  static constexpr unsigned kLoads = SelectSizes::batches_per_thread(sizeof(Bits));
+  static constexpr unsigned kThreadsPerGroup = kGroupSize / kBatchLength;
+  static constexpr unsigned kGroupsAtOnce = kThreads / kThreadsPerGroup;
+
+  // One thread's parts of several groups, so that several loads are in flight at once.
+  struct Pieces {
+    Keys keys[kLoads];
+    uint32_t positions[kLoads];
+  };
+
+  __device__ static unsigned first_group() { return threadIdx.x / kThreadsPerGroup; }
+
+  template <typename GroupAt>
+  __device__ Pieces load(unsigned next, unsigned count, const GroupAt& group_at) const {
+    Pieces pieces;
+#pragma unroll
+    for (unsigned i = 0; i < kLoads; ++i) {
+      const uint32_t group = group_at(lesser(next + i * kGroupsAtOnce, count - 1));
+      pieces.positions[i] = span_.head + group * kGroupSize + threadIdx.x % kThreadsPerGroup * kBatchLength;
+      pieces.keys[i] = *reinterpret_cast<const Keys*>(span_.entries + pieces.positions[i]);
+    }
+    return pieces;
+  }
+
+  // Advances `next` past what was let in, and returns whether all was.
+  __device__ bool offer_pieces(const Pieces& pieces, unsigned& next, unsigned count) {
+#pragma unroll
+    for (unsigned i = 0; i < kLoads; ++i, next += kGroupsAtOnce) {
+      if (next >= count) break;
+      typename Candidates<Bits>::Batch batch;
+#pragma unroll
+      for (unsigned j = 0; j < kBatchLength; ++j) {
+        batch.entries[j] =
+            Entries<Bits>::pack(codec_.encode(pieces.keys[i].values[j]), pieces.positions[i] + j);
+      }
+      if (!candidates_.admit(batch)) return false;
+    }
+    return true;
+  }
+
+  __device__ bool offer_ends() {
+    const auto entry_at = [&](uint32_t position, uint32_t end) {
+      return position < end ? Entries<Bits>::pack(codec_.encode(span_.entries[position]), position) : kNone;
+    };
+    const uint32_t tail = span_.head + span_.whole_groups() * kGroupSize;
+    return candidates_.admit(
+        {entry_at(lane_id(), span_.head), entry_at(tail + lane_id(), span_.length), kNone, kNone});
+  }
+
+  Candidates<Bits>& candidates_;
+  const LevelSpan<Bits> span_;
+  const KeyCodec<Bits> codec_;
+};
 
 template <typename Bits>
 __device__ void select_row(const KeyColumn<Bits>& column, const Row& row, const Tournament<Bits>& tournament,
@@ -45,35 +113,32 @@ __device__ void select_row(const KeyColumn<Bits>& column, const Row& row, const 
   const auto k = static_cast<unsigned>(row.result_length);
   Candidates<Bits> candidates(sizes, k);
   const unsigned top_level = tournament.top_level(row);
+  unsigned settled = 0;
   for (unsigned level = top_level + 1; level-- > 0;) {
-    LevelSpan<Bits> span = tournament.span(column.keys, row, level);
+    const LevelSpan<Bits> span = tournament.span(column.keys, row, level);
     const bool is_top = level == top_level;
-    if (is_top) span.head = 0;
-    // No level above speaks for the partial groups at the two ends, so they are always read.
-    const unsigned winners = is_top ? 0 : candidates.promote_winners();
-    const uint32_t tail_group = (span.length - span.head) / kGroupSize;
-    const unsigned count = is_top ? divide_up(span.length, kGroupSize) : winners + 2;
-    offer_groups(candidates, span, level == 0 ? column.codec : KeyCodec<Bits>(), count, [&](unsigned i) {
-      if (is_top) return i;
-      if (i < winners) return candidates.winner(i);
-      return i == winners ? kHeadGroup : tail_group;
-    });
+    LevelReader reader(candidates, span, level == 0 ? column.codec : KeyCodec<Bits>());
+    is_top ? reader.sample(k) : candidates.promote(settled);
+    reader.offer(is_top ? span.whole_groups() : settled,
+                 [&](unsigned i) { return is_top ? i : candidates.winner(i); });
+    settled = candidates.settle();
   }
 
-  using Packing = Entries<Bits>;
-  const auto* best = candidates.sort();
+  const auto* best = candidates.sort(settled);
   for (unsigned rank = threadIdx.x; rank < k; rank += kThreads) {
-    column.store(row, rank, Packing::code(best[rank]), Packing::index(best[rank]));
+    column.store(row, rank, Entries<Bits>::code(best[rank]), Entries<Bits>::index(best[rank]));
   }
 }
 
 template <typename Bits>
 __global__ void __launch_bounds__(kThreads, 2)
-    block_select_kernel(KeyColumn<Bits> column, RowList rows, Tournament<Bits> tournament) {
+    block_select_kernel(KeyColumn<Bits> column, RowList rows,
+                        const __grid_constant__ Tournament<Bits> tournament, SelectSizes sizes) {
+  await_previous_kernel();
   const uint64_t count = rows.size();
   for (uint64_t i = blockIdx.x; i < count; i += gridDim.x) {
     const Row row = rows[i];
-    if (row.result_length != 0) select_row(column, row, tournament, {rows.max_k(), sizeof(Bits)});
+    if (row.result_length != 0) select_row(column, row, tournament, sizes);
   }
 }
 
@@ -82,14 +147,10 @@ __global__ void __launch_bounds__(kThreads, 2)
 void block_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const KeyColumn<Bits> column(task);
-    // A tournament covers the gaps between rows too, so rows that lie far apart do without.
-    const RowShape& shape = rows.layout.shape;
-    const bool has_levels =
-        rows.max_length > kBlockSelectRowLimit && shape.extent() / 4 <= shape.element_count;
-    const auto tournament = has_levels ? build_tournament(launcher, column, rows) : Tournament<Bits>();
-    const Grid grid{launcher.limit_blocks(rows.max_count, 32), kThreads,
-                    SelectSizes{rows.max_k(), sizeof(Bits)}.shared_bytes()};
-    launcher.launch(block_select_kernel<Bits>, grid, column, rows, tournament);
+    const Tournament<Bits> tournament = build_tournament(launcher, column, rows);
+    const SelectSizes sizes(rows.max_k(), sizeof(Bits), launcher.device);
+    const Grid grid{launcher.limit_blocks(rows.max_count, 32), kThreads, sizes.shared_bytes, Start::kEarly};
+    launcher.launch(block_select_kernel<Bits>, grid, column, rows, tournament, sizes);
   });
 }
 

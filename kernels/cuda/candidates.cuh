@@ -1,68 +1,94 @@
 // The entries that may still be among a row's first k, kept in one block's shared memory. An entry is let in
-// if it does not exceed a bound. When too many are in, a radix select finds a tighter bound and drops the
-// rest, so the set never overflows and the result is exact for any keys.
+// if it does not exceed a bound. When the set is full, a radix select finds a tighter bound and drops the
+// rest, so the result is exact for any keys.
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
+#include "kernels/cuda/block_bitonic.cuh"
 #include "kernels/cuda/column_task.cuh"
 
 namespace sortwire::cuda {
 
-// Every thread of the block makes the same calls.
+// Any thread may call admit(). The whole block calls the rest.
 template <typename Bits>
 class Candidates {
  public:
   using Packing = Entries<Bits>;
-  using Entry = std::conditional_t<sizeof(Bits) == 8, Uint128, uint64_t>;
+  using Entry = typename Packing::Entry;
   static constexpr unsigned kThreads = SelectSizes::kThreads;
-  static constexpr unsigned kKeys = SelectSizes::keys_per_thread(sizeof(Bits));
   // Stands for "no entry": it exceeds every bound.
   static constexpr Entry kNone = Packing::kPadding;
+
+  // What a thread offers at once.
+  struct Batch {
+    Entry entries[SelectSizes::kBatchLength];
+  };
 
   // `sizes` is for the largest k of the launch.
   __device__ Candidates(SelectSizes sizes, unsigned k)
       : k_(k),
-        high_water_(static_cast<unsigned>(sizes.high_water())),
-        enough_(static_cast<unsigned>(SelectSizes{k, sizeof(Bits)}.winners())),
+        capacity_(static_cast<unsigned>(sizes.capacity)),
         entries_(reinterpret_cast<Entry*>(&shared_ + 1)),
-        winners_(reinterpret_cast<uint32_t*>(entries_ + sizes.capacity())) {
+        winners_(reinterpret_cast<uint32_t*>(entries_ + capacity_)) {
     restart();
   }
 
-  __device__ void offer(const Entry (&entries)[kKeys]) {
-    if (__syncthreads_or(admit(entries)) != 0) prune(enough_);
+  // Sets the bound from a sample of more than k of the codes to come, which each thread shows by
+  // for_each_code(visit). That is much cheaper than letting them all in and pruning.
+  template <typename ForEachCode>
+  __device__ void bound_by_sample(const ForEachCode& for_each_code) {
+    using Code = std::conditional_t<sizeof(Bits) == 8, uint64_t, uint32_t>;
+    const auto code = static_cast<Bits>(find_bound<Code>(8 * sizeof(Bits), for_each_code));
+    bound_ = lesser(bound_, Packing::pack(code, UINT32_MAX));
   }
 
-  // Moves the positions of the best k, and perhaps a few more, to winner(). The set starts again empty, with
-  // a bound that holds for the entries under those winners. Returns their number.
-  __device__ unsigned promote_winners() {
-    prune(enough_);
-    const unsigned count = shared_.count;
+  // Lets in all of the entries that are within the bound, or else returns false and lets in none.
+  __device__ bool admit(const Batch& batch) {
+    unsigned count = 0;
+#pragma unroll
+    for (const Entry entry : batch.entries) count += entry <= bound_ ? 1 : 0;
+    if (count == 0) return true;
+    unsigned slot = atomicAdd(&shared_.count, count);
+    if (slot + count > capacity_) {
+#pragma unroll 1
+      for (; slot < capacity_; ++slot) entries_[slot] = kNone;
+      return false;
+    }
+#pragma unroll
+    for (const Entry entry : batch.entries) {
+      if (entry <= bound_) entries_[slot++] = entry;
+    }
+    return true;
+  }
+
+  // Follows a round of admit(). If any thread was turned away, prunes the set and returns true.
+  __device__ bool make_room(bool was_turned_away) {
+    if (__syncthreads_or(was_turned_away) == 0) return false;
+    prune(capacity_);
+    return true;
+  }
+
+  // Leaves the best k, and perhaps some more. Returns their number.
+  __device__ unsigned settle() {
+    if (const unsigned count = shared_.count; count > SelectSizes::settled_count(k_)) prune(count);
+    return shared_.count;
+  }
+
+  // Moves the positions of the `count` settled entries to winner(). The set starts again empty, with a bound
+  // that holds for the entries under those winners.
+  __device__ void promote(unsigned count) {
     for (unsigned i = threadIdx.x; i < count; i += kThreads) winners_[i] = Packing::index(entries_[i]);
     bound_ = lesser(bound_ | UINT32_MAX, kNone - 1);
     restart();
-    return count;
   }
 
   __device__ uint32_t winner(unsigned i) const { return winners_[i]; }
 
-  // Returns entries that start with the best k, in order.
-  __device__ const Entry* sort() {
-    unsigned width = 2 * kWarpSize;
-    while (width < k_) width *= 2;
-    prune(width);
-    for (unsigned i = shared_.count + threadIdx.x; i < width; i += kThreads) entries_[i] = kNone;
-    __syncthreads();
-    for (unsigned run = 1; run < width; run *= 2) {
-      for (unsigned distance = run; distance > 0; distance /= 2) {
-        // Up to this distance a warp's pairs lie within 64 entries that no other warp touches.
-        if (distance > kWarpSize) __syncthreads();
-        compare_pairs(width, distance, distance == run ? 2 * run - 1 : distance);
-        distance > kWarpSize ? __syncthreads() : __syncwarp();
-      }
-    }
-    __syncthreads();
+  // Returns the `count` settled entries in order.
+  __device__ const Entry* sort(unsigned count) const {
+    BlockBitonic<Entry, kThreads>(entries_, count, kNone).sort();
     return entries_;
   }
 
@@ -90,62 +116,47 @@ class Candidates {
     __syncthreads();
   }
 
-  // Returns whether this thread's warp filled the set past its high-water mark.
-  __device__ bool admit(const Entry (&entries)[kKeys]) {
-    unsigned count = 0;
+  // Keeps the best k of `count` entries, and perhaps a few more.
+  __device__ void prune(unsigned count) {
+    bound_ = lesser(bound_, find_bound<Entry>(Packing::kBits, [&](const auto& visit) {
+                      for (unsigned i = threadIdx.x; i < count; i += kThreads) visit(entries_[i]);
+                    }));
+    if (threadIdx.x == 0) shared_.count = 0;
+    for (unsigned first = 0; first < count; first += kThreads * SelectSizes::kBatchLength) {
+      Batch batch;
 #pragma unroll
-    for (const Entry entry : entries) count += entry <= bound_ ? 1 : 0;
-    if (__ballot_sync(kAllLanes, count != 0) == 0) return false;
-    const unsigned sum = warp_inclusive_sum(count);
-    const unsigned first =
-        read_lane(lane_id() == kWarpSize - 1 ? atomicAdd(&shared_.count, sum) : 0, kWarpSize - 1);
-    unsigned slot = first + sum - count;
-#pragma unroll
-    for (const Entry entry : entries) {
-      if (entry <= bound_) entries_[slot++] = entry;
-    }
-    return slot > high_water_;
-  }
-
-  // Keeps the best k entries, and at most `limit` in all.
-  __device__ void prune(unsigned limit) {
-    const unsigned count = shared_.count;
-    if (count <= limit) return;
-    bound_ = lesser(bound_, find_bound(count, limit));
-    restart();
-    for (unsigned first = 0; first < count; first += kThreads * kKeys) {
-      Entry entries[kKeys];
-#pragma unroll
-      for (unsigned i = 0; i < kKeys; ++i) {
+      for (unsigned i = 0; i < SelectSizes::kBatchLength; ++i) {
         const unsigned slot = first + i * kThreads + threadIdx.x;
-        entries[i] = slot < count ? entries_[slot] : kNone;
+        batch.entries[i] = slot < count ? entries_[slot] : kNone;
       }
-      __syncthreads();  // Survivors go only to slots that have been read.
-      admit(entries);
+      // Survivors go to the first slots, which must have been read.
+      if (first < SelectSizes::settled_count(k_)) __syncthreads();
+      admit(batch);
     }
     __syncthreads();
   }
 
-  // Narrows the range that holds the k-th entry, a digit at a time, until at most `limit` reach up to its
-  // end.
-  __device__ Entry find_bound(unsigned count, unsigned limit) {
-    Entry low = 0;
-    Entry range = kNone;
+  // Returns a bound on the k-th least of some values of `bits` bits. The range that holds it narrows a digit
+  // at a time. Stopping a little above k saves rounds, but passing a power of two would cost the sort more.
+  template <typename Value, typename ForEachValue>
+  __device__ Value find_bound(unsigned bits, const ForEachValue& for_each_value) {
+    const unsigned enough = lesser(k_ + k_ / 8 + 8, 1U << (32 - __clz(static_cast<int>((k_ - 1) | 31))));
+    auto* bins = reinterpret_cast<uint32_t*>(shared_.bins);
+    Value low = 0;
+    Value range = ~Value{0};
     unsigned before = 0;
-    for (unsigned shift = Packing::kBits;;) {
-      shift -= lesser(shift, SelectSizes::kDigitBits);
+    while (true) {
+      bits -= lesser(bits, SelectSizes::kDigitBits);
       shared_.bins[threadIdx.x] = {};
       __syncthreads();
-      auto* bins = reinterpret_cast<uint32_t*>(shared_.bins);
-      for (unsigned i = threadIdx.x; i < count; i += kThreads) {
-        const Entry offset = entries_[i] - low;
-        if (offset <= range) atomicAdd(&bins[static_cast<unsigned>(offset >> shift)], 1U);
-      }
+      for_each_value([&](Value value) {
+        if (value - low <= range) atomicAdd(&bins[static_cast<unsigned>((value - low) >> bits)], 1U);
+      });
       const Choice choice = choose_bin(before);
-      low += Entry{choice.bin} << shift;
-      range = (Entry{1} << shift) - 1;
+      low += Value{choice.bin} << bits;
+      range = (Value{1} << bits) - 1;
       before = choice.before;
-      if (before + choice.within <= limit) return low + range;
+      if (before + choice.within <= enough || bits == 0) return low + range;
     }
   }
 
@@ -156,35 +167,21 @@ class Candidates {
 #pragma unroll
     for (const uint32_t within : bins.values) total += within;
     before += block_exclusive_sum(total, shared_.warp_totals);
-    unsigned bin = threadIdx.x * (kBins / kThreads);
+    if (before < k_ && k_ <= before + total) {
+      unsigned bin = threadIdx.x * (kBins / kThreads);
 #pragma unroll
-    for (const uint32_t within : bins.values) {
-      if (before < k_ && k_ <= before + within) shared_.choice = {bin, before, within};
-      before += within;
-      ++bin;
+      for (const uint32_t within : bins.values) {
+        if (before < k_) shared_.choice = {bin++, before, within};
+        before += within;
+      }
     }
     __syncthreads();
     return shared_.choice;
   }
 
-  // One step of a bitonic network: orders each entry whose `distance` bit is clear with entry ^
-  // `partner_bits`.
-  __device__ void compare_pairs(unsigned width, unsigned distance, unsigned partner_bits) {
-    for (unsigned pair = threadIdx.x; pair < width / 2; pair += kThreads) {
-      const unsigned low = 2 * pair - (pair & (distance - 1));
-      const Entry a = entries_[low];
-      const Entry b = entries_[low ^ partner_bits];
-      if (b < a) {
-        entries_[low] = b;
-        entries_[low ^ partner_bits] = a;
-      }
-    }
-  }
-
   Shared& shared_ = shared_memory<Shared>();
   const unsigned k_;
-  const unsigned high_water_;
-  const unsigned enough_;
+  const unsigned capacity_;
   Entry* const entries_;
   uint32_t* const winners_;
   Entry bound_ = kNone - 1;

@@ -5,7 +5,7 @@
 // only what is wanted. A pass over a digit that all keys share does nothing. Which passes those are is known
 // only on the device, so each launch works out for itself whether it is the first or the last.
 
-#include <type_traits>
+#include <algorithm>
 
 #include "kernels/cuda/column_task.cuh"
 #include "kernels/cuda/digit_histogram.cuh"
@@ -16,8 +16,9 @@
 namespace sortwire::cuda {
 namespace {
 
-constexpr unsigned kThreads = 384;
-constexpr unsigned kTileBytes = 48 * kKiB;
+constexpr unsigned kThreads = 512;
+// At most. Larger tiles write longer runs, and two of these fit a multiprocessor of recent GPUs.
+constexpr unsigned kTileBytes = 64 * kKiB;
 
 // What moves from pass to pass. Keys alone travel as their original bits and are encoded for every digit,
 // since without an index a code could not tell -0.0 from +0.0 again.
@@ -55,30 +56,38 @@ template <typename Bits, typename Index, Cargo kCargo>
 class TileSorter {
  public:
   static constexpr bool kHasIndices = kCargo == Cargo::kCodesAndIndices;
-  static constexpr unsigned kKeys =
-      lesser<unsigned>(20, kTileBytes / kThreads / (sizeof(Bits) + (kHasIndices ? sizeof(Index) : 0)));
-  static constexpr unsigned kTileLength = kThreads * kKeys;
+  static constexpr unsigned kBytesPerKey = sizeof(Bits) + (kHasIndices ? sizeof(Index) : 0);
+  static constexpr unsigned kKeys = lesser<unsigned>(16, kTileBytes / kThreads / kBytesPerKey);
 
+  // The tile's keys follow this, and then its indices.
   struct Shared {
     DigitRanker<kThreads> ranker;
-    Bits keys[kTileLength];
-    Index indices[kHasIndices ? kTileLength : 1];
     // Added to a position in the ordered tile, gives the position in the row.
     Index shifts[kRadix];
     Index warp_totals[kRadix / kWarpSize];
     uint32_t tile_id;
   };
 
+  // As long as shared memory allows, but short enough to give every multiprocessor two tiles.
+  static unsigned choose_tile_length(const RowList& rows, const DeviceLimits& device) {
+    const uint64_t room = (device.shared_bytes_per_block - sizeof(Shared)) / kBytesPerKey / kThreads;
+    const uint64_t share = divide_up(rows.layout.shape.element_count, 2 * device.multiprocessors * kThreads);
+    return kThreads * static_cast<unsigned>(std::min(
+                          {uint64_t{kKeys}, room / 2 * 2, round_up(std::max<uint64_t>(share, 4), 2)}));
+  }
+
   __device__ TileSorter(const KeyColumn<Bits>& column, const Workspace<Bits, Index>& workspace, Pass pass,
-                        uint32_t tile_id, Tile tile, const Row& row, uint64_t scratch_begin)
-      : column_(column),
+                        uint32_t tile_id, Tile tile, unsigned tile_length, const Row& row,
+                        uint64_t scratch_begin)
+      : ordered_indices_(reinterpret_cast<Index*>(ordered_keys_ + tile_length)),
+        column_(column),
         workspace_(workspace),
         pass_(pass),
         tile_(tile),
         row_(row),
         scratch_begin_(scratch_begin),
-        offset_(Index{tile.number} * kTileLength),
-        count_(static_cast<unsigned>(lesser(row.length - offset_, kTileLength))),
+        offset_(Index{tile.number} * tile_length),
+        count_(static_cast<unsigned>(lesser(row.length - offset_, tile_length))),
         deal_(count_),
         look_back_(workspace.look_back_words, tile_id, threadIdx.x, pass.passes_done) {}
 
@@ -133,7 +142,7 @@ class TileSorter {
 #pragma unroll
         for (Bits& key : keys_) key = column_.codec.encode(key);
       }
-      if (count_ < kTileLength) {
+      if (count_ < deal_.rounds * kThreads) {
 #pragma unroll
         for (unsigned i = 0; i < kKeys; ++i) {
           if (deal_.position(i) >= count_) keys_[i] = KeyCodec<Bits>::kLastCode;
@@ -159,8 +168,8 @@ class TileSorter {
     }
     deal_.for_each_round([&](unsigned i) {
       const uint32_t position = shared_.ranker.take_position(held_digit(i));
-      shared_.keys[position] = keys_[i];
-      if constexpr (kHasIndices) shared_.indices[position] = indices[i];
+      ordered_keys_[position] = keys_[i];
+      if constexpr (kHasIndices) ordered_indices_[position] = indices[i];
     });
   }
 
@@ -168,13 +177,14 @@ class TileSorter {
   template <typename Function>
   __device__ void for_each_ordered(const Function& function) const {
     const auto visit = [&](unsigned i) {
-      const Bits key = shared_.keys[i];
-      function(shared_.shifts[digit(key)] + i, key, shared_.indices[kHasIndices ? i : 0]);
+      const Bits key = ordered_keys_[i];
+      function(shared_.shifts[digit(key)] + i, key, kHasIndices ? ordered_indices_[i] : 0);
     };
-    if (count_ == kTileLength) {
+    if (count_ == kKeys * kThreads) {
 #pragma unroll
       for (unsigned i = 0; i < kKeys; ++i) visit(i * kThreads + threadIdx.x);
     } else {
+#pragma unroll 2
       for (unsigned i = threadIdx.x; i < count_; i += kThreads) visit(i);
     }
   }
@@ -200,6 +210,8 @@ class TileSorter {
   }
 
   Shared& shared_ = shared_memory<Shared>();
+  Bits* const ordered_keys_ = reinterpret_cast<Bits*>(&shared_ + 1);
+  Index* const ordered_indices_;
   const KeyColumn<Bits>& column_;
   const Workspace<Bits, Index>& workspace_;
   const Pass pass_;
@@ -214,10 +226,11 @@ class TileSorter {
 };
 
 template <typename Bits, typename Index, Cargo kCargo>
-__global__ void __launch_bounds__(kThreads, 3)
+__global__ void __launch_bounds__(kThreads, 2)
     sweep_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, Workspace<Bits, Index> workspace,
                  unsigned place) {
   using Sorter = TileSorter<Bits, Index, kCargo>;
+  await_previous_kernel();
   const Pass pass(place, *workspace.differing_places);
   if (!pass.is_needed) return;
 
@@ -231,7 +244,7 @@ __global__ void __launch_bounds__(kThreads, 3)
   const Tile tile = tiles[tile_id];
   const Row row = rows[tile.row];
   const uint64_t scratch_begin = rows.layout.shape.is_ragged ? row.begin : tile.row * row.length;
-  Sorter(column, workspace, pass, tile_id, tile, row, scratch_begin).sort();
+  Sorter(column, workspace, pass, tile_id, tile, tiles.length, row, scratch_begin).sort();
 }
 
 template <typename Bits, typename Index>
@@ -261,17 +274,17 @@ template <typename Bits, typename Index, Cargo kCargo>
 void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   using Sorter = TileSorter<Bits, Index, kCargo>;
   const KeyColumn<Bits> column(task);
-  const Tiles tiles = cut_into_tiles(launcher, rows, Sorter::kTileLength);
+  const Tiles tiles = cut_into_tiles(launcher, rows, Sorter::choose_tile_length(rows, launcher.device));
   const auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kCargo);
 
   launcher.launch(
       digit_histogram_kernel<Bits, Index, kThreads, Sorter::kKeys>,
       {launcher.limit_blocks(tiles.max_count, 3), kThreads, sizeof(DigitHistogram<Bits, uint32_t>)}, column,
       rows, tiles, workspace.histograms, workspace.differing_places);
+  const Grid grid{tiles.max_count, kThreads,
+                  sizeof(typename Sorter::Shared) + tiles.length * Sorter::kBytesPerKey, Start::kEarly};
   for (unsigned place = 0; place < sizeof(Bits); ++place) {
-    launcher.launch(sweep_kernel<Bits, Index, kCargo>,
-                    {tiles.max_count, kThreads, sizeof(typename Sorter::Shared)}, column, rows, tiles,
-                    workspace, place);
+    launcher.launch(sweep_kernel<Bits, Index, kCargo>, grid, column, rows, tiles, workspace, place);
   }
 }
 

@@ -39,7 +39,7 @@ template <typename Bits, typename Count, unsigned kThreads, unsigned kKeys>
 __global__ void __launch_bounds__(kThreads)
     digit_histogram_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles,
                            DigitHistogram<Bits, Count>* histograms, uint32_t* differing_places) {
-  constexpr unsigned kTileLength = kThreads * kKeys;
+  await_previous_kernel();
   auto& block = shared_memory<DigitHistogram<Bits, uint32_t>>();
   for (unsigned i = threadIdx.x; i < sizeof(Bits) * kRadix; i += kThreads)
     block.counts[i / kRadix][i % kRadix] = 0;
@@ -51,8 +51,8 @@ __global__ void __launch_bounds__(kThreads)
   for (uint32_t i = blockIdx.x * tiles_per_block; i < end; ++i) {
     const Tile tile = tiles[i];
     const Row row = rows[tile.row];
-    const uint64_t offset = uint64_t{tile.number} * kTileLength;
-    const auto count = static_cast<unsigned>(lesser(row.length - offset, kTileLength));
+    const uint64_t offset = uint64_t{tile.number} * tiles.length;
+    const auto count = static_cast<unsigned>(lesser(row.length - offset, tiles.length));
     const Deal<kThreads, kKeys> deal(count);
     Bits keys[kKeys];
     deal.load(column.keys + row.begin + offset, count, keys);

@@ -29,13 +29,6 @@ __device__ unsigned nonzero_places(Bits bits) {
   return places;
 }
 
-__device__ inline unsigned warp_or(unsigned bits) {
-#pragma unroll
-  for (unsigned distance = 1; distance < kWarpSize; distance *= 2)
-    bits |= read_lane(bits, lane_id() ^ distance);
-  return bits;
-}
-
 // The lanes whose `value` agrees with this lane's in the bit `mask`. From the C++, nvcc makes six
 // instructions for each bit of a digit; from the assembly, fewer than three.
 __device__ inline unsigned lanes_with_same_bit(unsigned value, unsigned mask) {
@@ -56,8 +49,13 @@ __device__ inline unsigned lanes_with_same_bit(unsigned value, unsigned mask) {
 // One vote for each bit is much faster than the match instruction, which loops over the distinct values.
 __device__ inline unsigned lanes_with_same_digit(unsigned digit) {
   unsigned lanes = kAllLanes;
+  // A half at a time: given all eight bits, ptxas wants more predicate registers than there are, and gives
+  // up.
 #pragma unroll
-  for (unsigned bit = 0; bit < kRadixBits; ++bit) lanes &= lanes_with_same_bit(digit, 1U << bit);
+  for (const unsigned half : {digit, digit >> 4}) {
+#pragma unroll
+    for (unsigned bit = 0; bit < 4; ++bit) lanes &= lanes_with_same_bit(half, 1U << bit);
+  }
   return lanes;
 }
 
@@ -116,11 +114,13 @@ class DigitRanker {
   // The whole warp calls this, for the keys that it counted and in their order.
   __device__ uint32_t take_position(unsigned digit) {
     const unsigned alike = lanes_with_same_digit(digit);
-    const unsigned last = kWarpSize - 1 - __clz(static_cast<int>(alike));
-    const unsigned earlier = __popc(alike & ((1U << lane_id()) - 1));
-    uint32_t first_position = 0;
-    if (lane_id() == last) first_position = atomicAdd(&counters_[warp_id()][digit], earlier + 1);
-    return read_lane(first_position, last) + earlier;
+    uint32_t& next_position = counters_[warp_id()][digit];
+    const uint32_t position = next_position + count_earlier(alike);
+    __syncwarp();
+    const bool is_last_alike = alike >> lane_id() == 1;
+    if (is_last_alike) next_position = position + 1;
+    __syncwarp();
+    return position;
   }
 
  private:
@@ -139,14 +139,14 @@ class DigitRanker {
 };
 
 // A thread's share of up to kThreads * kKeys keys, dealt as the ranker needs them. Fewer keys take fewer
-// rounds, so a block that is not full costs only what it holds.
+// rounds, so a block that is not full costs only what it holds. Rounds come in pairs, which can overlap.
 template <unsigned kThreads, unsigned kKeys>
 struct Deal {
   unsigned rounds;
   unsigned first;
 
   __device__ explicit Deal(unsigned count)
-      : rounds(divide_up(count, kThreads)), first(warp_id() * kWarpSize * rounds + lane_id()) {}
+      : rounds(round_up(divide_up(count, kThreads), 2)), first(warp_id() * kWarpSize * rounds + lane_id()) {}
 
   __device__ unsigned position(unsigned round) const { return first + round * kWarpSize; }
 
@@ -154,7 +154,7 @@ struct Deal {
   __device__ void for_each_round(const Function& function) const {
 #pragma unroll
     for (unsigned i = 0; i < kKeys; ++i) {
-      if (i >= rounds) break;
+      if (i % 2 == 0 && i >= rounds) break;
       function(i);
     }
   }

@@ -98,7 +98,9 @@ DeviceLimits current_device_limits() {
     check(cudaDeviceGetAttribute(&value, which, device), "read the device's limits");
     return static_cast<uint64_t>(value);
   };
-  return {attribute(cudaDevAttrMultiProcessorCount), attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+  return {.multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
+          .shared_bytes_per_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+          .can_start_early = probe.ptxVersion >= 90};
 }
 
 uint64_t scratch_bytes(const JobShape& shape, const DeviceLimits& device) {

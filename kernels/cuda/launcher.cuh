@@ -12,10 +12,22 @@
 
 namespace sortwire::cuda {
 
+// From compute capability 9.0, a kernel can be set up while the one before it still runs, which saves a
+// microsecond or two. A kernel that is launched so must begin with await_previous_kernel().
+enum class Start : uint8_t { kInTurn, kEarly };
+
+__device__ inline void await_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
 struct Grid {
   uint64_t blocks;
   unsigned threads;
   uint64_t shared_bytes = 0;
+  Start start = Start::kInTurn;
 };
 
 // What enqueueing a kernel needs. With a Scratch that only counts, nothing is enqueued: a job's scratch size
@@ -40,6 +52,11 @@ struct Launcher {
     config.blockDim = dim3(grid.threads);
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = stream;
+    cudaLaunchAttribute early{};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    config.attrs = &early;
+    config.numAttrs = grid.start == Start::kEarly && device.can_start_early ? 1 : 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
   }
 

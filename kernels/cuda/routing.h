@@ -15,9 +15,11 @@ struct DeviceLimits {
   uint64_t shared_bytes_per_block = 0;
   // Longer rows take 64-bit positions in the device radix sort, whose counters give two bits to a tag.
   uint64_t longest_narrow_row = (uint64_t{1} << 30) - (uint64_t{1} << 16);
+  // Whether the kernels were compiled to wait for their predecessors themselves: see Start.
+  bool can_start_early = false;
 };
 
-// Rows that go to one kernel together. For ragged rows the first two are bounds.
+// Rows that go to one kernel together. For ragged rows, the counts are bounds.
 struct Workload {
   uint64_t row_count = 0;
   uint64_t row_length = 0;
@@ -29,8 +31,11 @@ inline constexpr unsigned kWarpSize = 32;
 inline constexpr unsigned kRadixBits = 8;
 inline constexpr unsigned kRadix = 1U << kRadixBits;
 
-constexpr uint64_t bitonic_row_limit(size_t key_width) { return key_width == 8 ? 512 : 1024; }
+inline constexpr uint64_t kBitonicRowLimit = 512;
 inline constexpr uint64_t kWarpSelectLimit = 16;
+
+// The most that a warp's registers hold.
+constexpr uint64_t warp_row_limit(size_t key_width) { return key_width == 8 ? 512 : 1024; }
 
 constexpr unsigned block_radix_keys_per_thread(size_t key_width) { return key_width == 8 ? 8 : 16; }
 
@@ -43,25 +48,28 @@ constexpr uint64_t block_radix_row_limit(size_t key_width, const DeviceLimits& d
   return threads * keys_per_thread;
 }
 
-// The shared memory of a block that selects k keys.
+// The shared memory of a block that selects k keys: counters, candidates, and the positions of winners.
 struct SelectSizes {
   static constexpr unsigned kThreads = 512;
   static constexpr unsigned kDigitBits = 11;
+  static constexpr unsigned kBatchLength = 4;
 
-  uint64_t k;
-  size_t key_width;
+  static constexpr unsigned batches_per_thread(size_t key_width) { return key_width == 8 ? 2 : 4; }
+  // Up to this many candidates are not worth pruning.
+  static constexpr uint64_t settled_count(uint64_t k) { return k + k / 4 + 64; }
 
-  static constexpr unsigned keys_per_thread(size_t key_width) { return key_width == 8 ? 4 : 8; }
-  // More candidates than this are pruned before the next chunk of keys is read.
-  constexpr uint64_t high_water() const { return std::max<uint64_t>(2 * k, 1024); }
-  constexpr uint64_t capacity() const {
-    return high_water() + uint64_t{kThreads} * keys_per_thread(key_width);
-  }
-  // Pruning to a few more than k takes fewer rounds than pruning to k exactly.
-  constexpr uint64_t winners() const { return k + k / 8 + 8; }
-  constexpr uint64_t shared_bytes() const {
-    const uint64_t counters = (1U << kDigitBits) + 64;
-    return capacity() * (key_width == 8 ? 16 : 8) + (counters + winners()) * sizeof(uint32_t);
+  // In candidates; 0 if the device has too little room.
+  uint64_t capacity = 0;
+  uint64_t shared_bytes = 0;
+
+  constexpr SelectSizes(uint64_t k, size_t key_width, const DeviceLimits& device) {
+    const uint64_t entry_bytes = key_width == 8 ? 16 : 8;
+    const uint64_t other_bytes = ((1U << kDigitBits) + 64 + settled_count(k)) * sizeof(uint32_t);
+    if (other_bytes + (settled_count(k) + 1024) * entry_bytes > device.shared_bytes_per_block) return;
+    const uint64_t read_at_once = uint64_t{kThreads} * kBatchLength * batches_per_thread(key_width);
+    capacity = std::min(settled_count(k) + read_at_once,
+                        (device.shared_bytes_per_block - other_bytes) / entry_bytes);
+    shared_bytes = other_bytes + capacity * entry_bytes;
   }
 };
 
@@ -70,17 +78,18 @@ inline constexpr uint64_t kBlockSelectRowLimit = 16384;
 inline constexpr uint64_t kTournamentRowLimit = (uint64_t{1} << 32) - (uint64_t{1} << 16);
 
 constexpr bool selection_pays(const Workload& work, const DeviceLimits& device) {
-  return work.k <= work.row_length / 8 && work.row_length <= kTournamentRowLimit &&
-         SelectSizes{work.k, work.key_width}.shared_bytes() <= device.shared_bytes_per_block;
+  return work.row_length >= 2048 && work.k <= work.row_length / 8 && work.row_length <= kTournamentRowLimit &&
+         SelectSizes(work.k, work.key_width, device).capacity != 0;
 }
 
 constexpr Kernel choose_kernel(const Workload& work, const DeviceLimits& device) {
-  if (work.row_length <= bitonic_row_limit(work.key_width)) {
-    if (work.k <= kWarpSelectLimit && work.k <= work.row_length / 4) return Kernel::kWarpSelect;
-    // With too few rows to fill the device, a whole block finishes a row sooner than one warp does.
-    const bool is_sparse = work.row_length > 256 && work.row_count < 4 * device.multiprocessors;
-    return is_sparse ? Kernel::kBlockRadix : Kernel::kBitonic;
+  if (work.row_length > 8 && work.row_length <= warp_row_limit(work.key_width) &&
+      work.k <= kWarpSelectLimit && work.k <= work.row_length / 4) {
+    return Kernel::kWarpSelect;
   }
+  // With too few rows to fill the device, a whole block finishes a row sooner than a few lanes do.
+  const bool is_sparse = work.row_length > 128 && work.row_count < 4 * device.multiprocessors;
+  if (work.row_length <= kBitonicRowLimit && !is_sparse) return Kernel::kBitonic;
   if (selection_pays(work, device)) {
     return work.row_length <= kBlockSelectRowLimit ? Kernel::kBlockSelect : Kernel::kTournament;
   }

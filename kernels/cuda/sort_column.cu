@@ -30,8 +30,8 @@ __global__ void bin_rows_kernel(RowLayout layout, Bins bins) {
         row.result_length != 0 && row.length >= shortest_in_bin(bin) && row.length <= longest_in_bin(bin);
     const unsigned members = __ballot_sync(kAllLanes, belongs);
     if (members == 0) continue;
-    const uint64_t first = read_lane(lane_id() == 0 ? atomic_add(&bins.sizes[bin], __popc(members)) : 0, 0);
-    if (belongs) bins.rows[bin][first + __popc(members & ((1U << lane_id()) - 1))] = i;
+    const uint64_t first = add_for_warp(&bins.sizes[bin], __popc(members));
+    if (belongs) bins.rows[bin][first + count_earlier(members)] = i;
   }
 }
 

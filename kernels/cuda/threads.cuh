@@ -56,6 +56,25 @@ __device__ inline uint64_t atomic_add(uint64_t* target, uint64_t amount) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(target), amount);
 }
 
+// One atomic addition for the whole warp. Every lane learns the old value.
+template <typename T>
+__device__ T add_for_warp(T* target, std::type_identity_t<T> amount) {
+  return read_lane(lane_id() == 0 ? atomic_add(target, amount) : 0, 0);
+}
+
+// How many of a set of lanes come before this one.
+__device__ inline unsigned count_earlier(unsigned lanes) { return __popc(lanes & ((1U << lane_id()) - 1)); }
+
+__device__ inline unsigned warp_or(unsigned bits) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kAllLanes, bits);
+#else
+  for (unsigned distance = 1; distance < kWarpSize; distance *= 2)
+    bits |= read_lane(bits, lane_id() ^ distance);
+  return bits;
+#endif
+}
+
 template <typename T>
 __device__ T warp_inclusive_sum(T value) {
 #pragma unroll
@@ -64,6 +83,14 @@ __device__ T warp_inclusive_sum(T value) {
     if (lane_id() >= distance) value += earlier;
   }
   return value;
+}
+
+template <typename T>
+__device__ T warp_sum(T value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) == 4) return __reduce_add_sync(kAllLanes, value);
+#endif
+  return read_lane(warp_inclusive_sum(value), kWarpSize - 1);
 }
 
 // The sum of `value` over the earlier threads, among the first kWarps warps. The whole block calls it, and
@@ -76,10 +103,7 @@ __device__ T block_exclusive_sum(T value, T (&warp_totals)[kWarps]) {
     if (lane_id() == kWarpSize - 1) warp_totals[warp_id()] = sum;
   }
   __syncthreads();
-  if (warp_id() < kWarps) {
-#pragma unroll
-    for (unsigned i = 0; i + 1 < kWarps; ++i) sum += i < warp_id() ? warp_totals[i] : 0;
-  }
+  if (warp_id() < kWarps) sum += warp_sum(lane_id() < warp_id() ? warp_totals[lane_id()] : 0);
   return sum - value;
 }
 

@@ -14,6 +14,7 @@ struct Tile {
 };
 
 struct Tiles {
+  unsigned length = 0;
   uint64_t max_count = 0;
   // Equal rows need arithmetic only; ragged rows have a table.
   uint32_t per_row = 0;

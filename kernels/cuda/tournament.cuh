@@ -23,6 +23,8 @@ struct LevelSpan {
   uint32_t length;
   // Entries before the first whole group.
   uint32_t head;
+
+  constexpr uint32_t whole_groups() const { return (length - head) / kGroupSize; }
 };
 
 template <typename Bits>
@@ -39,12 +41,9 @@ struct Tournament {
     uint64_t begin = row.begin - skipped;  // May wrap, and then wraps back.
     LevelSpan<Bits> span{keys + row.begin, static_cast<uint32_t>(row.length),
                          static_cast<uint32_t>(-begin % kGroupSize)};
-#pragma unroll
-    for (unsigned i = 0; i < kMaxHeight; ++i) {
-      if (i >= level) break;
+    for (unsigned i = 0; i < level; ++i) {
       begin = (begin + span.head) / kGroupSize;
-      span = {levels[i] + begin, (span.length - span.head) / kGroupSize,
-              static_cast<uint32_t>(-begin % kGroupSize)};
+      span = {levels[i] + begin, span.whole_groups(), static_cast<uint32_t>(-begin % kGroupSize)};
     }
     return span;
   }
@@ -70,6 +69,7 @@ inline constexpr unsigned kLanesPerGroup = kGroupSize * sizeof(Bits) / 16;
 template <typename Bits>
 __global__ void __launch_bounds__(kThreads)
     group_minima_kernel(const Bits* entries, KeyCodec<Bits> codec, uint64_t group_count, Bits* minima) {
+  await_previous_kernel();
   using Load = Vector<Bits, 16 / sizeof(Bits)>;
   constexpr unsigned kLanes = kLanesPerGroup<Bits>;
   const uint64_t first = grid_thread_id() / kWarpSize * kWarpSize * kLoadsPerThread + lane_id();
@@ -102,12 +102,16 @@ Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& col
   Tournament<Bits> tournament;
   tournament.skipped = -(reinterpret_cast<uintptr_t>(column.keys) / sizeof(Bits)) % kGroupSize;
 
+  // A level covers the gaps between rows too, so rows that lie far apart do without.
+  const RowShape& shape = rows.layout.shape;
+  if (rows.max_length <= kBlockSelectRowLimit || shape.extent() / 4 > shape.element_count) return tournament;
+
   const Bits* below = column.keys + tournament.skipped;
   KeyCodec<Bits> codec = column.codec;
   // Scratch is sized without the skipped keys, so that it does not depend on an address.
-  uint64_t capacity = rows.layout.shape.extent();
+  uint64_t capacity = shape.extent();
   uint64_t count = capacity - tournament.skipped;
-  const uint64_t least_k = rows.layout.shape.is_ragged ? 1 : rows.max_k();
+  const uint64_t least_k = shape.is_ragged ? 1 : rows.max_k();
   for (uint64_t entries = rows.max_length;
        tournament.height < tournament.kMaxHeight && level_above_pays(entries, least_k);
        entries /= kGroupSize) {
@@ -115,7 +119,8 @@ Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& col
     count /= kGroupSize;
     Bits* level = launcher.scratch.take<Bits>(capacity);
     const uint64_t blocks = divide_up(count * kLanesPerGroup<Bits>, kThreads * kLoadsPerThread);
-    launcher.launch(group_minima_kernel<Bits>, {blocks, kThreads}, below, codec, count, level);
+    launcher.launch(group_minima_kernel<Bits>, {blocks, kThreads, 0, Start::kEarly}, below, codec, count,
+                    level);
     tournament.levels[tournament.height++] = level;
     below = level;
     codec = {};

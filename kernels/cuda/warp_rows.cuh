@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/cuda/bitonic_network.cuh"
 #include "kernels/cuda/column_task.cuh"
 
 namespace sortwire::cuda {
@@ -15,18 +16,9 @@ inline constexpr unsigned kWarpRowThreads = 128;
 template <typename Bits>
 using ShortRowEntries = Entries<Bits, std::conditional_t<sizeof(Bits) <= 2, uint16_t, uint32_t>>;
 
-struct Team {
-  unsigned size;
-  unsigned member;
-  unsigned first_lane;
-
-  __device__ explicit Team(unsigned lanes)
-      : size(lanes), member(lane_id() % lanes), first_lane(lane_id() - member) {}
-};
-
 inline Grid warp_row_grid(const Launcher& launcher, const RowList& rows, unsigned team_size) {
   const uint64_t rows_per_block = uint64_t{kWarpRowThreads / kWarpSize} * (kWarpSize / team_size);
-  return {launcher.limit_blocks(divide_up(rows.max_count, rows_per_block), 128), kWarpRowThreads};
+  return {launcher.limit_blocks(divide_up(rows.max_count, rows_per_block), 32), kWarpRowThreads};
 }
 
 // Every lane of a warp makes the same number of calls, with an empty row when its team has none.
@@ -77,32 +69,6 @@ __device__ void load_entries(const KeyColumn<Bits>& column, const Row& row, cons
     // Padding differs from a real entry only in needing the last code: its index is past the row's end.
     const Bits code = column.codec.encode(keys[i / kLength].values[i % kLength]);
     entries[i] = Packing::pack(i < count ? code : KeyCodec<Bits>::kLastCode, first + i);
-  }
-}
-
-template <typename Entry>
-__device__ void order_pair(Entry& low, Entry& high) {
-  const Entry least = lesser(low, high);
-  // For a maximum of more than 32 bits, nvcc would compare the two again.
-  high = sizeof(Entry) == 4 ? std::max(low, high) : low ^ high ^ least;
-  low = least;
-}
-
-// Batcher's odd-even merge sort: within a lane it takes a fifth fewer comparisons than a bitonic network.
-template <unsigned kRun = 1, unsigned kDistance = 1, typename Entry, unsigned kKeys>
-__device__ void sort_within_lane(Entry (&entries)[kKeys]) {
-  if constexpr (kRun < kKeys) {
-#pragma unroll
-    for (unsigned i = 0; i + kDistance < kKeys; ++i) {
-      const bool in_one_merge = i / (2 * kRun) == (i + kDistance) / (2 * kRun);
-      const bool is_lower = (i / kDistance % 2 == 0) == (kDistance == kRun);
-      if (in_one_merge && is_lower) order_pair(entries[i], entries[i + kDistance]);
-    }
-    if constexpr (kDistance > 1) {
-      sort_within_lane<kRun, kDistance / 2>(entries);
-    } else {
-      sort_within_lane<2 * kRun, 2 * kRun>(entries);
-    }
   }
 }
 

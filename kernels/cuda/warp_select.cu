@@ -13,6 +13,17 @@ struct Queues {
   Entry entries[kWarpSelectLimit + 1][kWarpRowThreads];
 };
 
+// Far fewer comparisons than a sort. The other entries are left as they were.
+template <typename Entry, unsigned kKeys>
+__device__ void copy_two_least_to_front(Entry (&entries)[kKeys]) {
+  order_pair(entries[0], entries[1]);
+#pragma unroll
+  for (unsigned i = 2; i < kKeys; ++i) {
+    entries[1] = lesser(entries[1], entries[i]);
+    order_pair(entries[0], entries[1]);
+  }
+}
+
 // Neighbours are counted around the team, so that its size need not be a power of two.
 template <typename Entry>
 __device__ Entry least_in_team(Entry entry, const Team& team) {
@@ -39,9 +50,14 @@ __global__ void __launch_bounds__(kWarpRowThreads)
   for_each_team_row(rows, team, [&](const Row& row) {
     Entry entries[kKeys];
     load_entries(column, row, team, entries);
-    sort_within_lane(entries);
+    if (k <= 2) {
+      copy_two_least_to_front(entries);
+      queues[1][threadIdx.x] = entries[1];
+    } else {
+      sort_within_lane(entries);
 #pragma unroll
-    for (unsigned i = 1; i < kWarpSelectLimit; ++i) queues[i][threadIdx.x] = entries[i];
+      for (unsigned i = 1; i < kWarpSelectLimit; ++i) queues[i][threadIdx.x] = entries[i];
+    }
 
     Entry head = entries[0];
     unsigned taken = 0;
@@ -71,7 +87,7 @@ void launch_warp_select(Launcher& launcher, const ColumnTask& task, const RowLis
 
 void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
-    constexpr unsigned kMostKeys = bitonic_row_limit(sizeof(Bits)) / kWarpSize;
+    constexpr unsigned kMostKeys = warp_row_limit(sizeof(Bits)) / kWarpSize;
     if (rows.max_length <= 16 * kWarpSize) return launch_warp_select<Bits, 16>(launcher, task, rows);
     launch_warp_select<Bits, kMostKeys>(launcher, task, rows);
   });

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "proto/chunks.h"
+#include "proto/limits.h"
 
 namespace sortwire::server {
 namespace {
@@ -40,6 +41,10 @@ InputArray decode_array(const v1::Array& array, const std::string& name, Deliver
   consider("int64s", array.int64s(), KeyType::kI64);
   consider("uint64s", array.uint64s(), KeyType::kU64);
   consider("uint32s", array.uint32s(), KeyType::kU32);
+  // No machine has this much memory, and below it the sums of a job's sizes are far from overflowing.
+  if (constexpr uint64_t kMost = uint64_t{1} << 50; array.streamed_bytes() > kMost) {
+    throw TooLarge(name, ".streamed_bytes is ", array.streamed_bytes(), "; the limit is ", kMost);
+  }
   if (delivery == Delivery::kStreamed) return {array.streamed_bytes()};
   if (array.streamed_bytes() != 0)
     throw InvalidArgument(name, " has streamed_bytes, which only StreamSort takes");
@@ -56,8 +61,14 @@ uint64_t count_elements(const InputArray& array, uint64_t width, const std::stri
 
 InputArray decode_counts(const v1::Array& array, const std::string& name, Delivery delivery) {
   const InputArray input = decode_array(array, name, delivery);
-  if (input.list_type.value_or(KeyType::kU64) != KeyType::kU64) {
-    throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name, "; expected uint64s");
+  if (input.list_type && input.list_type != KeyType::kU64 && input.list_type != KeyType::kI64) {
+    throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name,
+                          "; expected uint64s or int64s");
+  }
+  if (const auto negative = std::ranges::find_if(array.int64s(), [](int64_t count) { return count < 0; });
+      negative != array.int64s().end()) {
+    throw InvalidArgument(name, "[", negative - array.int64s().begin(), "] is ", *negative,
+                          "; expected 0 or more");
   }
   count_elements(input, sizeof(uint64_t), name);
   return input;
@@ -112,6 +123,9 @@ uint64_t decode_columns(const Request& request, Direction direction, Delivery de
                         DecodedRequest& decoded) {
   JobShape& shape = decoded.shape;
   if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
+  if (const uint64_t count = request.keys().size() + request.values().size(); count > wire::kMaxColumns) {
+    throw TooLarge("keys and values have ", count, " columns; the limit is ", wire::kMaxColumns);
+  }
   shape.keys.resize(request.keys().size());
   shape.value_widths.resize(request.values().size());
   uint64_t element_count = 0;

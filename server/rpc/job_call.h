@@ -4,10 +4,12 @@
 #include <grpcpp/grpcpp.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <exception>
 #include <optional>
 #include <stop_token>
 
+#include "proto/limits.h"
 #include "proto/status.h"
 #include "server/admission.h"
 #include "server/host_job.h"
@@ -31,7 +33,11 @@ class JobCall : public Reactor {
  protected:
   explicit JobCall(Resources resources) : resources_(resources) {}
 
-  void admit(const JobShape& shape) { job_.emplace(shape, resources_.admission, resources_.pool); }
+  void admit(const JobShape& shape) {
+    // A unary call holds the request and the reply, each as bytes and parsed. A stream holds no more.
+    const uint64_t message_bytes = 2 * std::min(array_bytes(shape), 2 * wire::kMaxMessageBytes);
+    job_.emplace(shape, message_bytes, resources_.admission, resources_.pool);
+  }
   bool is_admitted() const { return job_.has_value(); }
   HostJob& job() { return job_.value(); }
 

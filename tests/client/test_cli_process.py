@@ -28,6 +28,16 @@ def test_output_may_be_the_input_and_keeps_its_links_and_mode(cli, tmp_path):
     assert data.stat().st_mode & 0o777 == 0o640
 
 
+def test_output_goes_where_a_shell_would_send_it(build, cli, tmp_path):
+    (tmp_path / "link.txt").symlink_to("new.txt")
+    cli("sort", "-o", "link.txt", stdin=b"1\n")
+    with (tmp_path / "new.txt").open("a") as log:
+        subprocess.run(
+            [build / "bin/sortwire", "sort", "-o", "/dev/stdout"], input=b"3\n2\n", stdout=log, check=True
+        )
+    assert (tmp_path / "new.txt").read_text() == "1\n2\n3\n"
+
+
 def test_a_failed_write_keeps_the_old_file(cli, tmp_path):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

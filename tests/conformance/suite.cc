@@ -92,8 +92,8 @@ TEST_P(Conformance, RowLengthsAroundEachThreshold) {
   for (const KeyType type : kOneTypeOfEachWidth) {
     for (uint64_t threshold = 2; threshold <= longest; threshold *= 2) {
       for (const uint64_t length : {threshold - 1, threshold, threshold + 1}) {
-        // Routing also depends on whether the rows are enough to fill a device.
-        const uint64_t rows = length <= 1025 ? (is_reduced() ? 9 : 700) : (is_reduced() ? 1 : 2);
+        // The size of a block also depends on whether the rows are enough to fill a device.
+        const uint64_t rows = length <= 1025 ? (is_reduced() ? 9 : 600) : (is_reduced() ? 1 : 2);
         const Blob keys = make_keys(type, Pattern::kRandomBits, rows * length, random);
         expect_contract(Case::argsort({type}, keys, rows));
         expect_contract(Case::top_k(type, keys, rows, 3));
@@ -106,8 +106,8 @@ TEST_P(Conformance, KAroundEachThreshold) {
   Random random(3);
   for (const uint64_t length : {40, 1000, 5000, 20'000}) {
     const Blob keys = make_keys(KeyType::kF32, Pattern::kRandomBits, 2 * length, random);
-    for (const uint64_t threshold :
-         {uint64_t{1}, cuda::kWarpSelectLimit, uint64_t{64}, length / 32, length / 8, length / 4, length}) {
+    for (const uint64_t threshold : {uint64_t{1}, uint64_t{2}, cuda::kWarpSelectLimit, uint64_t{64},
+                                     length / 32, length / 8, length / 4, length}) {
       for (const uint64_t k : {threshold - 1, threshold, threshold + 1}) {
         expect_contract(Case::top_k(KeyType::kF32, keys, 2, k));
       }
@@ -119,10 +119,10 @@ TEST_P(Conformance, KAroundTheMostThatSharedMemoryHolds) {
   if (is_reduced()) GTEST_SKIP() << "reduced run";
   Random random(4);
   for (const KeyType type : {KeyType::kF32, KeyType::kF64}) {
-    const Blob keys = make_keys(type, Pattern::kClustered, 100'000, random);
+    const Blob keys = make_keys(type, Pattern::kClustered, 120'000, random);
     for (const uint64_t shared_bytes : {64 * kKiB, 227 * kKiB}) {
       uint64_t k = 1;
-      while (cuda::SelectSizes{k, width_of(type)}.shared_bytes() <= shared_bytes) ++k;
+      while (cuda::SelectSizes(k, width_of(type), {1, shared_bytes}).capacity != 0) ++k;
       expect_contract(Case::top_k(type, keys, 1, k - 1));
       expect_contract(Case::top_k(type, keys, 1, k));
     }

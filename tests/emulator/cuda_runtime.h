@@ -16,6 +16,7 @@
 #define __device__
 #define __global__
 #define __shared__
+#define __grid_constant__
 #define __launch_bounds__(...)
 
 struct dim3 {
@@ -85,12 +86,23 @@ enum cudaDeviceAttr : int {
 enum cudaFuncAttribute : uint8_t { cudaFuncAttributeMaxDynamicSharedMemorySize };
 enum cudaMemcpyKind : uint8_t { cudaMemcpyDefault };
 using cudaStream_t = struct Stream*;
-struct cudaFuncAttributes {};
+enum cudaLaunchAttributeID : uint8_t { cudaLaunchAttributeProgrammaticStreamSerialization };
+struct cudaFuncAttributes {
+  int ptxVersion;
+};
+struct cudaLaunchAttribute {
+  cudaLaunchAttributeID id;
+  struct {
+    int programmaticStreamSerializationAllowed;
+  } val;
+};
 struct cudaLaunchConfig_t {
   dim3 gridDim;
   dim3 blockDim;
   size_t dynamicSmemBytes;
   cudaStream_t stream;
+  cudaLaunchAttribute* attrs;
+  unsigned numAttrs;
 };
 
 template <typename... Parameters, typename... Arguments>

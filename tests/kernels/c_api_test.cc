@@ -34,7 +34,8 @@ TEST(CApiTest, RefusesBadDescriptions) {
   expect_refusal("struct_size is 8", [](Call& call) { call.job.struct_size = 8; });
   expect_refusal("key_count is 0", [](Call& call) { call.job.key_count = 0; });
   expect_refusal("keys[0].type is 0", [](Call& call) { call.column.type = 0; });
-  expect_refusal("unknown bits", [](Call& call) { call.job.flags |= 1024; });
+  expect_refusal("no job's flags", [](Call& call) { call.job.flags |= SORTWIRE_DESCENDING; });
+  expect_refusal("keys[0].direction is 256", [](Call& call) { call.column.direction = SORTWIRE_TOP_K; });
   expect_refusal("no keys or indices", [](Call& call) { call.job.flags = 0; });
   expect_refusal("both u32 and i64", [](Call& call) { call.job.flags |= SORTWIRE_RETURN_I64_INDICES; });
   expect_refusal("overflow", [](Call& call) { call.job.row_count = UINT64_MAX; });

@@ -56,11 +56,6 @@ uint64_t job_flags(const JobShape& shape) {
          flag(shape.has_row_k, SORTWIRE_K_PER_ROW);
 }
 
-uint32_t key_flags(const KeyOrder& order) {
-  return (order.direction == Direction::kDescending ? SORTWIRE_DESCENDING : 0) |
-         (order.nans == NanOrder::kGreatest ? SORTWIRE_NANS_GREATEST : 0);
-}
-
 void check_status(int status) {
   if (status != SORTWIRE_OK) throw Error(sortwire_last_error());
 }
@@ -78,7 +73,8 @@ Answer run_through_c_api(const Case& given, const StreamRunner& runner) {
   const JobShape& shape = given.shape;
   const RowShape& rows = shape.rows;
   const uint64_t stride = rows.is_ragged ? 0 : rows.length + rows.count % 4;
-  const uint64_t room = shape.max_result_count();
+  // With a k for each row, a k of 0 means no cap.
+  const uint64_t room = shape.has_row_k && shape.k == 0 ? rows.element_count : shape.max_result_count();
   DeviceArrays device;
   std::vector<sortwire_key_column> keys;
   std::vector<sortwire_value_column> values;
@@ -92,7 +88,7 @@ Answer run_through_c_api(const Case& given, const StreamRunner& runner) {
     if (shape.is_key(i)) {
       const KeyOrder& order = shape.keys[i];
       keys.push_back({sizeof(sortwire_key_column), input, results[i], static_cast<uint32_t>(order.type),
-                      key_flags(order)});
+                      static_cast<uint16_t>(order.direction), static_cast<uint16_t>(order.nans)});
     } else {
       values.push_back({sizeof(sortwire_value_column), input, results[i], width});
     }

@@ -9,8 +9,8 @@ constexpr DeviceLimits kHopper{132, 227 * kKiB};
 constexpr DeviceLimits kTuring{40, 64 * kKiB};
 constexpr uint64_t kManyRows = 100'000;
 
-Kernel for_sort(uint64_t rows, uint64_t length, size_t width, const DeviceLimits& device = kHopper) {
-  return choose_kernel({rows, length, length, width}, device);
+Kernel for_sort(uint64_t length, size_t width, const DeviceLimits& device = kHopper) {
+  return choose_kernel({kManyRows, length, length, width}, device);
 }
 
 Kernel for_top_k(uint64_t length, uint64_t k, const DeviceLimits& device = kHopper) {
@@ -18,15 +18,17 @@ Kernel for_top_k(uint64_t length, uint64_t k, const DeviceLimits& device = kHopp
 }
 
 TEST(RoutingTest, SortsFollowRowLength) {
-  EXPECT_EQ(for_sort(kManyRows, 1024, 4), Kernel::kBitonic);
-  EXPECT_EQ(for_sort(kManyRows, 1025, 4), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(kManyRows, 16'384, 4), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(kManyRows, 16'385, 4), Kernel::kDeviceRadix);
-  EXPECT_EQ(for_sort(kManyRows, 513, 8), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(kManyRows, 8193, 8), Kernel::kDeviceRadix);
+  EXPECT_EQ(for_sort(512, 4), Kernel::kBitonic);
+  EXPECT_EQ(for_sort(513, 4), Kernel::kBlockRadix);
+  EXPECT_EQ(for_sort(16'384, 4), Kernel::kBlockRadix);
+  EXPECT_EQ(for_sort(16'385, 4), Kernel::kDeviceRadix);
+  EXPECT_EQ(for_sort(8192, 8), Kernel::kBlockRadix);
+  EXPECT_EQ(for_sort(8193, 8), Kernel::kDeviceRadix);
 }
 
-TEST(RoutingTest, FewRowsGetABlockEach) { EXPECT_EQ(for_sort(1, 1024, 4), Kernel::kBlockRadix); }
+TEST(RoutingTest, FewRowsGetABlockEach) {
+  EXPECT_EQ(choose_kernel({1, 512, 512, 4}, kHopper), Kernel::kBlockRadix);
+}
 
 TEST(RoutingTest, SmallKNeverSortsEverything) {
   EXPECT_EQ(for_top_k(64, 2), Kernel::kWarpSelect);
@@ -36,8 +38,8 @@ TEST(RoutingTest, SmallKNeverSortsEverything) {
 }
 
 TEST(RoutingTest, LimitsFollowTheDevicesSharedMemory) {
-  EXPECT_EQ(for_sort(kManyRows, 4096, 4, kTuring), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(kManyRows, 4097, 4, kTuring), Kernel::kDeviceRadix);
+  EXPECT_EQ(for_sort(4096, 4, kTuring), Kernel::kBlockRadix);
+  EXPECT_EQ(for_sort(4097, 4, kTuring), Kernel::kDeviceRadix);
   EXPECT_EQ(for_top_k(1'000'000, 1024, kTuring), Kernel::kTournament);
   EXPECT_EQ(for_top_k(1'000'000, 4096, kTuring), Kernel::kDeviceRadix);
   EXPECT_EQ(for_top_k(1'000'000, 4096), Kernel::kTournament);

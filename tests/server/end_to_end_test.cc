@@ -79,6 +79,14 @@ TEST(ServerTest, AnswersManyCallersAtOnceAndFreesTheirMemory) {
   EXPECT_EQ(server.client.server_info().host_memory_in_use_bytes, 0);
 }
 
+TEST(ServerTest, ChargesATopKOnlyForTheScratchThatItUses) {
+  const TestServer server({"--devices", "cpu", "--host-memory", "64MiB"});
+  Case given = random_floats(1, 6 * kMiB);
+  EXPECT_THROW(server.run(given), TooLarge);
+  given.shape.k = 5;
+  EXPECT_EQ(server.run(given).indices.size(), 20);
+}
+
 using GpuServerTest = GpuTest;
 
 TEST_F(GpuServerTest, SpreadsABatchLargerThanADeviceOverThePool) {

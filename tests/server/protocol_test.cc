@@ -118,7 +118,7 @@ class ProtocolTest : public testing::Test {
 constexpr const char* kFourBytes = "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } } }";
 constexpr const char* kFourBytesOfData = "chunk { array: ARRAY_KIND_KEYS data: 'dcba' }";
 constexpr const char* kHalfOfTheBudget =
-    "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 15000000 } } }";
+    "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 40000000 } } }";
 constexpr const char* kHealthCheck = "/grpc.health.v1.Health/Check";
 constexpr const char* kServing = "\x08\x01";
 constexpr const char* kNotServing = "\x08\x02";
@@ -175,6 +175,7 @@ TEST_F(ProtocolTest, BadRequestsNameTheirCause) {
            {keys + "row_offsets {}", "row_offsets has 0 entries"},
            {keys + "row_offsets { raw: 'abc' }", "row_offsets has 3 bytes"},
            {keys + "row_offsets { floats: [0, 3] }", "row_offsets is a list of f32"},
+           {keys + "row_offsets { int64s: [0, -1, 3] }", "row_offsets[1] is -1"},
            {keys + "row_offsets { uint64s: [1, 3] }", "row_offsets[0] is 1"},
            {keys + "row_offsets { uint64s: [0, 2, 1, 3] }",
             "row_offsets[2] is 1, less than row_offsets[1] = 2"},
@@ -207,8 +208,6 @@ TEST_F(ProtocolTest, BadStreamsNameTheirCause) {
             "row_offsets[0] is"},
            {{"argsort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4294967297 } } }"},
             "too long for u32 indices"},
-           {{"sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 18446744073709551615 } } }"},
-            "overflow"},
        }) {
     expect_status(stream(messages), grpc::INVALID_ARGUMENT, cause);
   }
@@ -246,6 +245,11 @@ TEST_F(ProtocolTest, JobPastTheLimitIsRefusedAtItsHeader) {
   Stream call(stub);
   call.send("sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 1000000000000 } } }");
   expect_status(call.await_status(), grpc::RESOURCE_EXHAUSTED, "--host-memory");
+  expect_status(stream({"sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 18446744073709551615 } } }"}),
+                grpc::RESOURCE_EXHAUSTED, "keys[0].data.streamed_bytes is 18446744073709551615");
+  std::string columns;
+  for (int i = 0; i < 4097; ++i) columns += "keys {}";
+  expect_status(sort(columns), grpc::RESOURCE_EXHAUSTED, "4097 columns");
 }
 
 TEST_F(ProtocolTest, BusyServerRefusesLargeJobsUntilTheHolderIsCancelled) {

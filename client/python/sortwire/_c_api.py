@@ -4,7 +4,7 @@ import ctypes
 import enum
 import functools
 import os
-from ctypes import POINTER, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
 
 KEY_TYPES = {
     name: number
@@ -29,18 +29,13 @@ KEY_TYPES = {
 _INVALID_ARGUMENT = 1
 
 
-class KeyFlag(enum.IntEnum):
-    DESCENDING = 1
-    NANS_GREATEST = 2
-
-
 class JobFlag(enum.IntEnum):
-    RETURN_KEYS = 1
-    RETURN_U32_INDICES = 2
-    RETURN_I64_INDICES = 4
-    RAGGED_ROWS = 8
-    TOP_K = 16
-    K_PER_ROW = 32
+    RETURN_KEYS = 1 << 4
+    RETURN_U32_INDICES = 1 << 5
+    RETURN_I64_INDICES = 1 << 6
+    RAGGED_ROWS = 1 << 7
+    TOP_K = 1 << 8
+    K_PER_ROW = 1 << 9
 
 
 class KeyColumn(ctypes.Structure):
@@ -49,7 +44,8 @@ class KeyColumn(ctypes.Structure):
         ("input", c_void_p),
         ("result", c_void_p),
         ("type", c_uint32),
-        ("flags", c_uint32),
+        ("direction", c_uint16),
+        ("nan_order", c_uint16),
     )
 
 
@@ -73,9 +69,9 @@ class Job(ctypes.Structure):
     )
 
 
-def new_job(key_type: int, key_flags: int) -> Job:
+def new_job(key_type: int, *, descending: bool, nans_greatest: bool = False) -> Job:
     """A job with one key column, which it keeps alive."""
-    column = KeyColumn(ctypes.sizeof(KeyColumn), type=key_type, flags=key_flags)
+    column = KeyColumn(ctypes.sizeof(KeyColumn), type=key_type, direction=descending, nan_order=nans_greatest)
     return Job(ctypes.sizeof(Job), keys=ctypes.pointer(column), key_count=1)
 
 

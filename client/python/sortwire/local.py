@@ -1,7 +1,8 @@
 """Sorts CUDA tensors where they are, on torch's current stream, with no server.
 
-Every sort is stable. NaNs come last in both directions, or with `nans="greatest"` where torch puts them. With
-`offsets`, a 1-D tensor holds ragged rows, and indices count from the start of their row. Results have no gradient.
+Every sort is stable. NaNs come last in both directions, or with `nans="greatest"` where torch puts them.
+With `offsets`, a 1-D tensor holds ragged rows, and indices count from the start of their row. Results have no
+gradient.
 """
 
 import math
@@ -13,7 +14,7 @@ from typing import Literal, NamedTuple
 import torch
 
 from sortwire import _c_api
-from sortwire._c_api import JobFlag, KeyFlag
+from sortwire._c_api import JobFlag
 
 __all__ = ["RaggedTopK", "TopK", "argsort", "sort", "topk"]
 
@@ -125,8 +126,7 @@ class _Call:
         if nans not in ("last", "greatest"):
             raise ValueError(f'nans is {nans!r}; expected "last" or "greatest"')
         job = _c_api.new_job(
-            _KEY_TYPES[a.dtype],
-            KeyFlag.DESCENDING * bool(descending) | KeyFlag.NANS_GREATEST * (nans == "greatest"),
+            _KEY_TYPES[a.dtype], descending=bool(descending), nans_greatest=nans == "greatest"
         )
         keys = torch.atleast_1d(a.detach().resolve_neg()).movedim(axis, -1)
         call = cls(job, keys, axis, tuple(keys.shape))
