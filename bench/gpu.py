@@ -40,7 +40,7 @@ def copy_bandwidth() -> float:
     """Bytes read plus bytes written, each microsecond."""
     source = torch.randn(2**28, device="cuda")
     target = torch.empty_like(source)
-    return 2 * source.nbytes / statistics.median(time_each([lambda: target.copy_(source)] * 11))
+    return 2 * int(source.nbytes) / statistics.median(time_each([lambda: target.copy_(source)] * 11))
 
 
 class Trial:
@@ -50,7 +50,7 @@ class Trial:
         self.case = case
         self.offsets = workloads.row_offsets(case)
         self.count = int(self.offsets[-1])
-        self.width = workloads.DTYPES[case.dtype].itemsize
+        self.width: int = workloads.DTYPES[case.dtype].itemsize
         copies = min(max(ROTATION_BYTES // (self.count * self.width), 2), 16)
         self.inputs = [workloads.make_keys(case, self.count) for _ in range(copies)]
         self.answers = [workloads.right_answer(case, keys, self.offsets) for keys in self.inputs]

@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,7 +99,7 @@ def make_keys(case: Case, count: int) -> torch.Tensor:
     def normal() -> torch.Tensor:
         return torch.randn(shape, dtype=dtype, device="cuda")
 
-    makers = {
+    makers: dict[str, Callable[[], torch.Tensor]] = {
         "normal": normal,
         "uniform": lambda: (
             torch.randint(256, (count * dtype.itemsize,), dtype=torch.uint8, device="cuda")

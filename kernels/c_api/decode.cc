@@ -63,11 +63,41 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
   if (has(SORTWIRE_TOP_K)) shape.k = shape.has_row_k && job.k == 0 ? UINT64_MAX : job.k;
 }
 
-struct Range {
-  std::string name;
-  uintptr_t begin;
-  uint64_t bytes;
-  bool is_written;
+// The arrays of one job, each checked against those before it.
+class ArrayChecker {
+ public:
+  void reads(std::string name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
+    add({std::move(name), reinterpret_cast<uintptr_t>(data), checked_multiply(count, width), false},
+        alignment);
+  }
+
+  void writes(std::string name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
+    add({std::move(name), reinterpret_cast<uintptr_t>(data), checked_multiply(count, width), true},
+        alignment);
+  }
+
+ private:
+  struct Range {
+    std::string name;
+    uintptr_t begin;
+    uint64_t bytes;
+    bool is_written;
+  };
+
+  void add(Range range, uint64_t alignment) {
+    if (range.bytes == 0) return;
+    if (range.begin == 0) throw InvalidArgument(range.name, " is null");
+    if (range.begin % alignment != 0)
+      throw InvalidArgument(range.name, " is not aligned to ", alignment, " bytes");
+    for (const Range& other : ranges_) {
+      const bool overlap = range.begin - other.begin < other.bytes || other.begin - range.begin < range.bytes;
+      if (overlap && (range.is_written || other.is_written))
+        throw InvalidArgument(range.name, " overlaps ", other.name);
+    }
+    ranges_.push_back(std::move(range));
+  }
+
+  std::vector<Range> ranges_;
 };
 
 }  // namespace
@@ -105,40 +135,24 @@ Job decode(const sortwire_job* job) {
 
 void check_arrays(const Job& job, const uint64_t* row_k, std::span<const std::byte> scratch) {
   const JobShape& shape = job.shape;
-  std::vector<Range> ranges;
-  const auto add = [&](std::string name, const void* data, uint64_t count, uint64_t width, uint64_t alignment,
-                       bool is_written) {
-    const Range range{std::move(name), reinterpret_cast<uintptr_t>(data), checked_multiply(count, width),
-                      is_written};
-    if (range.bytes == 0) return;
-    if (data == nullptr) throw InvalidArgument(range.name, " is null");
-    if (range.begin % alignment != 0)
-      throw InvalidArgument(range.name, " is not aligned to ", alignment, " bytes");
-    for (const Range& other : ranges) {
-      const bool overlap = range.begin - other.begin < other.bytes || other.begin - range.begin < range.bytes;
-      if (overlap && (is_written || other.is_written))
-        throw InvalidArgument(range.name, " overlaps ", other.name);
-    }
-    ranges.push_back(range);
-  };
-
   const uint64_t results = shape.max_result_count();
+  ArrayChecker arrays;
   for (size_t i = 0; i < shape.column_count(); ++i) {
     const bool is_key = shape.is_key(i);
     const std::string name =
         (is_key ? "keys[" : "values[") + std::to_string(is_key ? i : i - shape.keys.size());
-    const uint64_t alignment = is_key ? shape.width(i) : 1;
-    add(name + "].input", job.columns[i].input, shape.rows.extent(), shape.width(i), alignment, false);
-    if (shape.returns(i))
-      add(name + "].result", job.columns[i].result, results, shape.width(i), alignment, true);
+    const uint64_t width = shape.width(i);
+    const uint64_t alignment = is_key ? width : 1;
+    arrays.reads(name + "].input", job.columns[i].input, shape.rows.extent(), width, alignment);
+    if (shape.returns(i)) arrays.writes(name + "].result", job.columns[i].result, results, width, alignment);
   }
-  add("indices", job.indices, results, shape.index_width(), shape.index_width(), true);
+  arrays.writes("indices", job.indices, results, shape.index_width(), shape.index_width());
   constexpr uint64_t kWord = sizeof(uint64_t);
-  if (shape.rows.is_ragged) add("row_offsets", job.row_offsets, shape.rows.count + 1, kWord, kWord, false);
-  if (shape.has_row_k) add("row_k", row_k, shape.rows.count, kWord, kWord, false);
-  if (shape.has_result_offsets())
-    add("result_offsets", job.result_offsets, shape.rows.count + 1, kWord, kWord, true);
-  add("scratch", scratch.data(), scratch.size(), 1, 1, true);
+  const uint64_t rows = shape.rows.count;
+  if (shape.rows.is_ragged) arrays.reads("row_offsets", job.row_offsets, rows + 1, kWord, kWord);
+  if (shape.has_row_k) arrays.reads("row_k", row_k, rows, kWord, kWord);
+  if (shape.has_result_offsets()) arrays.writes("result_offsets", job.result_offsets, rows + 1, kWord, kWord);
+  arrays.writes("scratch", scratch.data(), scratch.size(), 1, 1);
 }
 
 }  // namespace sortwire::c_api

@@ -16,42 +16,49 @@ constexpr unsigned kBatchLength = SelectSizes::kBatchLength;
 template <typename Bits>
 class LevelReader {
  public:
-  __device__ LevelReader(Candidates<Bits>& candidates, LevelSpan<Bits> span, KeyCodec<Bits> codec)
-      : candidates_(candidates), span_(span), codec_(codec) {}
+  // Only the keys need the codec: higher levels hold codes.
+  __device__ LevelReader(Candidates<Bits>& candidates, LevelSpan<Bits> span, KeyCodec<Bits> codec,
+                         bool holds_keys)
+      : candidates_(candidates), span_(span), codec_(codec), holds_keys_(holds_keys) {}
 
   // Bounds the candidates by as many of the first groups as the block's registers hold.
   __device__ void sample(unsigned k) {
     const unsigned count = lesser(span_.whole_groups(), kLoads * kGroupsAtOnce);
     if (count * kGroupSize <= SelectSizes::settled_count(k)) return;
-    Pieces pieces = load(first_group(), count, [](unsigned i) { return i; });
-    const auto for_each_key = [&](const auto& visit) {
+    const Pieces pieces = load(first_group(), count, [](unsigned i) { return i; });
+    candidates_.bound_by_sample([&](const auto& visit) {
 #pragma unroll
       for (unsigned i = 0; i < kLoads; ++i) {
-        if (first_group() + i * kGroupsAtOnce >= count) break;
+        if (first_group() + i * kGroupsAtOnce >= count) continue;
 #pragma unroll
-        for (Bits& key : pieces.keys[i].values) visit(key);
+        for (const Bits code : pieces.codes[i].values) visit(code);
       }
-    };
-    for_each_key([&](Bits& key) { key = codec_.encode(key); });
-    candidates_.bound_by_sample(for_each_key);
+    });
   }
 
   // Offers `count` whole groups, of which group_at(i) gives the numbers. No level above speaks for the
-  // partial groups at the two ends, so they are always offered too. Threads go at their own pace until the
-  // set is full.
+  // partial groups at the two ends, so they are always offered too. Warps go at their own pace until the set
+  // is full.
   template <typename GroupAt>
   __device__ void offer(unsigned count, const GroupAt& group_at) {
     bool owes_ends = warp_id() == kThreads / kWarpSize - 1;
     unsigned next = first_group();
     do {
       owes_ends = owes_ends && !offer_ends();
-      while (next < count && offer_pieces(load(next, count, group_at), next, count)) {
+      // A thread that is turned away lowers its end, and stays in step with its warp.
+      for (unsigned end = count; __ballot_sync(kAllLanes, next < end) != 0;) {
+        const Pieces pieces = load(next, count, group_at);
+#pragma unroll
+        for (unsigned i = 0; i < kLoads; ++i) {
+          if (next < end && !candidates_.admit(pieces.batch(i))) end = 0;
+          if (next < end) next += kGroupsAtOnce;
+        }
       }
     } while (candidates_.make_room(owes_ends || next < count));
   }
 
  private:
-  using Keys = Vector<Bits, kBatchLength>;
+  using Codes = Vector<Bits, kBatchLength>;
   static constexpr auto kNone = Candidates<Bits>::kNone;
   static constexpr unsigned kLoads = SelectSizes::batches_per_thread(sizeof(Bits));
   static constexpr unsigned kThreadsPerGroup = kGroupSize / kBatchLength;
@@ -59,8 +66,16 @@ class LevelReader {
 
   // One thread's parts of several groups, so that several loads are in flight at once.
   struct Pieces {
-    Keys keys[kLoads];
+    Codes codes[kLoads];
     uint32_t positions[kLoads];
+
+    __device__ typename Candidates<Bits>::Batch batch(unsigned i) const {
+      typename Candidates<Bits>::Batch made;
+#pragma unroll
+      for (unsigned j = 0; j < kBatchLength; ++j)
+        made.entries[j] = Entries<Bits>::pack(codes[i].values[j], positions[i] + j);
+      return made;
+    }
   };
 
   __device__ static unsigned first_group() { return threadIdx.x / kThreadsPerGroup; }
@@ -72,30 +87,22 @@ class LevelReader {
     for (unsigned i = 0; i < kLoads; ++i) {
       const uint32_t group = group_at(lesser(next + i * kGroupsAtOnce, count - 1));
       pieces.positions[i] = span_.head + group * kGroupSize + threadIdx.x % kThreadsPerGroup * kBatchLength;
-      pieces.keys[i] = *reinterpret_cast<const Keys*>(span_.entries + pieces.positions[i]);
+      pieces.codes[i] = *reinterpret_cast<const Codes*>(span_.entries + pieces.positions[i]);
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kLoads; ++i) {
+      if (!holds_keys_ || next + i * kGroupsAtOnce >= count) break;
+#pragma unroll
+      for (Bits& key : pieces.codes[i].values) key = codec_.encode(key);
     }
     return pieces;
   }
 
-  // Advances `next` past what was let in, and returns whether all was.
-  __device__ bool offer_pieces(const Pieces& pieces, unsigned& next, unsigned count) {
-#pragma unroll
-    for (unsigned i = 0; i < kLoads; ++i, next += kGroupsAtOnce) {
-      if (next >= count) break;
-      typename Candidates<Bits>::Batch batch;
-#pragma unroll
-      for (unsigned j = 0; j < kBatchLength; ++j) {
-        batch.entries[j] =
-            Entries<Bits>::pack(codec_.encode(pieces.keys[i].values[j]), pieces.positions[i] + j);
-      }
-      if (!candidates_.admit(batch)) return false;
-    }
-    return true;
-  }
-
   __device__ bool offer_ends() {
     const auto entry_at = [&](uint32_t position, uint32_t end) {
-      return position < end ? Entries<Bits>::pack(codec_.encode(span_.entries[position]), position) : kNone;
+      if (position >= end) return kNone;
+      const Bits entry = span_.entries[position];
+      return Entries<Bits>::pack(holds_keys_ ? codec_.encode(entry) : entry, position);
     };
     const uint32_t tail = span_.head + span_.whole_groups() * kGroupSize;
     return candidates_.admit(
@@ -105,6 +112,7 @@ class LevelReader {
   Candidates<Bits>& candidates_;
   const LevelSpan<Bits> span_;
   const KeyCodec<Bits> codec_;
+  const bool holds_keys_;
 };
 
 template <typename Bits>
@@ -117,7 +125,7 @@ __device__ void select_row(const KeyColumn<Bits>& column, const Row& row, const 
   for (unsigned level = top_level + 1; level-- > 0;) {
     const LevelSpan<Bits> span = tournament.span(column.keys, row, level);
     const bool is_top = level == top_level;
-    LevelReader reader(candidates, span, level == 0 ? column.codec : KeyCodec<Bits>());
+    LevelReader reader(candidates, span, column.codec, level == 0);
     is_top ? reader.sample(k) : candidates.promote(settled);
     reader.offer(is_top ? span.whole_groups() : settled,
                  [&](unsigned i) { return is_top ? i : candidates.winner(i); });

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <exception>
-#include <optional>
+#include <memory>
 #include <stop_token>
 
 #include "proto/limits.h"
@@ -36,10 +36,10 @@ class JobCall : public Reactor {
   void admit(const JobShape& shape) {
     // A unary call holds the request and the reply, each as bytes and parsed. A stream holds no more.
     const uint64_t message_bytes = 2 * std::min(array_bytes(shape), 2 * wire::kMaxMessageBytes);
-    job_.emplace(shape, message_bytes, resources_.admission, resources_.pool);
+    job_ = std::make_unique<HostJob>(shape, message_bytes, resources_.admission, resources_.pool);
   }
-  bool is_admitted() const { return job_.has_value(); }
-  HostJob& job() { return job_.value(); }
+  bool is_admitted() const { return job_ != nullptr; }
+  HostJob& job() { return *job_; }
 
   template <typename Function>
   void step(const Function& function) {
@@ -72,7 +72,7 @@ class JobCall : public Reactor {
  private:
   Resources resources_;
   std::stop_source stop_;
-  std::optional<HostJob> job_;
+  std::unique_ptr<HostJob> job_;
 };
 
 }  // namespace sortwire::server

@@ -32,7 +32,8 @@ namespace emulator {
 
 inline constexpr int kSharedBytes = 227 * 1024;
 
-void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, const std::function<void()>& kernel);
+void run_grid(unsigned blocks, unsigned thread_count, size_t shared_bytes,
+              const std::function<void()>& kernel);
 // Waits for the whole block, and returns whether any thread gave true.
 bool meet_block(bool vote);
 // Waits for the whole warp, and returns what each lane gave.

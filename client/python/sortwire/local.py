@@ -9,7 +9,7 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import torch
 
@@ -19,7 +19,7 @@ from sortwire._c_api import JobFlag
 __all__ = ["RaggedTopK", "TopK", "argsort", "sort", "topk"]
 
 _Nans = Literal["last", "greatest"]
-_Counts = torch.Tensor | Sequence[int]
+_Counts: TypeAlias = torch.Tensor | Sequence[int]
 _KEY_TYPES = {getattr(torch, name): number for name, number in _c_api.KEY_TYPES.items()}
 _KEY_TYPES[torch.bool] = _KEY_TYPES[torch.uint8]
 _INDEX_FLAGS = {
