@@ -96,7 +96,7 @@ class Timing:
     floor_us: float
 
 
-def measure(case: Case, bandwidth: float, with_peers: bool) -> Timing:
+def measure(case: Case, bandwidth: float, suite: str) -> Timing:
     trial = Trial(case)
     timing = Timing(
         trial.time(peers.ours(case, trial.offsets, trial.count)),
@@ -104,7 +104,9 @@ def measure(case: Case, bandwidth: float, with_peers: bool) -> Timing:
         float("inf"),
         trial.bytes_that_must_move() / bandwidth,
     )
-    for peer in peers.peers(case, trial.offsets, trial.count) if with_peers else ():
+    if suite == "patterns":
+        return timing
+    for peer in peers.peers(case, trial.offsets, trial.count, top_k_by_sorting=suite == "sweep"):
         timing.peer_us, timing.peer = min(
             (timing.peer_us, timing.peer), (trial.time(peer, timing.peer_us), peer.name)
         )
@@ -132,7 +134,7 @@ def main() -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(COLUMNS)
         for case in suites[arguments.suite]():
-            timing = timings[case] = measure(case, bandwidth, with_peers=arguments.suite != "patterns")
+            timing = timings[case] = measure(case, bandwidth, arguments.suite)
             aim = targets[case] if arguments.suite == "headline" else 0.9
             if arguments.suite == "patterns":
                 timing.peer, timing.peer_us, aim = (

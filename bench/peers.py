@@ -119,8 +119,8 @@ def full_sorts(
         yield "cub::DeviceSegmentedRadixSort", cub("cub_sort", "segmented_radix", case, offsets, count)
 
 
-def peers(case: Case, offsets: torch.Tensor, count: int) -> Iterator[Contender]:
-    """For top-k these include sorting each row whole, which on short rows beats the peers that select."""
+def peers(case: Case, offsets: torch.Tensor, count: int, *, top_k_by_sorting: bool) -> Iterator[Contender]:
+    """`top_k_by_sorting` adds the sorts as peers of top-k. On short rows they beat the peers that select."""
     if case.k is None:
         yield from (Contender(name, run) for name, run in full_sorts(case, offsets, count))
         return
@@ -140,6 +140,5 @@ def peers(case: Case, offsets: torch.Tensor, count: int) -> Iterator[Contender]:
     yield Contender("torch.topk", lambda keys: tuple(keys.topk(case.k)), keys_only)
     if case.rows == 1:
         yield Contender("cub::DeviceTopK", cub("cub_top_k", "top_k", case, offsets, count), keys_only)
-    yield from (
-        Contender(name, run, truncate, negates=True) for name, run in full_sorts(case, offsets, count)
-    )
+    for name, run in full_sorts(case, offsets, count) if top_k_by_sorting else ():
+        yield Contender(name, run, truncate, negates=True)

@@ -22,26 +22,12 @@ inline bool selects(const JobShape& shape, const Row& row) {
 
 inline bool sorts_keys_alone(const JobShape& shape) { return shape.column_count() == 1 && !shape.index_type; }
 
-// Each thread keeps this much scratch from job to job, since fresh pages cost a good part of a sort.
-inline constexpr uint64_t kKeptBytes = 16 * kMiB;
-
-inline Bytes& kept_memory() {
-  thread_local Bytes memory;
-  return memory;
-}
-
 // Does a job's work for one row after another, reusing its memory.
 template <typename Entry>
 class RowSorter {
  public:
   // `threads` is how many are free to help with each row.
-  RowSorter(const Job& job, uint64_t threads)
-      : job_(job), threads_(threads), entries_(std::move(kept_memory())) {}
-  RowSorter(const RowSorter&) = delete;
-  RowSorter& operator=(const RowSorter&) = delete;
-  ~RowSorter() {
-    if (entries_.size() <= kKeptBytes) kept_memory() = std::move(entries_);
-  }
+  RowSorter(const Job& job, uint64_t threads) : job_(job), threads_(threads) {}
 
   void sort(const Row& row) {
     row_ = row;

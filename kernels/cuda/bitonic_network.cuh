@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/cuda/threads.cuh"
 
@@ -93,13 +94,16 @@ __device__ void finish_merge(Entry (&entries)[kKeys], const Team& team, unsigned
   merge_within_lane<kKeys / 2>(entries);
 }
 
+// Unless the team is one lane, kKeys must be a power of two.
 template <typename Entry, unsigned kKeys>
 __device__ void sort_within_team(Entry (&entries)[kKeys], const Team& team) {
   sort_within_lane(entries);
+  if constexpr (std::has_single_bit(kKeys)) {
 #pragma unroll 1
-  for (unsigned run = 1; run < team.size; run *= 2) {
-    compare_mirrored(entries, team, team.member ^ (2 * run - 1));
-    finish_merge(entries, team, run / 2);
+    for (unsigned run = 1; run < team.size; run *= 2) {
+      compare_mirrored(entries, team, team.member ^ (2 * run - 1));
+      finish_merge(entries, team, run / 2);
+    }
   }
 }
 

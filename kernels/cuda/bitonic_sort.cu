@@ -67,9 +67,13 @@ void launch_bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowLi
 void bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     constexpr unsigned kMostKeys = warp_row_limit(sizeof(Bits)) / kWarpSize;
-    if (rows.max_length <= 4) return launch_bitonic_sort<Bits, 4>(launcher, task, rows);
-    if (rows.max_length <= 8) return launch_bitonic_sort<Bits, 8>(launcher, task, rows);
-    if (rows.max_length <= 128) return launch_bitonic_sort<Bits, 16>(launcher, task, rows);
+    const uint64_t length = rows.max_length;
+    // The shortest rows take one lane each, with little padding.
+    if (length <= 4) return launch_bitonic_sort<Bits, 4>(launcher, task, rows);
+    if (length <= 8) return launch_bitonic_sort<Bits, 8>(launcher, task, rows);
+    if (length <= 12) return launch_bitonic_sort<Bits, 12>(launcher, task, rows);
+    if (length > 16 && length <= 24) return launch_bitonic_sort<Bits, 24>(launcher, task, rows);
+    if (length <= 160) return launch_bitonic_sort<Bits, 16>(launcher, task, rows);
     launch_bitonic_sort<Bits, kMostKeys>(launcher, task, rows);
   });
 }

@@ -26,12 +26,14 @@ class LevelReader {
     const unsigned count = lesser(span_.whole_groups(), kLoads * kGroupsAtOnce);
     if (count * kGroupSize <= SelectSizes::settled_count(k)) return;
     const Pieces pieces = load(first_group(), count, [](unsigned i) { return i; });
-    candidates_.bound_by_sample([&](const auto& visit) {
+    constexpr unsigned kPositionBits = 14;
+    static_assert((kLoads * kGroupsAtOnce + 1) * kGroupSize <= 1U << kPositionBits);
+    candidates_.bound_by_sample(kPositionBits, [&](const auto& visit) {
 #pragma unroll
       for (unsigned i = 0; i < kLoads; ++i) {
         if (first_group() + i * kGroupsAtOnce >= count) continue;
 #pragma unroll
-        for (const Bits code : pieces.codes[i].values) visit(code);
+        for (unsigned j = 0; j < kBatchLength; ++j) visit(pieces.codes[i].values[j], pieces.positions[i] + j);
       }
     });
   }

@@ -35,13 +35,26 @@ class Candidates {
     restart();
   }
 
-  // Sets the bound from a sample of more than k of the codes to come, which each thread shows by
-  // for_each_code(visit). That is much cheaper than letting them all in and pruning.
-  template <typename ForEachCode>
-  __device__ void bound_by_sample(const ForEachCode& for_each_code) {
+  // Sets the bound from a sample of more than k of the entries to come, which is much cheaper than letting
+  // them all in and pruning. Each thread shows its part by for_each(visit), which calls visit(code,
+  // position).
+  template <typename ForEach>
+  __device__ void bound_by_sample(unsigned position_bits, const ForEach& for_each) {
     using Code = std::conditional_t<sizeof(Bits) == 8, uint64_t, uint32_t>;
-    const auto code = static_cast<Bits>(find_bound<Code>(8 * sizeof(Bits), for_each_code));
-    bound_ = lesser(bound_, Packing::pack(code, UINT32_MAX));
+    Choice choice{};
+    const auto last_code =
+        static_cast<Bits>(find_bound<Code>(8 * sizeof(Bits), choice, [&](const auto& visit) {
+          for_each([&](Bits code, uint32_t /*position*/) { visit(code); });
+        }));
+    uint32_t last_position = UINT32_MAX;
+    if (!is_enough(choice)) {  // Too many keys tie with the k-th.
+      last_position = find_bound<uint32_t>(position_bits, choice, [&](const auto& visit) {
+        for_each([&](Bits code, uint32_t position) {
+          if (code == last_code) visit(position);
+        });
+      });
+    }
+    bound_ = lesser(bound_, Packing::pack(last_code, last_position));
   }
 
   // Lets in all of the entries that are within the bound, or else returns false and lets in none.
@@ -118,7 +131,8 @@ class Candidates {
 
   // Keeps the best k of `count` entries, and perhaps a few more.
   __device__ void prune(unsigned count) {
-    bound_ = lesser(bound_, find_bound<Entry>(Packing::kBits, [&](const auto& visit) {
+    Choice choice{};
+    bound_ = lesser(bound_, find_bound<Entry>(Packing::kBits, choice, [&](const auto& visit) {
                       for (unsigned i = threadIdx.x; i < count; i += kThreads) visit(entries_[i]);
                     }));
     if (threadIdx.x == 0) shared_.count = 0;
@@ -136,15 +150,19 @@ class Candidates {
     __syncthreads();
   }
 
-  // Returns a bound on the k-th least of some values of `bits` bits. The range that holds it narrows a digit
-  // at a time. Stopping a little above k saves rounds, but passing a power of two would cost the sort more.
+  // Stopping a little above k saves rounds, but passing a power of two would cost the sort more.
+  __device__ bool is_enough(const Choice& choice) const {
+    const unsigned power_of_two = 1U << (32 - __clz(static_cast<int>((k_ - 1) | 31)));
+    return choice.before + choice.within <= lesser(k_ + k_ / 8 + 8, power_of_two);
+  }
+
+  // Returns a bound on the k-th entry, by narrowing the range of `bits`-bit values that holds it, a digit at
+  // a time. `choice` comes with the number of entries before all these values, and leaves with the last bin.
   template <typename Value, typename ForEachValue>
-  __device__ Value find_bound(unsigned bits, const ForEachValue& for_each_value) {
-    const unsigned enough = lesser(k_ + k_ / 8 + 8, 1U << (32 - __clz(static_cast<int>((k_ - 1) | 31))));
+  __device__ Value find_bound(unsigned bits, Choice& choice, const ForEachValue& for_each_value) {
     auto* bins = reinterpret_cast<uint32_t*>(shared_.bins);
     Value low = 0;
     Value range = ~Value{0};
-    unsigned before = 0;
     while (true) {
       bits -= lesser(bits, SelectSizes::kDigitBits);
       shared_.bins[threadIdx.x] = {};
@@ -152,11 +170,10 @@ class Candidates {
       for_each_value([&](Value value) {
         if (value - low <= range) atomicAdd(&bins[static_cast<unsigned>((value - low) >> bits)], 1U);
       });
-      const Choice choice = choose_bin(before);
+      choice = choose_bin(choice.before);
       low += Value{choice.bin} << bits;
       range = (Value{1} << bits) - 1;
-      before = choice.before;
-      if (before + choice.within <= enough || bits == 0) return low + range;
+      if (is_enough(choice) || bits == 0) return low + range;
     }
   }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <type_traits>
 
 #include "kernels/cuda/bitonic_network.cuh"
@@ -33,9 +34,9 @@ __device__ void for_each_team_row(const RowList& rows, const Team& team, const F
   }
 }
 
-// The longest vector, up to 16 bytes, for a run of kCount values.
+// The longest vector, up to 16 bytes, that divides a run of kCount values.
 template <typename T, unsigned kCount>
-inline constexpr unsigned kVectorLength = lesser<unsigned>(kCount, 16 / sizeof(T));
+inline constexpr unsigned kVectorLength = std::gcd(kCount, 16 / sizeof(T));
 
 template <typename Aligned>
 __device__ bool is_aligned(const void* address) {

@@ -85,12 +85,13 @@ TEST_P(Conformance, EmptyInputAndEmptyRows) {
   EXPECT_EQ(run(given).result_offsets, (std::vector<uint64_t>{0, 0, 0, 0}));
 }
 
-// Every routing threshold on row length is a power of two.
 TEST_P(Conformance, RowLengthsAroundEachThreshold) {
   Random random(2);
   const uint64_t longest = is_reduced() ? cuda::kBlockSelectRowLimit : cpu::kParallelLength;
+  std::vector<uint64_t> thresholds = {12, 24, 160};
+  for (uint64_t power = 2; power <= longest; power *= 2) thresholds.push_back(power);
   for (const KeyType type : kOneTypeOfEachWidth) {
-    for (uint64_t threshold = 2; threshold <= longest; threshold *= 2) {
+    for (const uint64_t threshold : thresholds) {
       for (const uint64_t length : {threshold - 1, threshold, threshold + 1}) {
         // The size of a block also depends on whether the rows are enough to fill a device.
         const uint64_t rows = length <= 1025 ? (is_reduced() ? 9 : 600) : (is_reduced() ? 1 : 2);
