@@ -71,7 +71,7 @@ def pattern_cases() -> Iterator[Case]:
         (256, 128256, 50),
         (256, 128256, 1024),
     ]
-    for rows, cols, k in [*sorts, *selections, (1, 128256, 50), (1, 2**26, 1000)]:
+    for rows, cols, k in [*sorts, *selections, (1, 128256, 50), (1, 2**26, 1000), (128, 2**17, 8192)]:
         for pattern in PATTERNS:
             yield Case("argsort" if k is None else "topk", "f32", rows, cols, k, pattern)
 

@@ -98,7 +98,7 @@ typedef struct sortwire_job {
 
   void* indices;
   /* Top-k of ragged rows, or with a k for each row: receives row_count + 1 offsets into the results. Those
-   * need room for min(elements, row_count * k) entries. */
+   * need room for min(elements, row_count * k) entries, or for all the elements if k sets no cap. */
   uint64_t* result_offsets;
 } sortwire_job;
 

@@ -2,6 +2,7 @@
 // Several key columns are sorted one after another from the last to the first: each sort is stable, so it
 // leaves its ties in the order of the columns after it.
 
+#include <map>
 #include <utility>
 
 #include "kernels/cuda/column_task.cuh"
@@ -86,21 +87,27 @@ void run(Launcher& launcher, const Job& job) {
   }
 }
 
-}  // namespace
-
-DeviceLimits current_device_limits() {
-  int device = 0;
-  check(cudaGetDevice(&device), "find a CUDA device");
+DeviceLimits read_limits(int current_device) {
   cudaFuncAttributes probe{};
   check(cudaFuncGetAttributes(&probe, probe_kernel), "run this build's kernels on the device");
   const auto attribute = [&](cudaDeviceAttr which) {
     int value = 0;
-    check(cudaDeviceGetAttribute(&value, which, device), "read the device's limits");
+    check(cudaDeviceGetAttribute(&value, which, current_device), "read the device's limits");
     return static_cast<uint64_t>(value);
   };
   return {.multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
           .shared_bytes_per_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
           .can_start_early = probe.ptxVersion >= 90};
+}
+
+}  // namespace
+
+DeviceLimits current_device_limits() {
+  int device = 0;
+  check(cudaGetDevice(&device), "find a CUDA device");
+  thread_local std::map<int, DeviceLimits> known;
+  if (!known.contains(device)) known.emplace(device, read_limits(device));
+  return known.at(device);
 }
 
 uint64_t scratch_bytes(const JobShape& shape, const DeviceLimits& device) {

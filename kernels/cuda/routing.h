@@ -65,7 +65,9 @@ struct SelectSizes {
   constexpr SelectSizes(uint64_t k, size_t key_width, const DeviceLimits& device) {
     const uint64_t entry_bytes = key_width == 8 ? 16 : 8;
     const uint64_t other_bytes = ((1U << kDigitBits) + 64 + settled_count(k)) * sizeof(uint32_t);
-    if (other_bytes + (settled_count(k) + 1024) * entry_bytes > device.shared_bytes_per_block) return;
+    // With less free room than this, the block would do little but prune.
+    const uint64_t least_capacity = settled_count(k) + std::max<uint64_t>(k, 1024);
+    if (other_bytes + least_capacity * entry_bytes > device.shared_bytes_per_block) return;
     const uint64_t read_at_once = uint64_t{kThreads} * kBatchLength * batches_per_thread(key_width);
     capacity = std::min(settled_count(k) + read_at_once,
                         (device.shared_bytes_per_block - other_bytes) / entry_bytes);
@@ -78,6 +80,9 @@ inline constexpr uint64_t kBlockSelectRowLimit = 16384;
 inline constexpr uint64_t kTournamentRowLimit = (uint64_t{1} << 32) - (uint64_t{1} << 16);
 
 constexpr bool selection_pays(const Workload& work, const DeviceLimits& device) {
+  // One block does a row's selecting. For a k in the thousands, the whole device sorts a few short rows
+  // sooner.
+  if (work.k > 2048 && work.row_count * work.row_length < 1024 * work.k) return false;
   return work.row_length >= 2048 && work.k <= work.row_length / 8 && work.row_length <= kTournamentRowLimit &&
          SelectSizes(work.k, work.key_width, device).capacity != 0;
 }

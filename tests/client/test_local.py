@@ -79,6 +79,14 @@ def test_ragged_rows_and_a_k_for_each():
     ]
 
 
+def test_every_k_may_be_zero():
+    assert [part.tolist() for part in local.topk(torch.ones(2, 3, device="cuda"), [0, 0])] == [
+        [],
+        [],
+        [0, 0, 0],
+    ]
+
+
 def test_a_graph_replays_on_new_keys_of_any_pattern():
     keys = torch.randn(8, 200_000, device="cuda")
     local.topk(keys, 1000)

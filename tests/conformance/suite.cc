@@ -120,12 +120,12 @@ TEST_P(Conformance, KAroundTheMostThatSharedMemoryHolds) {
   if (is_reduced()) GTEST_SKIP() << "reduced run";
   Random random(4);
   for (const KeyType type : {KeyType::kF32, KeyType::kF64}) {
-    const Blob keys = make_keys(type, Pattern::kClustered, 120'000, random);
     for (const uint64_t shared_bytes : {64 * kKiB, 227 * kKiB}) {
       uint64_t k = 1;
       while (cuda::SelectSizes(k, width_of(type), {1, shared_bytes}).capacity != 0) ++k;
-      expect_contract(Case::top_k(type, keys, 1, k - 1));
-      expect_contract(Case::top_k(type, keys, 1, k));
+      // Enough keys for selecting to pay, and each better than the last, which fills the candidates fastest.
+      const Blob keys = make_keys(type, Pattern::kRising, 1024 * k, random);
+      for (const uint64_t kept : {k - 1, k}) expect_contract(Case::top_k(type, keys, 8, kept));
     }
   }
 }

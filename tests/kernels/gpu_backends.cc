@@ -72,7 +72,7 @@ Answer run_on_gpu_with_low_limits(const Case& given) {
 Answer run_through_c_api(const Case& given, const StreamRunner& runner) {
   const JobShape& shape = given.shape;
   const RowShape& rows = shape.rows;
-  const uint64_t stride = rows.is_ragged ? 0 : rows.length + rows.count % 4;
+  const uint64_t stride = rows.is_ragged ? 0 : rows.length + rows.count % 4 * 19;
   // With a k for each row, a k of 0 means no cap.
   const uint64_t room = shape.has_row_k && shape.k == 0 ? rows.element_count : shape.max_result_count();
   DeviceArrays device;

@@ -37,6 +37,11 @@ TEST(RoutingTest, SmallKNeverSortsEverything) {
   EXPECT_EQ(for_top_k(128'256, 64'000), Kernel::kDeviceRadix);
 }
 
+TEST(RoutingTest, LargeKOfOneShortRowSortsIt) {
+  EXPECT_EQ(choose_kernel({1, 500'000, 8000, 4}, kHopper), Kernel::kDeviceRadix);
+  EXPECT_EQ(choose_kernel({1, 50'000'000, 8000, 4}, kHopper), Kernel::kTournament);
+}
+
 TEST(RoutingTest, LimitsFollowTheDevicesSharedMemory) {
   EXPECT_EQ(for_sort(4096, 4, kTuring), Kernel::kBlockRadix);
   EXPECT_EQ(for_sort(4097, 4, kTuring), Kernel::kDeviceRadix);

@@ -128,7 +128,10 @@ class _Call:
         job = _c_api.new_job(
             _KEY_TYPES[a.dtype], descending=bool(descending), nans_greatest=nans == "greatest"
         )
-        keys = torch.atleast_1d(a.detach().resolve_neg()).movedim(axis, -1)
+        # Each call into torch takes microseconds, as long as a small sort, so the usual case makes few.
+        keys = a if a.dim() > 0 and not a.is_neg() else torch.atleast_1d(a.resolve_neg())
+        if axis != -1:
+            keys = keys.movedim(axis, -1)
         call = cls(job, keys, axis, tuple(keys.shape))
         if offsets is None:
             call._use_equal_rows()
@@ -169,13 +172,15 @@ class _Call:
                     f"k has {len(self.row_k)} entries; expected one for each of the {job.row_count} rows"
                 )
             least, most = torch.stack(self.row_k.aminmax()).tolist() if job.row_count else (0, 0)
-            job.flags |= JobFlag.K_PER_ROW
             job.row_k = self.row_k.data_ptr()
         else:
             least = most = operator.index(k)
         if least < 0:
             raise ValueError(f"k is {least}; expected 0 or more")
         job.k = min(most, job.row_length)
+        if self.row_k is not None:
+            job.flags |= JobFlag.K_PER_ROW
+            job.k = max(job.k, 1)  # Here 0 would mean no cap.
         if self.offsets is None and self.row_k is None:
             self.result_shape = (*self.result_shape[:-1], job.k)
             return None
@@ -185,18 +190,18 @@ class _Call:
             kept = kept.minimum(self.offsets.diff())
         if self.row_k is not None:
             kept = kept.minimum(self.row_k)
-        self.result_shape, self.axis = (int(kept.sum()),), -1
+        self.result_shape = (int(kept.sum()),)
         result_offsets = self.keys.new_empty(job.row_count + 1, dtype=torch.int64)
         job.result_offsets = result_offsets.data_ptr()
         return result_offsets
 
     def _new_result(self, dtype: torch.dtype) -> torch.Tensor:
+        if not self.job.result_offsets:
+            result = self.keys.new_empty(self.result_shape, dtype=dtype)
+            return result if self.axis == -1 else result.movedim(-1, self.axis)
         # The C API wants room for the most that the rows could yield.
-        room = self.keys.numel()
-        if self.job.flags & JobFlag.TOP_K:
-            room = min(room, self.job.row_count * self.job.k)
-        used = self.keys.new_empty(room, dtype=dtype)[: math.prod(self.result_shape)]
-        return used.view(self.result_shape).movedim(-1, self.axis)
+        room = min(self.keys.numel(), self.job.row_count * self.job.k)
+        return self.keys.new_empty(room, dtype=dtype)[: self.result_shape[0]]
 
     def add_values(self) -> torch.Tensor:
         values = self._new_result(self.keys.dtype)
@@ -219,5 +224,5 @@ class _Call:
             # torch's allocator reuses freed memory only in stream order, so the scratch may go out of scope.
             scratch = self.keys.new_empty(_c_api.scratch_bytes(self.job), dtype=torch.uint8)
             _c_api.enqueue(
-                self.job, scratch.data_ptr(), len(scratch), torch.cuda.current_stream().cuda_stream
+                self.job, scratch.data_ptr(), scratch.numel(), torch.cuda.current_stream().cuda_stream
             )
