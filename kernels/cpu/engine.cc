@@ -10,7 +10,7 @@ namespace sortwire::cpu {
 namespace {
 
 bool fits_narrow_entries(const JobShape& shape) {
-  return shape.rows.length <= kLongestRowForU32 &&
+  return shape.rows.length <= kLongestNarrowRow &&
          std::ranges::all_of(shape.keys, [](const KeyOrder& key) { return width_of(key.type) <= 4; });
 }
 

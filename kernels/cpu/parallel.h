@@ -14,21 +14,14 @@ uint64_t thread_count();
 void parallel_stretches(uint64_t count, uint64_t grain,
                         const std::function<void(uint64_t, uint64_t)>& function);
 
-// The function is a copy, so that the compiler may keep what it captured by value in registers and vectorise
-// the loop. GCC also builds the loop for wider vectors than every x86 has, and picks one when the program
-// starts.
-template <typename Function>
-#if defined(__x86_64__) && !defined(__clang__)
-[[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#endif
-void vector_loop(uint64_t begin, uint64_t end, const Function function) {
-  for (uint64_t i = begin; i < end; ++i) function(i);
-}
-
-// Calls function(i) for each i below `count`, on several threads if they are many.
+// Calls function(i) for each i below `count`, on several threads if they are many. The function is copied to
+// each stretch, so that the compiler may keep what it captured by value in registers, and vectorise the loop.
 template <typename Function>
 void for_each_index(uint64_t count, const Function& function) {
-  const auto loop = [&](uint64_t begin, uint64_t end) { vector_loop(begin, end, function); };
+  const auto loop = [&](uint64_t begin, uint64_t end) {
+    const Function local = function;
+    for (uint64_t i = begin; i < end; ++i) local(i);
+  };
   count < kParallelLength ? loop(0, count) : parallel_stretches(count, kParallelLength / 4, loop);
 }
 

@@ -1,4 +1,4 @@
-// Sorts integers that a function makes on demand. A long run is first dealt into buckets by a sample
+// Sorts numbers that a function makes on demand. A long run is first dealt into buckets by a sample
 // of its values, and each bucket is then sorted by one thread, in its cache.
 #pragma once
 
