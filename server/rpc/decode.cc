@@ -23,7 +23,7 @@ struct Defaults {
 InputArray decode_array(const v1::Array& array, const std::string& name, Delivery delivery) {
   InputArray input;
   std::string_view field_in_use;
-  const auto consider = [&](std::string_view field, const auto& values, std::optional<KeyType> list_type) {
+  const auto consider = [&](std::string_view field, const auto& values, const auto list_type) {
     if (values.empty()) return;
     if (delivery == Delivery::kStreamed) {
       throw InvalidArgument(name, " has ", field,
