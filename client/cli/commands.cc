@@ -7,23 +7,14 @@
 #include "client/cli/npy.h"
 #include "client/cli/number_lines.h"
 #include "client/cli/output.h"
+#include "client/cli/with_client.h"
 #include "client/cli/write_tensor.h"
-#include "client/cpp/client.h"
-#include "client/cpp/private_server.h"
 
 namespace sortwire::cli {
 namespace {
 
 // With fewer keys, the CPU is done before a GPU has started.
 constexpr uint64_t kKeysToRepayAGpu = uint64_t{1} << 26;
-
-// Calls function(client) for the named server, or else for a private one on `devices`.
-template <typename Function>
-auto with_client(const std::string& server, const char* devices, const Function& function) {
-  if (!server.empty()) return function(Client(server));
-  const PrivateServer own({"--devices", devices});
-  return function(Client(own.address()));
-}
 
 void print_report(const Report& report) {
   const auto in_ms = [](std::chrono::nanoseconds time) {
@@ -45,7 +36,7 @@ Tensor sort_keys(const SortCommand& command, std::vector<Keys> keys, std::vector
                         .k = command.k,
                         .returns_keys = !wants_indices,
                         .index_type = wants_indices ? std::optional(IndexType::kI64) : std::nullopt};
-  Result result = with_client(command.server, count < kKeysToRepayAGpu ? "cpu" : "auto",
+  Result result = with_client(command.server, count < kKeysToRepayAGpu ? "cpu" : "auto", {},
                               [&](const Client& client) { return client.run(request); });
   if (command.is_verbose) print_report(result.report);
 
@@ -102,7 +93,7 @@ void run_sort(const SortCommand& command) {
 
 void run_status(const std::string& server) {
   const ServerInfo info =
-      with_client(server, "auto", [](const Client& client) { return client.server_info(); });
+      with_client(server, "auto", {}, [](const Client& client) { return client.server_info(); });
   const auto use = [](uint64_t used, uint64_t total) {
     return concat(format_bytes(used), " of ", format_bytes(total), " in use");
   };

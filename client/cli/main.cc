@@ -2,7 +2,9 @@
 #include <charconv>
 #include <cstdlib>
 #include <iostream>
+#include <map>
 
+#include "client/cli/bench.h"
 #include "client/cli/commands.h"
 #include "kernels/core/error.h"
 
@@ -35,12 +37,50 @@ void add_sort_flags(CLI::App& app, SortCommand& command, bool& is_reversed) {
 }
 
 // CLI11 would read "010" as octal and "-1" as a huge count.
-uint64_t parse_k(const std::string& text) {
-  uint64_t k = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), k);
-  if (error != std::errc() || stop != text.data() + text.size())
-    throw InvalidArgument("K is \"", text, "\"; expected a count, 0 or more");
-  return k;
+uint64_t parse_count(std::string_view text, std::string_view name, uint64_t least) {
+  uint64_t count = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || stop != text.data() + text.size() || count < least) {
+    throw InvalidArgument(name, " is \"", text, "\"; expected a count, ", least, " or more");
+  }
+  return count;
+}
+
+template <typename Enum>
+void add_choice(CLI::App& app, const char* flag, Enum& variable, const std::map<std::string, Enum>& choices,
+                const char* help) {
+  CLI::IsMember is_choice(choices);
+  const std::string names = is_choice.get_description();
+  app.add_option_function<std::string>(
+         flag, [&variable, choices](const std::string& name) { variable = choices.at(name); }, help)
+      ->check(is_choice.description(""))
+      ->type_name(names);
+}
+
+void add_bench_flags(CLI::App& app, BenchCommand& command) {
+  LoadShape& shape = command.shape;
+  std::map<std::string, KeyType> types;
+  for (const KeyTraits& traits : kKeyTraits) types.emplace(traits.name, traits.type);
+  const auto set_shape = [&shape](const std::string& text) {
+    const size_t cross = text.find('x');
+    if (cross != std::string::npos) shape.rows = parse_count(text.substr(0, cross), "ROWS in --shape", 1);
+    shape.length = parse_count(text.substr(cross + 1), "LENGTH in --shape", 1);
+  };
+  const auto set_k = [&shape](const std::string& text) { shape.k = parse_count(text, "-k", 1); };
+  add_choice(app, "--op", shape.operation,
+             {{"sort", Operation::kSort}, {"argsort", Operation::kArgsort}, {"topk", Operation::kTopK}},
+             "Default argsort");
+  add_choice(app, "--type", shape.type, types, "Default f32");
+  app.add_option_function<std::string>("--shape", set_shape, "Default 1x1024")->type_name("[ROWSx]LENGTH");
+  app.add_option_function<std::string>("-k", set_k, "For topk (default 50)")->type_name("K");
+  app.add_option("--concurrency", command.concurrency, "Callers, up to 1024 (default 1)")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+  app.add_option("--duration", command.seconds, "Default 5")->type_name("SECONDS");
+  add_choice(app, "--transport", command.transport,
+             {{"auto", Transport::kAuto}, {"unary", Transport::kUnary}, {"stream", Transport::kStream}},
+             "Default auto");
+  app.add_flag("--json", command.writes_json, "Write the figures as JSON");
 }
 
 int run(int argc, char** argv) {
@@ -57,6 +97,11 @@ int run(int argc, char** argv) {
   CLI::App& argsort = *app.add_subcommand("argsort", "Write the indices, from 0, that sort the numbers");
   CLI::App& topk = *app.add_subcommand("topk", "Write the K largest numbers, largest first");
   CLI::App& status = *app.add_subcommand("status", "Describe a server's devices and memory");
+  CLI::App& bench =
+      *app.add_subcommand("bench", "Load a server with checked jobs, and report throughput and latency");
+  BenchCommand bench_command;
+  add_bench_flags(bench, bench_command);
+  add_server_flag(bench, command.server);
   topk.add_option("K", k, "How many to keep of each row")->required()->type_name("");
   topk.add_flag("--smallest", wants_smallest, "The smallest, smallest first");
   topk.add_flag("--indices", wants_indices, "Write indices in place of the numbers");
@@ -65,15 +110,22 @@ int run(int argc, char** argv) {
   app.footer(kExamples);
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command (sort, argsort, topk or status)");
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError("A command (sort, argsort, topk, status or bench)");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kExitTrouble;
   }
 
-  if (topk.parsed()) command.k = parse_k(k);
+  if (topk.parsed()) command.k = parse_count(k, "K", 0);
   if ((topk.parsed() && !wants_smallest) != is_reversed) command.direction = Direction::kDescending;
   if (argsort.parsed() || wants_indices) command.wanted = Wanted::kIndices;
-  status.parsed() ? run_status(command.server) : run_sort(command);
+  if (bench.parsed()) {
+    run_bench(bench_command, command.server);
+  } else if (status.parsed()) {
+    run_status(command.server);
+  } else {
+    run_sort(command);
+  }
   return EXIT_SUCCESS;
 }
 

@@ -38,6 +38,8 @@ class Client::Connection {
   Connection(const std::string& address, ClientOptions options)
       : address_(address), options_(options), stub_(open_channel(address)) {}
 
+  const ClientOptions& options() const { return options_; }
+
   // Calls attempt(stub, context) until the server is available.
   template <typename Attempt>
   auto with_retries(const Attempt& attempt) {
@@ -72,7 +74,10 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 Result Client::run(const Request& request) const {
-  const auto call = client::fits_unary_call(request) ? client::call_unary : client::call_stream;
+  const Transport transport = connection_->options().transport;
+  const bool is_unary =
+      transport == Transport::kAuto ? client::fits_unary_call(request) : transport == Transport::kUnary;
+  const auto call = is_unary ? client::call_unary : client::call_stream;
   return connection_->with_retries([&](auto& stub, auto& context) { return call(stub, context, request); });
 }
 

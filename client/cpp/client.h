@@ -11,11 +11,15 @@
 
 namespace sortwire {
 
+// kAuto makes one plain call if the request and its result each fit a message, and else streams.
+enum class Transport : uint8_t { kAuto, kUnary, kStream };
+
 struct ClientOptions {
   // For a server that is busy or out of reach. The wait starts at 50 ms and doubles.
   int max_attempts = 6;
   // For a whole call, its retries included.
   std::optional<std::chrono::milliseconds> timeout = {};
+  Transport transport = Transport::kAuto;
 };
 
 struct SortOptions {
@@ -67,7 +71,6 @@ class Client {
   Client& operator=(Client&&) noexcept;
   ~Client();
 
-  // One plain call if the request and its result each fit a message, else a stream.
   Result run(const Request& request) const;
 
   template <KeyRange Range, typename T = std::ranges::range_value_t<Range>>

@@ -60,7 +60,7 @@ def test_a_failed_write_keeps_the_old_file(cli, tmp_path):
         ("topk -1", "K is"),
         ("topk", "K is required"),
         ("shuffle", "shuffle"),
-        ("", "sort, argsort, topk or status"),
+        ("", "sort, argsort, topk, status or bench"),
     ],
 )
 def test_trouble_exits_with_2(cli, arguments, cause):

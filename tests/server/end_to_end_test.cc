@@ -18,16 +18,20 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 // Started on first use, and shared by the tests of one process.
-Backend through_server(const std::string& name, const std::vector<std::string>& flags, bool needs_gpu) {
+Backend through_server(const std::string& name, const std::vector<std::string>& flags, bool needs_gpu,
+                       Transport transport = Transport::kAuto) {
   static std::map<std::string, TestServer> servers;
   return {name,
-          [=](const Case& given) { return servers.try_emplace(name, flags).first->second.answer(given); },
+          [=](const Case& given) {
+            return servers.try_emplace(name, flags, transport).first->second.answer(given);
+          },
           needs_gpu};
 }
 
 INSTANTIATE_TEST_SUITE_P(
     Server, Conformance,
     testing::Values(through_server("OnCpu", {"--devices", "cpu"}, false),
+                    through_server("OnCpuByStream", {"--devices", "cpu"}, false, Transport::kStream),
                     through_server("OnGpu", {"--devices", "0,0", "--device-memory", "2GiB"}, true)),
     testing::PrintToStringParamName());
 

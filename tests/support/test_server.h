@@ -14,8 +14,8 @@ struct TestServer {
   PrivateServer process;
   Client client;
 
-  explicit TestServer(const std::vector<std::string>& flags)
-      : process(flags), client(process.address(), {.max_attempts = 1}) {}
+  explicit TestServer(const std::vector<std::string>& flags, Transport transport = Transport::kAuto)
+      : process(flags), client(process.address(), {.max_attempts = 1, .transport = transport}) {}
 
   Result run(const Case& given) const;
   Answer answer(const Case& given) const;

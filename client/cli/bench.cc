@@ -1,0 +1,121 @@
+#include "client/cli/bench.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <future>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <vector>
+
+#include "client/cli/with_client.h"
+
+namespace sortwire::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::array kStages = {
+    std::pair("queue", &Report::queue_time), std::pair("upload", &Report::upload_time),
+    std::pair("kernel", &Report::kernel_time), std::pair("download", &Report::download_time)};
+
+double in_ms(Clock::duration time) { return std::chrono::duration<double, std::milli>(time).count(); }
+
+struct Tally {
+  std::vector<double> latencies_ms;
+  std::array<double, kStages.size()> stage_totals_ms{};
+  std::set<std::string> devices;
+  std::set<std::string> kernels;
+
+  void add(double latency_ms, const Report& report) {
+    latencies_ms.push_back(latency_ms);
+    for (size_t i = 0; i < kStages.size(); ++i) stage_totals_ms.at(i) += in_ms(report.*kStages.at(i).second);
+    devices.insert(report.devices.begin(), report.devices.end());
+    kernels.insert(report.kernels.begin(), report.kernels.end());
+  }
+
+  void add(Tally other) {
+    latencies_ms.insert(latencies_ms.end(), other.latencies_ms.begin(), other.latencies_ms.end());
+    for (size_t i = 0; i < kStages.size(); ++i) stage_totals_ms.at(i) += other.stage_totals_ms.at(i);
+    devices.merge(other.devices);
+    kernels.merge(other.kernels);
+  }
+};
+
+Tally call_until(Clock::time_point end, const Client& client, const Load& load) {
+  Tally tally;
+  do {
+    const Clock::time_point start = Clock::now();
+    const Result result = client.run(load.request());
+    tally.add(in_ms(Clock::now() - start), result.report);
+    if (!load.is_right(result)) throw Error("the server gave a wrong result");
+  } while (Clock::now() < end);
+  return tally;
+}
+
+nlohmann::ordered_json measure(const BenchCommand& command, const Client& client) {
+  const Load load(command.shape, client);
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point end =
+      start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(command.seconds));
+  std::vector<std::future<Tally>> callers(command.concurrency);
+  for (auto& caller : callers)
+    caller = std::async(std::launch::async, [&] { return call_until(end, client, load); });
+  Tally tally;
+  for (auto& caller : callers) tally.add(caller.get());
+  const double seconds = in_ms(Clock::now() - start) / 1000;
+
+  std::ranges::sort(tally.latencies_ms);
+  const size_t calls = tally.latencies_ms.size();
+  const double rate = static_cast<double>(calls) / seconds;
+  const auto percentile = [&](size_t percent) {
+    return tally.latencies_ms[divide_up(calls * percent, 100) - 1];
+  };
+  nlohmann::ordered_json figures = {
+      {"calls", calls},
+      {"seconds", seconds},
+      {"calls_per_second", rate},
+      {"keys_per_second", rate * static_cast<double>(command.shape.rows * command.shape.length)},
+      {"bytes_per_second", rate * static_cast<double>(load.bytes_moved())},
+      {"p50_ms", percentile(50)},
+      {"p99_ms", percentile(99)},
+      {"devices", tally.devices},
+      {"kernels", tally.kernels},
+  };
+  for (size_t i = 0; i < kStages.size(); ++i) {
+    figures["mean_stage_ms"][kStages.at(i).first] = tally.stage_totals_ms.at(i) / static_cast<double>(calls);
+  }
+  return figures;
+}
+
+void print_table(const nlohmann::ordered_json& figures) {
+  const auto number = [&](const char* name) { return figures.at(name).get<double>(); };
+  const auto names = [&](const char* name) {
+    return fmt::to_string(fmt::join(figures.at(name).get<std::vector<std::string>>(), ", "));
+  };
+  fmt::print("calls       {:.0f} in {:.2f} s, all checked\n", number("calls"), number("seconds"));
+  fmt::print("throughput  {:.1f} calls/s, {:.2f} million keys/s, {:.3f} GB/s in and out\n",
+             number("calls_per_second"), number("keys_per_second") / 1e6, number("bytes_per_second") / 1e9);
+  fmt::print("latency     p50 {:.3f} ms, p99 {:.3f} ms\n", number("p50_ms"), number("p99_ms"));
+  fmt::print("ran         {} on {}\n", names("kernels"), names("devices"));
+  for (const auto& [stage, time] : kStages) {
+    fmt::print("{:<11} {:.3f} ms a call\n", stage, figures.at("mean_stage_ms").at(stage).get<double>());
+  }
+}
+
+}  // namespace
+
+void run_bench(const BenchCommand& command, const std::string& server) {
+  constexpr int kLongest = 86'400;
+  const bool is_in_range = command.seconds >= 0 && command.seconds <= kLongest;
+  if (!is_in_range)
+    throw InvalidArgument("--duration is ", command.seconds, "; expected 0 to ", kLongest, " seconds");
+  const auto figures = with_client(server, "auto", {.transport = command.transport},
+                                   [&](const Client& client) { return measure(command, client); });
+  command.writes_json ? fmt::print("{}\n", figures.dump(2)) : print_table(figures);
+}
+
+}  // namespace sortwire::cli

@@ -1,0 +1,21 @@
+// sortwire bench: callers that each send one job after another, for a while.
+#pragma once
+
+#include <string>
+
+#include "client/cli/load.h"
+
+namespace sortwire::cli {
+
+struct BenchCommand {
+  LoadShape shape;
+  unsigned concurrency = 1;
+  Transport transport = Transport::kAuto;
+  double seconds = 5;
+  bool writes_json = false;
+};
+
+// `server` is empty for a private one.
+void run_bench(const BenchCommand& command, const std::string& server);
+
+}  // namespace sortwire::cli

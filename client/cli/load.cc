@@ -1,0 +1,99 @@
+#include "client/cli/load.h"
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+#include <utility>
+
+#include "kernels/core/key_codec.h"
+
+namespace sortwire::cli {
+namespace {
+
+template <typename T, typename Draw>
+Bytes draw_keys(uint64_t count, Draw draw) {
+  std::mt19937_64 random(count);
+  Array<T> keys(count);
+  for (T& key : keys) key = static_cast<T>(draw(random));
+  return Bytes(std::move(keys));
+}
+
+Bytes make_keys(KeyType type, uint64_t count) {
+  if (type == KeyType::kF32) return draw_keys<float>(count, std::normal_distribution<float>());
+  if (type == KeyType::kF64) return draw_keys<double>(count, std::normal_distribution<double>());
+  return with_bits(width_of(type), [&]<typename Bits>(Bits) {
+    return draw_keys<Bits>(count, [](auto& random) { return random(); });
+  });
+}
+
+// Whether `order` names the first entries of the row's stable sort.
+template <typename Bits>
+bool is_first_of_stable_order(std::span<const uint32_t> order, std::span<const Bits> row,
+                              KeyCodec<Bits> codec) {
+  if (std::ranges::max(order) >= row.size()) return false;
+  const auto entry = [&](uint64_t i) { return std::pair(codec.encode(row[i]), i); };
+  if (std::ranges::adjacent_find(order, std::ranges::greater_equal(), entry) != order.end()) return false;
+  const auto last = entry(order.back());
+  uint64_t up_to_last = 0;
+  for (uint64_t i = 0; i < row.size(); ++i) up_to_last += entry(i) <= last ? 1 : 0;
+  return up_to_last == order.size();
+}
+
+// Returns the keys in that order.
+template <typename Bits>
+Bytes prove_order(std::span<const uint32_t> order, std::span<const Bits> keys, const LoadShape& shape,
+                  KeyOrder key_order) {
+  const uint64_t kept = shape.operation == Operation::kTopK ? std::min(shape.k, shape.length) : shape.length;
+  if (order.size() != shape.rows * kept)
+    throw Error("the server gave ", order.size(), " indices; expected ", shape.rows * kept);
+  Array<Bits> sorted(order.size());
+  for (uint64_t row = 0; row < shape.rows; ++row) {
+    const std::span row_keys = keys.subspan(row * shape.length, shape.length);
+    const std::span row_order = order.subspan(row * kept, kept);
+    if (!is_first_of_stable_order(row_order, row_keys, KeyCodec<Bits>(key_order)))
+      throw Error("the server's order is wrong in row ", row);
+    std::ranges::transform(row_order, &sorted[row * kept], [&](uint32_t i) { return row_keys[i]; });
+  }
+  return Bytes(std::move(sorted));
+}
+
+bool same_bytes(const Bytes& a, const Bytes& b) {
+  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
+}
+
+}  // namespace
+
+Load::Load(const LoadShape& shape, const Client& client) {
+  // Before the keys are made, which for a mistyped shape would take long or fill this machine's memory.
+  const uint64_t count = checked_multiply(shape.rows, shape.length);
+  const uint64_t limit = client.server_info().max_job_bytes;
+  if (const uint64_t bytes = checked_multiply(count, width_of(shape.type)); bytes > limit) {
+    throw TooLarge("the keys alone take ", format_bytes(bytes), ", and the server allows a job ",
+                   format_bytes(limit));
+  }
+  keys_ = make_keys(shape.type, count);
+  const bool is_top_k = shape.operation == Operation::kTopK;
+  const KeyOrder order{shape.type, is_top_k ? Direction::kDescending : Direction::kAscending};
+  request_ = {.keys = {{order, keys_}}, .rows = Rows::of_length(shape.length), .index_type = IndexType::kU32};
+  if (is_top_k) request_.k = shape.k;
+
+  right_indices_ = client.run(request_).indices;
+  right_keys_ = with_bits(width_of(shape.type), [&]<typename Bits>(Bits) {
+    return prove_order(right_indices_.as<uint32_t>(), keys_.as<Bits>(), shape, order);
+  });
+  request_.returns_keys = shape.operation != Operation::kArgsort;
+  if (!request_.returns_keys) right_keys_ = {};
+  if (shape.operation == Operation::kSort) {
+    request_.index_type.reset();
+    right_indices_ = {};
+  }
+}
+
+uint64_t Load::bytes_moved() const { return keys_.size() + right_keys_.size() + right_indices_.size(); }
+
+bool Load::is_right(const Result& result) const {
+  return same_bytes(result.indices, right_indices_) &&
+         (!request_.returns_keys || same_bytes(result.keys.at(0), right_keys_));
+}
+
+}  // namespace sortwire::cli

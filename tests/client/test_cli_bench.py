@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+
+@pytest.mark.parametrize("transport", ["auto", "unary", "stream"])
+@pytest.mark.parametrize(
+    ("job", "bytes_a_call", "kernel"),
+    [
+        ("--op sort --type i16", 6000 * (2 + 2), "cpu_sort"),
+        ("--op argsort --type f64", 6000 * (8 + 4), "cpu_sort"),
+        ("--op topk --type bf16 -k 5", 6000 * 2 + 15 * (2 + 4), "cpu_select"),
+    ],
+)
+def test_figures_describe_the_job(cli, start_server, transport, job, bytes_a_call, kernel):
+    _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu")
+    flags = f"--shape 3x2000 --concurrency 4 --duration 0 --transport {transport} --json --server {address}"
+    figures = json.loads(cli("bench", *job.split(), *flags.split()).stdout)
+    assert figures["calls"] == 4
+    assert figures["keys_per_second"] == pytest.approx(6000 * figures["calls_per_second"])
+    assert figures["bytes_per_second"] == pytest.approx(bytes_a_call * figures["calls_per_second"])
+    assert figures["p50_ms"] <= figures["p99_ms"]
+    assert (figures["devices"], figures["kernels"]) == (["cpu"], [kernel])
+    assert list(figures["mean_stage_ms"]) == ["queue", "upload", "kernel", "download"]
+
+
+def test_a_table_by_default(cli):
+    assert b"calls       1 in " in cli("bench", "--duration", "0").stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--shape 3x", "--shape"),
+        ("--shape 0x5", "--shape"),
+        ("--shape 1x2x3", "--shape"),
+        ("--shape 1000000x1000000000", "the keys alone take"),
+        ("--op topk -k 0", "-k"),
+        ("--type f8", "--type"),
+        ("--concurrency 0", "--concurrency"),
+        ("--duration -1", "--duration"),
+        ("--duration nan", "--duration"),
+        ("--shape 2000000 --type u8 --transport unary", "use StreamSort"),
+    ],
+)
+def test_bad_flags(cli, flags, cause):
+    assert cause in cli("bench", *flags.split(), status=2).stderr.decode()
