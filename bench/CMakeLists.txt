@@ -1,8 +1,11 @@
-# What the Python benchmarks load. `scripts/bench` builds it.
+# What the Python benchmarks load or run. `scripts/bench` builds it.
 add_library(bench_cpu MODULE cpu_backend.cc)
 find_package(TBB REQUIRED)
 target_link_libraries(bench_cpu PRIVATE sortwire_cpu TBB::tbb)
-add_custom_target(bench DEPENDS bench_cpu)
+find_package(nlohmann_json REQUIRED)
+add_executable(sortwire-echo echo.cc)
+target_link_libraries(sortwire-echo PRIVATE sortwire_proto nlohmann_json::nlohmann_json)
+add_custom_target(bench DEPENDS bench_cpu sortwire-echo)
 
 if(SORTWIRE_HAS_CUDA)
   add_library(bench_cub_sort MODULE cub_sort.cu)

@@ -4,12 +4,14 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "kernels/core/job.h"
+#include "proto/payload.h"
 #include "sortwire/v1/data.pb.h"
 
 namespace sortwire::wire {
@@ -23,35 +25,56 @@ struct ArrayId {
 
   // As a request spells it: "keys[0]", "row_offsets".
   std::string name() const;
+  // Bytes for each key. 0 for the arrays that describe rows.
+  uint64_t width(const JobShape& shape) const;
   auto operator<=>(const ArrayId&) const = default;
 };
 
+inline constexpr ArrayId kRowOffsets{v1::ARRAY_KIND_ROW_OFFSETS};
+inline constexpr ArrayId kRowK{v1::ARRAY_KIND_ROW_K};
+inline constexpr ArrayId kIndices{v1::ARRAY_KIND_INDICES};
+
+// Sends the arrays that describe rows first, and then the others abreast, so that the first rows are whole early.
 class ChunkWriter {
  public:
-  // Arrays are sent in the order that they are added.
-  void add(ArrayId id, std::span<const std::byte> bytes);
+  explicit ChunkWriter(FieldPath path) : path_(path) {}
 
-  bool is_done() const { return unsent_.empty(); }
-  void fill_next(v1::Chunk& chunk);
+  void add(ArrayId id, std::span<const std::byte> bytes, uint64_t width);
+
+  // The next message, if any of the first `ready_count` elements are unsent.
+  std::optional<grpc::ByteBuffer> next(const Lender& lender, uint64_t ready_count = UINT64_MAX);
 
  private:
-  std::deque<std::pair<ArrayId, std::span<const std::byte>>> unsent_;
+  struct Progress {
+    ArrayId id;
+    std::span<const std::byte> bytes;
+    uint64_t width;
+    uint64_t sent = 0;
+  };
+
+  FieldPath path_;
+  std::vector<Progress> arrays_;
 };
 
 // Throws InvalidArgument for chunks that disagree with the header.
 class ChunkReader {
  public:
-  void expect(ArrayId id, std::span<std::byte> destination);
-  void accept(const v1::Chunk& chunk);
+  void expect(ArrayId id, std::span<std::byte> destination, uint64_t width);
+  void accept(const v1::Chunk& chunk, const Payload& data);
 
   // True also for an array that was never expected.
   bool has_all_of(ArrayId id) const;
+  // How many elements have come in every column. UINT64_MAX when no column lacks any.
+  uint64_t whole_count() const;
   void check_complete() const;
 
  private:
   struct Progress {
     std::span<std::byte> destination;
+    uint64_t width = 0;
     size_t received = 0;
+
+    bool is_complete() const { return received == destination.size(); }
   };
 
   std::map<ArrayId, Progress> arrays_;

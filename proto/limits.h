@@ -12,9 +12,9 @@ inline constexpr uint64_t kChunkBytes = kMiB;
 // Each column costs the server some memory that its data does not account for.
 inline constexpr uint64_t kMaxColumns = 4096;
 
-// Whether a job's arrays fit one message, with room for their tags and for a report.
+// Whether a job's arrays fit one message, with room for their tags or buffer ranges, and for a report.
 inline bool fits_one_message(uint64_t data_bytes, uint64_t column_count) {
-  return checked_add(data_bytes, 32 * column_count + kKiB) <= kMaxMessageBytes;
+  return checked_add(data_bytes, 160 * column_count + kKiB) <= kMaxMessageBytes;
 }
 
 }  // namespace sortwire::wire

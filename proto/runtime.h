@@ -3,6 +3,8 @@
 #include <grpc/grpc.h>
 
 #include <mutex>
+#include <sstream>
+#include <vector>
 
 namespace sortwire::wire {
 
@@ -11,6 +13,14 @@ namespace sortwire::wire {
 inline void keep_grpc_running() {
   static std::once_flag once;
   std::call_once(once, grpc_init);
+}
+
+inline std::vector<std::pair<std::string, int>> tuning() {
+  std::vector<std::pair<std::string, int>> result;
+  std::istringstream words(getenv("TUNE_GRPC") ? getenv("TUNE_GRPC") : "");
+  std::string name;
+  for (int value = 0; words >> name >> value;) result.emplace_back(name, value);
+  return result;
 }
 
 }  // namespace sortwire::wire

@@ -3,7 +3,8 @@ find_library(SORTWIRE_GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIR
 
 # Everything below rpc/, which alone knows protobuf.
 add_library(sortwire_jobs STATIC
-  admission.cc host_job.cc planner.cc pool/arena.cc pool/cpu_device.cc pool/devices.cc pool/member.cc pool/pool.cc)
+  admission.cc buffers/buffer.cc buffers/buffer_table.cc host_job.cc job_run.cc planner.cc
+  pool/arena.cc pool/cpu_device.cc pool/devices.cc pool/member.cc pool/pool.cc)
 target_link_libraries(sortwire_jobs PUBLIC sortwire_cpu spdlog::spdlog)
 if(SORTWIRE_HAS_CUDA)
   target_sources(sortwire_jobs PRIVATE pool/gpu_device.cc pool/gpu_lane.cc pool/staging.cc)
@@ -12,7 +13,9 @@ else()
   target_sources(sortwire_jobs PRIVATE pool/no_gpu.cc)
 endif()
 
-add_executable(sortwire-server main.cc unix_socket.cc rpc/decode.cc rpc/encode.cc rpc/server.cc rpc/stream_call.cc)
+add_executable(sortwire-server
+  buffers/ticket_office.cc main.cc rpc/buffer_calls.cc rpc/decode.cc rpc/encode.cc rpc/lease_call.cc rpc/server.cc
+  rpc/service.cc rpc/stream_call.cc unix_socket.cc)
 target_link_libraries(sortwire-server PRIVATE sortwire_jobs sortwire_proto "${SORTWIRE_GRPC_REFLECTION}")
 target_compile_definitions(sortwire-server PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)  # Flag parsing, which is slow to optimise.

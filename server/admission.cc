@@ -6,46 +6,72 @@
 
 namespace sortwire::server {
 
-bool Admission::is_large(uint64_t bytes) const {
-  return bytes > std::min(4 * kMiB, budget_ - large_job_budget());
-}
+Admission::Admission(uint64_t budget, uint64_t buffer_budget)
+    : budget_(budget), buffer_budget_(std::min(buffer_budget, large_job_budget())) {}
 
-Admission::Reservation Admission::reserve(uint64_t bytes) {
-  if (bytes > large_job_budget()) {
+Admission::Reservation Admission::reserve(uint64_t bytes, uint64_t bytes_in_buffers) {
+  const bool is_small = bytes <= std::min(4 * kMiB, budget_ - large_job_budget());
+  if (const uint64_t all = checked_add(bytes, bytes_in_buffers); !is_small && all > large_job_budget()) {
     throw TooLarge(
-        "the job needs ", format_bytes(bytes), " for its input, result and scratch, and this server allows ",
+        "the job needs ", format_bytes(all), " for its input, result and scratch, and this server allows ",
         format_bytes(large_job_budget()), "; send fewer rows at once, or raise the server's --host-memory");
   }
-  const uint64_t large_bytes = is_large(bytes) ? bytes : 0;
   const std::lock_guard lock(mutex_);
-  if (is_draining_) throw Unavailable("the server is shutting down");
-  if (bytes > budget_ - bytes_in_use_ || large_bytes > large_job_budget() - large_job_bytes_) {
-    throw Unavailable("the server is busy: the job needs ", format_bytes(bytes), ", and other jobs hold ",
-                      format_bytes(bytes_in_use_), " of ", format_bytes(budget_), "; retry shortly");
-  }
-  bytes_in_use_ += bytes;
-  large_job_bytes_ += large_bytes;
-  ++jobs_;
-  return {*this, bytes};
+  return take(bytes, is_small ? Use::kSmallJob : Use::kLargeJob);
 }
 
-void Admission::release(uint64_t bytes) {
+Admission::Reservation Admission::reserve_buffer(uint64_t bytes) {
+  if (bytes > buffer_budget_) {
+    throw TooLarge("the buffer needs ", format_bytes(bytes), ", and this server allows ",
+                   format_bytes(buffer_budget_), " for all buffers; raise its --buffer-memory");
+  }
   const std::lock_guard lock(mutex_);
-  bytes_in_use_ -= bytes;
-  if (is_large(bytes)) large_job_bytes_ -= bytes;
-  --jobs_;
+  if (buffers_.count == kMaxBuffers || bytes > buffer_budget_ - buffers_.bytes) {
+    throw Unavailable("the server is busy: the buffer needs ", format_bytes(bytes), ", and ", buffers_.count,
+                      " others hold ", format_bytes(buffers_.bytes), "; the limits are ", kMaxBuffers, " and ",
+                      format_bytes(buffer_budget_));
+  }
+  return take(bytes, Use::kBuffer);
+}
+
+Admission::Tally& Admission::tally_of(Use use) {
+  if (use == Use::kBuffer) return buffers_;
+  return use == Use::kSmallJob ? small_jobs_ : large_jobs_;
+}
+
+Admission::Reservation Admission::take(uint64_t bytes, Use use) {
+  if (is_draining_) throw Unavailable("the server is shutting down");
+  const uint64_t room_for_large = large_job_budget() - large_jobs_.bytes - buffers_.bytes;
+  if (bytes > budget_ - total_bytes() || (use != Use::kSmallJob && bytes > room_for_large)) {
+    throw Unavailable("the server is busy: the call needs ", format_bytes(bytes), ", and others hold ",
+                      format_bytes(total_bytes()), " of ", format_bytes(budget_), "; retry shortly");
+  }
+  ++tally_of(use).count;
+  tally_of(use).bytes += bytes;
+  return {*this, bytes, use};
+}
+
+void Admission::release(uint64_t bytes, Use use) {
+  const std::lock_guard lock(mutex_);
+  --tally_of(use).count;
+  tally_of(use).bytes -= bytes;
   released_.notify_all();
 }
 
 bool Admission::drain(std::chrono::milliseconds grace) {
   std::unique_lock lock(mutex_);
   is_draining_ = true;
-  return released_.wait_for(lock, grace, [&] { return jobs_ == 0; });
+  return released_.wait_for(lock, grace, [&] { return small_jobs_.count + large_jobs_.count == 0; });
 }
 
 uint64_t Admission::bytes_in_use() const {
   const std::lock_guard lock(mutex_);
-  return bytes_in_use_;
+  return total_bytes();
+}
+
+uint64_t Admission::buffer_bytes_in_use() const {
+  const std::lock_guard lock(mutex_);
+  return buffers_.bytes;
 }
 
 }  // namespace sortwire::server

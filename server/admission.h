@@ -11,47 +11,68 @@
 namespace sortwire::server {
 
 class Admission {
+  enum class Use : uint8_t { kSmallJob, kLargeJob, kBuffer };
+
  public:
   class Reservation {
    public:
     Reservation(Reservation&& other) noexcept
-        : owner_(std::exchange(other.owner_, nullptr)), bytes_(other.bytes_) {}
+        : owner_(std::exchange(other.owner_, nullptr)), bytes_(other.bytes_), use_(other.use_) {}
     Reservation& operator=(Reservation&&) = delete;
     ~Reservation() {
-      if (owner_ != nullptr) owner_->release(bytes_);
+      if (owner_ != nullptr) owner_->release(bytes_, use_);
     }
 
    private:
     friend class Admission;
-    Reservation(Admission& owner, uint64_t bytes) : owner_(&owner), bytes_(bytes) {}
+    Reservation(Admission& owner, uint64_t bytes, Use use) : owner_(&owner), bytes_(bytes), use_(use) {}
 
     Admission* owner_;
     uint64_t bytes_;
+    Use use_;
   };
 
-  explicit Admission(uint64_t budget) : budget_(budget) {}
+  // Each takes a thread, and may take a file descriptor.
+  static constexpr uint64_t kMaxBuffers = 1024;
 
-  // Throws TooLarge if the bytes can never fit, and Unavailable if they do not fit now.
-  Reservation reserve(uint64_t bytes);
+  // `buffer_budget` is the part of the budget that buffers may take.
+  explicit Admission(uint64_t budget, uint64_t buffer_budget = 0);
 
-  // Refuses new jobs from now on. Returns whether those in progress ended within the grace period.
+  // These throw TooLarge if the bytes can never fit, and Unavailable if they do not fit now.
+  // `bytes_in_buffers` is the size of the buffers that the job uses, and that it so cannot wait to see closed.
+  Reservation reserve(uint64_t bytes, uint64_t bytes_in_buffers = 0);
+  Reservation reserve_buffer(uint64_t bytes);
+
+  // Refuses new jobs and buffers from now on. Returns whether the jobs in progress ended within the grace period.
   bool drain(std::chrono::milliseconds grace);
 
   uint64_t budget() const { return budget_; }
-  // Large jobs share this much. The rest is kept for small ones.
+  // Large jobs and buffers share this much. The rest is kept for small jobs.
   uint64_t large_job_budget() const { return budget_ - budget_ / 16; }
+  uint64_t buffer_budget() const { return buffer_budget_; }
   uint64_t bytes_in_use() const;
+  uint64_t buffer_bytes_in_use() const;
 
  private:
-  bool is_large(uint64_t bytes) const;
-  void release(uint64_t bytes);
+  struct Tally {
+    uint64_t count = 0;
+    uint64_t bytes = 0;
+  };
+
+  // These need the lock.
+  Tally& tally_of(Use use);
+  uint64_t total_bytes() const { return small_jobs_.bytes + large_jobs_.bytes + buffers_.bytes; }
+  Reservation take(uint64_t bytes, Use use);
+
+  void release(uint64_t bytes, Use use);
 
   const uint64_t budget_;
+  const uint64_t buffer_budget_;
   mutable std::mutex mutex_;
   std::condition_variable released_;
-  uint64_t bytes_in_use_ = 0;
-  uint64_t large_job_bytes_ = 0;
-  uint64_t jobs_ = 0;
+  Tally small_jobs_;
+  Tally large_jobs_;
+  Tally buffers_;
   bool is_draining_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "server/host_job.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "kernels/cpu/engine.h"
@@ -7,51 +9,94 @@
 namespace sortwire::server {
 namespace {
 
-uint64_t host_bytes(const JobShape& shape, DeviceKind device_kind) {
+Inputs inputs_of(const JobBuffers& buffers) {
+  const auto is_in_buffer = [](const BufferRange& range) { return range.buffer != nullptr; };
+  return std::ranges::any_of(buffers.inputs, is_in_buffer) ? Inputs::kMayChange : Inputs::kPrivate;
+}
+
+// Of the inputs and the largest results that are in no buffer.
+uint64_t own_array_bytes(const JobShape& shape, const JobBuffers& buffers) {
+  uint64_t bytes = array_bytes(shape);
+  const auto leave_out = [&](const BufferRange& range, uint64_t size) { bytes -= range.buffer ? size : 0; };
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    leave_out(buffers.inputs[i], shape.rows.element_count * shape.width(i));
+    leave_out(buffers.results[i], shape.max_result_count() * shape.width(i));
+  }
+  leave_out(buffers.indices, shape.max_result_count() * shape.index_width());
+  return bytes;
+}
+
+uint64_t working_bytes(const Plan& plan) {
+  const JobShape& shape = plan.job.shape;
   const uint64_t row_k = shape.has_row_k ? checked_multiply(shape.rows.count, sizeof(uint64_t)) : 0;
-  const uint64_t slabs_own_offsets = offset_bytes(shape);
-  const uint64_t scratch = device_kind == DeviceKind::kCpu ? cpu::scratch_bytes(shape) : 0;
-  const uint64_t bookkeeping = kKiB * shape.column_count();
-  return checked_add(checked_add(array_bytes(shape), row_k),
-                     checked_add(slabs_own_offsets, scratch + bookkeeping));
+  // The slabs have offsets of their own, and the result's are copied to be returned.
+  const uint64_t bookkeeping = row_k + 2 * offset_bytes(shape) + kKiB * shape.column_count();
+  if (plan.device_kind == DeviceKind::kGpu) return bookkeeping;
+  const uint64_t copy = plan.inputs == Inputs::kMayChange ? shape.rows.element_count * shape.input_width() : 0;
+  return checked_add(bookkeeping + copy, cpu::scratch_bytes(shape));
+}
+
+Admission::Reservation admit(const Plan& plan, const JobBuffers& buffers, uint64_t most_message_bytes,
+                             Admission& admission) {
+  const uint64_t arrays = own_array_bytes(plan.job.shape, buffers);
+  const uint64_t messages = 2 * std::min(arrays, most_message_bytes);
+  std::set<const Buffer*> seen;
+  uint64_t bytes_in_buffers = 0;
+  buffers.for_each([&](const BufferRange& range, bool /*is_destination*/) {
+    if (seen.insert(range.buffer.get()).second) bytes_in_buffers += range.buffer->bytes().size();
+  });
+  return admission.reserve(checked_add(checked_add(arrays, messages), working_bytes(plan)), bytes_in_buffers);
 }
 
 }  // namespace
 
-HostJob::HostJob(const JobShape& shape, uint64_t message_bytes, Admission& admission, Pool& pool)
-    : pool_(pool),
-      device_kind_(pool.place(shape)),
-      reservation_(admission.reserve(checked_add(host_bytes(shape, device_kind_), message_bytes))),
-      row_offsets_(shape.rows.is_ragged ? shape.rows.count + 1 : 0),
-      row_k_(shape.has_row_k ? shape.rows.count : 0),
-      job_{shape} {
-  for (size_t i = 0; i < shape.column_count(); ++i)
-    inputs_.emplace_back(shape.rows.element_count * shape.width(i));
+HostArray::HostArray(const BufferRange& range, uint64_t size)
+    : buffer_(range.buffer.get()), own_(buffer_ == nullptr ? size : 0), bytes_(own_) {
+  if (buffer_ == nullptr) return;
+  if (range.bytes.size() < size)
+    throw OutOfRange(range.name, ".length is ", range.bytes.size(), "; the result takes ", size, " bytes");
+  bytes_ = range.bytes.first(size);
 }
 
-void HostJob::plan() {
-  JobShape& shape = job_.shape;
+HostJob::HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission,
+                 Pool& pool)
+    : pool_(pool),
+      buffers_(std::move(buffers)),
+      plan_{{shape}, pool.place(shape), inputs_of(buffers_)},
+      reservation_(admit(plan_, buffers_, most_message_bytes, admission)),
+      row_offsets_(shape.rows.is_ragged ? shape.rows.count + 1 : 0),
+      row_k_(shape.has_row_k ? shape.rows.count : 0) {
+  std::ranges::copy(buffers_.row_offsets.bytes, row_offsets().begin());
+  std::ranges::copy(buffers_.row_k.bytes, row_k().begin());
+  for (size_t i = 0; i < shape.column_count(); ++i)
+    inputs_.emplace_back(buffers_.inputs[i], shape.rows.element_count * shape.width(i));
+}
+
+const Plan& HostJob::plan() {
+  Job& job = plan_.job;
+  JobShape& shape = job.shape;
   if (shape.rows.is_ragged) {
     shape.rows.length = check_row_offsets(row_offsets_, shape.rows.element_count);
-    job_.row_offsets = row_offsets_.data();
+    job.row_offsets = row_offsets_.data();
     check_index_type(shape);
   }
   if (shape.k && shape.has_result_offsets()) {
-    result_offsets_ = top_k_offsets(job_.layout(), *shape.k, row_k_);
-    job_.result_offsets = result_offsets_.data();
+    result_offsets_ = top_k_offsets(job.layout(), *shape.k, row_k_);
+    job.result_offsets = result_offsets_.data();
   }
-  const uint64_t count = job_.result_count();
+  const uint64_t count = job.result_count();
   for (size_t i = 0; i < shape.column_count(); ++i) {
-    results_.emplace_back(shape.returns(i) ? count * shape.width(i) : 0);
-    job_.columns.push_back({inputs_[i].data(), results_[i].data()});
+    results_.emplace_back(buffers_.results[i], shape.returns(i) ? count * shape.width(i) : 0);
+    job.columns.push_back({inputs_[i].bytes().data(), results_[i].bytes().data()});
   }
-  indices_ = Bytes(count * shape.index_width());
-  job_.indices = indices_.data();
-  slabs_ = pool_.plan(job_, device_kind_);
-}
+  indices_ = HostArray(buffers_.indices, count * shape.index_width());
+  job.indices = indices_.bytes().data();
+  plan_.slabs = pool_.plan(job, plan_.device_kind);
 
-void HostJob::start(std::stop_token stop, Pool::OnDone on_done) {
-  pool_.submit(job_, slabs_, device_kind_, std::move(stop), std::move(on_done));
+  const auto offsets = std::as_bytes(std::span(result_offsets_));
+  returned_offsets_ = HostArray(buffers_.result_offsets, offsets.size());
+  std::ranges::copy(offsets, returned_offsets_.bytes().begin());
+  return plan_;
 }
 
 }  // namespace sortwire::server

@@ -1,59 +1,97 @@
-// An admitted job and the host memory that it owns, from its header to its last byte of result.
+// An admitted job and the host memory that it uses, from its header to its last byte of result.
 //
-// Fill row_offsets() and row_k(), call plan(), fill each input(), call start(), and read the results.
+// Fill row_offsets() and row_k(), call plan(), and run the plan as each input() fills. An array that the request
+// has in a buffer needs no filling.
 #pragma once
 
 #include <cstddef>
 #include <span>
-#include <stop_token>
 #include <vector>
 
 #include "kernels/core/array.h"
 #include "kernels/core/job.h"
 #include "server/admission.h"
+#include "server/buffers/buffer.h"
+#include "server/planner.h"
 #include "server/pool/pool.h"
 
 namespace sortwire::server {
 
+// Those of a job's arrays that are in buffers.
+struct JobBuffers {
+  // One for each column.
+  std::vector<BufferRange> inputs;
+  std::vector<BufferRange> results;
+  BufferRange row_offsets;
+  BufferRange row_k;
+  BufferRange indices;
+  BufferRange result_offsets;
+
+  // Calls function(range, is_destination) for each that has a buffer.
+  template <typename Function>
+  void for_each(const Function& function) const {
+    const auto visit = [&](const BufferRange& range, bool is_destination) {
+      if (range.buffer) function(range, is_destination);
+    };
+    for (const BufferRange& range : inputs) visit(range, false);
+    visit(row_offsets, false);
+    visit(row_k, false);
+    for (const BufferRange& range : results) visit(range, true);
+    visit(indices, true);
+    visit(result_offsets, true);
+  }
+};
+
+// In a buffer that the request names, or else in memory of its own.
+class HostArray {
+ public:
+  HostArray() = default;
+  // Throws if the range is too short.
+  HostArray(const BufferRange& range, uint64_t size);
+
+  std::span<std::byte> bytes() const { return bytes_; }
+  const Buffer* buffer() const { return buffer_; }
+
+ private:
+  const Buffer* buffer_ = nullptr;
+  Bytes own_;
+  std::span<std::byte> bytes_;
+};
+
 class HostJob {
  public:
-  // `message_bytes` is what the call itself holds meanwhile. Throws if the job is not admitted.
-  HostJob(const JobShape& shape, uint64_t message_bytes, Admission& admission, Pool& pool);
+  // Throws if the job is not admitted. A call also holds some of the job's own arrays as messages, twice over:
+  // up to `most_message_bytes` of them.
+  HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission, Pool& pool);
   HostJob(const HostJob&) = delete;
   HostJob& operator=(const HostJob&) = delete;
 
-  const JobShape& shape() const { return job_.shape; }
+  const JobShape& shape() const { return plan_.job.shape; }
 
   std::span<std::byte> row_offsets() { return std::as_writable_bytes(std::span(row_offsets_)); }
   std::span<std::byte> row_k() { return std::as_writable_bytes(std::span(row_k_)); }
-  std::span<std::byte> input(size_t column) { return inputs_[column]; }
+  const HostArray& input(size_t column) const { return inputs_[column]; }
 
   // Checks the offsets, sizes the results and cuts the slabs. Throws if the job cannot run.
-  void plan();
+  const Plan& plan();
 
-  // This object must outlive the call of `on_done`.
-  void start(std::stop_token stop, Pool::OnDone on_done);
-
-  std::span<const std::byte> result(size_t column) const { return results_[column]; }
-  std::span<const std::byte> indices() const { return indices_; }
-  std::span<const std::byte> result_offsets() const { return std::as_bytes(std::span(result_offsets_)); }
-  uint64_t result_bytes() const {
-    return job_.result_count() * shape().result_width() + result_offsets().size();
-  }
+  const HostArray& result(size_t column) const { return results_[column]; }
+  const HostArray& indices() const { return indices_; }
+  const HostArray& result_offsets() const { return returned_offsets_; }
 
  private:
   Pool& pool_;
-  const DeviceKind device_kind_;
+  const JobBuffers buffers_;
+  Plan plan_;
   // Before the arrays, so that it is given back only when they are gone.
   const Admission::Reservation reservation_;
   Array<uint64_t> row_offsets_;
   Array<uint64_t> row_k_;
   std::vector<uint64_t> result_offsets_;
-  std::vector<Bytes> inputs_;
-  std::vector<Bytes> results_;
-  Bytes indices_;
-  Job job_;
-  std::vector<Slab> slabs_;
+  std::vector<HostArray> inputs_;
+  std::vector<HostArray> results_;
+  HostArray indices_;
+  HostArray returned_offsets_;
 };
 
 }  // namespace sortwire::server

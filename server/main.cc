@@ -1,17 +1,20 @@
 #include <poll.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <optional>
 
 #include "server/admission.h"
+#include "server/buffers/ticket_office.h"
 #include "server/pool/devices.h"
 #include "server/pool/pool.h"
 #include "server/rpc/server.h"
@@ -28,6 +31,9 @@ struct Settings {
   std::string devices = "auto";
   uint64_t host_memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 4 * 3;
   std::optional<uint64_t> device_memory;
+  std::optional<uint64_t> buffer_memory;
+  std::string shared_socket;
+  double lease_seconds = 30;
   std::string log_level = "info";
   bool is_private = false;
 };
@@ -48,13 +54,22 @@ void define_flags(CLI::App& app, Settings& settings) {
        "Host memory for all jobs in progress, such as 8GiB (default 3/4 of RAM)");
   size("--device-memory", settings.device_memory,
        "Memory to hold on each GPU (default half of what is free)");
+  size("--buffer-memory", settings.buffer_memory,
+       "The part of --host-memory that buffers may take (default half)");
+  auto* shared = app.add_option("--shared-socket", settings.shared_socket,
+                                "Offer shared memory to clients on this machine, through a Unix socket here")
+                     ->type_name("PATH");
+  app.add_option("--lease-timeout", settings.lease_seconds,
+                 "Close a buffer whose client has been silent for this long (default 30)")
+      ->check(CLI::Range(0.1, 86'400.0).description(""))
+      ->type_name("SECONDS");
   app.add_option("--log-level", settings.log_level, "debug, info, warn, error or off (default info)")
       ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}).description(""))
       ->type_name("LEVEL");
   app.add_flag("--private", settings.is_private,
                "Serve the parent process: listen in a private folder, print the address, and exit when "
                "standard input closes")
-      ->excludes(listen);
+      ->excludes(listen, shared);
   app.set_version_flag("--version", "sortwire-server " SORTWIRE_VERSION);
 }
 
@@ -78,17 +93,29 @@ std::chrono::seconds wait_for_stop(int signals, const Settings& settings) {
   return watched[1].revents == 0 ? kGracePeriod : std::chrono::seconds(0);
 }
 
+// Each connection and each unused ticket takes a descriptor, and the usual soft limit is 1024.
+void allow_all_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 void serve(Settings settings) {
   const int signals = catch_stop_signals();
+  allow_all_descriptors();
   // Loaded lazily, each kernel would allocate device memory and stall every lane on its first use.
   setenv("CUDA_MODULE_LOADING", "EAGER", 0);
   spdlog::set_default_logger(spdlog::stderr_color_mt("sortwire"));
   spdlog::set_level(spdlog::level::from_str(settings.log_level));
 
   std::optional<PrivateFolder> folder;
-  if (settings.is_private) settings.addresses = {folder.emplace().socket_address()};
+  if (settings.is_private) {
+    settings.addresses = {"unix:" + folder.emplace().path_of("socket")};
+    settings.shared_socket = folder->path_of("shared");
+  }
   const std::vector<SocketLock> locks(settings.addresses.begin(), settings.addresses.end());
-  Admission admission(settings.host_memory);
+  Admission admission(settings.host_memory, settings.buffer_memory.value_or(settings.host_memory / 2));
   Pool pool(open_devices(settings.devices, settings.device_memory));
   for (const DeviceStatus& device : pool.statuses()) {
     spdlog::info("using {}: {}{}", device.name, device.description,
@@ -96,7 +123,16 @@ void serve(Settings settings) {
   }
   spdlog::info("jobs may hold {} of host memory", format_bytes(admission.budget()));
 
-  Server server(settings.addresses, admission, pool);
+  Resources resources{.admission = admission,
+                      .pool = pool,
+                      .lease_timeout = std::chrono::milliseconds(std::llround(1000 * settings.lease_seconds))};
+  std::optional<TicketOffice> office;
+  if (!settings.shared_socket.empty()) {
+    resources.shared_socket = std::filesystem::absolute(settings.shared_socket);
+    office.emplace(resources.shared_socket, resources.buffers);
+    spdlog::info("offering shared memory through {}", resources.shared_socket);
+  }
+  Server server(settings.addresses, resources);
   if (settings.is_private) std::cout << settings.addresses[0] << '\n' << std::flush;
   const std::chrono::seconds grace = wait_for_stop(signals, settings);
   spdlog::info("shutting down");

@@ -37,7 +37,7 @@ PrivateFolder::PrivateFolder() {
   std::error_code missing;
   std::string parent = std::filesystem::temp_directory_path(missing);
   if (!parent.starts_with('/') || parent.size() > kLongestPath - 32 ||
-      parent.find_first_of("%?# ") != std::string::npos)
+      parent.find_first_of("%?#, ") != std::string::npos)
     parent = "/tmp";
   std::string pattern = parent + "/sortwire-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) {
@@ -50,7 +50,5 @@ PrivateFolder::~PrivateFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
 }
-
-std::string PrivateFolder::socket_address() const { return concat(kScheme, (path_ / "socket").string()); }
 
 }  // namespace sortwire::server

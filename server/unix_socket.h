@@ -31,7 +31,7 @@ class PrivateFolder {
   PrivateFolder& operator=(const PrivateFolder&) = delete;
   ~PrivateFolder();
 
-  std::string socket_address() const;
+  std::string path_of(std::string_view name) const { return path_ / name; }
 
  private:
   std::filesystem::path path_;

@@ -11,12 +11,13 @@ add_library(conformance OBJECT
 target_link_libraries(conformance PUBLIC sortwire_core GTest::gmock_main)
 
 add_executable(sortwire-tests
-  client/client_test.cc kernels/cpu_test.cc kernels/routing_test.cc server/end_to_end_test.cc server/protocol_test.cc
+  client/client_test.cc client/transport_test.cc kernels/cpu_test.cc kernels/routing_test.cc proto/payload_test.cc
+  server/buffer_test.cc server/end_to_end_test.cc server/protocol_test.cc
   server/scheduling_test.cc support/settings.cc support/test_server.cc)
 target_link_libraries(sortwire-tests PRIVATE conformance sortwire_client sortwire_jobs sortwire_proto TBB::tbb)
 add_dependencies(sortwire-tests sortwire-server)
 if(SORTWIRE_HAS_CUDA)
-  target_sources(sortwire-tests PRIVATE kernels/gpu_backends.cc kernels/gpu_test.cc)
+  target_sources(sortwire-tests PRIVATE kernels/gpu_backends.cc kernels/gpu_test.cc server/poison_test.cc)
   target_link_libraries(sortwire-tests PRIVATE sortwire_cuda sortwire_c_api)
 endif()
 gtest_discover_tests(sortwire-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

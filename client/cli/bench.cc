@@ -8,7 +8,6 @@
 #include <chrono>
 #include <future>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <vector>
 
 #include "client/cli/with_client.h"
@@ -26,46 +25,37 @@ double in_ms(Clock::duration time) { return std::chrono::duration<double, std::m
 
 struct Tally {
   std::vector<double> latencies_ms;
-  std::array<double, kStages.size()> stage_totals_ms{};
-  std::set<std::string> devices;
-  std::set<std::string> kernels;
-
-  void add(double latency_ms, const Report& report) {
-    latencies_ms.push_back(latency_ms);
-    for (size_t i = 0; i < kStages.size(); ++i) stage_totals_ms.at(i) += in_ms(report.*kStages.at(i).second);
-    devices.insert(report.devices.begin(), report.devices.end());
-    kernels.insert(report.kernels.begin(), report.kernels.end());
-  }
-
-  void add(Tally other) {
-    latencies_ms.insert(latencies_ms.end(), other.latencies_ms.begin(), other.latencies_ms.end());
-    for (size_t i = 0; i < kStages.size(); ++i) stage_totals_ms.at(i) += other.stage_totals_ms.at(i);
-    devices.merge(other.devices);
-    kernels.merge(other.kernels);
-  }
+  Report report;
 };
 
-Tally call_until(Clock::time_point end, const Client& client, const Load& load) {
+Tally call_until(Clock::time_point end, Load::Caller& caller) {
   Tally tally;
   do {
     const Clock::time_point start = Clock::now();
-    const Result result = client.run(load.request());
-    tally.add(in_ms(Clock::now() - start), result.report);
-    if (!load.is_right(result)) throw Error("the server gave a wrong result");
+    caller.call();
+    tally.latencies_ms.push_back(in_ms(Clock::now() - start));
+    tally.report.add(caller.check());
   } while (Clock::now() < end);
   return tally;
 }
 
 nlohmann::ordered_json measure(const BenchCommand& command, const Client& client) {
-  const Load load(command.shape, client);
+  const Load load(command.shape, command.memory, client);
+  std::vector<Load::Caller> callers;
+  callers.reserve(command.concurrency);
+  for (unsigned i = 0; i < command.concurrency; ++i) callers.emplace_back(load);
   const Clock::time_point start = Clock::now();
   const Clock::time_point end =
       start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(command.seconds));
-  std::vector<std::future<Tally>> callers(command.concurrency);
-  for (auto& caller : callers)
-    caller = std::async(std::launch::async, [&] { return call_until(end, client, load); });
+  std::vector<std::future<Tally>> threads;
+  threads.reserve(callers.size());
+  for (Load::Caller& caller : callers) threads.push_back(std::async(std::launch::async, call_until, end, std::ref(caller)));
   Tally tally;
-  for (auto& caller : callers) tally.add(caller.get());
+  for (auto& thread : threads) {
+    Tally part = thread.get();
+    tally.latencies_ms.insert(tally.latencies_ms.end(), part.latencies_ms.begin(), part.latencies_ms.end());
+    tally.report.add(std::move(part.report));
+  }
   const double seconds = in_ms(Clock::now() - start) / 1000;
 
   std::ranges::sort(tally.latencies_ms);
@@ -82,12 +72,12 @@ nlohmann::ordered_json measure(const BenchCommand& command, const Client& client
       {"bytes_per_second", rate * static_cast<double>(load.bytes_moved())},
       {"p50_ms", percentile(50)},
       {"p99_ms", percentile(99)},
-      {"devices", tally.devices},
-      {"kernels", tally.kernels},
+      {"transports", transport_names(tally.report)},
+      {"devices", tally.report.devices},
+      {"kernels", tally.report.kernels},
   };
-  for (size_t i = 0; i < kStages.size(); ++i) {
-    figures["mean_stage_ms"][kStages.at(i).first] = tally.stage_totals_ms.at(i) / static_cast<double>(calls);
-  }
+  for (const auto& [stage, time] : kStages)
+    figures["mean_stage_ms"][stage] = in_ms(tally.report.*time) / static_cast<double>(calls);
   return figures;
 }
 
@@ -101,6 +91,7 @@ void print_table(const nlohmann::ordered_json& figures) {
              number("calls_per_second"), number("keys_per_second") / 1e6, number("bytes_per_second") / 1e9);
   fmt::print("latency     p50 {:.3f} ms, p99 {:.3f} ms\n", number("p50_ms"), number("p99_ms"));
   fmt::print("ran         {} on {}\n", names("kernels"), names("devices"));
+  fmt::print("transport   {}\n", names("transports"));
   for (const auto& [stage, time] : kStages) {
     fmt::print("{:<11} {:.3f} ms a call\n", stage, figures.at("mean_stage_ms").at(stage).get<double>());
   }
@@ -113,7 +104,7 @@ void run_bench(const BenchCommand& command, const std::string& server) {
   const bool is_in_range = command.seconds >= 0 && command.seconds <= kLongest;
   if (!is_in_range)
     throw InvalidArgument("--duration is ", command.seconds, "; expected 0 to ", kLongest, " seconds");
-  const auto figures = with_client(server, "auto", {.transport = command.transport},
+  const auto figures = with_client(server, "auto", command.options,
                                    [&](const Client& client) { return measure(command, client); });
   command.writes_json ? fmt::print("{}\n", figures.dump(2)) : print_table(figures);
 }

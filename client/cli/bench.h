@@ -10,7 +10,8 @@ namespace sortwire::cli {
 struct BenchCommand {
   LoadShape shape;
   unsigned concurrency = 1;
-  Transport transport = Transport::kAuto;
+  ClientOptions options;
+  Memory memory = Memory::kOrdinary;
   double seconds = 5;
   bool writes_json = false;
 };

@@ -20,8 +20,8 @@ void print_report(const Report& report) {
   const auto in_ms = [](std::chrono::nanoseconds time) {
     return std::chrono::duration<double, std::milli>(time);
   };
-  fmt::print(stderr, "sortwire: ran [{}] on [{}]: queue {:.3}, upload {:.3}, kernels {:.3}, download {:.3}\n",
-             fmt::join(report.kernels, ", "), fmt::join(report.devices, ", "), in_ms(report.queue_time),
+  fmt::print(stderr, "sortwire: ran [{}] on [{}] by [{}]: queue {:.3}, upload {:.3}, kernels {:.3}, download {:.3}\n",
+             fmt::join(report.kernels, ", "), fmt::join(report.devices, ", "), fmt::join(transport_names(report), ", "), in_ms(report.queue_time),
              in_ms(report.upload_time), in_ms(report.kernel_time), in_ms(report.download_time));
 }
 
@@ -81,6 +81,22 @@ void sort_text(const SortCommand& command, const Input& input, Output& output) {
   }
 }
 
+void print_status(const std::string& server, const ServerInfo& info) {
+  const auto use = [](uint64_t used, uint64_t total) {
+    return concat(format_bytes(used), " of ", format_bytes(total), " in use");
+  };
+  fmt::print("server       {}\n", server);
+  fmt::print("version      {}\n", info.version);
+  fmt::print("host memory  {}; one job may take {}\n",
+             use(info.host_memory_in_use_bytes, info.host_memory_bytes), format_bytes(info.max_job_bytes));
+  fmt::print("buffers      {}; {}\n", use(info.buffer_memory_in_use_bytes, info.buffer_memory_bytes),
+             info.shared_socket.empty() ? "remote only" : "shared through " + info.shared_socket);
+  for (const DeviceInfo& device : info.devices) {
+    fmt::print("{:<12} {}{}\n", device.name, device.description,
+               device.memory_bytes == 0 ? "" : "; " + use(device.memory_in_use_bytes, device.memory_bytes));
+  }
+}
+
 }  // namespace
 
 void run_sort(const SortCommand& command) {
@@ -91,20 +107,14 @@ void run_sort(const SortCommand& command) {
   output.commit();
 }
 
-void run_status(const std::string& server) {
-  const ServerInfo info =
-      with_client(server, "auto", {}, [](const Client& client) { return client.server_info(); });
-  const auto use = [](uint64_t used, uint64_t total) {
-    return concat(format_bytes(used), " of ", format_bytes(total), " in use");
-  };
-  fmt::print("server       {}\n",
-             server.empty() ? "private (name another with --server or SORTWIRE_SERVER)" : server);
-  fmt::print("version      {}\n", info.version);
-  fmt::print("host memory  {}; one job may take {}\n",
-             use(info.host_memory_in_use_bytes, info.host_memory_bytes), format_bytes(info.max_job_bytes));
-  for (const DeviceInfo& device : info.devices) {
-    fmt::print("{:<12} {}{}\n", device.name, device.description,
-               device.memory_bytes == 0 ? "" : "; " + use(device.memory_in_use_bytes, device.memory_bytes));
+void run_status(const std::string& servers) {
+  const auto describe = [](const Client& client) { return client.server_info(); };
+  if (servers.empty()) {
+    return print_status("private (name another with --server or SORTWIRE_SERVER)", with_client("", "auto", {}, describe));
+  }
+  for (const char* gap = ""; const std::string& address : Client(servers).addresses()) {
+    fmt::print("{}", std::exchange(gap, "\n"));
+    print_status(address, Client(address).server_info());
   }
 }
 

@@ -24,6 +24,6 @@ struct SortCommand {
 
 void run_sort(const SortCommand& command);
 
-void run_status(const std::string& server);
+void run_status(const std::string& servers);
 
 }  // namespace sortwire::cli

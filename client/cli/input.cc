@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "client/cpp/descriptor.h"
+#include "kernels/core/system.h"
 
 namespace sortwire::cli {
 

@@ -57,13 +57,13 @@ Bytes prove_order(std::span<const uint32_t> order, std::span<const Bits> keys, c
   return Bytes(std::move(sorted));
 }
 
-bool same_bytes(const Bytes& a, const Bytes& b) {
+bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
   return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
 }
 
 }  // namespace
 
-Load::Load(const LoadShape& shape, const Client& client) {
+Load::Load(const LoadShape& shape, Memory memory, const Client& client) : client_(client), memory_(memory) {
   // Before the keys are made, which for a mistyped shape would take long or fill this machine's memory.
   const uint64_t count = checked_multiply(shape.rows, shape.length);
   const uint64_t limit = client.server_info().max_job_bytes;
@@ -71,15 +71,15 @@ Load::Load(const LoadShape& shape, const Client& client) {
     throw TooLarge("the keys alone take ", format_bytes(bytes), ", and the server allows a job ",
                    format_bytes(limit));
   }
-  keys_ = make_keys(shape.type, count);
+  ordinary_keys_ = make_keys(shape.type, count);
   const bool is_top_k = shape.operation == Operation::kTopK;
   const KeyOrder order{shape.type, is_top_k ? Direction::kDescending : Direction::kAscending};
-  request_ = {.keys = {{order, keys_}}, .rows = Rows::of_length(shape.length), .index_type = IndexType::kU32};
+  request_ = {.keys = {{order, ordinary_keys_}}, .rows = Rows::of_length(shape.length), .index_type = IndexType::kU32};
   if (is_top_k) request_.k = shape.k;
 
   right_indices_ = client.run(request_).indices;
   right_keys_ = with_bits(width_of(shape.type), [&]<typename Bits>(Bits) {
-    return prove_order(right_indices_.as<uint32_t>(), keys_.as<Bits>(), shape, order);
+    return prove_order(right_indices_.as<uint32_t>(), ordinary_keys_.as<Bits>(), shape, order);
   });
   request_.returns_keys = shape.operation != Operation::kArgsort;
   if (!request_.returns_keys) right_keys_ = {};
@@ -87,13 +87,50 @@ Load::Load(const LoadShape& shape, const Client& client) {
     request_.index_type.reset();
     right_indices_ = {};
   }
+  move_keys();
 }
 
-uint64_t Load::bytes_moved() const { return keys_.size() + right_keys_.size() + right_indices_.size(); }
+void Load::move_keys() {
+  std::span<const std::byte>& keys = request_.keys[0].bytes;
+  if (memory_ == Memory::kOrdinary) return;
+  if (memory_ == Memory::kShared) {
+    shared_keys_ = client_.shared_array<std::byte>(keys.size());
+    std::ranges::copy(keys, shared_keys_.begin());
+    keys = shared_keys_;
+  } else {
+    uploaded_keys_ = client_.upload(keys);
+    keys = uploaded_keys_;
+  }
+  ordinary_keys_ = {};
+  if (!shared_keys_.is_resident() && !uploaded_keys_.is_resident()) {
+    throw InvalidArgument(
+        "the server cannot keep the keys: it must be reached directly, and for shared memory it must be on this "
+        "machine and have a --shared-socket");
+  }
+}
 
-bool Load::is_right(const Result& result) const {
-  return same_bytes(result.indices, right_indices_) &&
-         (!request_.returns_keys || same_bytes(result.keys.at(0), right_keys_));
+uint64_t Load::bytes_moved() const {
+  return request_.keys[0].bytes.size() + right_keys_.size() + right_indices_.size();
+}
+
+Load::Caller::Caller(const Load& load) : load_(load) {
+  if (load.memory_ != Memory::kShared) return;
+  const size_t keys_start = round_up(load.right_indices_.size(), sizeof(uint64_t));
+  shared_ = load.client_.shared_array<std::byte>(keys_start + load.right_keys_.size());
+  if (load.request_.index_type) into_.indices = std::span(shared_).first(load.right_indices_.size());
+  if (load.request_.returns_keys) into_.keys = {std::span(shared_).subspan(keys_start)};
+}
+
+Report Load::Caller::check() {
+  Result result = std::move(result_);
+  const bool is_shared = load_.memory_ == Memory::kShared;
+  const bool is_right =
+      same_bytes(is_shared ? into_.indices : std::span(result.indices), load_.right_indices_) &&
+      (!load_.request_.returns_keys || same_bytes(is_shared ? into_.keys[0] : std::span(result.keys[0]), load_.right_keys_));
+  if (!is_right) throw Error("the server gave a wrong result");
+  // One byte of each page is enough to show a call that does not write.
+  for (size_t i = 0; i < shared_.size(); i += 4 * kKiB) shared_[i] = ~shared_[i];
+  return std::move(result.report);
 }
 
 }  // namespace sortwire::cli

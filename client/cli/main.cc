@@ -19,7 +19,7 @@ constexpr const char* kExamples = R"(Examples:
   sortwire topk 50 logits.npy --indices --server gpu-host:50051)";
 
 void add_server_flag(CLI::App& app, std::string& server) {
-  app.add_option("--server", server, "HOST:PORT or unix:PATH (default: start a private server)")
+  app.add_option("--server", server, "HOST:PORT or unix:PATH, or several with commas (default: start a private server)")
       ->envname("SORTWIRE_SERVER")
       ->type_name("ADDR");
 }
@@ -77,9 +77,16 @@ void add_bench_flags(CLI::App& app, BenchCommand& command) {
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
   app.add_option("--duration", command.seconds, "Default 5")->type_name("SECONDS");
-  add_choice(app, "--transport", command.transport,
-             {{"auto", Transport::kAuto}, {"unary", Transport::kUnary}, {"stream", Transport::kStream}},
-             "Default auto");
+  std::map<std::string, Transport> transports;
+  for (const Transport transport : {Transport::kAuto, Transport::kUnary, Transport::kStream, Transport::kRemote, Transport::kShared})
+    transports.emplace(name_of(transport), transport);
+  add_choice(app, "--transport", command.options.transport, transports, "Default auto");
+  app.add_option("--connections", command.options.connections, "To each server, for large jobs (default 8)")
+      ->check(CLI::Range(size_t{1}, kMaxConnections).description(""))
+      ->type_name("N");
+  add_choice(app, "--memory", command.memory,
+             {{"ordinary", Memory::kOrdinary}, {"shared", Memory::kShared}, {"uploaded", Memory::kUploaded}},
+             "Where the keys are (default ordinary)");
   app.add_flag("--json", command.writes_json, "Write the figures as JSON");
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/cpp/descriptor.h"
+#include "kernels/core/system.h"
 
 namespace sortwire::cli {
 

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "client/cpp/client.h"
 #include "client/cpp/private_server.h"
 
 namespace sortwire::cli {
+
+inline std::vector<std::string> transport_names(const Report& report) {
+  std::vector<std::string> names;
+  std::ranges::transform(report.transports, std::back_inserter(names), [](Transport used) { return name_of(used); });
+  return names;
+}
 
 // Calls function(client) for the named server, or else for a private one on `devices`.
 template <typename Function>

@@ -1,96 +1,132 @@
 #include "client/cpp/client.h"
 
-#include <grpcpp/grpcpp.h>
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
 
-#include <random>
-#include <thread>
-
-#include "client/cpp/calls.h"
-#include "proto/runtime.h"
-#include "proto/status.h"
+#include "client/cpp/checked_job.h"
+#include "client/cpp/delivery.h"
+#include "client/cpp/fleet.h"
+#include "kernels/core/slab.h"
 
 namespace sortwire {
 namespace {
 
-constexpr std::chrono::milliseconds kFirstWait(50);
-constexpr std::chrono::milliseconds kLongestWait(5000);
+using client::Endpoint;
+using client::ResidentTable;
+using client::Route;
 
-std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
-  wire::keep_grpc_running();
-  grpc::ChannelArguments arguments;
-  // By default a channel that failed to connect fails every call for the next second, retries included.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  // gRPC's own retries would keep a copy of what has been sent.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+std::vector<ResidentTable::Entry> residents_of(const Job& job, const ResidentTable& table) {
+  std::vector<ResidentTable::Entry> found;
+  const auto look_up = [&](const void* start) {
+    if (start == nullptr) return;
+    if (auto entry = table.find({static_cast<const std::byte*>(start), 1}); entry.resident) found.push_back(entry);
+  };
+  for (const Column& column : job.columns) {
+    look_up(column.input);
+    look_up(column.result);
+  }
+  look_up(job.indices);
+  look_up(job.row_offsets);
+  return found;
 }
 
-// Clients that were refused together should not return together.
-std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
-  thread_local std::minstd_rand random(std::random_device{}());
-  return wait * std::uniform_int_distribution(75, 125)(random) / 100;
+// A part for each connection, of a size that repays a call and that any server has room for.
+std::vector<Slab> cut_into_parts(const Job& job, size_t connections) {
+  const uint64_t bytes = array_bytes(job.shape);
+  static const uint64_t kMost = getenv("TUNE_PART") ? atol(getenv("TUNE_PART")) * kMiB : 32 * kMiB;
+  const uint64_t target = std::clamp(divide_up(bytes, connections), 2 * kMiB, kMost);
+  if (bytes <= target) return {{0, job.shape}};
+  return cut_into_slabs(job, [&](const JobShape& part) { return array_bytes(part) <= target; });
 }
 
 }  // namespace
 
-class Client::Connection {
- public:
-  Connection(const std::string& address, ClientOptions options)
-      : address_(address), options_(options), stub_(open_channel(address)) {}
-
-  const ClientOptions& options() const { return options_; }
-
-  // Calls attempt(stub, context) until the server is available.
-  template <typename Attempt>
-  auto with_retries(const Attempt& attempt) {
-    using Clock = std::chrono::system_clock;
-    const Clock::time_point deadline =
-        options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
-    std::chrono::milliseconds wait = kFirstWait;
-    for (int attempts = 1;; ++attempts, wait = std::min(2 * wait, kLongestWait)) {
-      try {
-        grpc::ClientContext context;
-        context.set_deadline(deadline);
-        return attempt(stub_, context);
-      } catch (const Unavailable& error) {
-        if (attempts >= options_.max_attempts || Clock::now() + wait >= deadline) {
-          throw Unavailable("the server at ", address_, " is not available: ", error.what());
-        }
-      }
-      std::this_thread::sleep_for(with_jitter(wait));
-    }
-  }
-
- private:
-  const std::string address_;
-  const ClientOptions options_;
-  v1::SortService::Stub stub_;
+struct Client::State {
+  client::Fleet fleet;
+  ResidentTable residents = {};
 };
 
-Client::Client(const std::string& address, ClientOptions options)
-    : connection_(std::make_unique<Connection>(address, options)) {}
+Client::Client(const std::string& addresses, const ClientOptions& options)
+    : state_(new State{client::Fleet(addresses, options)}) {}
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
-Result Client::run(const Request& request) const {
-  const Transport transport = connection_->options().transport;
-  const bool is_unary =
-      transport == Transport::kAuto ? client::fits_unary_call(request) : transport == Transport::kUnary;
-  const auto call = is_unary ? client::call_unary : client::call_stream;
-  return connection_->with_retries([&](auto& stub, auto& context) { return call(stub, context, request); });
+Result Client::run(const Request& request, const Destinations& into) const {
+  client::CheckedJob checked(request, into);
+  const Job& job = checked.job;
+  const ClientOptions& options = state_->fleet.options();
+  // A job whose data is on a server goes there whole.
+  const auto residents = residents_of(job, state_->residents);
+  const size_t connections = options.connections * state_->fleet.endpoints().size();
+  const std::vector<Slab> parts = residents.empty() ? cut_into_parts(job, connections) : std::vector<Slab>{{0, job.shape}};
+
+  std::mutex mutex;
+  const auto run_part = [&](size_t part, Endpoint& endpoint, const Route& route) {
+    Report report = deliver(SlabJob(job, parts[part]).job(), options.transport, state_->residents, endpoint, route);
+    const std::lock_guard lock(mutex);
+    checked.result.report.add(std::move(report));
+  };
+  state_->fleet.run(parts.size(), run_part, residents.empty() ? nullptr : residents[0].home);
+  for (const auto& entry : residents) entry.resident->check_intact();
+  return std::move(checked.result);
+}
+
+ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {
+  ResidentArray<std::byte> array;
+  const auto try_to_share = [&](size_t /*part*/, Endpoint& endpoint, const Route& route) {
+    const std::string socket = endpoint.shared_socket(route.scope());
+    if (socket.empty()) return;
+    try {
+      const std::shared_ptr<client::Buffer> buffer = endpoint.open_buffer(size, socket, route);
+      const auto resident = std::make_shared<client::SharedResident>(endpoint, buffer);
+      state_->residents.add(resident, endpoint);
+      array = {resident, buffer->bytes(), true};
+    } catch (const NotFound&) {
+      array = {};  // The socket is another server's.
+    }
+  };
+  if (size == 0) return array;
+  for (size_t i = 0; i < state_->fleet.endpoints().size() && array.empty(); ++i) state_->fleet.run(1, try_to_share);
+  if (!array.empty()) return array;
+  const auto ordinary = std::make_shared<Mapping>(size, MAP_PRIVATE | MAP_ANONYMOUS);
+  return {ordinary, ordinary->bytes(), false};
+}
+
+ResidentArray<const std::byte> Client::upload_bytes(std::span<const std::byte> bytes) const {
+  if (bytes.empty()) return {};
+  Bytes copy(bytes.size());
+  std::ranges::copy(bytes, copy.begin());
+  const auto resident = std::make_shared<client::UploadedResident>(std::move(copy));
+  bool is_resident = false;
+  state_->fleet.run(1, [&](size_t /*part*/, Endpoint& endpoint, const Route& route) {
+    try {
+      is_resident = resident->buffer_on(endpoint, route) != nullptr;
+    } catch (const NotFound&) {
+      endpoint.note_buffer_missed();
+    }
+    if (is_resident) state_->residents.add(resident, endpoint);
+  });
+  return {resident, resident->bytes(), is_resident};
+}
+
+std::vector<std::string> Client::addresses() const {
+  std::vector<std::string> addresses;
+  for (const Endpoint& endpoint : state_->fleet.endpoints()) addresses.push_back(endpoint.address());
+  return addresses;
 }
 
 ServerInfo Client::server_info() const {
   v1::GetServerInfoResponse message;
-  connection_->with_retries([&](auto& stub, auto& context) {
-    wire::throw_unless_ok(stub.GetServerInfo(&context, v1::GetServerInfoRequest(), &message));
-  });
-  ServerInfo info{message.version(),
-                  {},
-                  message.host_memory_bytes(),
-                  message.host_memory_in_use_bytes(),
-                  message.max_job_bytes()};
+  state_->fleet.run(1, [&](size_t /*part*/, Endpoint& endpoint, const Route& route) { message = endpoint.info(route.scope()); });
+  ServerInfo info{.version = message.version(),
+                  .host_memory_bytes = message.host_memory_bytes(),
+                  .host_memory_in_use_bytes = message.host_memory_in_use_bytes(),
+                  .max_job_bytes = message.max_job_bytes(),
+                  .buffer_memory_bytes = message.buffer_memory_bytes(),
+                  .buffer_memory_in_use_bytes = message.buffer_memory_in_use_bytes(),
+                  .shared_socket = message.shared_socket()};
   for (const v1::DeviceInfo& device : message.devices()) {
     info.devices.push_back({device.name(), device.description(), device.memory_bytes(),
                             device.memory_in_use_bytes(), device.allocations()});

@@ -8,18 +8,20 @@
 #include <vector>
 
 #include "client/cpp/request.h"
+#include "client/cpp/resident_array.h"
 
 namespace sortwire {
 
-// kAuto makes one plain call if the request and its result each fit a message, and else streams.
-enum class Transport : uint8_t { kAuto, kUnary, kStream };
+inline constexpr size_t kMaxConnections = 64;
 
 struct ClientOptions {
-  // For a server that is busy or out of reach. The wait starts at 50 ms and doubles.
+  // On each server, while all are busy or out of reach. The wait starts at 50 ms and doubles.
   int max_attempts = 6;
   // For a whole call, its retries included.
   std::optional<std::chrono::milliseconds> timeout = {};
   Transport transport = Transport::kAuto;
+  // To each server, for large jobs, each of which takes up to as many threads. Small jobs have one more.
+  size_t connections = 8;
 };
 
 struct SortOptions {
@@ -36,6 +38,9 @@ struct TopKOptions {
 
 template <typename T>
 concept Index = std::same_as<T, uint32_t> || std::same_as<T, int64_t>;
+
+template <typename Range>
+concept IndexRange = std::ranges::contiguous_range<Range> && Index<std::ranges::range_value_t<Range>>;
 
 template <Key T, Index I>
 struct TopK {
@@ -55,62 +60,121 @@ struct DeviceInfo {
 
 struct ServerInfo {
   std::string version;
-  std::vector<DeviceInfo> devices;
+  std::vector<DeviceInfo> devices = {};
   uint64_t host_memory_bytes = 0;
   uint64_t host_memory_in_use_bytes = 0;
   uint64_t max_job_bytes = 0;
+  uint64_t buffer_memory_bytes = 0;
+  uint64_t buffer_memory_in_use_bytes = 0;
+  // Empty if it offers no shared memory.
+  std::string shared_socket;
 };
 
-// A connection to a server, which any number of threads may share. Failures are the exceptions of
+// Connections to one or more servers, which any number of threads may share. Failures are the exceptions of
 // kernels/core/error.h.
 class Client {
  public:
-  // HOST:PORT or unix:PATH. It connects on first use.
-  explicit Client(const std::string& address, ClientOptions options = {});
+  // HOST:PORT or unix:PATH, or several of those with commas between them. It connects on first use.
+  explicit Client(const std::string& addresses, const ClientOptions& options = {});
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
   ~Client();
 
-  Result run(const Request& request) const;
+  // If this throws, the destinations hold anything.
+  Result run(const Request& request, const Destinations& into = {}) const;
 
   template <KeyRange Range, typename T = std::ranges::range_value_t<Range>>
   Array<T> sort(const Range& keys, const SortOptions& options = {}) const {
-    Request request = request_for(keys, options);
-    request.returns_keys = true;
-    return Array<T>(std::move(run(request).keys.at(0)));
+    return Array<T>(std::move(run(sort_request(keys, options)).keys.at(0)));
   }
 
   template <Index I = uint32_t, KeyRange Range>
   Array<I> argsort(const Range& keys, const SortOptions& options = {}) const {
-    Request request = request_for(keys, options);
-    request.index_type = kIndexType<I>;
-    return Array<I>(run(request).indices);
+    return Array<I>(run(argsort_request<I>(keys, options)).indices);
   }
 
   template <Index I = uint32_t, KeyRange Range, typename T = std::ranges::range_value_t<Range>>
   TopK<T, I> topk(const Range& keys, uint64_t k, const TopKOptions& options = {}) const {
-    Request request = request_for(keys, options);
-    request.k = k;
-    request.returns_keys = true;
-    request.index_type = kIndexType<I>;
-    Result result = run(request);
+    Result result = run(topk_request<I>(keys, k, options));
     return {Array<T>(std::move(result.keys.at(0))), Array<I>(std::move(result.indices)),
             std::move(result.row_offsets)};
   }
 
+  // The same three, into memory of the caller's.
+
+  template <KeyRange Range>
+  void sort_into(const Range& keys, std::span<std::ranges::range_value_t<Range>> sorted,
+                 const SortOptions& options = {}) const {
+    run(sort_request(keys, options), {.keys = {destination(sorted)}});
+  }
+
+  template <IndexRange Indices>
+  void argsort_into(const KeyRange auto& keys, Indices&& indices, const SortOptions& options = {}) const {
+    run(argsort_request<std::ranges::range_value_t<Indices>>(keys, options), {.indices = destination(indices)});
+  }
+
+  // Returns the result's row offsets, if the rows are ragged.
+  template <KeyRange Range, IndexRange Indices>
+  Array<uint64_t> topk_into(const Range& keys, uint64_t k, std::span<std::ranges::range_value_t<Range>> best,
+                            Indices&& indices, const TopKOptions& options = {}) const {
+    return run(topk_request<std::ranges::range_value_t<Indices>>(keys, k, options),
+               {.keys = {destination(best)}, .indices = destination(indices)})
+        .row_offsets;
+  }
+
+  // Zeroed memory that a server on this machine reads and writes directly, so that calls copy nothing.
+  template <typename T>
+  ResidentArray<T> shared_array(size_t count) const {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return shared_bytes(checked_multiply(count, sizeof(T))).as<T>();
+  }
+
+  // A constant copy that is sent once, however many calls use it. It is sent again if the server loses it.
+  template <std::ranges::contiguous_range Range, typename T = std::ranges::range_value_t<Range>>
+  ResidentArray<const T> upload(const Range& elements) const {
+    return upload_bytes(Values::of(elements).bytes).template as<const T>();
+  }
+
+  std::vector<std::string> addresses() const;
+  // Of any one server.
   ServerInfo server_info() const;
 
  private:
-  class Connection;
+  struct State;
 
   template <Index I>
   static constexpr IndexType kIndexType = sizeof(I) == 4 ? IndexType::kU32 : IndexType::kI64;
 
-  static Request request_for(const KeyRange auto& keys, const auto& options) {
-    return {.keys = {Keys::of(keys, options.direction, options.nans)}, .rows = options.rows};
+  static Request sort_request(const KeyRange auto& keys, const auto& options) {
+    return {.keys = {Keys::of(keys, options.direction, options.nans)}, .rows = options.rows, .returns_keys = true};
   }
 
-  std::unique_ptr<Connection> connection_;
+  template <Index I>
+  static Request argsort_request(const KeyRange auto& keys, const auto& options) {
+    Request request = sort_request(keys, options);
+    request.returns_keys = false;
+    request.index_type = kIndexType<I>;
+    return request;
+  }
+
+  template <Index I>
+  static Request topk_request(const KeyRange auto& keys, uint64_t k, const TopKOptions& options) {
+    Request request = sort_request(keys, options);
+    request.k = k;
+    request.index_type = kIndexType<I>;
+    return request;
+  }
+
+  // An empty range may have no address, which would read as no destination.
+  static std::span<std::byte> destination(auto& range) {
+    static std::byte nowhere{};
+    return std::ranges::empty(range) ? std::span(&nowhere, 0) : std::as_writable_bytes(std::span(range));
+  }
+
+  ResidentArray<std::byte> shared_bytes(uint64_t size) const;
+  ResidentArray<const std::byte> upload_bytes(std::span<const std::byte> bytes) const;
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace sortwire

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cpp/descriptor.h"
+#include "kernels/core/system.h"
 
 namespace sortwire {
 

@@ -1,12 +1,14 @@
 // What a client asks, and what it gets back. Requests are views: the data must outlive the call.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -89,14 +91,49 @@ struct Request {
   std::optional<IndexType> index_type = {};
 };
 
+// Memory of the caller's for a result's arrays, which the Result then has empty. Those with none are allocated.
+// A destination may be longer than its array, and must not overlap an input.
+struct Destinations {
+  std::vector<std::span<std::byte>> keys = {};
+  std::vector<std::span<std::byte>> values = {};
+  std::span<std::byte> indices = {};
+};
+
+// How data gets to a server and back.
+enum class Transport : uint8_t {
+  kAuto,    // Whichever is quickest.
+  kUnary,   // Plain calls, of up to 4 MiB each way.
+  kStream,  // StreamSort.
+  kRemote,  // A buffer on the server, written and read over several connections.
+  kShared,  // Memory that is shared with a server on this machine.
+};
+
+constexpr const char* name_of(Transport transport) {
+  constexpr std::array kNames = {"auto", "unary", "stream", "remote", "shared"};
+  return kNames.at(static_cast<size_t>(transport));
+}
+
 // What ran. Times are sums over the job's slabs.
 struct Report {
-  std::vector<std::string> devices;
-  std::vector<std::string> kernels;
+  std::set<std::string> servers = {};
+  std::set<Transport> transports = {};
+  std::set<std::string> devices = {};
+  std::set<std::string> kernels = {};
   std::chrono::nanoseconds queue_time{};
   std::chrono::nanoseconds upload_time{};
   std::chrono::nanoseconds kernel_time{};
   std::chrono::nanoseconds download_time{};
+
+  void add(Report other) {
+    servers.merge(other.servers);
+    transports.merge(other.transports);
+    devices.merge(other.devices);
+    kernels.merge(other.kernels);
+    queue_time += other.queue_time;
+    upload_time += other.upload_time;
+    kernel_time += other.kernel_time;
+    download_time += other.download_time;
+  }
 };
 
 // Read the arrays with as<T>().

@@ -36,6 +36,20 @@ class Unavailable : public Error {
   using Error::Error;
 };
 
+// The request names a buffer that this server does not have.
+class NotFound : public Error {
+  using Error::Error;
+};
+
+// The request names bytes outside a buffer.
+class OutOfRange : public Error {
+  using Error::Error;
+};
+
+class DeadlineExceeded : public Error {
+  using Error::Error;
+};
+
 class Cancelled : public Error {
   using Error::Error;
 };

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kernels/core/error.h"
@@ -64,6 +65,29 @@ inline void check_index_type(const JobShape& shape) {
   if (shape.index_type == IndexType::kU32 && shape.rows.length > kLongestRowForU32) {
     throw InvalidArgument("a row of ", shape.rows.length,
                           " keys is too long for u32 indices; set index_type to i64");
+  }
+}
+
+inline uint64_t count_elements(uint64_t bytes, uint64_t width, const std::string& name) {
+  if (width == 0 || bytes % width != 0)
+    throw InvalidArgument(name, " has ", bytes, " bytes; expected a multiple of its elements' width, ", width);
+  return bytes / width;
+}
+
+inline void check_element_count(uint64_t count, uint64_t expected, const std::string& name) {
+  if (count != expected)
+    throw InvalidArgument(name, " has ", count, " elements; expected ", expected, ", as in keys[0]");
+}
+
+// Gives the shape a k for each row, of which there are `count`.
+inline void set_row_k_count(JobShape& shape, uint64_t count) {
+  shape.k = UINT64_MAX;
+  shape.has_row_k = true;
+  // Only row_k can tell how many rows of length 0 there are.
+  if (!shape.rows.is_ragged && shape.rows.count == 0 && shape.rows.length == 0) shape.rows.count = count;
+  if (count != shape.rows.count) {
+    throw InvalidArgument("row_k has ", count, " entries; expected one for each of the ", shape.rows.count,
+                          " rows");
   }
 }
 

@@ -27,6 +27,16 @@ struct RowShape {
     return {count, longest, element_count, 0, true};
   }
 
+  // Equal rows that hold `element_count` in all.
+  static RowShape dividing(uint64_t element_count, uint64_t length) {
+    if (element_count == 0) return equal(0, length);
+    if (length == 0 || element_count % length != 0) {
+      throw InvalidArgument("row_length is ", length, "; expected it to divide the number of keys, ",
+                            element_count);
+    }
+    return equal(element_count / length, length);
+  }
+
   // Elements from the first of the input to its last, gaps between rows included.
   uint64_t extent() const { return is_ragged || count == 0 ? element_count : (count - 1) * stride + length; }
 };

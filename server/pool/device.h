@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 
 #include "kernels/core/job.h"
@@ -19,6 +20,9 @@ enum class LaneKind : uint8_t { kExpress, kBulk };
 
 // Bytes of arrays up to which a slab is small.
 inline constexpr uint64_t kSmallJobBytes = kMiB;
+
+// Inputs in a buffer may change at any time, so a lane must read each of their bytes just once.
+enum class Inputs : uint8_t { kPrivate, kMayChange };
 
 struct Report {
   using Duration = std::chrono::nanoseconds;
@@ -54,11 +58,14 @@ class Lane {
   virtual ~Lane() = default;
 
   // The job's arrays are on the host. Whether this returns or throws, the device is then done with them.
-  virtual Report run(const Job& job) = 0;
+  virtual Report run(const Job& job, Inputs inputs) = 0;
 };
 
 class Device {
  public:
+  // Unpins when it is let go.
+  using Pin = std::shared_ptr<void>;
+
   virtual ~Device() = default;
 
   virtual DeviceKind kind() const = 0;
@@ -66,6 +73,8 @@ class Device {
   virtual bool fits(const JobShape& slab, LaneKind lane) const = 0;
   // The lane must not outlive the device.
   virtual std::unique_ptr<Lane> make_lane(LaneKind kind) = 0;
+  // Lets the device copy to and from this host memory directly, if it can.
+  virtual Pin pin(std::span<std::byte> /*memory*/) { return nullptr; }
 };
 
 }  // namespace sortwire::server

@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -32,6 +34,20 @@ class GpuDevice : public Device {
   std::unique_ptr<Lane> make_lane(LaneKind kind) override {
     gpu_.make_current();
     return std::make_unique<GpuLane>(gpu_, kind, kind == LaneKind::kExpress ? express_ : bulk_, allocator_);
+  }
+
+  Pin pin(std::span<std::byte> memory) override {
+    gpu_.make_current();
+    if (const cudaError_t error = cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterPortable)) {
+      spdlog::warn("a buffer will be copied through staging, since it cannot be pinned: {}",
+                   cudaGetErrorString(error));
+      return nullptr;
+    }
+    // Any thread may be the one to let go, and must not start CUDA on some other device.
+    return {memory.data(), [ordinal = gpu_.ordinal](void* start) {
+              cudaSetDevice(ordinal);
+              cudaHostUnregister(start);
+            }};
   }
 
  private:

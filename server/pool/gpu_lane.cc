@@ -52,11 +52,12 @@ GpuLane::GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& all
     : gpu_(gpu),
       arena_(arena),
       stream_(make_stream(kind)),
-      staging_(allocator, kind == LaneKind::kExpress ? kSmallJobBytes / 4 : 2 * kMiB, stream_.get()) {
+      staging_(allocator, kind == LaneKind::kExpress ? kSmallJobBytes / 4 : 4 * kMiB, stream_.get()) {
   for (Event& mark : marks_) mark = make_event();
 }
 
-Report GpuLane::run(const Job& job) {
+// The upload is the one read of each input byte.
+Report GpuLane::run(const Job& job, Inputs /*inputs*/) {
   gpu_.make_current();
   const auto start = std::chrono::steady_clock::now();
   const Arena::Lease lease(arena_, gpu_.footprint(job.shape));
@@ -64,8 +65,8 @@ Report GpuLane::run(const Job& job) {
   try {
     report.kernels = run_stages(job, lease.memory());
   } catch (...) {
-    cudaStreamSynchronize(
-        stream_.get());  // The lease must not pass to another lane while work still uses it.
+    // The lease must not pass to another lane while work still uses it.
+    cudaStreamSynchronize(stream_.get());
     throw;
   }
   report.upload_time = stage_time(0);

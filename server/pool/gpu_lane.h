@@ -27,7 +27,7 @@ class GpuLane : public Lane {
   // The GPU must be the current device.
   GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& allocator);
 
-  Report run(const Job& job) override;
+  Report run(const Job& job, Inputs inputs) override;
 
  private:
   KernelSet run_stages(const Job& job, std::span<std::byte> memory);

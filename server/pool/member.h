@@ -1,15 +1,16 @@
 // A device with its lanes, their threads, and the slabs that wait for them.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "server/pool/device.h"
@@ -23,18 +24,29 @@ class Member {
 
   explicit Member(std::unique_ptr<Device> device);
 
-  const Device& device() const { return *device_; }
+  Device& device() const { return *device_; }
 
   // Bytes of the slabs that are waiting or running.
   uint64_t load() const { return load_; }
 
-  // Any lane may take express work; only bulk lanes take the rest.
-  void push(LaneKind kind, uint64_t bytes, Work work);
+  // Any lane may take express work; only bulk lanes take the rest. `job` tells one job's slabs from another's.
+  void push(LaneKind kind, const void* job, uint64_t bytes, Work work);
 
  private:
   struct Item {
     uint64_t bytes;
     Work work;
+  };
+
+  // Jobs take turns, a slab each, so that none waits for the whole of a huge batch.
+  class Queue {
+   public:
+    bool empty() const { return jobs_.empty(); }
+    void push(const void* job, Item item);
+    Item pop();
+
+   private:
+    std::list<std::pair<const void*, std::deque<Item>>> jobs_;
   };
 
   void serve(const std::stop_token& stop, Lane& lane, LaneKind kind);
@@ -43,8 +55,8 @@ class Member {
   std::atomic<uint64_t> load_ = 0;
   std::mutex mutex_;
   std::condition_variable_any pushed_;
-  std::deque<Item> express_;
-  std::deque<Item> bulk_;
+  Queue express_;
+  Queue bulk_;
   // Last, so that the threads finish the queues and end before anything that they use does.
   std::vector<std::jthread> threads_;
 };

@@ -1,11 +1,8 @@
 // Owns the devices, and decides where each job and each of its slabs runs.
 #pragma once
 
-#include <exception>
-#include <functional>
 #include <memory>
 #include <span>
-#include <stop_token>
 #include <vector>
 
 #include "server/planner.h"
@@ -16,12 +13,8 @@ namespace sortwire::server {
 
 class Pool {
  public:
-  // The error is null on success. Called once, when no lane uses the job any more.
-  using OnDone = std::function<void(const Report&, std::exception_ptr)>;
-
   // Up to this many keys, the CPU is done sooner than a GPU.
   static constexpr uint64_t kTinyJobKeys = 4096;
-  static constexpr uint64_t kSlabBytes = 32 * kMiB;
 
   explicit Pool(std::vector<std::unique_ptr<Device>> devices);
 
@@ -31,10 +24,12 @@ class Pool {
   // Slabs that fit every member of that kind.
   std::vector<Slab> plan(const Job& job, DeviceKind kind) const;
 
-  // Gives each slab to the least loaded member. After a stop request or a failure, slabs that have not begun
-  // are dropped. The job and the slabs must last until `on_done` is called, which may be at once.
-  void submit(const Job& job, std::span<const Slab> slabs, DeviceKind kind, std::stop_token stop,
-              OnDone on_done);
+  // Gives the work for one of the plan's slabs to the least loaded member. A tiny job on the CPU is done here
+  // and now, since waking a lane would take longer.
+  void push(const Plan& plan, size_t slab, Member::Work work);
+
+  // Pinned memory serves every GPU.
+  Device::Pin pin(std::span<std::byte> memory) { return gpus_.empty() ? nullptr : gpus_[0]->device().pin(memory); }
 
   std::vector<DeviceStatus> statuses() const;
 

@@ -1,11 +1,12 @@
-// Copies between ordinary host memory and a device through a ring of pinned slots, so that the CPU fills or
-// empties one slot while the bus carries another.
+// Copies between the host and a device. Pinned memory goes directly. Ordinary memory goes through a ring of
+// pinned slots, so that the CPU fills or empties one slot while the bus carries another.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "server/pool/cuda_handles.h"
 
@@ -21,14 +22,15 @@ class Staging {
  public:
   Staging(CudaAllocator& allocator, uint64_t slot_bytes, cudaStream_t stream);
 
-  // Returns when the sources have been read. The copies finish in stream order.
+  // These are complete when the stream is.
   void upload(std::span<const Transfer> transfers);
-  // Returns when the targets have been written.
   void download(std::span<const Transfer> transfers);
 
  private:
   static constexpr size_t kSlots = 4;
 
+  // Enqueues the transfers whose host memory is pinned, and returns the others cut to the size of a slot.
+  std::vector<Transfer> copy_pinned(std::span<const Transfer> transfers, cudaMemcpyKind direction) const;
   // Waits until the bus is done with the slot of this turn.
   std::byte* idle_slot(size_t turn) const;
   void enqueue_copy(size_t turn, const Transfer& copy) const;

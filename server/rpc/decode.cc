@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/core/overlap.h"
 #include "proto/chunks.h"
 #include "proto/limits.h"
 
@@ -20,18 +21,26 @@ struct Defaults {
   bool returns_indices;
 };
 
-InputArray decode_array(const v1::Array& array, const std::string& name, Delivery delivery) {
+BufferRange decode_range(const v1::BufferRange& range, std::string name, Sources sources) {
+  return sources.buffers.find(range.buffer_id(), range.offset(), range.length(), std::move(name));
+}
+
+// Sets `range` if the array is in a buffer.
+InputArray decode_array(const v1::Array& array, const std::string& name, Sources sources, BufferRange& range) {
   InputArray input;
   std::string_view field_in_use;
-  const auto consider = [&](std::string_view field, const auto& values, const auto list_type) {
-    if (values.empty()) return;
-    if (delivery == Delivery::kStreamed) {
-      throw InvalidArgument(name, " has ", field,
-                            " in a stream's header; expected streamed_bytes, and the data in chunks");
-    }
+  const auto use = [&](std::string_view field) {
     if (!field_in_use.empty())
       throw InvalidArgument(name, " has both ", field_in_use, " and ", field, "; expected one");
     field_in_use = field;
+  };
+  const auto consider = [&](std::string_view field, const auto& values, const auto list_type) {
+    if (values.empty()) return;
+    if (sources.delivery == Delivery::kStreamed) {
+      throw InvalidArgument(name, " has ", field,
+                            " in a stream's header; expected streamed_bytes, and the data in chunks");
+    }
+    use(field);
     const auto bytes = std::as_bytes(std::span(values.data(), static_cast<size_t>(values.size())));
     input = {bytes.size(), bytes, list_type};
   };
@@ -41,26 +50,25 @@ InputArray decode_array(const v1::Array& array, const std::string& name, Deliver
   consider("int64s", array.int64s(), KeyType::kI64);
   consider("uint64s", array.uint64s(), KeyType::kU64);
   consider("uint32s", array.uint32s(), KeyType::kU32);
-  // No machine has this much memory, and below it the sums of a job's sizes are far from overflowing.
-  if (constexpr uint64_t kMost = uint64_t{1} << 50; array.streamed_bytes() > kMost) {
-    throw TooLarge(name, ".streamed_bytes is ", array.streamed_bytes(), "; the limit is ", kMost);
+  if (array.streamed_bytes() != 0) {
+    // No machine has this much memory, and below it the sums of a job's sizes are far from overflowing.
+    if (constexpr uint64_t kMost = uint64_t{1} << 50; array.streamed_bytes() > kMost)
+      throw TooLarge(name, ".streamed_bytes is ", array.streamed_bytes(), "; the limit is ", kMost);
+    if (sources.delivery != Delivery::kStreamed)
+      throw InvalidArgument(name, " has streamed_bytes, which only StreamSort takes");
+    use("streamed_bytes");
+    input.size = array.streamed_bytes();
   }
-  if (delivery == Delivery::kStreamed) return {array.streamed_bytes()};
-  if (array.streamed_bytes() != 0)
-    throw InvalidArgument(name, " has streamed_bytes, which only StreamSort takes");
+  if (array.has_buffer()) {
+    use("buffer");
+    range = decode_range(array.buffer(), name + ".buffer", sources);
+    input.size = range.bytes.size();
+  }
   return input;
 }
 
-uint64_t count_elements(const InputArray& array, uint64_t width, const std::string& name) {
-  if (array.size % width != 0) {
-    throw InvalidArgument(name, " has ", array.size, " bytes; expected a multiple of its elements' width, ",
-                          width);
-  }
-  return array.size / width;
-}
-
-InputArray decode_counts(const v1::Array& array, const std::string& name, Delivery delivery) {
-  const InputArray input = decode_array(array, name, delivery);
+InputArray decode_counts(const v1::Array& array, const std::string& name, Sources sources, BufferRange& range) {
+  const InputArray input = decode_array(array, name, sources, range);
   if (input.list_type && input.list_type != KeyType::kU64 && input.list_type != KeyType::kI64) {
     throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name,
                           "; expected uint64s or int64s");
@@ -70,7 +78,7 @@ InputArray decode_counts(const v1::Array& array, const std::string& name, Delive
     throw InvalidArgument(name, "[", negative - array.int64s().begin(), "] is ", *negative,
                           "; expected 0 or more");
   }
-  count_elements(input, sizeof(uint64_t), name);
+  count_elements(input.size, sizeof(uint64_t), name);
   return input;
 }
 
@@ -78,7 +86,7 @@ KeyType decode_type(v1::KeyType type, const InputArray& data, const std::string&
   if (type == v1::KEY_TYPE_UNSPECIFIED) {
     // An empty list looks like no data at all, and then any type will do.
     if (data.list_type || data.size == 0) return data.list_type.value_or(KeyType::kU8);
-    throw InvalidArgument(name, ".type is not set; raw and streamed keys need one, such as KEY_TYPE_F32");
+    throw InvalidArgument(name, ".type is not set; keys that are not a list need one, such as KEY_TYPE_F32");
   }
   if (!is_key_type(type))
     throw InvalidArgument(name, ".type is ", type, "; expected KEY_TYPE_I8 (1) to KEY_TYPE_F64 (12)");
@@ -111,7 +119,7 @@ uint64_t decode_width(uint64_t width, const InputArray& data, const std::string&
   const uint64_t unit = data.list_type ? width_of(*data.list_type) : 1;
   if (width == 0 && (data.list_type || data.size == 0)) return unit;
   if (width == 0)
-    throw InvalidArgument(name, ".width is 0; raw and streamed values need their size in bytes");
+    throw InvalidArgument(name, ".width is 0; values that are not a list need their size in bytes");
   if (width % unit != 0)
     throw InvalidArgument(name, ".width is ", width, "; expected a multiple of its list's ", unit, " bytes");
   return width;
@@ -119,7 +127,7 @@ uint64_t decode_width(uint64_t width, const InputArray& data, const std::string&
 
 // Returns the number of elements in each column.
 template <typename Request>
-uint64_t decode_columns(const Request& request, Direction direction, Delivery delivery,
+uint64_t decode_columns(const Request& request, Direction direction, Sources sources,
                         DecodedRequest& decoded) {
   JobShape& shape = decoded.shape;
   if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
@@ -128,31 +136,31 @@ uint64_t decode_columns(const Request& request, Direction direction, Delivery de
   }
   shape.keys.resize(request.keys().size());
   shape.value_widths.resize(request.values().size());
+  decoded.buffers.inputs.resize(shape.column_count());
   uint64_t element_count = 0;
   for (size_t i = 0; i < shape.column_count(); ++i) {
     const auto id = wire::ArrayId::of_column(shape, i);
     const std::string name = id.name();
     const auto number = static_cast<int>(id.column);
     const v1::Array& array = shape.is_key(i) ? request.keys(number).data() : request.values(number).data();
-    const InputArray& data = decoded.columns.emplace_back(decode_array(array, name + ".data", delivery));
+    const InputArray& data = decoded.columns.emplace_back(decode_array(array, name + ".data", sources, decoded.buffers.inputs[i]));
     if (shape.is_key(i)) {
       shape.keys[i] = decode_order(request.keys(number), data, direction, name);
     } else {
       shape.value_widths[id.column] = decode_width(request.values(number).width(), data, name);
     }
-    const uint64_t count = count_elements(data, shape.width(i), name + ".data");
+    const uint64_t count = count_elements(data.size, shape.width(i), name + ".data");
     if (i == 0) element_count = count;
-    if (count != element_count)
-      throw InvalidArgument(name, " has ", count, " elements; expected ", element_count, ", as in keys[0]");
+    check_element_count(count, element_count, name);
   }
   return element_count;
 }
 
 template <typename Request>
-RowShape decode_rows(const Request& request, uint64_t element_count, Delivery delivery,
+RowShape decode_rows(const Request& request, uint64_t element_count, Sources sources,
                      DecodedRequest& decoded) {
   if (request.has_row_offsets()) {
-    decoded.row_offsets = decode_counts(request.row_offsets(), "row_offsets", delivery);
+    decoded.row_offsets = decode_counts(request.row_offsets(), "row_offsets", sources, decoded.buffers.row_offsets);
     const uint64_t entries = decoded.row_offsets.size / sizeof(uint64_t);
     if (entries < (element_count == 0 ? 1 : 2)) {
       throw InvalidArgument("row_offsets has ", entries, " entries; expected rows + 1, from 0 to ",
@@ -160,14 +168,8 @@ RowShape decode_rows(const Request& request, uint64_t element_count, Delivery de
     }
     return RowShape::ragged(entries - 1, element_count, element_count);
   }
-  if (!request.has_row_length()) return RowShape::equal(1, element_count);
-  const uint64_t length = request.row_length();
-  if (element_count == 0) return RowShape::equal(0, length);
-  if (length == 0 || element_count % length != 0) {
-    throw InvalidArgument("row_length is ", length, "; expected it to divide the number of keys, ",
-                          element_count);
-  }
-  return RowShape::equal(element_count / length, length);
+  return request.has_row_length() ? RowShape::dividing(element_count, request.row_length())
+                                  : RowShape::equal(1, element_count);
 }
 
 void decode_outputs(const v1::Outputs& outputs, Defaults defaults, JobShape& shape) {
@@ -184,12 +186,60 @@ void decode_outputs(const v1::Outputs& outputs, Defaults defaults, JobShape& sha
   if (!shape.rows.is_ragged) check_index_type(shape);
 }
 
+void decode_limit(const v1::TopKRequest& request, Sources sources, DecodedRequest& decoded) {
+  if (request.has_k()) {
+    decoded.shape.k = request.k();
+  } else if (request.has_row_k()) {
+    decoded.row_k = decode_counts(request.row_k(), "row_k", sources, decoded.buffers.row_k);
+    set_row_k_count(decoded.shape, decoded.row_k.size / sizeof(uint64_t));
+  } else {
+    throw InvalidArgument("k is not set; expected k, or row_k with one for each row");
+  }
+}
+
+// `alignment` is 0 for an array that the result does not have.
+BufferRange decode_destination(const v1::BufferRange& range, const std::string& name, uint64_t alignment,
+                               Sources sources) {
+  if (alignment == 0) throw InvalidArgument(name, " is set, but the result has no such array");
+  if (range.offset() % alignment != 0)
+    throw InvalidArgument(name, ".offset is ", range.offset(), "; expected a multiple of ", alignment);
+  return decode_range(range, name, sources);
+}
+
 template <typename Request>
-DecodedRequest decode_common(const Request& request, Defaults defaults, Delivery delivery) {
+void decode_destinations(const Request& request, const JobShape& shape, Sources sources, JobBuffers& buffers) {
+  const auto add = [&](const auto& column, uint64_t alignment) {
+    const auto id = wire::ArrayId::of_column(shape, buffers.results.size());
+    buffers.results.push_back(column.has_destination()
+                                  ? decode_destination(column.destination(), id.name() + ".destination", alignment, sources)
+                                  : BufferRange());
+  };
+  for (int i = 0; i < request.keys_size(); ++i) add(request.keys(i), shape.returns_keys ? shape.width(i) : 0);
+  for (const v1::ValueColumn& column : request.values()) add(column, 1);
+  const v1::Outputs& outputs = request.outputs();
+  if (outputs.has_indices_destination()) {
+    buffers.indices = decode_destination(outputs.indices_destination(), "outputs.indices_destination",
+                                         shape.index_width(), sources);
+  }
+  if (outputs.has_row_offsets_destination()) {
+    buffers.result_offsets = decode_destination(outputs.row_offsets_destination(), "outputs.row_offsets_destination",
+                                                shape.has_result_offsets() ? sizeof(uint64_t) : 0, sources);
+  }
+  OverlapCheck check;
+  buffers.for_each([&](const BufferRange& range, bool is_destination) {
+    is_destination ? check.add_destination(range.bytes, range.name) : check.add_input(range.bytes, range.name);
+  });
+  check.run();
+}
+
+template <typename Request>
+DecodedRequest decode_common(const Request& request, Defaults defaults, Sources sources) {
   DecodedRequest decoded;
-  const uint64_t element_count = decode_columns(request, defaults.direction, delivery, decoded);
-  decoded.shape.rows = decode_rows(request, element_count, delivery, decoded);
+  const uint64_t element_count = decode_columns(request, defaults.direction, sources, decoded);
+  decoded.shape.rows = decode_rows(request, element_count, sources, decoded);
+  if constexpr (std::same_as<Request, v1::TopKRequest>) decode_limit(request, sources, decoded);
   decode_outputs(request.outputs(), defaults, decoded.shape);
+  decode_destinations(request, decoded.shape, sources, decoded.buffers);
   return decoded;
 }
 
@@ -200,38 +250,21 @@ bool DecodedRequest::has_list() const {
   return std::ranges::any_of(columns, is_list) || is_list(row_offsets) || is_list(row_k);
 }
 
-DecodedRequest decode(const v1::SortRequest& request, Delivery delivery) {
+DecodedRequest decode(const v1::SortRequest& request, Sources sources) {
   return decode_common(request,
                        {.direction = Direction::kAscending, .returns_keys = true, .returns_indices = false},
-                       delivery);
+                       sources);
 }
 
-DecodedRequest decode(const v1::ArgsortRequest& request, Delivery delivery) {
+DecodedRequest decode(const v1::ArgsortRequest& request, Sources sources) {
   return decode_common(request,
                        {.direction = Direction::kAscending, .returns_keys = false, .returns_indices = true},
-                       delivery);
+                       sources);
 }
 
-DecodedRequest decode(const v1::TopKRequest& request, Delivery delivery) {
-  if (!request.has_k() && !request.has_row_k())
-    throw InvalidArgument("k is not set; expected k, or row_k with one for each row");
-  DecodedRequest decoded = decode_common(
-      request, {.direction = Direction::kDescending, .returns_keys = true, .returns_indices = true},
-      delivery);
-  JobShape& shape = decoded.shape;
-  shape.k = request.has_k() ? request.k() : UINT64_MAX;
-  if (request.has_k()) return decoded;
-
-  shape.has_row_k = true;
-  decoded.row_k = decode_counts(request.row_k(), "row_k", delivery);
-  const uint64_t count = decoded.row_k.size / sizeof(uint64_t);
-  // Only row_k can tell how many rows of length 0 there are.
-  if (request.has_row_length() && request.row_length() == 0) shape.rows.count = count;
-  if (count != shape.rows.count) {
-    throw InvalidArgument("row_k has ", count, " entries; expected one for each of the ", shape.rows.count,
-                          " rows");
-  }
-  return decoded;
+DecodedRequest decode(const v1::TopKRequest& request, Sources sources) {
+  return decode_common(
+      request, {.direction = Direction::kDescending, .returns_keys = true, .returns_indices = true}, sources);
 }
 
 }  // namespace sortwire::server

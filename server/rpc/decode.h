@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "kernels/core/job.h"
+#include "server/buffers/buffer_table.h"
+#include "server/host_job.h"
 #include "sortwire/v1/service.pb.h"
 
 namespace sortwire::server {
@@ -15,10 +17,16 @@ namespace sortwire::server {
 // Whether arrays hold their data, or the sizes of data that follows in chunks.
 enum class Delivery : uint8_t { kInline, kStreamed };
 
+// Where a call's arrays can be.
+struct Sources {
+  Delivery delivery;
+  const BufferTable& buffers;
+};
+
 // What an Array message holds. It views the message.
 struct InputArray {
   uint64_t size = 0;
-  // Empty when streamed.
+  // Empty unless it is inline.
   std::span<const std::byte> data;
   std::optional<KeyType> list_type;
 };
@@ -28,13 +36,14 @@ struct DecodedRequest {
   std::vector<InputArray> columns;
   InputArray row_offsets;
   InputArray row_k;
+  JobBuffers buffers;
 
   bool has_list() const;
 };
 
 // Checks everything but the contents of the offsets.
-DecodedRequest decode(const v1::SortRequest& request, Delivery delivery);
-DecodedRequest decode(const v1::ArgsortRequest& request, Delivery delivery);
-DecodedRequest decode(const v1::TopKRequest& request, Delivery delivery);
+DecodedRequest decode(const v1::SortRequest& request, Sources sources);
+DecodedRequest decode(const v1::ArgsortRequest& request, Sources sources);
+DecodedRequest decode(const v1::TopKRequest& request, Sources sources);
 
 }  // namespace sortwire::server

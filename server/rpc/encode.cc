@@ -5,18 +5,25 @@
 namespace sortwire::server {
 namespace {
 
-// Calls function(id, bytes, message) for each array of the result, in the order that a stream sends them.
+// Calls function(id, bytes, message) for each array of the result that the reply itself must carry, in the order
+// that a stream sends them. The others' messages say where they are.
 template <typename Function>
 void for_each_array(const HostJob& job, v1::Result& result, const Function& function) {
+  const auto visit = [&](wire::ArrayId id, const HostArray& array, v1::Array& message) {
+    if (array.buffer() == nullptr) return function(id, array.bytes(), message);
+    v1::BufferRange& range = *message.mutable_buffer();
+    range.set_buffer_id(array.buffer()->id());
+    range.set_offset(array.bytes().data() - array.buffer()->bytes().data());
+    range.set_length(array.bytes().size());
+  };
   const JobShape& shape = job.shape();
-  if (shape.has_result_offsets())
-    function({v1::ARRAY_KIND_ROW_OFFSETS}, job.result_offsets(), *result.mutable_row_offsets());
+  if (shape.has_result_offsets()) visit(wire::kRowOffsets, job.result_offsets(), *result.mutable_row_offsets());
   for (size_t i = 0; i < shape.column_count(); ++i) {
     if (!shape.returns(i)) continue;
-    function(wire::ArrayId::of_column(shape, i), job.result(i),
-             shape.is_key(i) ? *result.add_keys() : *result.add_values());
+    visit(wire::ArrayId::of_column(shape, i), job.result(i),
+          shape.is_key(i) ? *result.add_keys() : *result.add_values());
   }
-  if (shape.index_type) function({v1::ARRAY_KIND_INDICES}, job.indices(), *result.mutable_indices());
+  if (shape.index_type) visit(wire::kIndices, job.indices(), *result.mutable_indices());
 }
 
 std::optional<KeyType> list_type_of(wire::ArrayId id, const DecodedRequest& request) {
@@ -36,6 +43,14 @@ void fill(google::protobuf::RepeatedField<T>* list, std::span<const std::byte> b
 
 }  // namespace
 
+uint64_t reply_bytes(const HostJob& job) {
+  uint64_t total = 0;
+  v1::Result unused;
+  for_each_array(job, unused,
+                 [&](wire::ArrayId, std::span<const std::byte> bytes, v1::Array&) { total += bytes.size(); });
+  return total;
+}
+
 void encode_result(const HostJob& job, const DecodedRequest& request, v1::Result& result) {
   for_each_array(job, result, [&](wire::ArrayId id, std::span<const std::byte> bytes, v1::Array& array) {
     const std::optional<KeyType> list_type = list_type_of(id, request);
@@ -51,7 +66,7 @@ void encode_result(const HostJob& job, const DecodedRequest& request, v1::Result
 void encode_streamed_result(const HostJob& job, v1::Result& header, wire::ChunkWriter& chunks) {
   for_each_array(job, header, [&](wire::ArrayId id, std::span<const std::byte> bytes, v1::Array& array) {
     array.set_streamed_bytes(bytes.size());
-    chunks.add(id, bytes);
+    chunks.add(id, bytes, id.width(job.shape()));
   });
 }
 

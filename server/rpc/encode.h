@@ -8,6 +8,9 @@
 
 namespace sortwire::server {
 
+// Of the arrays that have no destination.
+uint64_t reply_bytes(const HostJob& job);
+
 // Each array takes the form that the request's had.
 void encode_result(const HostJob& job, const DecodedRequest& request, v1::Result& result);
 

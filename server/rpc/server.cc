@@ -8,61 +8,11 @@
 
 #include "proto/limits.h"
 #include "proto/runtime.h"
-#include "server/rpc/stream_call.h"
-#include "server/rpc/unary_call.h"
+#include "server/rpc/service.h"
 #include "sortwire/v1/service.grpc.pb.h"
 
 namespace sortwire::server {
 namespace {
-
-class Service final : public v1::SortService::CallbackService {
- public:
-  explicit Service(Resources resources) : resources_(resources) {}
-
-  grpc::ServerUnaryReactor* Sort(grpc::CallbackServerContext* /*context*/, const v1::SortRequest* request,
-                                 v1::SortResponse* response) override {
-    return UnaryCall::start(resources_, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* Argsort(grpc::CallbackServerContext* /*context*/,
-                                    const v1::ArgsortRequest* request,
-                                    v1::ArgsortResponse* response) override {
-    return UnaryCall::start(resources_, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* TopK(grpc::CallbackServerContext* /*context*/, const v1::TopKRequest* request,
-                                 v1::TopKResponse* response) override {
-    return UnaryCall::start(resources_, *request, *response);
-  }
-
-  StreamReactor* StreamSort(grpc::CallbackServerContext* /*context*/) override {
-    return new StreamCall(resources_);
-  }
-
-  grpc::ServerUnaryReactor* GetServerInfo(grpc::CallbackServerContext* context,
-                                          const v1::GetServerInfoRequest* /*request*/,
-                                          v1::GetServerInfoResponse* info) override {
-    info->set_version(SORTWIRE_VERSION);
-    for (const DeviceStatus& status : resources_.pool.statuses()) {
-      v1::DeviceInfo& device = *info->add_devices();
-      device.set_name(status.name);
-      device.set_description(status.description);
-      device.set_memory_bytes(status.memory_bytes);
-      device.set_memory_in_use_bytes(status.memory_in_use_bytes);
-      device.set_allocations(status.allocations);
-    }
-    info->set_host_memory_bytes(resources_.admission.budget());
-    info->set_host_memory_in_use_bytes(resources_.admission.bytes_in_use());
-    info->set_max_job_bytes(resources_.admission.large_job_budget());
-    info->set_max_message_bytes(wire::kMaxMessageBytes);
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    reactor->Finish(grpc::Status::OK);
-    return reactor;
-  }
-
- private:
-  Resources resources_;
-};
 
 void configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
@@ -71,12 +21,13 @@ void configure(grpc::ServerBuilder& builder) {
   // A client that vanished would hold its job's memory for two hours. A timeout of 1 s drops healthy clients.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  for (const auto& [name, value] : wire::tuning()) builder.AddChannelArgument(name, value);
 }
 
 }  // namespace
 
-Server::Server(const std::vector<std::string>& addresses, Admission& admission, Pool& pool)
-    : admission_(admission), service_(std::make_unique<Service>(Resources{admission, pool})) {
+Server::Server(const std::vector<std::string>& addresses, Resources& resources)
+    : resources_(resources), service_(make_service(resources)) {
   wire::keep_grpc_running();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -106,7 +57,8 @@ Server::~Server() = default;
 // it.
 void Server::shut_down(std::chrono::milliseconds grace) {
   server_->GetHealthCheckService()->Shutdown();
-  if (!admission_.drain(grace)) spdlog::warn("cancelling the jobs that are still in progress");
+  if (!resources_.admission.drain(grace)) spdlog::warn("cancelling the jobs that are still in progress");
+  resources_.exiting.request_stop();
   constexpr std::chrono::milliseconds kTimeToSendLastReplies(500);
   server_->Shutdown(std::chrono::system_clock::now() + kTimeToSendLastReplies);
 }

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "server/admission.h"
-#include "server/pool/pool.h"
+#include "server/rpc/resources.h"
 
 namespace grpc {
 class Server;
@@ -18,14 +17,14 @@ namespace sortwire::server {
 // Serves the protocol, with health and reflection, from construction until shut_down().
 class Server {
  public:
-  Server(const std::vector<std::string>& addresses, Admission& admission, Pool& pool);
+  Server(const std::vector<std::string>& addresses, Resources& resources);
   ~Server();
 
   // Lets the jobs in progress finish, for up to the grace period.
   void shut_down(std::chrono::milliseconds grace);
 
  private:
-  Admission& admission_;
+  Resources& resources_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
 };

@@ -1,85 +1,137 @@
 #include "server/rpc/stream_call.h"
 
+#include <algorithm>
+
 #include "server/rpc/encode.h"
 
 namespace sortwire::server {
 namespace {
 
-constexpr wire::ArrayId kRowOffsets{v1::ARRAY_KIND_ROW_OFFSETS};
-constexpr wire::ArrayId kRowK{v1::ARRAY_KIND_ROW_K};
-
-}  // namespace
-
-StreamCall::StreamCall(Resources resources) : JobCall(resources) { StartRead(&incoming_); }
-
-void StreamCall::OnReadDone(bool has_message) {
-  step([&] {
-    if (has_message) {
-      is_admitted() ? accept_chunk() : accept_header();
-      plan_once_rows_are_known();
-      return StartRead(&incoming_);
-    }
-    if (!is_admitted()) throw InvalidArgument("the stream ended before its header");
-    reader_.check_complete();
-    start_job();
-  });
-}
-
-DecodedRequest StreamCall::decode_header() const {
-  if (incoming_.has_sort()) return decode(incoming_.sort(), Delivery::kStreamed);
-  if (incoming_.has_argsort()) return decode(incoming_.argsort(), Delivery::kStreamed);
-  if (incoming_.has_top_k()) return decode(incoming_.top_k(), Delivery::kStreamed);
+DecodedRequest decode_header(const v1::StreamSortRequest& header, const BufferTable& buffers) {
+  const Sources sources{Delivery::kStreamed, buffers};
+  if (header.has_sort()) return decode(header.sort(), sources);
+  if (header.has_argsort()) return decode(header.argsort(), sources);
+  if (header.has_top_k()) return decode(header.top_k(), sources);
   throw InvalidArgument("the stream's first message is not a header; expected sort, argsort or top_k");
 }
 
-void StreamCall::accept_header() {
-  const JobShape shape = decode_header().shape;
-  admit(shape);
-  if (shape.rows.is_ragged) reader_.expect(kRowOffsets, job().row_offsets());
-  if (shape.has_row_k) reader_.expect(kRowK, job().row_k());
-  for (size_t i = 0; i < shape.column_count(); ++i)
-    reader_.expect(wire::ArrayId::of_column(shape, i), job().input(i));
+}  // namespace
+
+StreamCall* StreamCall::start(Resources& resources) {
+  const auto call = std::make_shared<StreamCall>(resources);
+  call->self_ = call;
+  call->StartRead(&call->incoming_);
+  return call.get();
 }
 
-void StreamCall::accept_chunk() {
-  if (!incoming_.has_chunk())
+void StreamCall::OnReadDone(bool has_message) {
+  if (is_accepting_) {
+    const std::exception_ptr error = error_of([&] {
+      if (has_message) return accept_message();
+      if (!job_) throw InvalidArgument("the stream ended before its header");
+      reader_.check_complete();
+    });
+    if (error || !has_message || (run_ && run_->has_failed())) stop_accepting(error);
+  }
+  const std::lock_guard lock(mutex_);
+  if (has_message && !is_finished_) StartRead(&incoming_);
+}
+
+void StreamCall::accept_message() {
+  v1::StreamSortRequest message;
+  const wire::Payload data(incoming_, wire::kRequestChunkData, message);
+  const v1::Chunk& chunk = message.chunk();
+  if (!job_) {
+    accept_header(message);
+  } else if (!message.has_chunk()) {
     throw InvalidArgument("a message after the header is not a chunk; a stream carries one job");
-  const v1::Chunk& chunk = incoming_.chunk();
-  if (!is_planned_ && (chunk.array() == v1::ARRAY_KIND_KEYS || chunk.array() == v1::ARRAY_KIND_VALUES)) {
+  } else if (!run_ && (chunk.array() == v1::ARRAY_KIND_KEYS || chunk.array() == v1::ARRAY_KIND_VALUES)) {
     throw InvalidArgument("a chunk of ", wire::ArrayId{chunk.array(), chunk.column()}.name(),
                           " came too soon; expected all of row_offsets and row_k first");
+  } else {
+    reader_.accept(chunk, data);
   }
-  reader_.accept(chunk);
+  // A job that cannot run is thus refused before its keys are sent.
+  if (!run_ && reader_.has_all_of(wire::kRowOffsets) && reader_.has_all_of(wire::kRowK)) start_run();
+  if (run_) run_->submit(reader_.whole_count());
 }
 
-// A job that cannot run is thus refused before its keys are sent.
-void StreamCall::plan_once_rows_are_known() {
-  if (is_planned_ || !reader_.has_all_of(kRowOffsets) || !reader_.has_all_of(kRowK)) return;
-  job().plan();
-  is_planned_ = true;
+void StreamCall::accept_header(const v1::StreamSortRequest& header) {
+  DecodedRequest request = decode_header(header, resources_.buffers);
+  const JobShape& shape = request.shape;
+  const bool streams_offsets = shape.rows.is_ragged && !request.buffers.row_offsets.buffer;
+  const bool streams_row_k = shape.has_row_k && !request.buffers.row_k.buffer;
+  job_ = admit(request, resources_);
+  if (streams_offsets) reader_.expect(wire::kRowOffsets, job_->row_offsets(), 0);
+  if (streams_row_k) reader_.expect(wire::kRowK, job_->row_k(), 0);
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    if (job_->input(i).buffer() == nullptr)
+      reader_.expect(wire::ArrayId::of_column(shape, i), job_->input(i).bytes(), shape.width(i));
+  }
 }
 
-void StreamCall::reply(const Report& report) {
-  report_ = report;
-  encode_streamed_result(job(), *outgoing_.mutable_header(), writer_);
-  StartWrite(&outgoing_);
+void StreamCall::start_run() {
+  JobRun::Listener listener{
+      .on_done =
+          [this, self = self_](const Report& report, const std::exception_ptr& error) {
+            update([&] {
+              report_ = report;
+              if (!error_) error_ = error;
+            });
+          },
+      .on_progress = [this](uint64_t count) { update([&] { ready_count_ = std::max(ready_count_, count); }); },
+  };
+  run_ = std::make_shared<JobRun>(resources_.pool, job_->plan(), stop_.get_token(), std::move(listener));
+}
+
+void StreamCall::stop_accepting(const std::exception_ptr& error) {
+  is_accepting_ = false;
+  update([&] {
+    if (!error_) error_ = error;
+    if (!run_) report_.emplace();
+  });
+  if (error) stop_.request_stop();
+  run_.reset();
 }
 
 void StreamCall::OnWriteDone(bool was_sent) {
-  step([&] {
-    if (!was_sent) throw Cancelled("the client went away");
-    write_next();
+  update([&] {
+    is_writing_ = false;
+    if (!was_sent && !error_) error_ = std::make_exception_ptr(Cancelled("the client went away"));
   });
 }
 
-void StreamCall::write_next() {
-  if (outgoing_.has_summary()) return finish(grpc::Status::OK);
-  if (writer_.is_done()) {
-    encode_report(report_, *outgoing_.mutable_summary());
-  } else {
-    writer_.fill_next(*outgoing_.mutable_chunk());
+template <typename Change>
+void StreamCall::update(const Change& change) {
+  const std::lock_guard lock(mutex_);
+  change();
+  if (is_writing_ || is_finished_) return;
+  std::optional<grpc::ByteBuffer> message;
+  if (!error_) error_ = error_of([&] { message = next_message(); });
+  if (message) {
+    outgoing_.Swap(&*message);
+    is_writing_ = true;
+    return StartWrite(&outgoing_);
   }
-  StartWrite(&outgoing_);
+  if (!report_) return;
+  // Before the client hears, so that its next job finds the memory free.
+  outgoing_.Clear();
+  job_.reset();
+  is_finished_ = true;
+  Finish(final_status(error_));
+}
+
+std::optional<grpc::ByteBuffer> StreamCall::next_message() {
+  if ((ready_count_ == 0 && !report_) || has_sent_summary_) return std::nullopt;
+  v1::StreamSortResponse message;
+  if (!std::exchange(has_sent_header_, true)) {
+    encode_streamed_result(*job_, *message.mutable_header(), writer_);
+    return wire::serialize(message);
+  }
+  if (auto chunk = writer_.next(job_, ready_count_); chunk || !report_) return chunk;
+  has_sent_summary_ = true;
+  encode_report(*report_, *message.mutable_summary());
+  return wire::serialize(message);
 }
 
 }  // namespace sortwire::server

@@ -1,36 +1,66 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+
 #include "proto/chunks.h"
-#include "server/rpc/decode.h"
-#include "server/rpc/job_call.h"
+#include "server/job_run.h"
+#include "server/rpc/call.h"
 #include "sortwire/v1/service.pb.h"
 
 namespace sortwire::server {
 
-using StreamReactor = grpc::ServerBidiReactor<v1::StreamSortRequest, v1::StreamSortResponse>;
-
-// StreamSort: reads the whole request, runs the job, and writes the result.
-class StreamCall final : public JobCall<StreamReactor> {
+// StreamSort. Its reading side submits each slab as soon as its rows have come, and its writing side sends results
+// as soon as they are in place. Reading never waits for writing, and goes on even after a failure, since the
+// client may write everything before it reads.
+class StreamCall final : public RawStreamReactor {
  public:
-  explicit StreamCall(Resources resources);
+  static StreamCall* start(Resources& resources);
+
+  explicit StreamCall(Resources& resources) : resources_(resources) {}
 
   void OnReadDone(bool has_message) override;
   void OnWriteDone(bool was_sent) override;
+  void OnCancel() override { stop_.request_stop(); }
+  void OnDone() override { const auto last = std::move(self_); }
 
  private:
-  DecodedRequest decode_header() const;
-  void accept_header();
-  void accept_chunk();
-  void plan_once_rows_are_known();
-  void reply(const Report& report) override;
-  void write_next();
+  void accept_message();
+  void accept_header(const v1::StreamSortRequest& header);
+  void start_run();
+  void stop_accepting(const std::exception_ptr& error);
 
-  v1::StreamSortRequest incoming_;
-  v1::StreamSortResponse outgoing_;
+  // Makes a change to the state below the mutex, and then starts the next write or finishes the call.
+  template <typename Change>
+  void update(const Change& change);
+  std::optional<grpc::ByteBuffer> next_message();
+
+  Resources& resources_;
+  std::stop_source stop_;
+  // Lanes hold references too, since gRPC can be done with the call before one of them has left it.
+  std::shared_ptr<StreamCall> self_;
+
+  // The reading side's own.
+  grpc::ByteBuffer incoming_;
   wire::ChunkReader reader_;
-  wire::ChunkWriter writer_;
-  bool is_planned_ = false;
-  Report report_;
+  std::shared_ptr<JobRun> run_;
+  bool is_accepting_ = true;
+
+  std::mutex mutex_;
+  // The reading side sets this, and uses it without the lock until it stops accepting.
+  std::shared_ptr<HostJob> job_;
+  wire::ChunkWriter writer_{wire::kResponseChunkData};
+  grpc::ByteBuffer outgoing_;
+  uint64_t ready_count_ = 0;
+  // Present once neither the reading side nor any lane uses the job.
+  std::optional<Report> report_;
+  std::exception_ptr error_;
+  bool is_writing_ = false;
+  bool has_sent_header_ = false;
+  bool has_sent_summary_ = false;
+  bool is_finished_ = false;
 };
 
 }  // namespace sortwire::server

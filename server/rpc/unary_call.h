@@ -1,52 +1,61 @@
 #pragma once
 
 #include <algorithm>
+#include <stop_token>
 
-#include "proto/limits.h"
-#include "server/rpc/decode.h"
+#include "server/job_run.h"
+#include "server/rpc/call.h"
 #include "server/rpc/encode.h"
-#include "server/rpc/job_call.h"
 
 namespace sortwire::server {
 
 // Sort, Argsort or TopK.
-class UnaryCall final : public JobCall<grpc::ServerUnaryReactor> {
+class UnaryCall final : public grpc::ServerUnaryReactor {
  public:
   template <typename Request, typename Response>
-  static grpc::ServerUnaryReactor* start(Resources resources, const Request& request, Response& response) {
-    auto* call = new UnaryCall(resources, *response.mutable_result(), *response.mutable_report());
-    call->step([&] { call->run(decode(request, Delivery::kInline)); });
-    return call;
+  UnaryCall(Resources& resources, const Request& request, Response& response)
+      : result_(*response.mutable_result()), report_(*response.mutable_report()) {
+    const std::exception_ptr error = error_of([&] {
+      request_ = decode(request, {Delivery::kInline, resources.buffers});
+      start(resources);
+    });
+    if (error) finish(error);
   }
 
- private:
-  UnaryCall(Resources resources, v1::Result& result, v1::Report& report)
-      : JobCall(resources), result_(result), report_(report) {}
+  void OnCancel() override { stop_.request_stop(); }
+  void OnDone() override { delete this; }
 
-  void run(DecodedRequest request) {
-    request_ = std::move(request);
-    admit(request_.shape);
-    std::ranges::copy(request_.row_offsets.data, job().row_offsets().begin());
-    std::ranges::copy(request_.row_k.data, job().row_k().begin());
-    job().plan();
-    if (!wire::fits_one_message(job().result_bytes(), request_.columns.size())) {
-      throw TooLarge("the result would take ", job().result_bytes(), " bytes, too many for one reply of ",
+ private:
+  void start(Resources& resources) {
+    job_ = admit(request_, resources);
+    std::ranges::copy(request_.row_offsets.data, job_->row_offsets().begin());
+    std::ranges::copy(request_.row_k.data, job_->row_k().begin());
+    const Plan& plan = job_->plan();
+    if (const uint64_t bytes = reply_bytes(*job_); !wire::fits_one_message(bytes, request_.columns.size())) {
+      throw TooLarge("the result would take ", bytes, " bytes, too many for one reply of ",
                      format_bytes(wire::kMaxMessageBytes), "; use StreamSort");
     }
     for (size_t i = 0; i < request_.columns.size(); ++i)
-      std::ranges::copy(request_.columns[i].data, job().input(i).begin());
-    start_job();
+      std::ranges::copy(request_.columns[i].data, job_->input(i).bytes().begin());
+    const auto on_done = [this](const Report& report, const std::exception_ptr& error) {
+      finish(error ? error : error_of([&] {
+        encode_result(*job_, request_, result_);
+        encode_report(report, report_);
+      }));
+    };
+    std::make_shared<JobRun>(resources.pool, plan, stop_.get_token(), JobRun::Listener{on_done})->submit();
   }
 
-  void reply(const Report& report) override {
-    encode_result(job(), request_, result_);
-    encode_report(report, report_);
-    finish(grpc::Status::OK);
+  void finish(const std::exception_ptr& error) {
+    job_.reset();  // Before the client hears, so that its next job finds the memory free.
+    Finish(final_status(error));
   }
 
-  DecodedRequest request_;
   v1::Result& result_;
   v1::Report& report_;
+  DecodedRequest request_;
+  std::stop_source stop_;
+  std::shared_ptr<HostJob> job_;
 };
 
 }  // namespace sortwire::server

@@ -55,11 +55,34 @@ TEST_F(ClientTest, WorksOnEitherSideOfTheLargestMessage) {
   }
 }
 
-TEST_F(ClientTest, ServerErrorsArriveAsTypedExceptions) {
+TEST_F(ClientTest, MistakesArriveAsTypedExceptions) {
   for (const size_t count : {size_t{10}, size_t{10'000'000}}) {
-    EXPECT_THAT([&] { client.sort(std::vector<float>(count), {Rows::of_length(3)}); },
-                ThrowsMessage<InvalidArgument>(HasSubstr("row_length is 3")));
+    const std::vector<float> keys(count);
+    const std::vector<uint64_t> two = {0, 1};
+    for (const auto& [request, cause] : std::vector<std::pair<Request, std::string>>{
+             {{}, "keys is empty"},
+             {{.keys = {Keys::of(keys)}}, "no keys or indices"},
+             {{.keys = {Keys::of(keys)}, .rows = Rows::of_length(3)}, "row_length is 3"},
+             {{.keys = {Keys::of(keys)}, .rows = Rows::ragged(two)}, "row_offsets[1] is 1"},
+             {{.keys = {Keys::of(keys)}, .values = {Values::of(two)}}, "values[0] has 2 elements"},
+             {{.keys = {Keys::of(keys)}, .row_k = two}, "row_k has 2 entries"},
+         }) {
+      EXPECT_THAT([&] { client.run(request); }, ThrowsMessage<InvalidArgument>(HasSubstr(cause)));
+    }
   }
+}
+
+TEST_F(ClientTest, WritesToDestinationsThatAreLongEnoughAndApartFromTheKeys) {
+  std::vector<int16_t> keys = {3, -1, 2};
+  std::vector<int16_t> sorted(4, 7);
+  client.sort_into(keys, sorted);
+  EXPECT_THAT(sorted, ElementsAre(-1, 2, 3, 7));
+  EXPECT_THAT([&] { client.sort_into(keys, keys); }, ThrowsMessage<InvalidArgument>(HasSubstr("overlaps")));
+  for (std::vector<uint32_t> indices : {std::vector<uint32_t>(), std::vector<uint32_t>(2)}) {
+    EXPECT_THAT([&] { client.argsort_into(keys, indices); },
+                ThrowsMessage<InvalidArgument>(HasSubstr("the result takes 12")));
+  }
+  EXPECT_THAT(keys, ElementsAre(3, -1, 2));
 }
 
 TEST(PrivateServerTest, LeavesNothingBehindAndIsThenUnavailable) {

@@ -10,6 +10,9 @@ namespace sortwire::test {
 // Sized for the case's result, and filled with a byte that shows what was never written.
 Answer blank_answer(const Case& given);
 
+// Views the case and its blank answer.
+Job host_job(const Case& given, Answer& answer);
+
 // Each array and each piece of scratch is an allocation of its own, where a memory checker sees any overrun.
 Answer run_on_gpu(const Case& given);
 

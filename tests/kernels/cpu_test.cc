@@ -10,12 +10,7 @@ namespace {
 
 Answer run_on_threads(const Case& given, int threads) {
   Answer answer = blank_answer(given);
-  Job job{given.shape, {}, answer.indices.data()};
-  for (size_t i = 0; i < given.columns.size(); ++i)
-    job.columns.push_back({given.columns[i].data(), answer.columns[i].data()});
-  if (given.shape.rows.is_ragged) job.row_offsets = given.row_offsets.data();
-  if (given.shape.has_result_offsets()) job.result_offsets = answer.result_offsets.data();
-
+  const Job job = host_job(given, answer);
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
   answer.kernels = tbb::task_arena(threads).execute([&] { return cpu::run(job); }).names();
   return answer;

@@ -18,28 +18,56 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 // Started on first use, and shared by the tests of one process.
-Backend through_server(const std::string& name, const std::vector<std::string>& flags, bool needs_gpu,
-                       Transport transport = Transport::kAuto) {
+const TestServer& server_for(const std::string& name, bool needs_gpu, Transport transport) {
   static std::map<std::string, TestServer> servers;
-  return {name,
-          [=](const Case& given) {
-            return servers.try_emplace(name, flags, transport).first->second.answer(given);
-          },
-          needs_gpu};
+  const std::vector<std::string> flags = {"--devices", needs_gpu ? "0,0" : "cpu", "--device-memory", "2GiB"};
+  return servers.try_emplace(name, flags, transport).first->second;
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Server, Conformance,
-    testing::Values(through_server("OnCpu", {"--devices", "cpu"}, false),
-                    through_server("OnCpuByStream", {"--devices", "cpu"}, false, Transport::kStream),
-                    through_server("OnGpu", {"--devices", "0,0", "--device-memory", "2GiB"}, true)),
-    testing::PrintToStringParamName());
+// Every array in an array that the server has too.
+Answer answer_in_place(const Client& client, const Case& given, bool uploads) {
+  Request request = request_for(given);
+  std::vector<ResidentArray<std::byte>> shared;
+  std::vector<ResidentArray<const std::byte>> uploaded;
+  const auto move_in = [&](std::span<const std::byte>& bytes) {
+    if (uploads) return void(bytes = uploaded.emplace_back(client.upload(bytes)));
+    std::ranges::copy(bytes, shared.emplace_back(client.shared_array<std::byte>(bytes.size())).begin());
+    bytes = shared.back();
+  };
+  for (Keys& keys : request.keys) move_in(keys.bytes);
+  for (Values& values : request.values) move_in(values.bytes);
+  if (uploads || !given.shape.index_type) return answer_of(given, client.run(request));
 
-Case random_floats(uint64_t rows, uint64_t length) {
-  Random random(rows);
-  return Case::argsort({KeyType::kF32}, make_keys(KeyType::kF32, Pattern::kRandomBits, rows * length, random),
-                       rows);
+  const uint64_t size = given.shape.max_result_count() * given.shape.index_width();
+  const auto indices = client.shared_array<std::byte>(size);
+  Answer answer = answer_of(given, client.run(request, {.indices = indices}));
+  const uint64_t written = answer.result_offsets.empty() ? size : answer.result_offsets.back() * given.shape.index_width();
+  answer.indices = to_blob(std::span(indices).first(written));
+  return answer;
 }
+
+std::vector<Backend> every_transport() {
+  std::vector<Backend> backends;
+  for (const bool needs_gpu : {false, true}) {
+    const std::string device = needs_gpu ? "OnGpu_" : "OnCpu_";
+    // Under kAuto the small cases are unary.
+    for (const Transport transport : {Transport::kAuto, Transport::kStream, Transport::kRemote, Transport::kShared}) {
+      const std::string name = device + name_of(transport);
+      const auto run = [=](const Case& given) { return server_for(name, needs_gpu, transport).answer(given); };
+      backends.push_back({name, run, needs_gpu});
+    }
+    for (const bool uploads : {false, true}) {
+      const std::string name = device + (uploads ? "uploaded" : "shared_arrays");
+      const auto run = [=](const Case& given) {
+        return answer_in_place(server_for(name, needs_gpu, Transport::kAuto).client, given, uploads);
+      };
+      backends.push_back({name, run, needs_gpu, Effort::kReduced});
+    }
+  }
+  return backends;
+}
+
+INSTANTIATE_TEST_SUITE_P(Server, Conformance, testing::ValuesIn(every_transport()), testing::PrintToStringParamName());
 
 // Large enough for several slabs, with every kind of array that a slab must find its part of.
 Case large_ragged_top_k() {
@@ -74,13 +102,22 @@ void run_mixed_jobs_at_once(const TestServer& server, uint64_t callers, uint64_t
 
 TEST(ServerTest, JoinsTheSlabsOfALargeBatch) {
   const Case given = large_ragged_top_k();
-  expect_same_answer(TestServer({"--devices", "cpu"}).answer(given), expected_answer(given));
+  const PrivateServer server({"--devices", "cpu"});
+  const Answer expected = expected_answer(given);
+  for (const Transport transport : {Transport::kStream, Transport::kRemote, Transport::kShared}) {
+    for (const size_t connections : {1, 8}) {
+      const Client client(server.address(), {.transport = transport, .connections = connections});
+      expect_same_answer(answer_of(given, client.run(request_for(given))), expected);
+    }
+  }
+  // With its keys on the server, the client leaves the cutting to it.
+  expect_same_answer(answer_in_place(Client(server.address()), given, true), expected);
 }
 
 TEST(ServerTest, AnswersManyCallersAtOnceAndFreesTheirMemory) {
   const TestServer server({"--devices", "cpu"});
   run_mixed_jobs_at_once(server, 8, 25);
-  EXPECT_EQ(server.client.server_info().host_memory_in_use_bytes, 0);
+  EXPECT_EQ(server.job_memory_in_use(), 0);
 }
 
 TEST(ServerTest, ChargesATopKOnlyForTheScratchThatItUses) {

@@ -1,92 +1,17 @@
-// The real server, through a stock stub with default settings.
-
-#include <gmock/gmock.h>
-#include <google/protobuf/text_format.h>
 #include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/grpcpp.h>
 
 #include <csignal>
 #include <future>
-#include <thread>
 
-#include "sortwire/v1/service.grpc.pb.h"
-#include "tests/support/test_server.h"
+#include "tests/support/stock_client.h"
 
 namespace sortwire::test {
 namespace {
 
 using testing::HasSubstr;
 
-template <typename Message>
-Message parse(const std::string& text) {
-  Message message;
-  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &message)) << text;
-  return message;
-}
-
-void expect_result(const v1::Result& result, const std::string& expected) {
-  EXPECT_EQ(result.DebugString(), parse<v1::Result>(expected).DebugString());
-}
-
-void expect_status(const grpc::Status& status, grpc::StatusCode code, const std::string& part) {
-  EXPECT_EQ(status.error_code(), code) << part;
-  EXPECT_THAT(status.error_message(), HasSubstr(part));
-}
-
-class Stream {
- public:
-  explicit Stream(v1::SortService::Stub& stub) : stream_(stub.StreamSort(&context_)) {}
-
-  void send(const v1::StreamSortRequest& message) { stream_->Write(message); }
-  void send(const std::string& text) { send(parse<v1::StreamSortRequest>(text)); }
-  void cancel() { context_.TryCancel(); }
-
-  grpc::Status finish() {
-    stream_->WritesDone();
-    return await_status();
-  }
-
-  grpc::Status await_status() {
-    for (v1::StreamSortResponse reply; stream_->Read(&reply);) replies.push_back(reply);
-    return stream_->Finish();
-  }
-
-  std::vector<v1::StreamSortResponse> replies;
-
- private:
-  grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientReaderWriter<v1::StreamSortRequest, v1::StreamSortResponse>> stream_;
-};
-
-class ProtocolTest : public testing::Test {
+class ProtocolTest : public StockClientTest {
  protected:
-  template <typename Request, typename Response>
-  grpc::Status call(grpc::Status (v1::SortService::Stub::*method)(grpc::ClientContext*, const Request&,
-                                                                  Response*),
-                    const Request& request) {
-    grpc::ClientContext context;
-    Response response;
-    grpc::Status status = (stub.*method)(&context, request, &response);
-    result = response.result();
-    return status;
-  }
-
-  grpc::Status sort(const std::string& text) {
-    return call(&v1::SortService::Stub::Sort, parse<v1::SortRequest>(text));
-  }
-  grpc::Status argsort(const std::string& text) {
-    return call(&v1::SortService::Stub::Argsort, parse<v1::ArgsortRequest>(text));
-  }
-  grpc::Status top_k(const std::string& text) {
-    return call(&v1::SortService::Stub::TopK, parse<v1::TopKRequest>(text));
-  }
-
-  grpc::Status stream(const std::vector<std::string>& messages) {
-    Stream call(stub);
-    for (const std::string& message : messages) call.send(message);
-    return call.finish();
-  }
-
   // Returns the bytes of the first reply. For services whose messages are not compiled here.
   std::string call_raw(const std::string& method, const std::string& request) {
     grpc::ClientContext context;
@@ -100,19 +25,6 @@ class ProtocolTest : public testing::Test {
     if (!status.get_future().get().ok() || !received.DumpToSingleSlice(&reply).ok()) return "failed";
     return {reply.begin(), reply.end()};
   }
-
-  static bool eventually(const std::function<bool()>& condition) {
-    for (int i = 0; i < 2000 && !condition(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    return condition();
-  }
-
-  uint64_t memory_in_use() const { return server.client.server_info().host_memory_in_use_bytes; }
-
-  TestServer server{{"--devices", "cpu", "--host-memory", "256MiB"}};
-  std::shared_ptr<grpc::Channel> channel =
-      grpc::CreateChannel(server.process.address(), grpc::InsecureChannelCredentials());
-  v1::SortService::Stub stub{channel};
-  v1::Result result;
 };
 
 constexpr const char* kFourBytes = "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } } }";
@@ -202,7 +114,7 @@ TEST_F(ProtocolTest, BadStreamsNameTheirCause) {
            {{kFourBytes, "chunk { array: ARRAY_KIND_KEYS data: 'abc' }"}, "ended after 3 bytes of keys[0]"},
            {{kFourBytes, kFourBytesOfData, kFourBytesOfData}, "at least 8 bytes of keys[0]"},
            {{kFourBytes, "chunk { array: ARRAY_KIND_VALUES column: 2 }"},
-            "values[2], which the header does not have"},
+            "values[2], which the header does not announce"},
            {{ragged, kFourBytesOfData}, "row_offsets and row_k first"},
            {{ragged, "chunk { array: ARRAY_KIND_ROW_OFFSETS data: '0123456789abcdef' }"},
             "row_offsets[0] is"},
@@ -230,6 +142,44 @@ TEST_F(ProtocolTest, ChunksMaySplitAnywhereAndInterleave) {
   EXPECT_EQ(call.replies[1].chunk().data(), "zaaz");
   EXPECT_EQ(call.replies[2].chunk().data(), "21");
   EXPECT_THAT(call.replies[3].summary().devices(), testing::ElementsAre("cpu"));
+}
+
+// 36 rows of 1 MiB.
+constexpr const char* kSeveralSlabs =
+    "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 37748736 } } row_length: 1048576 }";
+
+v1::StreamSortRequest row_of(char key) {
+  auto message = parse<v1::StreamSortRequest>("chunk { array: ARRAY_KIND_KEYS }");
+  message.mutable_chunk()->mutable_data()->assign(kMiB, key);
+  return message;
+}
+
+TEST_F(ProtocolTest, FirstRowsComeBackBeforeTheLastAreSent) {
+  Stream call(stub);
+  call.send(kSeveralSlabs);
+  for (char row = 0; row < 18; ++row) call.send(row_of(row));
+  expect_result(call.read().header(), "keys { streamed_bytes: 37748736 }");
+  for (char row = 0; row < 18; ++row) ASSERT_TRUE(call.read().chunk().data() == row_of(row).chunk().data());
+  for (char row = 18; row < 36; ++row) call.send(row_of(row));
+  EXPECT_TRUE(call.finish().ok());
+  EXPECT_EQ(call.replies.size(), 38);
+}
+
+TEST_F(ProtocolTest, ClientThatWritesEverythingFirstHearsOfALateMistake) {
+  Stream call(stub);
+  call.send(kSeveralSlabs);
+  for (char row = 0; row < 100; ++row) call.send(row_of(row));
+  expect_status(call.finish(), grpc::INVALID_ARGUMENT, "the header announced 37748736");
+  EXPECT_TRUE(eventually([&] { return memory_in_use() == 0; }));
+}
+
+TEST_F(ProtocolTest, StreamCancelledWhileResultsLeaveFreesItsMemory) {
+  Stream call(stub);
+  call.send(kSeveralSlabs);
+  for (char row = 0; row < 30; ++row) call.send(row_of(row));
+  EXPECT_TRUE(call.read().has_header());
+  call.cancel();
+  EXPECT_TRUE(eventually([&] { return memory_in_use() == 0; }));
 }
 
 TEST_F(ProtocolTest, ResultTooLargeForOneReplyPointsToTheStream) {

@@ -6,6 +6,7 @@
 #include <latch>
 
 #include "server/admission.h"
+#include "server/job_run.h"
 #include "server/planner.h"
 #include "server/pool/arena.h"
 #include "server/pool/pool.h"
@@ -34,6 +35,24 @@ TEST(AdmissionTest, KeepsRoomForSmallJobs) {
   const auto held = admission.reserve(150 * kMiB);
   EXPECT_THROW(admission.reserve(5 * kMiB), Unavailable);
   EXPECT_NO_THROW(admission.reserve(kMiB));
+}
+
+TEST(AdmissionTest, BuffersHaveACappedShareAndDoNotHoldUpADrain) {
+  Admission admission(160 * kMiB, 80 * kMiB);
+  EXPECT_THROW(admission.reserve_buffer(81 * kMiB), TooLarge);
+  const auto held = admission.reserve_buffer(60 * kMiB);
+  EXPECT_THROW(admission.reserve_buffer(30 * kMiB), Unavailable);
+  EXPECT_THROW(admission.reserve(100 * kMiB), Unavailable);
+  EXPECT_THROW(admission.reserve(100 * kMiB, 60 * kMiB), TooLarge);
+  EXPECT_NO_THROW(admission.reserve(90 * kMiB, 60 * kMiB));
+  EXPECT_TRUE(admission.drain(0ms));
+}
+
+TEST(AdmissionTest, LimitsTheNumberOfBuffers) {
+  Admission admission(kGiB, kGiB);
+  std::vector<Admission::Reservation> held;
+  while (held.size() < 1024) held.push_back(admission.reserve_buffer(1));
+  EXPECT_THROW(admission.reserve_buffer(1), Unavailable);
 }
 
 TEST(AdmissionTest, DrainWaitsEvenForAJobOfNoBytes) {
@@ -115,7 +134,7 @@ class FakeGpu : public Device, public Lane {
   std::unique_ptr<Lane> make_lane(LaneKind /*kind*/) override {
     return std::make_unique<FakeGpu>(name_, behaviour_);
   }
-  Report run(const Job& job) override {
+  Report run(const Job& job, Inputs /*inputs*/) override {
     behaviour_(job);
     return {.devices = {name_}};
   }
@@ -136,20 +155,21 @@ Pool pool_of(const std::vector<std::string>& names, const Behaviour& behaviour) 
 class Submission {
  public:
   Submission(Pool& pool, uint64_t rows, const std::stop_token& stop = {})
-      : sort_(RowShape::equal(rows, rows)), slabs_(pool.plan(sort_.job, DeviceKind::kGpu)) {
+      : sort_(RowShape::equal(rows, rows)),
+        plan_{.job = sort_.job, .device_kind = DeviceKind::kGpu, .slabs = pool.plan(sort_.job, DeviceKind::kGpu)} {
     const auto outcome = std::make_shared<std::promise<Report>>();
     outcome_ = outcome->get_future();
-    pool.submit(sort_.job, slabs_, DeviceKind::kGpu, stop,
-                [outcome](const Report& report, const std::exception_ptr& error) {
-                  error ? outcome->set_exception(error) : outcome->set_value(report);
-                });
+    const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {
+      error ? outcome->set_exception(error) : outcome->set_value(report);
+    };
+    std::make_shared<JobRun>(pool, plan_, stop, JobRun::Listener{on_done})->submit();
   }
 
   Report wait() { return outcome_.get(); }
 
  private:
   ByteSort sort_;
-  std::vector<Slab> slabs_;
+  Plan plan_;
   std::future<Report> outcome_;
 };
 
@@ -178,6 +198,24 @@ TEST(PoolTest, SmallJobPassesALargeOneWhoseWaitingSlabsAreThenCancelled) {
   gate.count_down();
   EXPECT_THROW(large.wait(), Cancelled);
   EXPECT_LE(large_slabs_run, 3);
+}
+
+TEST(PoolTest, JobsTakeTurns) {
+  std::latch gate(1);
+  std::atomic<int> long_job_slabs = 0;
+  std::latch short_job_running(2);
+  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+    gate.wait();
+    if (slab.shape.rows.length == 2) return short_job_running.count_down();
+    // Served in order, these would fill every lane and wait for ever.
+    if (++long_job_slabs > 8) short_job_running.wait();
+  });
+  Submission long_job(pool, 100);
+  Submission short_job(pool, 2);
+  gate.count_down();
+  EXPECT_THAT(short_job.wait().devices, ElementsAre("a"));
+  long_job.wait();
+  EXPECT_EQ(long_job_slabs, 100);
 }
 
 TEST(PoolTest, FailedSlabFailsItsJobAlone) {

@@ -1,8 +1,10 @@
 #include "tests/support/test_server.h"
 
+#include <thread>
+
 namespace sortwire::test {
 
-Result TestServer::run(const Case& given) const {
+Request request_for(const Case& given) {
   const JobShape& shape = given.shape;
   Request request{
       .rows = shape.rows.is_ragged ? Rows::ragged(given.row_offsets) : Rows::of_length(shape.rows.length),
@@ -20,18 +22,31 @@ Result TestServer::run(const Case& given) const {
       request.values.push_back({shape.width(i), given.columns[i]});
     }
   }
-  return client.run(request);
+  return request;
 }
 
-Answer TestServer::answer(const Case& given) const {
-  const Result result = run(given);
+Answer answer_of(const Case& given, const Result& result) {
   Answer answer{.indices = to_blob(result.indices),
                 .result_offsets = {result.row_offsets.begin(), result.row_offsets.end()},
-                .kernels = result.report.kernels};
+                .kernels = {result.report.kernels.begin(), result.report.kernels.end()}};
   if (!given.shape.returns_keys) answer.columns.resize(given.shape.keys.size());
   for (const Bytes& keys : result.keys) answer.columns.push_back(to_blob(keys));
   for (const Bytes& values : result.values) answer.columns.push_back(to_blob(values));
   return answer;
+}
+
+Case random_floats(uint64_t rows, uint64_t length) {
+  Random random(rows);
+  return Case::argsort({KeyType::kF32}, make_keys(KeyType::kF32, Pattern::kRandomBits, rows * length, random),
+                       rows);
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  for (int i = 0; i < 4000; ++i) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
 }
 
 }  // namespace sortwire::test

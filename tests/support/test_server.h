@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,16 @@
 
 namespace sortwire::test {
 
+// The request views the case.
+Request request_for(const Case& given);
+Answer answer_of(const Case& given, const Result& result);
+
+// An argsort of random f32.
+Case random_floats(uint64_t rows, uint64_t length);
+
+// Whether the condition comes true within some seconds.
+bool eventually(const std::function<bool()>& condition);
+
 // The real sortwire-server, and a client that does not retry.
 struct TestServer {
   PrivateServer process;
@@ -17,8 +28,13 @@ struct TestServer {
   explicit TestServer(const std::vector<std::string>& flags, Transport transport = Transport::kAuto)
       : process(flags), client(process.address(), {.max_attempts = 1, .transport = transport}) {}
 
-  Result run(const Case& given) const;
-  Answer answer(const Case& given) const;
+  Result run(const Case& given) const { return client.run(request_for(given)); }
+  Answer answer(const Case& given) const { return answer_of(given, run(given)); }
+  uint64_t memory_in_use() const { return client.server_info().host_memory_in_use_bytes; }
+  uint64_t job_memory_in_use() const {
+    const ServerInfo info = client.server_info();
+    return info.host_memory_in_use_bytes - info.buffer_memory_in_use_bytes;
+  }
 };
 
 }  // namespace sortwire::test

@@ -1,8 +1,12 @@
+// Owners of what the operating system hands out.
 #pragma once
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstddef>
+#include <span>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -34,6 +38,30 @@ class Descriptor {
 
  private:
   int number_;
+};
+
+// Owns a mapping that can be read and written.
+class Mapping {
+ public:
+  Mapping() = default;
+  Mapping(size_t size, int flags, const Descriptor& file = Descriptor()) {
+    void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, file.get(), 0);
+    check_system(start == MAP_FAILED ? -1 : 0, "cannot map memory");
+    bytes_ = {static_cast<std::byte*>(start), size};
+  }
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping& operator=(Mapping&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Mapping() {
+    if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+  }
+
+  std::span<std::byte> bytes() const { return bytes_; }
+
+ private:
+  std::span<std::byte> bytes_;
 };
 
 }  // namespace sortwire

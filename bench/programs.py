@@ -1,0 +1,64 @@
+"""Runs the server, `sortwire bench` and the echo service, each as a process of its own."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PROGRAMS = Path(os.environ["SORTWIRE_BUILD_DIR"], "bin")
+SECONDS = 2.0
+
+Figures = dict[str, Any]
+
+
+@dataclass
+class Server:
+    address: str
+    process_id: int
+
+    def command(self, shape: str, *flags: str, seconds: float = SECONDS) -> list[str]:
+        words = ["bench", "--json", "--server", self.address, "--shape", shape, "--duration", str(seconds)]
+        return [str(PROGRAMS / "sortwire"), *words, *flags]
+
+    def bench(self, shape: str, *flags: str, seconds: float = SECONDS) -> Figures:
+        return dict(json.loads(subprocess.check_output(self.command(shape, *flags, seconds=seconds))))
+
+    def memory(self, field: str) -> int:
+        """Bytes of a field of /proc/PID/status, such as VmRSS."""
+        lines = Path(f"/proc/{self.process_id}/status").read_text().splitlines()
+        return next(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
+
+
+@contextlib.contextmanager
+def server(*, shares_memory: bool = False, devices: str = "auto") -> Iterator[Server]:
+    """Listens on TCP."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["--listen", "127.0.0.1:0", "--devices", devices, "--device-memory", "24GiB"]
+        if shares_memory:
+            flags += ["--shared-socket", f"{folder}/shared"]
+        with subprocess.Popen([PROGRAMS / "sortwire-server", *flags], stderr=subprocess.PIPE, text=True) as process:
+            assert process.stderr is not None
+            try:
+                yield Server(next(line for line in process.stderr if "listening on" in line).split()[-1], process.pid)
+            finally:
+                process.terminate()
+
+
+@contextlib.contextmanager
+def peer(*command: str | Path) -> Iterator[str]:
+    """Yields the address of a service that prints it, and that ends with its standard input."""
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        yield process.stdout.readline().strip()
+
+
+def echo(size: int, connections: int = 1, callers: int = 1, api: str = "sync") -> Figures:
+    program = PROGRAMS / "sortwire-echo"
+    with peer(program, api) as address:
+        words = map(str, (size, connections, callers, SECONDS))
+        return dict(json.loads(subprocess.check_output([program, "call", address, *words])))

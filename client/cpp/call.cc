@@ -1,0 +1,169 @@
+#include "client/cpp/call.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+
+#include "proto/limits.h"
+#include "proto/status.h"
+
+namespace sortwire::client {
+namespace {
+
+uint64_t bytes_without_range(const auto& arrays) {
+  uint64_t total = 0;
+  for (const auto& array : arrays) total += array.range ? 0 : array.bytes.size();
+  return total;
+}
+
+template <typename Message>
+v1::Array& input_field(Message& message, wire::ArrayId id) {
+  const auto column = static_cast<int>(id.column);
+  if (id.kind == v1::ARRAY_KIND_KEYS) return *message.mutable_keys(column)->mutable_data();
+  if (id.kind == v1::ARRAY_KIND_VALUES) return *message.mutable_values(column)->mutable_data();
+  if constexpr (std::same_as<Message, v1::TopKRequest>) {
+    if (id == wire::kRowK) return *message.mutable_row_k();
+  }
+  return *message.mutable_row_offsets();
+}
+
+v1::BufferRange& destination_field(auto& message, wire::ArrayId id) {
+  const auto column = static_cast<int>(id.column);
+  if (id.kind == v1::ARRAY_KIND_KEYS) return *message.mutable_keys(column)->mutable_destination();
+  if (id.kind == v1::ARRAY_KIND_VALUES) return *message.mutable_values(column)->mutable_destination();
+  v1::Outputs& outputs = *message.mutable_outputs();
+  return id == wire::kIndices ? *outputs.mutable_indices_destination() : *outputs.mutable_row_offsets_destination();
+}
+
+const v1::Array& result_field(const v1::Result& result, wire::ArrayId id) {
+  if (id == wire::kIndices) return result.indices();
+  if (id == wire::kRowOffsets) return result.row_offsets();
+  const auto& columns = id.kind == v1::ARRAY_KIND_KEYS ? result.keys() : result.values();
+  const auto column = static_cast<int>(id.column);
+  return column < columns.size() ? columns[column] : v1::Array::default_instance();
+}
+
+Report decode(const v1::Report& message, Transport transport) {
+  const auto duration = [](const google::protobuf::Duration& time) {
+    return std::chrono::nanoseconds(google::protobuf::util::TimeUtil::DurationToNanoseconds(time));
+  };
+  return {.transports = {transport},
+          .devices = {message.devices().begin(), message.devices().end()},
+          .kernels = {message.kernels().begin(), message.kernels().end()},
+          .queue_time = duration(message.queue_time()),
+          .upload_time = duration(message.upload_time()),
+          .kernel_time = duration(message.kernel_time()),
+          .download_time = duration(message.download_time())};
+}
+
+}  // namespace
+
+Call::Call(const Job& job) : shape_(job.shape), returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
+  const RowShape& rows = shape_.rows;
+  if (rows.is_ragged) inputs.push_back({wire::kRowOffsets, std::as_bytes(std::span(job.row_offsets, rows.count + 1))});
+  if (shape_.has_row_k) {
+    for (uint64_t i = 0; i < rows.count; ++i) row_k_.push_back(job.layout()[i].result_length);
+    inputs.push_back({wire::kRowK, std::as_bytes(std::span(row_k_))});
+  }
+  const uint64_t count = job.result_count();
+  for (size_t i = 0; i < shape_.column_count(); ++i) {
+    const auto id = wire::ArrayId::of_column(shape_, i);
+    inputs.push_back({id, {job.columns[i].input, rows.element_count * shape_.width(i)}});
+    if (shape_.returns(i)) outputs.push_back({id, {job.columns[i].result, count * shape_.width(i)}});
+  }
+  if (shape_.index_type) outputs.push_back({wire::kIndices, {job.indices, count * shape_.index_width()}});
+  if (shape_.has_result_offsets())
+    outputs.push_back({wire::kRowOffsets, std::as_writable_bytes(std::span(returned_offsets_))});
+}
+
+uint64_t Call::travelling_bytes() const { return bytes_without_range(inputs) + bytes_without_range(outputs); }
+
+bool Call::fits_unary() const {
+  return wire::fits_one_message(std::max(bytes_without_range(inputs), bytes_without_range(outputs)),
+                                shape_.column_count());
+}
+
+// Sort with explicit outputs covers argsort too. put(array, field) is called for each input that travels.
+template <typename Message, typename Put>
+void Call::encode(Message& message, const Put& put) const {
+  if (!shape_.rows.is_ragged) message.set_row_length(shape_.rows.length);
+  if constexpr (std::same_as<Message, v1::TopKRequest>) {
+    if (shape_.k && !shape_.has_row_k) message.set_k(*shape_.k);
+  }
+  for (const KeyOrder& order : shape_.keys) {
+    v1::KeyColumn& column = *message.add_keys();
+    column.set_type(static_cast<v1::KeyType>(order.type));
+    column.set_direction(order.direction == Direction::kAscending ? v1::DIRECTION_ASCENDING
+                                                                  : v1::DIRECTION_DESCENDING);
+    column.set_nan_order(order.nans == NanOrder::kLast ? v1::NAN_ORDER_LAST : v1::NAN_ORDER_GREATEST);
+  }
+  for (const uint64_t width : shape_.value_widths) message.add_values()->set_width(width);
+  v1::Outputs& wanted = *message.mutable_outputs();
+  wanted.set_keys(shape_.returns_keys);
+  wanted.set_indices(shape_.index_type.has_value());
+  wanted.set_index_type(shape_.index_type == IndexType::kI64 ? v1::INDEX_TYPE_I64 : v1::INDEX_TYPE_U32);
+  for (const auto& input : inputs) {
+    v1::Array& field = input_field(message, input.id);
+    input.range ? field.mutable_buffer()->CopyFrom(*input.range) : put(input, field);
+  }
+  for (const auto& output : outputs) {
+    if (output.range) destination_field(message, output.id) = *output.range;
+  }
+}
+
+template <typename Message, typename Response>
+Report Call::send_unary(grpc::Status (v1::SortService::Stub::*method)(grpc::ClientContext*, const Message&, Response*),
+                        const Connection& connection, const Scope& scope) const {
+  Message message;
+  encode(message, [](const auto& input, v1::Array& field) {
+    field.mutable_raw()->assign(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size());
+  });
+  Context context(scope);
+  Response response;
+  wire::throw_unless_ok((connection.stub().*method)(&context, message, &response));
+  for (const auto& [id, bytes, range] : outputs) {
+    if (range) continue;
+    const std::string& raw = result_field(response.result(), id).raw();
+    if (raw.size() != bytes.size())
+      throw Error("the server returned ", raw.size(), " bytes of ", id.name(), "; expected ", bytes.size());
+    std::ranges::copy(std::as_bytes(std::span(raw)), bytes.begin());
+  }
+  return decode(response.report(), Transport::kUnary);
+}
+
+Report Call::send_unary(const Connection& connection, const Scope& scope) const {
+  return shape_.k ? send_unary(&v1::SortService::Stub::TopK, connection, scope)
+                  : send_unary(&v1::SortService::Stub::Sort, connection, scope);
+}
+
+Report Call::send_stream(const Connection& connection, const Scope& scope) const {
+  wire::ChunkWriter writer(wire::kRequestChunkData);
+  const auto put = [&](const auto& input, v1::Array& field) {
+    field.set_streamed_bytes(input.bytes.size());
+    writer.add(input.id, input.bytes, input.id.width(shape_));
+  };
+  v1::StreamSortRequest header;
+  shape_.k ? encode(*header.mutable_top_k(), put) : encode(*header.mutable_sort(), put);
+  wire::ChunkReader reader;
+  for (const auto& [id, bytes, range] : outputs) {
+    if (!range) reader.expect(id, bytes, id.width(shape_));
+  }
+
+  bool has_sent_header = false;
+  std::optional<Report> report;
+  const auto send = [&](const wire::Lender& lender) {
+    return std::exchange(has_sent_header, true) ? writer.next(lender) : wire::serialize(header);
+  };
+  const auto receive = [&](grpc::ByteBuffer& received) {
+    v1::StreamSortResponse message;
+    const wire::Payload data(received, wire::kResponseChunkData, message);
+    if (message.has_chunk()) reader.accept(message.chunk(), data);
+    if (message.has_summary()) report = decode(message.summary(), Transport::kStream);
+  };
+  connection.exchange("StreamSort", scope, send, receive);
+  reader.check_complete();
+  if (!report) throw Error("the server ended the stream without a result");
+  return *report;
+}
+
+}  // namespace sortwire::client

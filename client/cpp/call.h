@@ -1,0 +1,52 @@
+// One job as the protocol carries it: each array travels with the call, or else is named as a range of a buffer.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "client/cpp/connection.h"
+#include "client/cpp/request.h"
+#include "kernels/core/job.h"
+#include "proto/chunks.h"
+
+namespace sortwire::client {
+
+template <typename Byte>
+struct CallArray {
+  wire::ArrayId id;
+  std::span<Byte> bytes;
+  std::optional<v1::BufferRange> range = {};
+};
+
+class Call {
+ public:
+  // The job must outlive this. Its results are written in place.
+  explicit Call(const Job& job);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  // Of the arrays that travel with the call.
+  uint64_t travelling_bytes() const;
+  bool fits_unary() const;
+
+  Report send_unary(const Connection& connection, const Scope& scope) const;
+  Report send_stream(const Connection& connection, const Scope& scope) const;
+
+  std::vector<CallArray<const std::byte>> inputs;
+  std::vector<CallArray<std::byte>> outputs;
+
+ private:
+  template <typename Message, typename Put>
+  void encode(Message& message, const Put& put) const;
+  template <typename Message, typename Response>
+  Report send_unary(grpc::Status (v1::SortService::Stub::*method)(grpc::ClientContext*, const Message&, Response*),
+                    const Connection& connection, const Scope& scope) const;
+
+  const JobShape& shape_;
+  std::vector<uint64_t> row_k_;
+  // The job has these already, so the server's are not looked at.
+  Array<uint64_t> returned_offsets_;
+};
+
+}  // namespace sortwire::client

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "client/cpp/request.h"
+#include "kernels/core/job.h"
+
+namespace sortwire::client {
+
+// A request as a job, with memory for those results that have no destination. Checking it here means that it can
+// be cut into parts, and that a mistake shows before any data has moved.
+struct CheckedJob {
+  CheckedJob(const Request& request, const Destinations& into);
+
+  Job job;
+  Result result;
+};
+
+}  // namespace sortwire::client

@@ -1,0 +1,162 @@
+#include "client/cpp/delivery.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "client/cpp/call.h"
+
+namespace sortwire::client {
+namespace {
+
+// Bytes that travel with a call, both ways, from which each transport repays setting it up.
+constexpr uint64_t kSharedFrom = 128 * kKiB;
+constexpr uint64_t kStreamFrom = kMiB;
+constexpr uint64_t kRemoteFrom = 8 * kMiB;
+
+// Which buffers an attempt may use.
+enum class Buffers : uint8_t { kNone, kResidents, kAny };
+
+class Attempt {
+ public:
+  Attempt(const Job& job, Transport transport, Endpoint& endpoint, const Route& route)
+      : call_(job), transport_(transport), endpoint_(endpoint), route_(route) {}
+
+  Report run(const ResidentTable& residents, Buffers buffers) {
+    if (buffers != Buffers::kNone) {
+      name_residents(call_.inputs, residents);
+      name_residents(call_.outputs, residents);
+    }
+    const std::optional<std::string> socket = buffers == Buffers::kAny ? choose_buffer() : std::nullopt;
+    Report report = socket ? send_through_buffer(*socket) : send();
+    for (const auto& buffer : named_) report.transports.insert(transport_of(*buffer));
+    report.servers = {endpoint_.address()};
+    return report;
+  }
+
+  bool has_tried_a_buffer() const { return has_tried_a_buffer_; }
+  bool has_sent_the_job() const { return has_sent_the_job_; }
+
+  void forget_residents() {
+    for (const auto& resident : residents_) resident->forget_buffer();
+  }
+
+ private:
+  static Transport transport_of(const Buffer& buffer) { return buffer.is_shared() ? Transport::kShared : Transport::kRemote; }
+
+  void name_residents(auto& arrays, const ResidentTable& table) {
+    for (auto& [id, bytes, range] : arrays) {
+      const std::shared_ptr<Resident> resident = table.find(bytes).resident;
+      if (!resident) continue;
+      residents_.push_back(resident);
+      has_tried_a_buffer_ = true;
+      if (std::shared_ptr<Buffer> buffer = resident->buffer_on(endpoint_, route_)) {
+        range = buffer->range(bytes.data() - resident->bytes().data(), bytes.size());
+        named_.push_back(std::move(buffer));
+      }
+    }
+  }
+
+  // The socket of a shared buffer, "" for a remote one, or nothing.
+  std::optional<std::string> choose_buffer() {
+    const uint64_t bytes = call_.travelling_bytes();
+    if (bytes == 0) return std::nullopt;
+    if (transport_ == Transport::kRemote) return "";
+    if (transport_ == Transport::kShared) {
+      if (std::string socket = endpoint_.shared_socket(route_.scope()); !socket.empty()) return socket;
+      throw InvalidArgument("the server at ", endpoint_.address(),
+                            " offers no shared memory here; it must be on this machine, and have a --shared-socket");
+    }
+    if (transport_ != Transport::kAuto || bytes < kSharedFrom || !endpoint_.finds_buffers()) return std::nullopt;
+    if (std::string socket = endpoint_.shared_socket(route_.scope()); !socket.empty()) return socket;
+    return bytes >= kRemoteFrom && route_.width() > 1 ? std::optional("") : std::nullopt;
+  }
+
+  // After a failure the buffer is closed and not kept, since the job may still be writing to it.
+  Report send_through_buffer(const std::string& socket) {
+    uint64_t size = 0;
+    const auto lay_out = [&]<typename Byte>(const std::vector<CallArray<Byte>>& arrays) {
+      std::vector<Extent<Byte>> extents;
+      for (const CallArray<Byte>& array : arrays) {
+        if (array.range) continue;
+        extents.push_back({array.bytes, size});
+        size += round_up(array.bytes.size(), 256);
+      }
+      return extents;
+    };
+    const auto inputs = lay_out(call_.inputs);
+    const auto outputs = lay_out(call_.outputs);
+    has_tried_a_buffer_ = true;
+    std::unique_ptr<Buffer> buffer = endpoint_.borrow_buffer(size, socket, route_);
+    const auto name = [&](auto& arrays, const auto& extents) {
+      auto extent = extents.begin();
+      for (auto& array : arrays) {
+        if (!array.range) array.range = buffer->range(extent++->offset, array.bytes.size());
+      }
+    };
+    name(call_.inputs, inputs);
+    name(call_.outputs, outputs);
+
+    buffer->write(inputs, route_);
+    Report report = send();
+    buffer->read(outputs, route_);
+    report.transports = {transport_of(*buffer)};
+    endpoint_.give_back(std::move(buffer));
+    return report;
+  }
+
+  Report send() {
+    has_sent_the_job_ = true;
+    const uint64_t bytes = call_.travelling_bytes();
+    const bool is_small = bytes < kStreamFrom && call_.fits_unary();
+    const Connection& connection = bytes < kSharedFrom && !getenv("TUNE_SPREAD") ? endpoint_.express() : route_[0];
+    Report report = transport_ == Transport::kUnary || (transport_ != Transport::kStream && is_small)
+                        ? call_.send_unary(connection, route_.scope())
+                        : call_.send_stream(connection, route_.scope());
+    if (bytes == 0 && !named_.empty()) report.transports.clear();
+    return report;
+  }
+
+  Call call_;
+  const Transport transport_;
+  Endpoint& endpoint_;
+  const Route& route_;
+  std::vector<std::shared_ptr<Resident>> residents_;
+  std::vector<std::shared_ptr<Buffer>> named_;
+  bool has_tried_a_buffer_ = false;
+  bool has_sent_the_job_ = false;
+};
+
+}  // namespace
+
+Report deliver(const Job& job, Transport transport, const ResidentTable& residents, Endpoint& endpoint,
+               const Route& route) {
+  const bool may_do_without = transport != Transport::kRemote && transport != Transport::kShared;
+  Buffers buffers = Buffers::kAny;
+  const auto use_fewer = [&] { buffers = buffers == Buffers::kAny ? Buffers::kResidents : Buffers::kNone; };
+  bool has_renewed = false;
+  bool has_made_room = false;
+  while (true) {
+    Attempt attempt(job, transport, endpoint, route);
+    try {
+      return attempt.run(residents, buffers);
+    } catch (const NotFound&) {
+      // A lease may have ended since its last heartbeat. If new buffers are missed too, there is a proxy.
+      if (!attempt.has_tried_a_buffer() || (has_renewed && !may_do_without)) throw;
+      attempt.forget_residents();
+      endpoint.close_idle_buffers();
+      if (!std::exchange(has_renewed, true)) continue;
+      endpoint.note_buffer_missed();
+      buffers = Buffers::kNone;
+    } catch (const TooLarge&) {
+      if (!attempt.has_tried_a_buffer() || !may_do_without) throw;
+      use_fewer();
+    } catch (const Unavailable&) {
+      // This client's idle buffers may be what fills the server. And buffers have only a share of its memory.
+      if (!std::exchange(has_made_room, true) && endpoint.close_idle_buffers()) continue;
+      if (!attempt.has_tried_a_buffer() || attempt.has_sent_the_job() || !may_do_without) throw;
+      use_fewer();
+    }
+  }
+}
+
+}  // namespace sortwire::client

@@ -1,0 +1,127 @@
+#include "client/cpp/fleet.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <ranges>
+#include <thread>
+
+#include "client/cpp/in_parallel.h"
+
+namespace sortwire::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds kFirstWait = 50ms;
+constexpr std::chrono::milliseconds kLongestWait = 5s;
+// A server that has failed is left out for this long, unless all have.
+constexpr std::chrono::milliseconds kRest = 2s;
+
+// Clients that were refused together should not return together.
+std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
+  thread_local std::minstd_rand random(std::random_device{}());
+  return wait * std::uniform_int_distribution(75, 125)(random) / 100;
+}
+
+// The parts of one call that are still to do. Workers take them one at a time. A worker that is refused puts its
+// part back and stops, so a busy server gets fewer at once and a dead one none.
+class Backlog {
+ public:
+  Backlog(size_t count, std::chrono::system_clock::time_point deadline) : parts_(count), scope_{deadline} {
+    std::iota(parts_.rbegin(), parts_.rend(), 0);
+    if (count > 1) scope_.stop = (stop_ = std::stop_source()).get_token();
+  }
+
+  void work(const Fleet::Task& task, Endpoint& endpoint, size_t width) noexcept {
+    std::unique_lock lock(mutex_);
+    while (!parts_.empty() && !error_) {
+      const size_t part = parts_.back();
+      parts_.pop_back();
+      lock.unlock();
+      try {
+        task(part, endpoint, Route(endpoint.bulk(), width, scope_));
+        lock.lock();
+      } catch (const Unavailable& error) {
+        endpoint.note_failure();
+        lock.lock();
+        parts_.push_back(part);
+        refusal_ = concat("the server at ", endpoint.address(), " is not available: ", error.what());
+        return;
+      } catch (...) {
+        lock.lock();
+        if (!error_) error_ = std::current_exception();
+        stop_.request_stop();
+      }
+    }
+  }
+
+  // These are for when no worker is running.
+  size_t size() const {
+    if (error_) std::rethrow_exception(error_);
+    return parts_.size();
+  }
+  const std::string& refusal() const { return refusal_; }
+
+ private:
+  std::mutex mutex_;
+  std::vector<size_t> parts_;
+  std::stop_source stop_{std::nostopstate};
+  Scope scope_;
+  std::exception_ptr error_;
+  std::string refusal_;
+};
+
+}  // namespace
+
+Fleet::Fleet(const std::string& addresses, const ClientOptions& options) : options_(options) {
+  if (options.connections < 1 || options.connections > kMaxConnections)
+    throw InvalidArgument("connections is ", options.connections, "; expected 1 to ", kMaxConnections);
+  for (const auto piece : std::views::split(addresses, ',')) {
+    std::string address(piece.begin(), piece.end());
+    address.erase(0, address.find_first_not_of(' ')).erase(address.find_last_not_of(' ') + 1);
+    if (!address.empty()) endpoints_.emplace_back(address, options.connections);
+  }
+  if (endpoints_.empty())
+    throw InvalidArgument("the server's address is \"", addresses, "\"; expected HOST:PORT or unix:PATH");
+}
+
+// Those that have not failed of late, in turn; or else the one that failed longest ago.
+std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
+  std::vector<Endpoint*> chosen;
+  const auto rested = Endpoint::Clock::now() - kRest;
+  for (size_t i = 0, turn = turn_++; i < endpoints_.size(); ++i) {
+    Endpoint& endpoint = endpoints_[(turn + i) % endpoints_.size()];
+    if (endpoint.last_failure() < rested) chosen.insert(&endpoint == preferred ? chosen.begin() : chosen.end(), &endpoint);
+  }
+  if (chosen.empty()) chosen = {&*std::ranges::min_element(endpoints_, {}, &Endpoint::last_failure)};
+  return chosen;
+}
+
+void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred) {
+  using Clock = std::chrono::system_clock;
+  const Clock::time_point deadline = options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
+  Backlog backlog(part_count, deadline);
+  std::chrono::milliseconds wait = kFirstWait;
+  size_t most_workers = SIZE_MAX;
+  for (size_t fruitless_rounds = 0; const size_t parts_left = backlog.size();) {
+    const std::vector<Endpoint*> chosen = choose_endpoints(preferred);
+    const size_t workers = std::min({parts_left, chosen.size() * options_.connections, most_workers});
+    const size_t width = options_.connections / divide_up(workers, chosen.size());
+    in_parallel(workers, [&](size_t i) { backlog.work(task, *chosen[i % chosen.size()], width); });
+    if (backlog.size() < parts_left) {
+      fruitless_rounds = 0;
+      wait = kFirstWait;
+      continue;
+    }
+    // The parts may have been in each other's way.
+    most_workers = divide_up(workers, 2);
+    if (++fruitless_rounds % endpoints_.size() != 0) continue;
+    if (std::cmp_greater_equal(fruitless_rounds / endpoints_.size(), options_.max_attempts) || Clock::now() + wait >= deadline)
+      throw Unavailable(backlog.refusal());
+    std::this_thread::sleep_for(with_jitter(wait));
+    wait = std::min(2 * wait, kLongestWait);
+  }
+}
+
+}  // namespace sortwire::client

@@ -1,0 +1,79 @@
+// The caller's arrays that a server has too. They are known by their addresses, so any part of one can be named
+// in a request as ordinary memory would be.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "client/cpp/endpoint.h"
+#include "kernels/core/array.h"
+
+namespace sortwire::client {
+
+class Resident {
+ public:
+  virtual ~Resident() = default;
+
+  virtual std::span<const std::byte> bytes() const = 0;
+  // The buffer that has these bytes on that server. Null if they must travel like any others.
+  virtual std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) = 0;
+  // A server did not find that buffer.
+  virtual void forget_buffer() = 0;
+  // Throws if the bytes are gone.
+  virtual void check_intact() const {}
+};
+
+// Lives in a shared buffer.
+class SharedResident : public Resident {
+ public:
+  SharedResident(const Endpoint& home, std::shared_ptr<Buffer> buffer) : home_(&home), buffer_(std::move(buffer)) {}
+
+  std::span<const std::byte> bytes() const override { return buffer_->bytes(); }
+  std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) override;
+  void forget_buffer() override { home_ = nullptr; }
+  void check_intact() const override;
+
+ private:
+  std::atomic<const Endpoint*> home_;
+  const std::shared_ptr<Buffer> buffer_;
+};
+
+// Never changes, so it can be uploaded again to a server that lacks it.
+class UploadedResident : public Resident {
+ public:
+  explicit UploadedResident(Bytes bytes) : bytes_(std::move(bytes)) {}
+
+  std::span<const std::byte> bytes() const override { return bytes_; }
+  std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) override;
+  void forget_buffer() override;
+
+ private:
+  const Bytes bytes_;
+  std::mutex mutex_;
+  const Endpoint* home_ = nullptr;
+  std::shared_ptr<Buffer> buffer_;
+};
+
+class ResidentTable {
+ public:
+  struct Entry {
+    std::shared_ptr<Resident> resident;
+    // Where it was made.
+    Endpoint* home = nullptr;
+  };
+
+  void add(const std::shared_ptr<Resident>& resident, Endpoint& home);
+  // The one that has all these bytes, if any.
+  Entry find(std::span<const std::byte> bytes) const;
+
+ private:
+  mutable std::mutex mutex_;
+  // By their ends.
+  std::map<const std::byte*, std::pair<std::weak_ptr<Resident>, Endpoint*>> entries_;
+};
+
+}  // namespace sortwire::client

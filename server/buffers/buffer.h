@@ -1,0 +1,58 @@
+// Memory that a client leases. The client may change it at any time, so a job copies each input byte once, into
+// private memory or a device, before it looks at it, and never reads a result back.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "kernels/core/system.h"
+#include "server/admission.h"
+#include "server/pool/pool.h"
+
+namespace sortwire::server {
+
+enum class BufferKind : uint8_t { kRemote, kShared };
+
+// 128 random bits, in hexadecimal.
+std::string make_secret();
+
+class Buffer {
+ public:
+  // Zeroes and pins the memory, which takes a while. Releasing it does too.
+  Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool);
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer();
+
+  const std::string& id() const { return id_; }
+  std::span<std::byte> bytes() const { return mapping_.bytes(); }
+
+  // The file behind a shared buffer.
+  Descriptor take_file() { return std::move(file_); }
+
+  // For a server that is exiting: it has no budget to give the pages back to, and the client may need them.
+  void leave_pages_to_client() { frees_pages_ = false; }
+
+ private:
+  // First, so that it is given back only when the memory is.
+  const Admission::Reservation reservation_;
+  const std::string id_ = make_secret();
+  Descriptor file_;
+  Mapping mapping_;
+  std::atomic<bool> frees_pages_;
+  Device::Pin pin_;
+};
+
+// Bytes of a buffer, which it keeps alive. Without a buffer it stands for none.
+struct BufferRange {
+  std::shared_ptr<Buffer> buffer;
+  std::span<std::byte> bytes;
+  // The request's field.
+  std::string name;
+};
+
+}  // namespace sortwire::server

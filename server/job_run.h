@@ -1,0 +1,63 @@
+// A job on its way through the pool. Its caller and each slab in progress hold a reference, and the last to let
+// go reports the outcome.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <vector>
+
+#include "server/planner.h"
+#include "server/pool/pool.h"
+
+namespace sortwire::server {
+
+class JobRun : public std::enable_shared_from_this<JobRun> {
+ public:
+  // Both are called on any thread, the caller's included, and must not throw.
+  struct Listener {
+    // Called once, when no lane uses the job any more. The error is null if every slab that was submitted ran.
+    std::function<void(const Report&, std::exception_ptr)> on_done;
+    // The first so many elements of the result are in place.
+    std::function<void(uint64_t)> on_progress = [](uint64_t /*result_count*/) {};
+  };
+
+  // The plan must last until on_done is called. After a stop request or a failure, slabs that have not begun
+  // are dropped.
+  JobRun(Pool& pool, const Plan& plan, std::stop_token stop, Listener listener);
+  JobRun(const JobRun&) = delete;
+  JobRun& operator=(const JobRun&) = delete;
+  ~JobRun() { listener_.on_done(report_, error_); }
+
+  // Submits the further slabs whose rows lie within the first so many elements of the input.
+  void submit(uint64_t element_count = UINT64_MAX) noexcept;
+
+  bool has_failed() const { return has_failed_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void run(size_t slab, Clock::time_point submitted, Lane& lane) noexcept;
+  uint64_t record(size_t slab, const Report& report);
+  void fail(std::exception_ptr error) noexcept;
+
+  Pool& pool_;
+  const Plan& plan_;
+  const std::stop_token stop_;
+  const Listener listener_;
+  size_t submitted_count_ = 0;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr error_;
+
+  std::mutex mutex_;
+  Report report_;
+  std::vector<bool> is_finished_;
+  size_t first_unfinished_ = 0;
+};
+
+}  // namespace sortwire::server

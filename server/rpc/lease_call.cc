@@ -1,0 +1,73 @@
+#include "server/rpc/lease_call.h"
+
+#include <google/protobuf/util/time_util.h>
+
+namespace sortwire::server {
+
+void LeaseCall::OnReadDone(bool has_message) {
+  const std::lock_guard lock(mutex_);
+  is_reading_ = false;
+  has_message_ = has_message;
+  changed_.notify_one();
+  if (std::exchange(is_open_, true)) return;
+  if (const std::exception_ptr error = error_of([&] { open(); })) Finish(final_status(error));
+}
+
+void LeaseCall::OnWriteDone(bool /*was_sent*/) {
+  const std::lock_guard lock(mutex_);
+  is_writing_ = false;
+}
+
+void LeaseCall::open() {
+  if (!has_message_ || !incoming_.has_open()) throw InvalidArgument("the call's first message is not open");
+  const v1::BufferSpec& spec = incoming_.open();
+  const uint64_t size = spec.size_bytes();
+  if (size == 0) throw InvalidArgument("open.size_bytes is 0; expected 1 or more");
+  if (!v1::BufferKind_IsValid(spec.kind()))
+    throw InvalidArgument("open.kind is ", spec.kind(), "; expected BUFFER_KIND_REMOTE or BUFFER_KIND_SHARED");
+  const BufferKind kind = spec.kind() == v1::BUFFER_KIND_SHARED ? BufferKind::kShared : BufferKind::kRemote;
+  if (kind == BufferKind::kShared && resources_.shared_socket.empty())
+    throw InvalidArgument("open.kind is BUFFER_KIND_SHARED, but this server has no --shared-socket");
+
+  thread_ = std::jthread([this, kind, size, reservation = resources_.admission.reserve_buffer(size)]() mutable {
+    // The buffer is gone before the client hears, so that its next call finds the memory free.
+    Finish(final_status(error_of([&] { hold(kind, size, std::move(reservation)); })));
+  });
+}
+
+void LeaseCall::hold(BufferKind kind, uint64_t size, Admission::Reservation reservation) {
+  const BufferTable::Entry entry(resources_.buffers,
+                                 std::make_shared<Buffer>(kind, size, std::move(reservation), resources_.pool));
+  v1::OpenBufferResponse message;
+  v1::BufferLease& lease = *message.mutable_lease();
+  lease.set_buffer_id(entry.buffer().id());
+  lease.set_ticket(entry.ticket());
+  *lease.mutable_heartbeat_interval() =
+      google::protobuf::util::TimeUtil::MillisecondsToDuration(resources_.lease_timeout.count() / 4);
+  while (exchange(message, entry.buffer())) message.mutable_heartbeat();
+}
+
+// Sends the message, and waits for a heartbeat. Returns false when the client has closed its side.
+bool LeaseCall::exchange(const v1::OpenBufferResponse& message, Buffer& buffer) {
+  std::unique_lock lock(mutex_);
+  // A client that never reads its answers simply gets fewer.
+  if (!std::exchange(is_writing_, true)) {
+    outgoing_ = message;
+    StartWrite(&outgoing_);
+  }
+  is_reading_ = true;
+  StartRead(&incoming_);
+  const std::stop_token exiting = resources_.exiting.get_token();
+  const bool has_heard = changed_.wait_for(lock, exiting, resources_.lease_timeout, [&] { return !is_reading_; });
+  if (exiting.stop_requested()) {
+    buffer.leave_pages_to_client();
+    throw Unavailable("the server is shutting down");
+  }
+  if (!has_heard)
+    throw DeadlineExceeded("no heartbeat came for ", resources_.lease_timeout.count(), " ms, so the buffer is closed");
+  if (has_message_ && !incoming_.has_heartbeat())
+    throw InvalidArgument("a message after open is not a heartbeat; a call holds one buffer");
+  return has_message_;
+}
+
+}  // namespace sortwire::server

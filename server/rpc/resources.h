@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <string>
+
+#include "server/admission.h"
+#include "server/buffers/buffer_table.h"
+#include "server/pool/pool.h"
+
+namespace sortwire::server {
+
+// What all calls share.
+struct Resources {
+  Admission& admission;
+  Pool& pool;
+  std::chrono::milliseconds lease_timeout;
+  // Empty when shared buffers are off.
+  std::string shared_socket = {};
+  BufferTable buffers = {};
+  // Asked to stop once the jobs have drained.
+  std::stop_source exiting = {};
+};
+
+}  // namespace sortwire::server

@@ -1,0 +1,52 @@
+// A lane whose scratch and staging are full of an earlier job's bytes. None may reach a result.
+
+#include <gmock/gmock.h>
+
+#include "kernels/cuda/engine.h"
+#include "server/pool/gpu_lane.h"
+#include "tests/conformance/suite.h"
+#include "tests/kernels/backends.h"
+
+namespace sortwire::test {
+namespace {
+
+constexpr std::byte kPoison{0xa5};
+
+class PoisonedLane {
+ public:
+  Answer run(const Case& given) {
+    Answer answer = blank_answer(given);
+    const Job job = host_job(given, answer);
+    if (job.shape.max_result_count() == 0) return answer;
+    poison(gpu_.footprint(job.shape));
+    answer.kernels = lane_.run(job, server::Inputs::kPrivate).kernels.names();
+    return answer;
+  }
+
+ private:
+  void poison(uint64_t scratch_bytes) {
+    Answer unused = blank_answer(poison_);
+    lane_.run(host_job(poison_, unused), server::Inputs::kPrivate);
+    cuda::check(cudaMemset(memory_.get(), static_cast<int>(kPoison), scratch_bytes), "poison scratch");
+    cuda::check(cudaDeviceSynchronize(), "poison scratch");
+  }
+
+  // As large as an express lane's staging.
+  const Case poison_ = Case::top_k(KeyType::kU8, Blob(server::kSmallJobBytes, kPoison), 1, 1);
+  const server::Gpu gpu_{0, "cuda:0", cuda::current_device_limits()};
+  server::CudaAllocator allocator_;
+  server::DeviceMemory memory_ = allocator_.device(2 * kGiB);
+  server::Arena arena_{{memory_.get(), 2 * kGiB}};
+  server::GpuLane lane_{gpu_, server::LaneKind::kExpress, arena_, allocator_};
+};
+
+Answer run_poisoned(const Case& given) {
+  static PoisonedLane& lane = *new PoisonedLane();  // Not destroyed, since CUDA may have ended by then.
+  return lane.run(given);
+}
+
+INSTANTIATE_TEST_SUITE_P(Lane, Conformance, testing::Values(Backend{"Poisoned", run_poisoned, true}),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace sortwire::test

@@ -1,0 +1,49 @@
+import signal
+import subprocess
+import time
+
+import pytest
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(params=["cpu", "0"])
+def address(request, start_server, tmp_path_factory):
+    if request.param != "cpu":
+        request.getfixturevalue("gpu")
+    socket = tmp_path_factory.mktemp("s") / "shared"
+    flags = ["--devices", request.param, "--device-memory", "1GiB", "--lease-timeout", "2"]
+    return start_server("--listen", "127.0.0.1:0", "--shared-socket", socket, *flags)[1]
+
+
+@pytest.mark.parametrize(
+    ("how", "flags"),
+    [
+        (signal.SIGKILL, ["--transport", "stream"]),
+        (signal.SIGKILL, ["--transport", "remote"]),
+        (signal.SIGKILL, ["--transport", "shared"]),
+        (signal.SIGKILL, ["--memory", "uploaded"]),
+        (signal.SIGKILL, ["--memory", "shared"]),
+        (signal.SIGSTOP, ["--memory", "shared"]),
+    ],
+)
+def test_memory_of_a_client_lost_in_mid_job_returns_to_the_budget(build, cli, address, how, flags):
+    def is_idle():
+        return b"host memory  0 B of" in cli("status", "--server", address).stdout
+
+    job = ["bench", "--shape", "2x2000000", "--concurrency", "2", "--server", address]
+    with subprocess.Popen([build / "bin/sortwire", *job, "--duration", "60", *flags]) as client:
+        try:
+            eventually(lambda: not is_idle())
+            time.sleep(0.7)
+            assert client.poll() is None
+            client.send_signal(how)
+            eventually(is_idle)
+        finally:
+            client.kill()
+    cli(*job, "--duration", "0", *flags)
