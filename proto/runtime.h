@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
 
 #include <mutex>
@@ -14,6 +15,10 @@ inline void keep_grpc_running() {
   static std::once_flag once;
   std::call_once(once, grpc_init);
 }
+
+// Debian builds Abseil with its deadlock detector on, which takes one global lock inside each of gRPC's. This is
+// for programs to call: a library must not decide it for them.
+inline void turn_off_lock_checks() { absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore); }
 
 inline std::vector<std::pair<std::string, int>> tuning() {
   std::vector<std::pair<std::string, int>> result;

@@ -13,10 +13,14 @@ else()
   target_sources(sortwire_jobs PRIVATE pool/no_gpu.cc)
 endif()
 
+add_library(sortwire_health STATIC)
+sortwire_compile_protos(sortwire_health rpc/health)
+target_link_libraries(sortwire_health PUBLIC PkgConfig::grpc)
+
 add_executable(sortwire-server
-  buffers/ticket_office.cc main.cc rpc/buffer_calls.cc rpc/decode.cc rpc/encode.cc rpc/lease_call.cc rpc/server.cc
-  rpc/service.cc rpc/stream_call.cc unix_socket.cc)
-target_link_libraries(sortwire-server PRIVATE sortwire_jobs sortwire_proto "${SORTWIRE_GRPC_REFLECTION}")
+  buffers/ticket_office.cc main.cc rpc/buffer_calls.cc rpc/decode.cc rpc/encode.cc rpc/event_loop.cc rpc/health.cc
+  rpc/lease_call.cc rpc/server.cc rpc/services.cc rpc/stream_call.cc unix_socket.cc)
+target_link_libraries(sortwire-server PRIVATE sortwire_health sortwire_jobs sortwire_proto "${SORTWIRE_GRPC_REFLECTION}")
 target_compile_definitions(sortwire-server PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)  # Flag parsing, which is slow to optimise.
 install(TARGETS sortwire-server)

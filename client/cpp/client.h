@@ -20,7 +20,7 @@ struct ClientOptions {
   // For a whole call, its retries included.
   std::optional<std::chrono::milliseconds> timeout = {};
   Transport transport = Transport::kAuto;
-  // To each server, for large jobs, each of which takes up to as many threads. Small jobs have one more.
+  // The most to each server for large jobs, each of which takes up to as many threads. Small jobs have their own.
   size_t connections = 8;
 };
 

@@ -1,6 +1,5 @@
 #include "client/cpp/delivery.h"
 
-#include <cstdlib>
 #include <utility>
 
 #include "client/cpp/call.h"
@@ -108,7 +107,8 @@ class Attempt {
     has_sent_the_job_ = true;
     const uint64_t bytes = call_.travelling_bytes();
     const bool is_small = bytes < kStreamFrom && call_.fits_unary();
-    const Connection& connection = bytes < kSharedFrom && !getenv("TUNE_SPREAD") ? endpoint_.express() : route_[0];
+    std::optional<Route> express;
+    const Connection& connection = bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, Scope())[0] : route_[0];
     Report report = transport_ == Transport::kUnary || (transport_ != Transport::kStream && is_small)
                         ? call_.send_unary(connection, route_.scope())
                         : call_.send_stream(connection, route_.scope());

@@ -25,12 +25,12 @@ bool can_reach(const std::string& socket) {
 }  // namespace
 
 Endpoint::Endpoint(const std::string& address, size_t connection_count)
-    : address_(address), express_(address), bulk_(address, connection_count) {}
+    : address_(address), express_(address, connection_count), bulk_(address, connection_count) {}
 
-v1::GetServerInfoResponse Endpoint::info(const Scope& scope) const {
+v1::GetServerInfoResponse Endpoint::info(const Scope& scope) {
   Context context(scope);
   v1::GetServerInfoResponse message;
-  wire::throw_unless_ok(express_.stub().GetServerInfo(&context, {}, &message));
+  wire::throw_unless_ok(Route(express_, 1, scope)[0].stub().GetServerInfo(&context, {}, &message));
   return message;
 }
 
@@ -54,7 +54,7 @@ std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& 
   };
   std::unique_ptr<Buffer> buffer;
   try {
-    buffer = std::make_unique<Buffer>(express_, size, shared_socket, route.scope());
+    buffer = std::make_unique<Buffer>(Route(express_, 1, {})[0], size, shared_socket, route.scope());
   } catch (const NotFound& error) {
     throw give_up_sharing(error);
   } catch (const InvalidArgument& error) {

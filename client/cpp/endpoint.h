@@ -21,10 +21,10 @@ class Endpoint {
 
   const std::string& address() const { return address_; }
   // For small calls and heartbeats, which so never queue behind bulk.
-  const Connection& express() const { return express_; }
+  ConnectionPool& express() { return express_; }
   ConnectionPool& bulk() { return bulk_; }
 
-  v1::GetServerInfoResponse info(const Scope& scope) const;
+  v1::GetServerInfoResponse info(const Scope& scope);
 
   // Empty unless the server offers shared memory and is on this machine.
   std::string shared_socket(const Scope& scope);
@@ -46,7 +46,7 @@ class Endpoint {
 
  private:
   const std::string address_;
-  const Connection express_;
+  ConnectionPool express_;
   ConnectionPool bulk_;
   std::atomic<Clock::time_point> no_buffers_until_ = Clock::time_point::min();
   std::atomic<Clock::time_point> last_failure_ = Clock::time_point::min();

@@ -34,6 +34,7 @@ void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
     const std::lock_guard lock(mutex_);
     (kind == LaneKind::kExpress ? express_ : bulk_).push(job, {bytes, std::move(work)});
     load_ += bytes;
+    ++waiting_;
   }
   pushed_.notify_all();
 }
@@ -41,10 +42,13 @@ void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
 void Member::serve(const std::stop_token& stop, Lane& lane, LaneKind kind) {
   // A bulk lane prefers bulk work, which no other lane would do.
   const auto queue = [&]() -> auto& { return kind == LaneKind::kBulk && !bulk_.empty() ? bulk_ : express_; };
+  static const int spin = getenv("TUNE_SPIN") ? atoi(getenv("TUNE_SPIN")) : 0;
   while (true) {
+    for (auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(spin); kind == LaneKind::kBulk && waiting_ == 0 && std::chrono::steady_clock::now() < end;) __builtin_ia32_pause();
     std::unique_lock lock(mutex_);
     if (!pushed_.wait(lock, stop, [&] { return !queue().empty(); })) return;
     const Item item = queue().pop();
+    --waiting_;
     lock.unlock();
     item.work(lane);
     load_ -= item.bytes;

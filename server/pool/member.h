@@ -53,6 +53,7 @@ class Member {
 
   std::unique_ptr<Device> device_;
   std::atomic<uint64_t> load_ = 0;
+  std::atomic<int> waiting_ = 0;
   std::mutex mutex_;
   std::condition_variable_any pushed_;
   Queue express_;

@@ -5,31 +5,35 @@
 
 namespace sortwire::server {
 
-class WriteBufferCall final : public grpc::ServerReadReactor<grpc::ByteBuffer> {
+class WriteBufferCall final : public Call {
  public:
-  WriteBufferCall(const BufferTable& buffers, grpc::ByteBuffer& response);
+  static constexpr int kThreads = 2;
+  using Call::Call;
 
-  void OnReadDone(bool has_message) override;
-  void OnDone() override { delete this; }
+  grpc::ServerAsyncReader<grpc::ByteBuffer, grpc::ByteBuffer> stream{&context_};
 
  private:
-  const BufferTable& buffers_;
+  void start() override { read_next(); }
+  void read_next();
+  void on_read(bool has_message);
+
   grpc::ByteBuffer incoming_;
 };
 
-class ReadBufferCall final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
+class ReadBufferCall final : public Call {
  public:
-  ReadBufferCall(const BufferTable& buffers, grpc::ByteBuffer request);
+  static constexpr int kThreads = 2;
+  using Call::Call;
 
-  void OnWriteDone(bool was_sent) override;
-  void OnDone() override { delete this; }
+  grpc::ByteBuffer request;
+  grpc::ServerAsyncWriter<grpc::ByteBuffer> stream{&context_};
 
  private:
-  void write_next();
+  void start() override;
+  void write_next(bool is_connected);
   void finish(const std::exception_ptr& error);
 
   BufferRange unsent_;
-  grpc::ByteBuffer outgoing_;
 };
 
 }  // namespace sortwire::server

@@ -2,24 +2,18 @@
 
 #include <google/protobuf/util/time_util.h>
 
+#include <thread>
+
 namespace sortwire::server {
 
-void LeaseCall::OnReadDone(bool has_message) {
-  const std::lock_guard lock(mutex_);
-  is_reading_ = false;
-  has_message_ = has_message;
-  changed_.notify_one();
-  if (std::exchange(is_open_, true)) return;
-  if (const std::exception_ptr error = error_of([&] { open(); })) Finish(final_status(error));
-}
-
-void LeaseCall::OnWriteDone(bool /*was_sent*/) {
-  const std::lock_guard lock(mutex_);
-  is_writing_ = false;
+void LeaseCall::start() {
+  stream.Read(&incoming_, then([this](bool /*has_message*/) {
+    if (const std::exception_ptr error = error_of([&] { open(); })) finish(error);
+  }));
 }
 
 void LeaseCall::open() {
-  if (!has_message_ || !incoming_.has_open()) throw InvalidArgument("the call's first message is not open");
+  if (!incoming_.has_open()) throw InvalidArgument("the call's first message is not open");
   const v1::BufferSpec& spec = incoming_.open();
   const uint64_t size = spec.size_bytes();
   if (size == 0) throw InvalidArgument("open.size_bytes is 0; expected 1 or more");
@@ -29,10 +23,11 @@ void LeaseCall::open() {
   if (kind == BufferKind::kShared && resources_.shared_socket.empty())
     throw InvalidArgument("open.kind is BUFFER_KIND_SHARED, but this server has no --shared-socket");
 
-  thread_ = std::jthread([this, kind, size, reservation = resources_.admission.reserve_buffer(size)]() mutable {
+  // The server's shutdown waits for the call, and so for the thread.
+  std::thread([=, this, self = shared_from_this(), reservation = resources_.admission.reserve_buffer(size)]() mutable {
     // The buffer is gone before the client hears, so that its next call finds the memory free.
-    Finish(final_status(error_of([&] { hold(kind, size, std::move(reservation)); })));
-  });
+    finish(error_of([&] { hold(kind, size, std::move(reservation)); }));
+  }).detach();
 }
 
 void LeaseCall::hold(BufferKind kind, uint64_t size, Admission::Reservation reservation) {
@@ -51,23 +46,24 @@ void LeaseCall::hold(BufferKind kind, uint64_t size, Admission::Reservation rese
 bool LeaseCall::exchange(const v1::OpenBufferResponse& message, Buffer& buffer) {
   std::unique_lock lock(mutex_);
   // A client that never reads its answers simply gets fewer.
-  if (!std::exchange(is_writing_, true)) {
-    outgoing_ = message;
-    StartWrite(&outgoing_);
-  }
-  is_reading_ = true;
-  StartRead(&incoming_);
+  if (!is_writing_.exchange(true)) stream.Write(message, then([this](bool /*was_sent*/) { is_writing_ = false; }));
+  has_message_.reset();
+  stream.Read(&incoming_, then([this](bool has_message) {
+    const std::lock_guard hearing(mutex_);
+    has_message_ = has_message;
+    heard_.notify_one();
+  }));
   const std::stop_token exiting = resources_.exiting.get_token();
-  const bool has_heard = changed_.wait_for(lock, exiting, resources_.lease_timeout, [&] { return !is_reading_; });
+  heard_.wait_for(lock, exiting, resources_.lease_timeout, [&] { return has_message_.has_value(); });
   if (exiting.stop_requested()) {
     buffer.leave_pages_to_client();
     throw Unavailable("the server is shutting down");
   }
-  if (!has_heard)
+  if (!has_message_)
     throw DeadlineExceeded("no heartbeat came for ", resources_.lease_timeout.count(), " ms, so the buffer is closed");
-  if (has_message_ && !incoming_.has_heartbeat())
+  if (*has_message_ && !incoming_.has_heartbeat())
     throw InvalidArgument("a message after open is not a heartbeat; a call holds one buffer");
-  return has_message_;
+  return *has_message_;
 }
 
 }  // namespace sortwire::server

@@ -1,38 +1,36 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
+#include <optional>
 
 #include "server/rpc/call.h"
-#include "sortwire/v1/service.pb.h"
+#include "sortwire/v1/service.grpc.pb.h"
 
 namespace sortwire::server {
 
-// OpenBuffer. Making and releasing a large buffer take too long for gRPC's threads, so each lease has its own.
-class LeaseCall final : public grpc::ServerBidiReactor<v1::OpenBufferRequest, v1::OpenBufferResponse> {
+// OpenBuffer. Making and releasing a large buffer take too long for the event loop, so each lease has its own.
+class LeaseCall final : public Call {
  public:
-  explicit LeaseCall(Resources& resources) : resources_(resources) { StartRead(&incoming_); }
+  static constexpr int kThreads = 0;
+  using Call::Call;
 
-  void OnReadDone(bool has_message) override;
-  void OnWriteDone(bool was_sent) override;
-  void OnDone() override { delete this; }
+  grpc::ServerAsyncReaderWriter<v1::OpenBufferResponse, v1::OpenBufferRequest> stream{&context_};
 
  private:
+  void start() override;
   void open();
   void hold(BufferKind kind, uint64_t size, Admission::Reservation reservation);
   bool exchange(const v1::OpenBufferResponse& message, Buffer& buffer);
+  void finish(const std::exception_ptr& error) { stream.Finish(final_status(error), last_step()); }
 
-  Resources& resources_;
   v1::OpenBufferRequest incoming_;
-  v1::OpenBufferResponse outgoing_;
   std::mutex mutex_;
-  std::condition_variable_any changed_;
-  bool is_open_ = false;
-  bool is_reading_ = true;
-  bool is_writing_ = false;
-  bool has_message_ = false;
-  std::jthread thread_;
+  std::condition_variable_any heard_;
+  // Whether the last read brought a message. Absent while it is under way.
+  std::optional<bool> has_message_;
+  std::atomic<bool> is_writing_ = false;
 };
 
 }  // namespace sortwire::server

@@ -18,7 +18,8 @@ struct Resources {
   // Empty when shared buffers are off.
   std::string shared_socket = {};
   BufferTable buffers = {};
-  // Asked to stop once the jobs have drained.
+  // Asked to stop when shutdown begins, and once the jobs have drained.
+  std::stop_source draining = {};
   std::stop_source exiting = {};
 };
 

@@ -2,14 +2,12 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <spdlog/fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include "proto/limits.h"
 #include "proto/runtime.h"
-#include "server/rpc/service.h"
-#include "sortwire/v1/service.grpc.pb.h"
+#include "server/rpc/services.h"
 
 namespace sortwire::server {
 namespace {
@@ -27,13 +25,14 @@ void configure(grpc::ServerBuilder& builder) {
 }  // namespace
 
 Server::Server(const std::vector<std::string>& addresses, Resources& resources)
-    : resources_(resources), service_(make_service(resources)) {
+    : resources_(resources), services_(std::make_unique<Services>()) {
   wire::keep_grpc_running();
-  grpc::EnableDefaultHealthCheckService(true);
+  if (!getenv("TUNE_CHECKS")) wire::turn_off_lock_checks();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   configure(builder);
-  builder.RegisterService(service_.get());
+  services_->add_to(builder);
+  loop_ = std::make_unique<EventLoop>(builder.AddCompletionQueue());
   std::vector<int> ports(addresses.size());
   for (size_t i = 0; i < addresses.size(); ++i)
     builder.AddListeningPort(addresses[i], grpc::InsecureServerCredentials(), &ports[i]);
@@ -43,7 +42,8 @@ Server::Server(const std::vector<std::string>& addresses, Resources& resources)
         fmt::format("cannot listen on {}: expected HOST:PORT or unix:PATH, of this machine and not in use",
                     fmt::join(addresses, " and ")));
   }
-  server_->GetHealthCheckService()->SetServingStatus(v1::SortService::service_full_name(), true);
+  loop_->start();
+  services_->serve(resources, *loop_);
   for (size_t i = 0; i < addresses.size(); ++i) {
     const std::string& address = addresses[i];
     spdlog::info("listening on {}",
@@ -56,7 +56,7 @@ Server::~Server() = default;
 // gRPC's own grace period would answer new calls with CANCELLED, and one open health watch would use all of
 // it.
 void Server::shut_down(std::chrono::milliseconds grace) {
-  server_->GetHealthCheckService()->Shutdown();
+  resources_.draining.request_stop();
   if (!resources_.admission.drain(grace)) spdlog::warn("cancelling the jobs that are still in progress");
   resources_.exiting.request_stop();
   constexpr std::chrono::milliseconds kTimeToSendLastReplies(500);

@@ -1,18 +1,18 @@
 #pragma once
 
+#include <grpcpp/server.h>
+
 #include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "server/rpc/event_loop.h"
 #include "server/rpc/resources.h"
 
-namespace grpc {
-class Server;
-class Service;
-}  // namespace grpc
-
 namespace sortwire::server {
+
+class Services;
 
 // Serves the protocol, with health and reflection, from construction until shut_down().
 class Server {
@@ -25,7 +25,8 @@ class Server {
 
  private:
   Resources& resources_;
-  std::unique_ptr<grpc::Service> service_;
+  const std::unique_ptr<Services> services_;
+  std::unique_ptr<EventLoop> loop_;
   std::unique_ptr<grpc::Server> server_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/rpc/admit.h"
 #include "server/rpc/encode.h"
 
 namespace sortwire::server {
@@ -17,14 +18,11 @@ DecodedRequest decode_header(const v1::StreamSortRequest& header, const BufferTa
 
 }  // namespace
 
-StreamCall* StreamCall::start(Resources& resources) {
-  const auto call = std::make_shared<StreamCall>(resources);
-  call->self_ = call;
-  call->StartRead(&call->incoming_);
-  return call.get();
+void StreamCall::read_next() {
+  stream.Read(&incoming_, then([this](bool has_message) { on_read(has_message); }));
 }
 
-void StreamCall::OnReadDone(bool has_message) {
+void StreamCall::on_read(bool has_message) {
   if (is_accepting_) {
     const std::exception_ptr error = error_of([&] {
       if (has_message) return accept_message();
@@ -34,7 +32,7 @@ void StreamCall::OnReadDone(bool has_message) {
     if (error || !has_message || (run_ && run_->has_failed())) stop_accepting(error);
   }
   const std::lock_guard lock(mutex_);
-  if (has_message && !is_finished_) StartRead(&incoming_);
+  if (has_message && !is_finished_) read_next();
 }
 
 void StreamCall::accept_message() {
@@ -73,7 +71,7 @@ void StreamCall::accept_header(const v1::StreamSortRequest& header) {
 void StreamCall::start_run() {
   JobRun::Listener listener{
       .on_done =
-          [this, self = self_](const Report& report, const std::exception_ptr& error) {
+          [this, self = shared_from_this()](const Report& report, const std::exception_ptr& error) {
             update([&] {
               report_ = report;
               if (!error_) error_ = error;
@@ -94,13 +92,6 @@ void StreamCall::stop_accepting(const std::exception_ptr& error) {
   run_.reset();
 }
 
-void StreamCall::OnWriteDone(bool was_sent) {
-  update([&] {
-    is_writing_ = false;
-    if (!was_sent && !error_) error_ = std::make_exception_ptr(Cancelled("the client went away"));
-  });
-}
-
 template <typename Change>
 void StreamCall::update(const Change& change) {
   const std::lock_guard lock(mutex_);
@@ -109,16 +100,20 @@ void StreamCall::update(const Change& change) {
   std::optional<grpc::ByteBuffer> message;
   if (!error_) error_ = error_of([&] { message = next_message(); });
   if (message) {
-    outgoing_.Swap(&*message);
     is_writing_ = true;
-    return StartWrite(&outgoing_);
+    return stream.Write(*message, then([this](bool was_sent) { on_written(was_sent); }));
   }
   if (!report_) return;
-  // Before the client hears, so that its next job finds the memory free.
-  outgoing_.Clear();
-  job_.reset();
+  job_.reset();  // Before the client hears, so that its next job finds the memory free.
   is_finished_ = true;
-  Finish(final_status(error_));
+  stream.Finish(final_status(error_), last_step());
+}
+
+void StreamCall::on_written(bool was_sent) {
+  update([&] {
+    is_writing_ = false;
+    if (!was_sent && !error_) error_ = std::make_exception_ptr(Cancelled("the client went away"));
+  });
 }
 
 std::optional<grpc::ByteBuffer> StreamCall::next_message() {

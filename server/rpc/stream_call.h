@@ -3,9 +3,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 
 #include "proto/chunks.h"
+#include "server/host_job.h"
 #include "server/job_run.h"
 #include "server/rpc/call.h"
 #include "sortwire/v1/service.pb.h"
@@ -15,18 +15,17 @@ namespace sortwire::server {
 // StreamSort. Its reading side submits each slab as soon as its rows have come, and its writing side sends results
 // as soon as they are in place. Reading never waits for writing, and goes on even after a failure, since the
 // client may write everything before it reads.
-class StreamCall final : public RawStreamReactor {
+class StreamCall final : public Call {
  public:
-  static StreamCall* start(Resources& resources);
+  static constexpr int kThreads = 2;
+  using Call::Call;
 
-  explicit StreamCall(Resources& resources) : resources_(resources) {}
-
-  void OnReadDone(bool has_message) override;
-  void OnWriteDone(bool was_sent) override;
-  void OnCancel() override { stop_.request_stop(); }
-  void OnDone() override { const auto last = std::move(self_); }
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream{&context_};
 
  private:
+  void start() override { read_next(); }
+  void read_next();
+  void on_read(bool has_message);
   void accept_message();
   void accept_header(const v1::StreamSortRequest& header);
   void start_run();
@@ -35,12 +34,8 @@ class StreamCall final : public RawStreamReactor {
   // Makes a change to the state below the mutex, and then starts the next write or finishes the call.
   template <typename Change>
   void update(const Change& change);
+  void on_written(bool was_sent);
   std::optional<grpc::ByteBuffer> next_message();
-
-  Resources& resources_;
-  std::stop_source stop_;
-  // Lanes hold references too, since gRPC can be done with the call before one of them has left it.
-  std::shared_ptr<StreamCall> self_;
 
   // The reading side's own.
   grpc::ByteBuffer incoming_;
@@ -52,7 +47,6 @@ class StreamCall final : public RawStreamReactor {
   // The reading side sets this, and uses it without the lock until it stops accepting.
   std::shared_ptr<HostJob> job_;
   wire::ChunkWriter writer_{wire::kResponseChunkData};
-  grpc::ByteBuffer outgoing_;
   uint64_t ready_count_ = 0;
   // Present once neither the reading side nor any lane uses the job.
   std::optional<Report> report_;

@@ -1,0 +1,54 @@
+#include "server/rpc/event_loop.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernels/cpu/parallel.h"
+
+namespace sortwire::server {
+
+void EventLoop::start() {
+  int count = std::clamp(static_cast<int>(cpu::thread_count()), 2, 16);
+  if (getenv("TUNE_THREADS")) count = atoi(getenv("TUNE_THREADS"));
+  awake_ = count;
+  for (int i = 0; i < count; ++i) threads_.emplace_back([this] { serve(); });
+}
+
+EventLoop::~EventLoop() {
+  queue_->Shutdown();
+  change_demand(static_cast<int>(threads_.size()));
+}
+
+void EventLoop::change_demand(int threads) {
+  const std::lock_guard lock(mutex_);
+  demand_ += threads;
+  if (demand_ >= awake_) all_were_needed_ = Clock::now();
+  for (; awake_ < demand_ && !resting_.empty(); ++awake_) {
+    resting_.back().set_value();
+    resting_.pop_back();
+  }
+}
+
+void EventLoop::serve() {
+  while (true) {
+    rest_unless_needed();
+    void* tag = nullptr;
+    bool is_ok = false;
+    if (!queue_->Next(&tag, &is_ok)) return;
+    const std::unique_ptr<Step> step(static_cast<Step*>(tag));
+    (*step)(is_ok);
+  }
+}
+
+void EventLoop::rest_unless_needed() {
+  // Demand jumps about from one call to the next, and waking a thread is slow.
+  constexpr std::chrono::milliseconds kPatience(20);
+  std::unique_lock lock(mutex_);
+  if (awake_ <= std::max(demand_, 1) || Clock::now() - all_were_needed_ < kPatience) return;
+  --awake_;
+  const std::future<void> alarm = resting_.emplace_back().get_future();
+  lock.unlock();
+  alarm.wait();
+}
+
+}  // namespace sortwire::server
