@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 PROGRAMS = Path(os.environ["SORTWIRE_BUILD_DIR"], "bin")
-SECONDS = 2.0
+SECONDS = 1.5
 
 Figures = dict[str, Any]
 
@@ -26,7 +26,10 @@ class Server:
         return [str(PROGRAMS / "sortwire"), *words, *flags]
 
     def bench(self, shape: str, *flags: str, seconds: float = SECONDS) -> Figures:
-        return dict(json.loads(subprocess.check_output(self.command(shape, *flags, seconds=seconds))))
+        done = subprocess.run(self.command(shape, *flags, seconds=seconds), capture_output=True, text=True)
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr)
+        return dict(json.loads(done.stdout))
 
     def memory(self, field: str) -> int:
         """Bytes of a field of /proc/PID/status, such as VmRSS."""
@@ -36,11 +39,13 @@ class Server:
 
 @contextlib.contextmanager
 def server(*, shares_memory: bool = False, devices: str = "auto") -> Iterator[Server]:
-    """Listens on TCP."""
+    """Listens on TCP, or else on a Unix socket and with shared memory."""
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["--listen", "127.0.0.1:0", "--devices", devices, "--device-memory", "24GiB"]
+        flags = ["--devices", devices, "--device-memory", "24GiB"]
         if shares_memory:
-            flags += ["--shared-socket", f"{folder}/shared"]
+            flags += ["--listen", f"unix:{folder}/socket", "--shared-socket", f"{folder}/shared"]
+        else:
+            flags += ["--listen", "127.0.0.1:0"]
         with subprocess.Popen([PROGRAMS / "sortwire-server", *flags], stderr=subprocess.PIPE, text=True) as process:
             assert process.stderr is not None
             try:

@@ -13,6 +13,7 @@
 #include <iostream>
 #include <optional>
 
+#include "kernels/cpu/parallel.h"
 #include "server/admission.h"
 #include "server/buffers/ticket_office.h"
 #include "server/pool/devices.h"
@@ -34,6 +35,7 @@ struct Settings {
   std::optional<uint64_t> buffer_memory;
   std::string shared_socket;
   double lease_seconds = 30;
+  int busy_poll_microseconds = cpu::thread_count() >= 8 ? 500 : 0;
   std::string log_level = "info";
   bool is_private = false;
 };
@@ -63,6 +65,10 @@ void define_flags(CLI::App& app, Settings& settings) {
                  "Close a buffer whose client has been silent for this long (default 30)")
       ->check(CLI::Range(0.1, 86'400.0).description(""))
       ->type_name("SECONDS");
+  app.add_option("--busy-poll", settings.busy_poll_microseconds,
+                 "How long a thread looks for more work before it sleeps (default 500; 0 below 8 cores)")
+      ->check(CLI::Range(0, 100'000).description(""))
+      ->type_name("MICROSECONDS");
   app.add_option("--log-level", settings.log_level, "debug, info, warn, error or off (default info)")
       ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}).description(""))
       ->type_name("LEVEL");
@@ -116,7 +122,8 @@ void serve(Settings settings) {
   }
   const std::vector<SocketLock> locks(settings.addresses.begin(), settings.addresses.end());
   Admission admission(settings.host_memory, settings.buffer_memory.value_or(settings.host_memory / 2));
-  Pool pool(open_devices(settings.devices, settings.device_memory));
+  const std::chrono::microseconds busy_poll(settings.busy_poll_microseconds);
+  Pool pool(open_devices(settings.devices, settings.device_memory), busy_poll);
   for (const DeviceStatus& device : pool.statuses()) {
     spdlog::info("using {}: {}{}", device.name, device.description,
                  device.memory_bytes == 0 ? "" : ", " + format_bytes(device.memory_bytes) + " held");
@@ -125,7 +132,8 @@ void serve(Settings settings) {
 
   Resources resources{.admission = admission,
                       .pool = pool,
-                      .lease_timeout = std::chrono::milliseconds(std::llround(1000 * settings.lease_seconds))};
+                      .lease_timeout = std::chrono::milliseconds(std::llround(1000 * settings.lease_seconds)),
+                      .busy_poll = busy_poll};
   std::optional<TicketOffice> office;
   if (!settings.shared_socket.empty()) {
     resources.shared_socket = std::filesystem::absolute(settings.shared_socket);

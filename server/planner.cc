@@ -1,17 +1,15 @@
 #include "server/planner.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace sortwire::server {
 
 uint64_t slab_target_bytes(const JobShape& shape, DeviceKind kind) {
   constexpr uint64_t kLargest = 32 * kMiB;
   if (kind == DeviceKind::kCpu) return kLargest;
-  if (const char* tune = getenv("TUNE_SLAB")) return atol(tune) * kKiB;
   // Nothing overlaps the first upload or the last download, so those should be a small part of the whole. But
   // each slab costs some launches.
-  return std::clamp(array_bytes(shape) / 16, 4 * kMiB, kLargest);
+  return std::clamp(array_bytes(shape) / 16, 8 * kMiB, kLargest);
 }
 
 std::vector<Slab> plan_slabs(const Job& job, uint64_t target_bytes,

@@ -44,6 +44,7 @@ nlohmann::ordered_json measure(const BenchCommand& command, const Client& client
   std::vector<Load::Caller> callers;
   callers.reserve(command.concurrency);
   for (unsigned i = 0; i < command.concurrency; ++i) callers.emplace_back(load);
+  fmt::print(stderr, "sortwire: the first result is right; measuring for {} s\n", command.seconds);
   const Clock::time_point start = Clock::now();
   const Clock::time_point end =
       start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(command.seconds));

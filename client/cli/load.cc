@@ -1,5 +1,7 @@
 #include "client/cli/load.h"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <cstring>
 #include <random>
@@ -10,11 +12,20 @@
 namespace sortwire::cli {
 namespace {
 
+// Calls function(begin, end) on stretches that cover [0, count), on all cores.
+template <typename Function>
+void in_stretches(uint64_t count, const Function& function) {
+  tbb::parallel_for(tbb::blocked_range<uint64_t>(0, count, 1 << 16),
+                    [&](const auto& range) { function(range.begin(), range.end()); }, tbb::simple_partitioner());
+}
+
 template <typename T, typename Draw>
-Bytes draw_keys(uint64_t count, Draw draw) {
-  std::mt19937_64 random(count);
+Bytes draw_keys(uint64_t count, const Draw& prototype) {
   Array<T> keys(count);
-  for (T& key : keys) key = static_cast<T>(draw(random));
+  in_stretches(count, [&](uint64_t begin, uint64_t end) {
+    std::mt19937_64 random(begin);
+    std::generate(&keys[begin], keys.data() + end, [&, draw = prototype]() mutable { return static_cast<T>(draw(random)); });
+  });
   return Bytes(std::move(keys));
 }
 
@@ -26,33 +37,35 @@ Bytes make_keys(KeyType type, uint64_t count) {
   });
 }
 
-// Whether `order` names the first entries of the row's stable sort.
-template <typename Bits>
-bool is_first_of_stable_order(std::span<const uint32_t> order, std::span<const Bits> row,
-                              KeyCodec<Bits> codec) {
-  if (std::ranges::max(order) >= row.size()) return false;
-  const auto entry = [&](uint64_t i) { return std::pair(codec.encode(row[i]), i); };
-  if (std::ranges::adjacent_find(order, std::ranges::greater_equal(), entry) != order.end()) return false;
-  const auto last = entry(order.back());
-  uint64_t up_to_last = 0;
-  for (uint64_t i = 0; i < row.size(); ++i) up_to_last += entry(i) <= last ? 1 : 0;
-  return up_to_last == order.size();
-}
-
-// Returns the keys in that order.
+// Returns the keys in that order, having shown that it is the start of each row's stable sort.
 template <typename Bits>
 Bytes prove_order(std::span<const uint32_t> order, std::span<const Bits> keys, const LoadShape& shape,
                   KeyOrder key_order) {
   const uint64_t kept = shape.operation == Operation::kTopK ? std::min(shape.k, shape.length) : shape.length;
   if (order.size() != shape.rows * kept)
     throw Error("the server gave ", order.size(), " indices; expected ", shape.rows * kept);
+  const KeyCodec<Bits> codec(key_order);
+  const auto require = [&](bool is_right, uint64_t row) {
+    if (!is_right) throw Error("the server's order is wrong in row ", row);
+  };
   Array<Bits> sorted(order.size());
-  for (uint64_t row = 0; row < shape.rows; ++row) {
-    const std::span row_keys = keys.subspan(row * shape.length, shape.length);
-    const std::span row_order = order.subspan(row * kept, kept);
-    if (!is_first_of_stable_order(row_order, row_keys, KeyCodec<Bits>(key_order)))
-      throw Error("the server's order is wrong in row ", row);
-    std::ranges::transform(row_order, &sorted[row * kept], [&](uint32_t i) { return row_keys[i]; });
+  in_stretches(order.size(), [&](uint64_t begin, uint64_t end) {
+    for (uint64_t i = begin; i < end; ++i) {
+      require(order[i] < shape.length, i / kept);
+      sorted[i] = keys[i / kept * shape.length + order[i]];
+    }
+  });
+  const auto entry = [&](uint64_t i) { return std::pair<Bits, uint64_t>(codec.encode(sorted[i]), order[i]); };
+  in_stretches(order.size(), [&](uint64_t begin, uint64_t end) {
+    for (uint64_t i = begin; i < end; ++i) require(i % kept == 0 || entry(i - 1) < entry(i), i / kept);
+  });
+  // No key that was left out may come before the last that was kept.
+  for (uint64_t row = 0; kept < shape.length && row < shape.rows; ++row) {
+    const auto last = entry((row + 1) * kept - 1);
+    uint64_t up_to_last = 0;
+    for (uint64_t i = 0; i < shape.length; ++i)
+      up_to_last += std::pair(codec.encode(keys[row * shape.length + i]), i) <= last ? 1 : 0;
+    require(up_to_last == kept, row);
   }
   return Bytes(std::move(sorted));
 }

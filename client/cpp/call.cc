@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "proto/limits.h"
-#include "proto/status.h"
 
 namespace sortwire::client {
 namespace {
@@ -112,15 +111,13 @@ void Call::encode(Message& message, const Put& put) const {
 }
 
 template <typename Message, typename Response>
-Report Call::send_unary(grpc::Status (v1::SortService::Stub::*method)(grpc::ClientContext*, const Message&, Response*),
-                        const Connection& connection, const Scope& scope) const {
+Report Call::send_unary(Connection::Method<Message, Response> method, const Connection& connection, const Scope& scope,
+                        std::chrono::microseconds busy_time) const {
   Message message;
   encode(message, [](const auto& input, v1::Array& field) {
     field.mutable_raw()->assign(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size());
   });
-  Context context(scope);
-  Response response;
-  wire::throw_unless_ok((connection.stub().*method)(&context, message, &response));
+  const Response response = connection.call(method, message, scope, busy_time);
   for (const auto& [id, bytes, range] : outputs) {
     if (range) continue;
     const std::string& raw = result_field(response.result(), id).raw();
@@ -131,9 +128,9 @@ Report Call::send_unary(grpc::Status (v1::SortService::Stub::*method)(grpc::Clie
   return decode(response.report(), Transport::kUnary);
 }
 
-Report Call::send_unary(const Connection& connection, const Scope& scope) const {
-  return shape_.k ? send_unary(&v1::SortService::Stub::TopK, connection, scope)
-                  : send_unary(&v1::SortService::Stub::Sort, connection, scope);
+Report Call::send_unary(const Connection& connection, const Scope& scope, std::chrono::microseconds busy_time) const {
+  return shape_.k ? send_unary(&Connection::Stub::AsyncTopK, connection, scope, busy_time)
+                  : send_unary(&Connection::Stub::AsyncSort, connection, scope, busy_time);
 }
 
 Report Call::send_stream(const Connection& connection, const Scope& scope) const {

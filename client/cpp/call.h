@@ -30,7 +30,7 @@ class Call {
   uint64_t travelling_bytes() const;
   bool fits_unary() const;
 
-  Report send_unary(const Connection& connection, const Scope& scope) const;
+  Report send_unary(const Connection& connection, const Scope& scope, std::chrono::microseconds busy_time) const;
   Report send_stream(const Connection& connection, const Scope& scope) const;
 
   std::vector<CallArray<const std::byte>> inputs;
@@ -40,8 +40,8 @@ class Call {
   template <typename Message, typename Put>
   void encode(Message& message, const Put& put) const;
   template <typename Message, typename Response>
-  Report send_unary(grpc::Status (v1::SortService::Stub::*method)(grpc::ClientContext*, const Message&, Response*),
-                    const Connection& connection, const Scope& scope) const;
+  Report send_unary(Connection::Method<Message, Response> method, const Connection& connection, const Scope& scope,
+                    std::chrono::microseconds busy_time) const;
 
   const JobShape& shape_;
   std::vector<uint64_t> row_k_;

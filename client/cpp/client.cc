@@ -1,7 +1,6 @@
 #include "client/cpp/client.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 
 #include "client/cpp/checked_job.h"
@@ -34,8 +33,7 @@ std::vector<ResidentTable::Entry> residents_of(const Job& job, const ResidentTab
 // A part for each connection, of a size that repays a call and that any server has room for.
 std::vector<Slab> cut_into_parts(const Job& job, size_t connections) {
   const uint64_t bytes = array_bytes(job.shape);
-  static const uint64_t kMost = getenv("TUNE_PART") ? atol(getenv("TUNE_PART")) * kMiB : 32 * kMiB;
-  const uint64_t target = std::clamp(divide_up(bytes, connections), 2 * kMiB, kMost);
+  const uint64_t target = std::clamp(divide_up(bytes, connections), 2 * kMiB, 32 * kMiB);
   if (bytes <= target) return {{0, job.shape}};
   return cut_into_slabs(job, [&](const JobShape& part) { return array_bytes(part) <= target; });
 }
@@ -64,7 +62,7 @@ Result Client::run(const Request& request, const Destinations& into) const {
 
   std::mutex mutex;
   const auto run_part = [&](size_t part, Endpoint& endpoint, const Route& route) {
-    Report report = deliver(SlabJob(job, parts[part]).job(), options.transport, state_->residents, endpoint, route);
+    Report report = deliver(SlabJob(job, parts[part]).job(), options, state_->residents, endpoint, route);
     const std::lock_guard lock(mutex);
     checked.result.report.add(std::move(report));
   };

@@ -22,6 +22,9 @@ struct ClientOptions {
   Transport transport = Transport::kAuto;
   // The most to each server for large jobs, each of which takes up to as many threads. Small jobs have their own.
   size_t connections = 8;
+  // A call through shared memory waits this long before it sleeps, which saves some 0.2 ms. At most a quarter of the
+  // cores do so at once.
+  std::chrono::microseconds busy_poll = std::chrono::milliseconds(5);
 };
 
 struct SortOptions {

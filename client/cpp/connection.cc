@@ -3,7 +3,9 @@
 #include <grpcpp/generic/generic_stub.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
+#include <thread>
 #include <utility>
 
 #include "kernels/core/error.h"
@@ -15,7 +17,6 @@ namespace {
 
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
   wire::keep_grpc_running();
-  if (getenv("TUNE_NOCHECKS")) wire::turn_off_lock_checks();
   grpc::ChannelArguments arguments;
   // Otherwise all channels to one address would share a socket.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
@@ -23,7 +24,7 @@ std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   // gRPC's own retries would keep a copy of what has been sent.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  for (const auto& [name, value] : wire::tuning()) arguments.SetInt(name, value);
+  for (const auto& [name, value] : wire::kFlowControl) arguments.SetInt(name, value);
   return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
 }
 
@@ -110,6 +111,16 @@ class Loan {
 
 Connection::Connection(const std::string& address)
     : channel_(open_channel(address)), stub_(v1::SortService::NewStub(channel_)) {}
+
+void Connection::await(grpc::CompletionQueue& queue, std::chrono::microseconds busy_time) {
+  static const unsigned most_busy = std::thread::hardware_concurrency() / 4;
+  static std::atomic<unsigned> waiting = 0;
+  const bool may_poll = ++waiting <= most_busy;
+  void* tag = nullptr;
+  bool is_ok = false;
+  wire::next_event(queue, may_poll ? busy_time : std::chrono::microseconds(0), &tag, &is_ok);
+  --waiting;
+}
 
 void Connection::exchange(const char* method, const Scope& scope, const Sender& sender,
                           const Receiver& receiver) const {

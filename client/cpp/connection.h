@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "proto/payload.h"
+#include "proto/status.h"
 #include "sortwire/v1/service.grpc.pb.h"
 
 namespace sortwire::client {
@@ -33,21 +34,41 @@ class Context : public grpc::ClientContext {
 // One socket to a server, made on first use.
 class Connection {
  public:
+  using Stub = v1::SortService::Stub;
+  template <typename Request, typename Response>
+  using Method = std::unique_ptr<grpc::ClientAsyncResponseReader<Response>> (Stub::*)(grpc::ClientContext*, const Request&,
+                                                                                      grpc::CompletionQueue*);
   // Gives the next message to send, or nothing after the last.
   using Sender = std::function<std::optional<grpc::ByteBuffer>(const wire::Lender&)>;
   using Receiver = std::function<void(grpc::ByteBuffer&)>;
 
   explicit Connection(const std::string& address);
 
-  v1::SortService::Stub& stub() const { return *stub_; }
+  Stub& stub() const { return *stub_; }
+
+  // Makes a unary call, and throws unless its status is OK.
+  template <typename Request, typename Response>
+  Response call(Method<Request, Response> method, const Request& request, const Scope& scope,
+                std::chrono::microseconds busy_time = {}) const {
+    grpc::CompletionQueue queue;
+    Context context(scope);
+    Response response;
+    grpc::Status status;
+    (stub().*method)(&context, request, &queue)->Finish(&response, &status, nullptr);
+    await(queue, busy_time);
+    wire::throw_unless_ok(status);
+    return response;
+  }
 
   // Makes a streaming call, sending and receiving at the same time. Throws unless its status is OK. Either way,
   // gRPC is then done with the memory that was lent to it.
   void exchange(const char* method, const Scope& scope, const Sender& sender, const Receiver& receiver) const;
 
  private:
+  static void await(grpc::CompletionQueue& queue, std::chrono::microseconds busy_time);
+
   std::shared_ptr<grpc::Channel> channel_;
-  std::shared_ptr<v1::SortService::Stub> stub_;
+  std::shared_ptr<Stub> stub_;
 };
 
 // Several connections to one server. One carries about 1 GB/s, whatever the network could.

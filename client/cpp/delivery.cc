@@ -1,5 +1,6 @@
 #include "client/cpp/delivery.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "client/cpp/call.h"
@@ -17,8 +18,8 @@ enum class Buffers : uint8_t { kNone, kResidents, kAny };
 
 class Attempt {
  public:
-  Attempt(const Job& job, Transport transport, Endpoint& endpoint, const Route& route)
-      : call_(job), transport_(transport), endpoint_(endpoint), route_(route) {}
+  Attempt(const Job& job, const ClientOptions& options, Endpoint& endpoint, const Route& route)
+      : call_(job), transport_(options.transport), busy_time_(options.busy_poll), endpoint_(endpoint), route_(route) {}
 
   Report run(const ResidentTable& residents, Buffers buffers) {
     if (buffers != Buffers::kNone) {
@@ -26,7 +27,7 @@ class Attempt {
       name_residents(call_.outputs, residents);
     }
     const std::optional<std::string> socket = buffers == Buffers::kAny ? choose_buffer() : std::nullopt;
-    Report report = socket ? send_through_buffer(*socket) : send();
+    Report report = socket ? send_through_buffer(*socket) : send(std::ranges::any_of(named_, &Buffer::is_shared));
     for (const auto& buffer : named_) report.transports.insert(transport_of(*buffer));
     report.servers = {endpoint_.address()};
     return report;
@@ -96,21 +97,21 @@ class Attempt {
     name(call_.outputs, outputs);
 
     buffer->write(inputs, route_);
-    Report report = send();
+    Report report = send(buffer->is_shared());
     buffer->read(outputs, route_);
     report.transports = {transport_of(*buffer)};
     endpoint_.give_back(std::move(buffer));
     return report;
   }
 
-  Report send() {
+  Report send(bool shares_memory) {
     has_sent_the_job_ = true;
     const uint64_t bytes = call_.travelling_bytes();
     const bool is_small = bytes < kStreamFrom && call_.fits_unary();
     std::optional<Route> express;
     const Connection& connection = bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, Scope())[0] : route_[0];
     Report report = transport_ == Transport::kUnary || (transport_ != Transport::kStream && is_small)
-                        ? call_.send_unary(connection, route_.scope())
+                        ? call_.send_unary(connection, route_.scope(), shares_memory ? busy_time_ : std::chrono::microseconds(0))
                         : call_.send_stream(connection, route_.scope());
     if (bytes == 0 && !named_.empty()) report.transports.clear();
     return report;
@@ -118,6 +119,7 @@ class Attempt {
 
   Call call_;
   const Transport transport_;
+  const std::chrono::microseconds busy_time_;
   Endpoint& endpoint_;
   const Route& route_;
   std::vector<std::shared_ptr<Resident>> residents_;
@@ -128,15 +130,15 @@ class Attempt {
 
 }  // namespace
 
-Report deliver(const Job& job, Transport transport, const ResidentTable& residents, Endpoint& endpoint,
+Report deliver(const Job& job, const ClientOptions& options, const ResidentTable& residents, Endpoint& endpoint,
                const Route& route) {
-  const bool may_do_without = transport != Transport::kRemote && transport != Transport::kShared;
+  const bool may_do_without = options.transport != Transport::kRemote && options.transport != Transport::kShared;
   Buffers buffers = Buffers::kAny;
   const auto use_fewer = [&] { buffers = buffers == Buffers::kAny ? Buffers::kResidents : Buffers::kNone; };
   bool has_renewed = false;
   bool has_made_room = false;
   while (true) {
-    Attempt attempt(job, transport, endpoint, route);
+    Attempt attempt(job, options, endpoint, route);
     try {
       return attempt.run(residents, buffers);
     } catch (const NotFound&) {

@@ -1,14 +1,14 @@
 // Gets one job to one server and its result back, by the quickest transport that works.
 #pragma once
 
+#include "client/cpp/client.h"
 #include "client/cpp/endpoint.h"
-#include "client/cpp/request.h"
 #include "client/cpp/resident.h"
 #include "kernels/core/job.h"
 
 namespace sortwire::client {
 
-Report deliver(const Job& job, Transport transport, const ResidentTable& residents, Endpoint& endpoint,
+Report deliver(const Job& job, const ClientOptions& options, const ResidentTable& residents, Endpoint& endpoint,
                const Route& route);
 
 }  // namespace sortwire::client

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "kernels/core/sizes.h"
-#include "proto/status.h"
 #include "proto/tickets.h"
 
 namespace sortwire::client {
@@ -28,10 +27,7 @@ Endpoint::Endpoint(const std::string& address, size_t connection_count)
     : address_(address), express_(address, connection_count), bulk_(address, connection_count) {}
 
 v1::GetServerInfoResponse Endpoint::info(const Scope& scope) {
-  Context context(scope);
-  v1::GetServerInfoResponse message;
-  wire::throw_unless_ok(Route(express_, 1, scope)[0].stub().GetServerInfo(&context, {}, &message));
-  return message;
+  return Route(express_, 1, scope)[0].call(&Connection::Stub::AsyncGetServerInfo, v1::GetServerInfoRequest(), scope);
 }
 
 std::string Endpoint::shared_socket(const Scope& scope) {

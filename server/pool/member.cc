@@ -1,15 +1,15 @@
 #include "server/pool/member.h"
 
 #include <algorithm>
-#include <cstdlib>
+
+#include "kernels/core/busy_poll.h"
 
 namespace sortwire::server {
 
-Member::Member(std::unique_ptr<Device> device) : device_(std::move(device)) {
+Member::Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_time)
+    : device_(std::move(device)), busy_time_(busy_time) {
   // Three bulk lanes let one slab upload while a second is sorted and a third downloads.
-  std::vector<LaneKind> kinds(getenv("TUNE_LANES") ? atoi(getenv("TUNE_LANES")) : 3, LaneKind::kBulk);
-  kinds.push_back(LaneKind::kExpress);
-  for (const LaneKind kind : kinds) {
+  for (const LaneKind kind : {LaneKind::kExpress, LaneKind::kBulk, LaneKind::kBulk, LaneKind::kBulk}) {
     threads_.emplace_back([this, kind, lane = device_->make_lane(kind)](const std::stop_token& stop) {
       serve(stop, *lane, kind);
     });
@@ -34,7 +34,7 @@ void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
     const std::lock_guard lock(mutex_);
     (kind == LaneKind::kExpress ? express_ : bulk_).push(job, {bytes, std::move(work)});
     load_ += bytes;
-    ++waiting_;
+    ++waiting_count_;
   }
   pushed_.notify_all();
 }
@@ -42,16 +42,16 @@ void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
 void Member::serve(const std::stop_token& stop, Lane& lane, LaneKind kind) {
   // A bulk lane prefers bulk work, which no other lane would do.
   const auto queue = [&]() -> auto& { return kind == LaneKind::kBulk && !bulk_.empty() ? bulk_ : express_; };
-  static const int spin = getenv("TUNE_SPIN") ? atoi(getenv("TUNE_SPIN")) : 0;
   while (true) {
-    for (auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(spin); kind == LaneKind::kBulk && waiting_ == 0 && std::chrono::steady_clock::now() < end;) __builtin_ia32_pause();
     std::unique_lock lock(mutex_);
     if (!pushed_.wait(lock, stop, [&] { return !queue().empty(); })) return;
-    const Item item = queue().pop();
-    --waiting_;
+    Item item = queue().pop();
+    --waiting_count_;
     lock.unlock();
-    item.work(lane);
+    // The work reports its job's outcome as it is destroyed.
+    std::exchange(item.work, nullptr)(lane);
     load_ -= item.bytes;
+    busy_poll(busy_time_, [&] { return waiting_count_ > 0; });
   }
 }
 

@@ -22,7 +22,8 @@ class Member {
   // Must not throw.
   using Work = std::function<void(Lane&)>;
 
-  explicit Member(std::unique_ptr<Device> device);
+  // After each slab, a lane polls for another for `busy_time` before it sleeps.
+  Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_time);
 
   Device& device() const { return *device_; }
 
@@ -52,8 +53,9 @@ class Member {
   void serve(const std::stop_token& stop, Lane& lane, LaneKind kind);
 
   std::unique_ptr<Device> device_;
+  const std::chrono::microseconds busy_time_;
   std::atomic<uint64_t> load_ = 0;
-  std::atomic<int> waiting_ = 0;
+  std::atomic<uint64_t> waiting_count_ = 0;
   std::mutex mutex_;
   std::condition_variable_any pushed_;
   Queue express_;

@@ -5,10 +5,12 @@
 
 namespace sortwire::server {
 
-Pool::Pool(std::vector<std::unique_ptr<Device>> devices) {
+Pool::Pool(std::vector<std::unique_ptr<Device>> devices, std::chrono::microseconds busy_time) {
   for (auto& device : devices) {
-    auto& peers = device->kind() == DeviceKind::kGpu ? gpus_ : cpus_;
-    peers.push_back(members_.emplace_back(std::make_unique<Member>(std::move(device))).get());
+    const bool is_gpu = device->kind() == DeviceKind::kGpu;
+    // The CPU's idle lanes must leave the cores to its busy ones.
+    members_.push_back(std::make_unique<Member>(std::move(device), is_gpu ? busy_time : std::chrono::microseconds(0)));
+    (is_gpu ? gpus_ : cpus_).push_back(members_.back().get());
   }
 }
 

@@ -16,7 +16,7 @@ class Pool {
   // Up to this many keys, the CPU is done sooner than a GPU.
   static constexpr uint64_t kTinyJobKeys = 4096;
 
-  explicit Pool(std::vector<std::unique_ptr<Device>> devices);
+  explicit Pool(std::vector<std::unique_ptr<Device>> devices, std::chrono::microseconds busy_time = {});
 
   // Decided from the header alone, because admission must know whether to reserve host scratch.
   DeviceKind place(const JobShape& shape) const;

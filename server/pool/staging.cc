@@ -1,7 +1,6 @@
 #include "server/pool/staging.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "kernels/cpu/copy.h"
 
@@ -28,7 +27,7 @@ Staging::Staging(CudaAllocator& allocator, uint64_t slot_bytes, cudaStream_t str
 
 std::vector<Transfer> Staging::copy_pinned(std::span<const Transfer> transfers, cudaMemcpyKind direction) const {
   // Another lane's copy can start only between two of ours.
-  static const uint64_t kLongestCopy = getenv("TUNE_COPY") ? atol(getenv("TUNE_COPY")) * kMiB : 16 * kMiB;
+  constexpr uint64_t kLongestCopy = 16 * kMiB;
   std::vector<Transfer> direct;
   std::vector<Transfer> staged;
   for (const Transfer& transfer : transfers) {

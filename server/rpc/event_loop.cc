@@ -1,17 +1,16 @@
 #include "server/rpc/event_loop.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "kernels/cpu/parallel.h"
+#include "proto/runtime.h"
 
 namespace sortwire::server {
 
-void EventLoop::start() {
-  int count = std::clamp(static_cast<int>(cpu::thread_count()), 2, 16);
-  if (getenv("TUNE_THREADS")) count = atoi(getenv("TUNE_THREADS"));
+void EventLoop::start(std::chrono::microseconds busy_time) {
+  const int count = std::clamp(static_cast<int>(cpu::thread_count()), 2, 16);
   awake_ = count;
-  for (int i = 0; i < count; ++i) threads_.emplace_back([this] { serve(); });
+  for (int i = 0; i < count; ++i) threads_.emplace_back([this, busy_time] { serve(busy_time); });
 }
 
 EventLoop::~EventLoop() {
@@ -29,26 +28,27 @@ void EventLoop::change_demand(int threads) {
   }
 }
 
-void EventLoop::serve() {
+void EventLoop::serve(std::chrono::microseconds busy_time) {
   while (true) {
-    rest_unless_needed();
+    const bool is_alone = rest_unless_needed();
     void* tag = nullptr;
     bool is_ok = false;
-    if (!queue_->Next(&tag, &is_ok)) return;
+    if (!wire::next_event(*queue_, is_alone ? busy_time : std::chrono::microseconds(0), &tag, &is_ok)) return;
     const std::unique_ptr<Step> step(static_cast<Step*>(tag));
     (*step)(is_ok);
   }
 }
 
-void EventLoop::rest_unless_needed() {
+bool EventLoop::rest_unless_needed() {
   // Demand jumps about from one call to the next, and waking a thread is slow.
   constexpr std::chrono::milliseconds kPatience(20);
   std::unique_lock lock(mutex_);
-  if (awake_ <= std::max(demand_, 1) || Clock::now() - all_were_needed_ < kPatience) return;
+  if (awake_ <= std::max(demand_, 1) || Clock::now() - all_were_needed_ < kPatience) return awake_ == 1;
   --awake_;
   const std::future<void> alarm = resting_.emplace_back().get_future();
   lock.unlock();
   alarm.wait();
+  return false;
 }
 
 }  // namespace sortwire::server

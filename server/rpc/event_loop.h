@@ -38,8 +38,8 @@ class EventLoop {
   // The server must have shut down.
   ~EventLoop();
 
-  // Once the server has started.
-  void start();
+  // Once the server has started. A thread that is the only one awake polls busily for a while before it sleeps.
+  void start(std::chrono::microseconds busy_time);
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
 
@@ -47,8 +47,9 @@ class EventLoop {
   using Clock = std::chrono::steady_clock;
 
   void change_demand(int threads);
-  void serve();
-  void rest_unless_needed();
+  void serve(std::chrono::microseconds busy_time);
+  // Returns whether the thread is the only one awake.
+  bool rest_unless_needed();
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::mutex mutex_;

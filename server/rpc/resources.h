@@ -15,6 +15,7 @@ struct Resources {
   Admission& admission;
   Pool& pool;
   std::chrono::milliseconds lease_timeout;
+  std::chrono::microseconds busy_poll;
   // Empty when shared buffers are off.
   std::string shared_socket = {};
   BufferTable buffers = {};

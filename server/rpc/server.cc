@@ -19,7 +19,7 @@ void configure(grpc::ServerBuilder& builder) {
   // A client that vanished would hold its job's memory for two hours. A timeout of 1 s drops healthy clients.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
-  for (const auto& [name, value] : wire::tuning()) builder.AddChannelArgument(name, value);
+  for (const auto& [name, value] : wire::kFlowControl) builder.AddChannelArgument(name, value);
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ void configure(grpc::ServerBuilder& builder) {
 Server::Server(const std::vector<std::string>& addresses, Resources& resources)
     : resources_(resources), services_(std::make_unique<Services>()) {
   wire::keep_grpc_running();
-  if (!getenv("TUNE_CHECKS")) wire::turn_off_lock_checks();
+  wire::turn_off_lock_checks();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   configure(builder);
@@ -42,7 +42,7 @@ Server::Server(const std::vector<std::string>& addresses, Resources& resources)
         fmt::format("cannot listen on {}: expected HOST:PORT or unix:PATH, of this machine and not in use",
                     fmt::join(addresses, " and ")));
   }
-  loop_->start();
+  loop_->start(resources.busy_poll);
   services_->serve(resources, *loop_);
   for (size_t i = 0; i < addresses.size(); ++i) {
     const std::string& address = addresses[i];

@@ -3,25 +3,39 @@ import json
 import pytest
 
 
-@pytest.mark.parametrize("transport", ["auto", "unary", "stream"])
+@pytest.mark.parametrize(
+    ("choice", "transports"),
+    [
+        ("", ["unary"]),
+        *((f"--transport {name}", [name]) for name in ("unary", "stream", "remote", "shared")),
+        ("--memory shared", ["shared"]),
+        ("--memory uploaded", ["unary", "remote"]),
+    ],
+)
 @pytest.mark.parametrize(
     ("job", "bytes_a_call", "kernel"),
     [
-        ("--op sort --type i16", 6000 * (2 + 2), "cpu_sort"),
-        ("--op argsort --type f64", 6000 * (8 + 4), "cpu_sort"),
-        ("--op topk --type bf16 -k 5", 6000 * 2 + 15 * (2 + 4), "cpu_select"),
+        ("--op sort --type i16", 4000 * (2 + 2), "cpu_sort"),
+        ("--op argsort --type f64", 4000 * (8 + 4), "cpu_sort"),
+        ("--op topk --type bf16 -k 5", 4000 * 2 + 10 * (2 + 4), "cpu_select"),
     ],
 )
-def test_figures_describe_the_job(cli, start_server, transport, job, bytes_a_call, kernel):
-    _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu")
-    flags = f"--shape 3x2000 --concurrency 4 --duration 0 --transport {transport} --json --server {address}"
+def test_figures_describe_the_job(cli, choice, transports, job, bytes_a_call, kernel):
+    flags = f"--shape 2x2000 --concurrency 4 --duration 0 {choice} --json"
     figures = json.loads(cli("bench", *job.split(), *flags.split()).stdout)
     assert figures["calls"] == 4
-    assert figures["keys_per_second"] == pytest.approx(6000 * figures["calls_per_second"])
+    assert figures["keys_per_second"] == pytest.approx(4000 * figures["calls_per_second"])
     assert figures["bytes_per_second"] == pytest.approx(bytes_a_call * figures["calls_per_second"])
     assert figures["p50_ms"] <= figures["p99_ms"]
     assert (figures["devices"], figures["kernels"]) == (["cpu"], [kernel])
+    assert figures["transports"] == transports
     assert list(figures["mean_stage_ms"]) == ["queue", "upload", "kernel", "download"]
+
+
+def test_shared_memory_needs_a_server_that_offers_it(cli, start_server):
+    _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu")
+    for flag in ("--transport", "--memory"):
+        assert b"--shared-socket" in cli("bench", flag, "shared", "--server", address, status=2).stderr
 
 
 def test_a_table_by_default(cli):
@@ -38,6 +52,7 @@ def test_a_table_by_default(cli):
         ("--op topk -k 0", "-k"),
         ("--type f8", "--type"),
         ("--concurrency 0", "--concurrency"),
+        ("--connections 0", "--connections"),
         ("--duration -1", "--duration"),
         ("--duration nan", "--duration"),
         ("--shape 2000000 --type u8 --transport unary", "use StreamSort"),
