@@ -15,8 +15,13 @@ def main() -> None:
     with server() as tcp, server(shares_memory=True) as local:
         for exponent in range(10, 25, 2):
             runs = ((tcp, "ordinary"), (local, "ordinary"), (local, "shared"))
-            times = [where.bench(str(2**exponent), "--memory", memory, seconds=0.5)["p50_ms"] for where, memory in runs]
-            keys = np.random.default_rng(0).standard_normal((3 if exponent < 22 else 1, 2**exponent), np.float32)
+            times = [
+                where.bench(str(2**exponent), "--memory", memory, seconds=0.5)["p50_ms"]
+                for where, memory in runs
+            ]
+            keys = np.random.default_rng(0).standard_normal(
+                (3 if exponent < 22 else 1, 2**exponent), np.float32
+            )
             for kind in ("quicksort", "stable"):
                 calls = [functools.partial(np.argsort, row, kind=kind) for row in keys]
                 times.append(1000 * statistics.median(timeit.timeit(call, number=1) for call in calls))

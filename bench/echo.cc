@@ -1,5 +1,6 @@
-// The peer for the wire benchmarks: a plain protobuf gRPC service that moves an argsort's bytes and sorts nothing.
-// Its server keeps nothing of what it receives, and answers with one message that it made in advance.
+// The peer for the wire benchmarks: a plain protobuf gRPC service that moves an argsort's bytes and sorts
+// nothing. Its server keeps nothing of what it receives, and answers with one message that it made in
+// advance.
 //
 //   sortwire-echo sync|callback                                    serves; prints its address
 //   sortwire-echo call ADDRESS BYTES CONNECTIONS CALLERS SECONDS   prints figures as JSON
@@ -50,8 +51,9 @@ class SyncEcho final : public v1::SortService::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status StreamSort(grpc::ServerContext* /*context*/,
-                          grpc::ServerReaderWriter<v1::StreamSortResponse, v1::StreamSortRequest>* stream) override {
+  grpc::Status StreamSort(
+      grpc::ServerContext* /*context*/,
+      grpc::ServerReaderWriter<v1::StreamSortResponse, v1::StreamSortRequest>* stream) override {
     uint64_t count = 0;
     for (v1::StreamSortRequest message; stream->Read(&message);) ++count;
     while (count-- > 0) stream->Write(reply_);
@@ -105,8 +107,11 @@ void call(const std::string& address, uint64_t bytes, size_t connections, size_t
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   std::vector<std::unique_ptr<Stub>> stubs(connections);
-  for (auto& stub : stubs)
-    stub = v1::SortService::NewStub(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  for (auto& stub : stubs) {
+    const auto channel = grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+    channel->WaitForConnected(std::chrono::system_clock::now() + std::chrono::seconds(10));
+    stub = v1::SortService::NewStub(channel);
+  }
   Array<char> input(bytes);
   std::ranges::fill(input, 'x');
   const auto time_one = [&](size_t caller) {
@@ -115,7 +120,8 @@ void call(const std::string& address, uint64_t bytes, size_t connections, size_t
     const size_t count = is_large ? connections : 1;
     client::in_parallel(count, [&](size_t i) {
       const size_t share = bytes / count;
-      (is_large ? call_stream : call_unary)(*stubs[(caller + i) % connections], {&input[i * share], share}, &output[i * share]);
+      (is_large ? call_stream : call_unary)(*stubs[(caller + i) % connections], {&input[i * share], share},
+                                            &output[i * share]);
     });
     return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
   };
@@ -146,8 +152,8 @@ int main(int argc, char** argv) try {
   } else if (words.at(0) == "callback") {
     sortwire::bench::serve<sortwire::bench::CallbackEcho>();
   } else {
-    sortwire::bench::call(words.at(1), std::stoull(words.at(2)), std::stoull(words.at(3)), std::stoull(words.at(4)),
-                          std::stod(words.at(5)));
+    sortwire::bench::call(words.at(1), std::stoull(words.at(2)), std::stoull(words.at(3)),
+                          std::stoull(words.at(4)), std::stod(words.at(5)));
   }
 } catch (const std::exception& error) {
   std::cerr << "sortwire-echo: " << error.what() << '\n';

@@ -46,10 +46,14 @@ def server(*, shares_memory: bool = False, devices: str = "auto") -> Iterator[Se
             flags += ["--listen", f"unix:{folder}/socket", "--shared-socket", f"{folder}/shared"]
         else:
             flags += ["--listen", "127.0.0.1:0"]
-        with subprocess.Popen([PROGRAMS / "sortwire-server", *flags], stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            [PROGRAMS / "sortwire-server", *flags], stderr=subprocess.PIPE, text=True
+        ) as process:
             assert process.stderr is not None
             try:
-                yield Server(next(line for line in process.stderr if "listening on" in line).split()[-1], process.pid)
+                yield Server(
+                    next(line for line in process.stderr if "listening on" in line).split()[-1], process.pid
+                )
             finally:
                 process.terminate()
 

@@ -23,7 +23,9 @@ def call(channel: grpc.Channel, keys: NDArray[np.float32]) -> NDArray[np.int32]:
 
 
 def main() -> None:
-    handler = grpc.unary_unary_rpc_method_handler(argsort, BytesValue.FromString, BytesValue.SerializeToString)
+    handler = grpc.unary_unary_rpc_method_handler(
+        argsort, BytesValue.FromString, BytesValue.SerializeToString
+    )
     handlers = [grpc.method_handlers_generic_handler("Torch", {"Argsort": handler})]
     server = grpc.server(ThreadPoolExecutor(), handlers, options=OPTIONS)
     port = server.add_insecure_port("127.0.0.1:0")

@@ -21,26 +21,29 @@ def show(work: str, ours: float, theirs: float, peer_name: str, unit: str = "ms"
     print(f"{work:48}{ours:10.3f}{theirs:10.3f} {unit:8}{ratio:7.2f}  {peer_name}", flush=True)
 
 
-def median_ms(call: Callable[[], object], check: Callable[[], bool], count: int = 50) -> float:
-    """As in `sortwire bench`, each result is checked between calls, outside the time."""
+def median_ms(
+    call: Callable[[], object], check: Callable[[], bool], count: int = 48, burst: int = 1
+) -> float:
+    """As in `sortwire bench`, checks come after each burst of calls, outside the time."""
     times = []
-    for _ in range(count):
+    for i in range(1, count + 1):
         start = time.perf_counter()
         call()
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-        if not check():
+        if i % burst == 0 and not check():
             raise AssertionError("a peer gave a wrong result")
     return 1000 * statistics.median(times)
 
 
-def torch_pinned_ms(*shape: int) -> float:
+def torch_pinned_ms(shape: tuple[int, ...], burst: int) -> float:
     keys = torch.randn(shape).pin_memory()
     order = torch.empty(shape, dtype=torch.int64).pin_memory()
     right = torch.argsort(keys.cuda(), stable=True).cpu().numpy()
     return median_ms(
         lambda: order.copy_(torch.argsort(keys.cuda(non_blocking=True), stable=True), non_blocking=True),
         lambda: np.array_equal(order.numpy(), right),
+        burst=burst,
     )
 
 
@@ -85,12 +88,19 @@ def in_shared_memory(local: Server) -> None:
     def ours(shape: str, *flags: str) -> float:
         return float(local.bench(shape, "--memory", "shared", *flags)["p50_ms"])
 
-    show("argsort 2^24, shared arrays", ours(str(KEYS)), torch_pinned_ms(KEYS), "torch, pinned")
-    batch = ours("16384x1024")
-    show("argsort 16384 x 1024, shared arrays", batch, torch_pinned_ms(16384, 1024), "torch, pinned")
-    show("argsort 16384 x 1024, shared arrays", batch, bus_ms(KEYS, both_ways=True), "its bytes, both ways at once")
+    for burst, pace in ((8, "back to back"), (1, "after a pause")):
+        for shape in ((KEYS,), (16384, 1024)):
+            name = "x".join(map(str, shape))
+            time_ms = ours(name, "--burst", str(burst))
+            show(f"argsort {name}, shared, {pace}", time_ms, torch_pinned_ms(shape, burst), "torch, pinned")
+    show("the last", time_ms, bus_ms(KEYS, both_ways=True), "its bytes, both ways at once")
     top_k = ours("64x128256", "--op", "topk")
-    show("top-50 of 64 x 128256, shared arrays", top_k, bus_ms(64 * 128256, both_ways=False), "its upload alone")
+    show(
+        "top-50 of 64 x 128256, shared arrays",
+        top_k,
+        bus_ms(64 * 128256, both_ways=False),
+        "its upload alone",
+    )
 
 
 def small_calls(tcp: Server) -> None:
@@ -98,7 +108,13 @@ def small_calls(tcp: Server) -> None:
     best = min(echo(4096, api=api)["p50_ms"] for api in apis)
     show("argsort 1024, TCP", tcp.bench("1024")["p50_ms"], best, "echo")
     best = max(echo(4096, count, 64, api)["calls_per_second"] for api in apis for count in (1, 8))
-    show("argsort 1024, 64 callers", tcp.bench("1024", "--concurrency", "64")["calls_per_second"], best, "echo", "calls/s")
+    show(
+        "argsort 1024, 64 callers",
+        tcp.bench("1024", "--concurrency", "64")["calls_per_second"],
+        best,
+        "echo",
+        "calls/s",
+    )
     # What one launch for many jobs could gain at most.
     with server(devices="0") as gpu:
         launched = gpu.bench("1024", "--concurrency", "64")["calls_per_second"]
@@ -114,7 +130,12 @@ def beside_huge_jobs(target: Server, transport: str, *flags: str) -> None:
             if b"measuring" not in (line := huge.stderr.readline()):
                 raise AssertionError(line)
             for shape, p50 in idle.items():
-                show(f"p99 of argsort {shape} beside 2^28, {transport}", target.bench(shape)["p99_ms"], p50, "its idle p50")
+                show(
+                    f"p99 of argsort {shape} beside 2^28, {transport}",
+                    target.bench(shape)["p99_ms"],
+                    p50,
+                    "its idle p50",
+                )
             if huge.poll() is not None:
                 raise AssertionError("the huge jobs ended early")
         finally:

@@ -34,7 +34,8 @@ inline constexpr ArrayId kRowOffsets{v1::ARRAY_KIND_ROW_OFFSETS};
 inline constexpr ArrayId kRowK{v1::ARRAY_KIND_ROW_K};
 inline constexpr ArrayId kIndices{v1::ARRAY_KIND_INDICES};
 
-// Sends the arrays that describe rows first, and then the others abreast, so that the first rows are whole early.
+// Sends the arrays that describe rows first, and then the others abreast, so that the first rows are whole
+// early.
 class ChunkWriter {
  public:
   explicit ChunkWriter(FieldPath path) : path_(path) {}

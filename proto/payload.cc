@@ -20,7 +20,9 @@ using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 using google::protobuf::io::StringOutputStream;
 
-uint32_t tag_of(int field) { return WireFormatLite::MakeTag(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED); }
+uint32_t tag_of(int field) {
+  return WireFormatLite::MakeTag(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
+}
 
 // What comes before a field's `size` bytes.
 std::string field_opening(int field, size_t size) {
@@ -30,7 +32,8 @@ std::string field_opening(int field, size_t size) {
 }
 
 void require(bool is_well_formed) {
-  if (!is_well_formed) throw InvalidArgument("a message cannot be parsed; expected one of this call's own type");
+  if (!is_well_formed)
+    throw InvalidArgument("a message cannot be parsed; expected one of this call's own type");
 }
 
 }  // namespace
@@ -43,10 +46,13 @@ grpc::ByteBuffer serialize(const google::protobuf::MessageLite& message) {
 grpc::ByteBuffer serialize(const google::protobuf::MessageLite& innermost, FieldPath path,
                            std::span<const std::byte> bulk, Lender lender) {
   std::string head = innermost.SerializeAsString() + field_opening(path.back(), bulk.size());
-  for (size_t i = path.size() - 1; i-- > 0;) head.insert(0, field_opening(path[i], head.size() + bulk.size()));
+  for (size_t i = path.size() - 1; i-- > 0;)
+    head.insert(0, field_opening(path[i], head.size() + bulk.size()));
   const auto give_back = [](void* reference) { delete static_cast<Lender*>(reference); };
-  const std::array slices = {grpc::Slice(head), grpc::Slice(const_cast<std::byte*>(bulk.data()), bulk.size(),
-                                                            give_back, new Lender(std::move(lender)))};
+  auto* const bytes = const_cast<std::byte*>(bulk.data());
+  const std::array slices = {
+      grpc::Slice(head), lender ? grpc::Slice(bytes, bulk.size(), give_back, new Lender(std::move(lender)))
+                                : grpc::Slice(bytes, bulk.size())};
   return {slices.data(), slices.size()};
 }
 

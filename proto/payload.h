@@ -26,7 +26,7 @@ inline constexpr std::array<int, 2> kResponseChunkData = {v1::StreamSortResponse
 inline constexpr std::array<int, 1> kWriteBufferData = {v1::WriteBufferRequest::kDataFieldNumber};
 inline constexpr std::array<int, 1> kReadBufferData = {v1::ReadBufferResponse::kDataFieldNumber};
 
-// Keeps lent memory alive. gRPC holds a reference for as long as it may read.
+// Keeps lent memory alive. gRPC holds a reference for as long as it may read. With none, it gets a copy.
 using Lender = std::shared_ptr<const void>;
 
 grpc::ByteBuffer serialize(const google::protobuf::MessageLite& message);

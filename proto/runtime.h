@@ -6,11 +6,8 @@
 #include <grpcpp/completion_queue.h>
 
 #include <array>
-#include <chrono>
 #include <mutex>
 #include <utility>
-
-#include "kernels/core/busy_poll.h"
 
 namespace sortwire::wire {
 
@@ -21,24 +18,28 @@ inline void keep_grpc_running() {
   std::call_once(once, grpc_init);
 }
 
-// Debian builds Abseil with its deadlock detector on, which takes one global lock inside each of gRPC's. This is
-// for programs to call: a library must not decide it for them.
+// Debian builds Abseil with its deadlock detector on, which takes one global lock inside each of gRPC's. This
+// is for programs to call: a library must not decide it for them.
 inline void turn_off_lock_checks() { absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore); }
 
-// Channel arguments for both ends. gRPC starts with small windows and frames, and widens them slowly but without
-// bound. Fixed ones are faster, and limit what a stream that nobody reads can hold.
-inline constexpr std::array kFlowControl = {
+// For both ends.
+inline constexpr std::array kChannelArguments = {
+    // gRPC starts with small windows and frames, and widens them slowly but without bound. Fixed ones are
+    // faster, and
+    // limit what a stream that nobody reads can hold.
     std::pair(GRPC_ARG_HTTP2_BDP_PROBE, 0),
     std::pair(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20),
     std::pair(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20),
+    // A peer that vanished would hold its calls for two hours. A timeout of 1 s drops healthy ones.
+    std::pair(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000),
+    std::pair(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000),
+    std::pair(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
+    std::pair(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000),
 };
 
-// Waits for the queue's next event, busily at first. Returns false if the queue has shut down.
-inline bool next_event(grpc::CompletionQueue& queue, std::chrono::microseconds busy_time, void** tag, bool* is_ok) {
-  const auto has_event = [&] {
-    return queue.AsyncNext(tag, is_ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) == grpc::CompletionQueue::GOT_EVENT;
-  };
-  return busy_poll(busy_time, has_event) || queue.Next(tag, is_ok);
+// Whether the queue had an event at this moment.
+inline bool poll(grpc::CompletionQueue& queue, void** tag, bool* is_ok) {
+  return queue.AsyncNext(tag, is_ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) == grpc::CompletionQueue::GOT_EVENT;
 }
 
 }  // namespace sortwire::wire

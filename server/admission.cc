@@ -28,8 +28,8 @@ Admission::Reservation Admission::reserve_buffer(uint64_t bytes) {
   const std::lock_guard lock(mutex_);
   if (buffers_.count == kMaxBuffers || bytes > buffer_budget_ - buffers_.bytes) {
     throw Unavailable("the server is busy: the buffer needs ", format_bytes(bytes), ", and ", buffers_.count,
-                      " others hold ", format_bytes(buffers_.bytes), "; the limits are ", kMaxBuffers, " and ",
-                      format_bytes(buffer_budget_));
+                      " others hold ", format_bytes(buffers_.bytes), "; the limits are ", kMaxBuffers,
+                      " and ", format_bytes(buffer_budget_));
   }
   return take(bytes, Use::kBuffer);
 }

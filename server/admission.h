@@ -39,11 +39,13 @@ class Admission {
   explicit Admission(uint64_t budget, uint64_t buffer_budget = 0);
 
   // These throw TooLarge if the bytes can never fit, and Unavailable if they do not fit now.
-  // `bytes_in_buffers` is the size of the buffers that the job uses, and that it so cannot wait to see closed.
+  // `bytes_in_buffers` is the size of the buffers that the job uses, and that it so cannot wait to see
+  // closed.
   Reservation reserve(uint64_t bytes, uint64_t bytes_in_buffers = 0);
   Reservation reserve_buffer(uint64_t bytes);
 
-  // Refuses new jobs and buffers from now on. Returns whether the jobs in progress ended within the grace period.
+  // Refuses new jobs and buffers from now on. Returns whether the jobs in progress ended within the grace
+  // period.
   bool drain(std::chrono::milliseconds grace);
 
   uint64_t budget() const { return budget_; }

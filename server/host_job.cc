@@ -32,7 +32,8 @@ uint64_t working_bytes(const Plan& plan) {
   // The slabs have offsets of their own, and the result's are copied to be returned.
   const uint64_t bookkeeping = row_k + 2 * offset_bytes(shape) + kKiB * shape.column_count();
   if (plan.device_kind == DeviceKind::kGpu) return bookkeeping;
-  const uint64_t copy = plan.inputs == Inputs::kMayChange ? shape.rows.element_count * shape.input_width() : 0;
+  const uint64_t copy =
+      plan.inputs == Inputs::kMayChange ? shape.rows.element_count * shape.input_width() : 0;
   return checked_add(bookkeeping + copy, cpu::scratch_bytes(shape));
 }
 
@@ -66,6 +67,9 @@ HostJob::HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_messag
       reservation_(admit(plan_, buffers_, most_message_bytes, admission)),
       row_offsets_(shape.rows.is_ragged ? shape.rows.count + 1 : 0),
       row_k_(shape.has_row_k ? shape.rows.count : 0) {
+  buffers_.for_each([&](const BufferRange& range, bool is_destination) {
+    if (is_destination && !range.bytes.empty()) claims_.emplace_back(*range.buffer, range.bytes);
+  });
   std::ranges::copy(buffers_.row_offsets.bytes, row_offsets().begin());
   std::ranges::copy(buffers_.row_k.bytes, row_k().begin());
   for (size_t i = 0; i < shape.column_count(); ++i)

@@ -1,10 +1,11 @@
 // An admitted job and the host memory that it uses, from its header to its last byte of result.
 //
-// Fill row_offsets() and row_k(), call plan(), and run the plan as each input() fills. An array that the request
-// has in a buffer needs no filling.
+// Fill row_offsets() and row_k(), call plan(), and run the plan as each input() fills. An array that the
+// request has in a buffer needs no filling.
 #pragma once
 
 #include <cstddef>
+#include <list>
 #include <span>
 #include <vector>
 
@@ -60,9 +61,10 @@ class HostArray {
 
 class HostJob {
  public:
-  // Throws if the job is not admitted. A call also holds some of the job's own arrays as messages, twice over:
-  // up to `most_message_bytes` of them.
-  HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission, Pool& pool);
+  // Throws if the job is not admitted. A call also holds some of the job's own arrays as messages, twice
+  // over: up to `most_message_bytes` of them.
+  HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission,
+          Pool& pool);
   HostJob(const HostJob&) = delete;
   HostJob& operator=(const HostJob&) = delete;
 
@@ -82,6 +84,7 @@ class HostJob {
  private:
   Pool& pool_;
   const JobBuffers buffers_;
+  std::list<Buffer::Claim> claims_;
   Plan plan_;
   // Before the arrays, so that it is given back only when they are gone.
   const Admission::Reservation reservation_;

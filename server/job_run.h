@@ -1,5 +1,5 @@
-// A job on its way through the pool. Its caller and each slab in progress hold a reference, and the last to let
-// go reports the outcome.
+// A job on its way through the pool. Its caller and each slab in progress hold a reference, and the last to
+// let go reports the outcome.
 #pragma once
 
 #include <atomic>
@@ -21,7 +21,8 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
  public:
   // Both are called on any thread, the caller's included, and must not throw.
   struct Listener {
-    // Called once, when no lane uses the job any more. The error is null if every slab that was submitted ran.
+    // Called once, when no lane uses the job any more. The error is null if every slab that was submitted
+    // ran.
     std::function<void(const Report&, std::exception_ptr)> on_done;
     // The first so many elements of the result are in place.
     std::function<void(uint64_t)> on_progress = [](uint64_t /*result_count*/) {};

@@ -144,7 +144,7 @@ void serve(Settings settings) {
   if (settings.is_private) std::cout << settings.addresses[0] << '\n' << std::flush;
   const std::chrono::seconds grace = wait_for_stop(signals, settings);
   spdlog::info("shutting down");
-  server.shut_down(grace);
+  server.drain(grace);
 }
 
 int run(int argc, char** argv) {

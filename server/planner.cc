@@ -14,8 +14,8 @@ uint64_t slab_target_bytes(const JobShape& shape, DeviceKind kind) {
 
 std::vector<Slab> plan_slabs(const Job& job, uint64_t target_bytes,
                              const std::function<bool(const JobShape&)>& fits) {
-  std::vector<Slab> slabs =
-      cut_into_slabs(job, [&](const JobShape& slab) { return array_bytes(slab) <= target_bytes && fits(slab); });
+  std::vector<Slab> slabs = cut_into_slabs(
+      job, [&](const JobShape& slab) { return array_bytes(slab) <= target_bytes && fits(slab); });
   for (const auto& [first_row, shape] : slabs) {
     if (shape.rows.count > 1 || fits(shape)) continue;
     throw TooLarge("row ", first_row, " has ", shape.rows.length,

@@ -1,5 +1,5 @@
-// Decides a job's slabs. They are what lanes run, so this is how one batch overlaps its copies with its kernels,
-// spreads over devices, and exceeds a device's memory.
+// Decides a job's slabs. They are what lanes run, so this is how one batch overlaps its copies with its
+// kernels, spreads over devices, and exceeds a device's memory.
 #pragma once
 
 #include <cstdint>

@@ -28,13 +28,16 @@ struct Tally {
   Report report;
 };
 
-Tally call_until(Clock::time_point end, Load::Caller& caller) {
+// Each call of a burst has a caller of its own, which keeps its result.
+Tally call_until(Clock::time_point end, std::span<Load::Caller> burst) {
   Tally tally;
   do {
-    const Clock::time_point start = Clock::now();
-    caller.call();
-    tally.latencies_ms.push_back(in_ms(Clock::now() - start));
-    tally.report.add(caller.check());
+    for (Load::Caller& caller : burst) {
+      const Clock::time_point start = Clock::now();
+      caller.call();
+      tally.latencies_ms.push_back(in_ms(Clock::now() - start));
+    }
+    for (Load::Caller& caller : burst) tally.report.add(caller.check());
   } while (Clock::now() < end);
   return tally;
 }
@@ -42,15 +45,15 @@ Tally call_until(Clock::time_point end, Load::Caller& caller) {
 nlohmann::ordered_json measure(const BenchCommand& command, const Client& client) {
   const Load load(command.shape, command.memory, client);
   std::vector<Load::Caller> callers;
-  callers.reserve(command.concurrency);
-  for (unsigned i = 0; i < command.concurrency; ++i) callers.emplace_back(load);
+  while (callers.size() < command.concurrency * command.burst) callers.emplace_back(load);
   fmt::print(stderr, "sortwire: the first result is right; measuring for {} s\n", command.seconds);
   const Clock::time_point start = Clock::now();
   const Clock::time_point end =
       start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(command.seconds));
-  std::vector<std::future<Tally>> threads;
-  threads.reserve(callers.size());
-  for (Load::Caller& caller : callers) threads.push_back(std::async(std::launch::async, call_until, end, std::ref(caller)));
+  std::vector<std::future<Tally>> threads(command.concurrency);
+  for (size_t i = 0; i < threads.size(); ++i)
+    threads[i] = std::async(std::launch::async, call_until, end,
+                            std::span(callers).subspan(i * command.burst, command.burst));
   Tally tally;
   for (auto& thread : threads) {
     Tally part = thread.get();

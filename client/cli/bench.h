@@ -9,7 +9,9 @@ namespace sortwire::cli {
 
 struct BenchCommand {
   LoadShape shape;
-  unsigned concurrency = 1;
+  size_t concurrency = 1;
+  // Calls that a caller makes back to back, before it checks their results.
+  size_t burst = 1;
   ClientOptions options;
   Memory memory = Memory::kOrdinary;
   double seconds = 5;

@@ -20,9 +20,11 @@ void print_report(const Report& report) {
   const auto in_ms = [](std::chrono::nanoseconds time) {
     return std::chrono::duration<double, std::milli>(time);
   };
-  fmt::print(stderr, "sortwire: ran [{}] on [{}] by [{}]: queue {:.3}, upload {:.3}, kernels {:.3}, download {:.3}\n",
-             fmt::join(report.kernels, ", "), fmt::join(report.devices, ", "), fmt::join(transport_names(report), ", "), in_ms(report.queue_time),
-             in_ms(report.upload_time), in_ms(report.kernel_time), in_ms(report.download_time));
+  fmt::print(stderr,
+             "sortwire: ran [{}] on [{}] by [{}]: queue {:.3}, upload {:.3}, kernels {:.3}, download {:.3}\n",
+             fmt::join(report.kernels, ", "), fmt::join(report.devices, ", "),
+             fmt::join(transport_names(report), ", "), in_ms(report.queue_time), in_ms(report.upload_time),
+             in_ms(report.kernel_time), in_ms(report.download_time));
 }
 
 // Sorts an array of `shape` along its last axis. Returns the first key column, or i64 indices as NumPy would.
@@ -110,7 +112,8 @@ void run_sort(const SortCommand& command) {
 void run_status(const std::string& servers) {
   const auto describe = [](const Client& client) { return client.server_info(); };
   if (servers.empty()) {
-    return print_status("private (name another with --server or SORTWIRE_SERVER)", with_client("", "auto", {}, describe));
+    return print_status("private (name another with --server or SORTWIRE_SERVER)",
+                        with_client("", "auto", {}, describe));
   }
   for (const char* gap = ""; const std::string& address : Client(servers).addresses()) {
     fmt::print("{}", std::exchange(gap, "\n"));

@@ -15,8 +15,9 @@ namespace {
 // Calls function(begin, end) on stretches that cover [0, count), on all cores.
 template <typename Function>
 void in_stretches(uint64_t count, const Function& function) {
-  tbb::parallel_for(tbb::blocked_range<uint64_t>(0, count, 1 << 16),
-                    [&](const auto& range) { function(range.begin(), range.end()); }, tbb::simple_partitioner());
+  tbb::parallel_for(
+      tbb::blocked_range<uint64_t>(0, count, 1 << 16),
+      [&](const auto& range) { function(range.begin(), range.end()); }, tbb::simple_partitioner());
 }
 
 template <typename T, typename Draw>
@@ -24,7 +25,8 @@ Bytes draw_keys(uint64_t count, const Draw& prototype) {
   Array<T> keys(count);
   in_stretches(count, [&](uint64_t begin, uint64_t end) {
     std::mt19937_64 random(begin);
-    std::generate(&keys[begin], keys.data() + end, [&, draw = prototype]() mutable { return static_cast<T>(draw(random)); });
+    std::generate(&keys[begin], keys.data() + end,
+                  [&, draw = prototype]() mutable { return static_cast<T>(draw(random)); });
   });
   return Bytes(std::move(keys));
 }
@@ -87,7 +89,9 @@ Load::Load(const LoadShape& shape, Memory memory, const Client& client) : client
   ordinary_keys_ = make_keys(shape.type, count);
   const bool is_top_k = shape.operation == Operation::kTopK;
   const KeyOrder order{shape.type, is_top_k ? Direction::kDescending : Direction::kAscending};
-  request_ = {.keys = {{order, ordinary_keys_}}, .rows = Rows::of_length(shape.length), .index_type = IndexType::kU32};
+  request_ = {.keys = {{order, ordinary_keys_}},
+              .rows = Rows::of_length(shape.length),
+              .index_type = IndexType::kU32};
   if (is_top_k) request_.k = shape.k;
 
   right_indices_ = client.run(request_).indices;
@@ -117,7 +121,8 @@ void Load::move_keys() {
   ordinary_keys_ = {};
   if (!shared_keys_.is_resident() && !uploaded_keys_.is_resident()) {
     throw InvalidArgument(
-        "the server cannot keep the keys: it must be reached directly, and for shared memory it must be on this "
+        "the server cannot keep the keys: it must be reached directly, and for shared memory it must be on "
+        "this "
         "machine and have a --shared-socket");
   }
 }
@@ -139,7 +144,8 @@ Report Load::Caller::check() {
   const bool is_shared = load_.memory_ == Memory::kShared;
   const bool is_right =
       same_bytes(is_shared ? into_.indices : std::span(result.indices), load_.right_indices_) &&
-      (!load_.request_.returns_keys || same_bytes(is_shared ? into_.keys[0] : std::span(result.keys[0]), load_.right_keys_));
+      (!load_.request_.returns_keys ||
+       same_bytes(is_shared ? into_.keys[0] : std::span(result.keys[0]), load_.right_keys_));
   if (!is_right) throw Error("the server gave a wrong result");
   // One byte of each page is enough to show a call that does not write.
   for (size_t i = 0; i < shared_.size(); i += 4 * kKiB) shared_[i] = ~shared_[i];

@@ -19,7 +19,8 @@ constexpr const char* kExamples = R"(Examples:
   sortwire topk 50 logits.npy --indices --server gpu-host:50051)";
 
 void add_server_flag(CLI::App& app, std::string& server) {
-  app.add_option("--server", server, "HOST:PORT or unix:PATH, or several with commas (default: start a private server)")
+  app.add_option("--server", server,
+                 "HOST:PORT or unix:PATH, or several with commas (default: start a private server)")
       ->envname("SORTWIRE_SERVER")
       ->type_name("ADDR");
 }
@@ -76,9 +77,14 @@ void add_bench_flags(CLI::App& app, BenchCommand& command) {
   app.add_option("--concurrency", command.concurrency, "Callers, up to 1024 (default 1)")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
+  app.add_option("--burst", command.burst,
+                 "Calls to make back to back before checking them, up to 64 (default 1)")
+      ->check(CLI::Range(1, 64).description(""))
+      ->type_name("N");
   app.add_option("--duration", command.seconds, "Default 5")->type_name("SECONDS");
   std::map<std::string, Transport> transports;
-  for (const Transport transport : {Transport::kAuto, Transport::kUnary, Transport::kStream, Transport::kRemote, Transport::kShared})
+  for (const Transport transport :
+       {Transport::kAuto, Transport::kUnary, Transport::kStream, Transport::kRemote, Transport::kShared})
     transports.emplace(name_of(transport), transport);
   add_choice(app, "--transport", command.options.transport, transports, "Default auto");
   app.add_option("--connections", command.options.connections, "To each server, for large jobs (default 8)")

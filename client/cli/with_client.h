@@ -11,7 +11,8 @@ namespace sortwire::cli {
 
 inline std::vector<std::string> transport_names(const Report& report) {
   std::vector<std::string> names;
-  std::ranges::transform(report.transports, std::back_inserter(names), [](Transport used) { return name_of(used); });
+  std::ranges::transform(report.transports, std::back_inserter(names),
+                         [](Transport used) { return name_of(used); });
   return names;
 }
 

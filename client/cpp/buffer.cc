@@ -35,7 +35,9 @@ void share_out(const std::vector<Extent<Byte>>& extents, const Route& route, con
     std::vector<Extent<Byte>> share;
     uint64_t position = 0;
     for (const auto& [bytes, offset] : extents) {
-      const auto within = [&](uint64_t bound) { return std::clamp(bound, position, position + bytes.size()) - position; };
+      const auto within = [&](uint64_t bound) {
+        return std::clamp(bound, position, position + bytes.size()) - position;
+      };
       const uint64_t begin = within(total * i / count);
       const uint64_t end = within(total * (i + 1) / count);
       if (begin < end) share.push_back({bytes.subspan(begin, end - begin), offset + begin});
@@ -47,13 +49,15 @@ void share_out(const std::vector<Extent<Byte>>& extents, const Route& route, con
 
 }  // namespace
 
-Buffer::Buffer(const Connection& connection, uint64_t size, const std::string& shared_socket, const Scope& scope)
+Buffer::Buffer(const Connection& connection, uint64_t size, const std::string& shared_socket,
+               const Scope& scope)
     : start_(shared_socket.empty() ? 0 : kPageBytes),
       size_(size),
       lease_(connection, spec_of(checked_add(start_, size), !shared_socket.empty()), scope) {
   if (shared_socket.empty()) return;
   try {
-    mapping_ = Mapping(start_ + size, MAP_SHARED | MAP_POPULATE, wire::redeem_ticket(shared_socket, lease_.terms().ticket()));
+    mapping_ = Mapping(start_ + size, MAP_SHARED | MAP_POPULATE,
+                       wire::redeem_ticket(shared_socket, lease_.terms().ticket()));
   } catch (const std::system_error& error) {
     throw NotFound(error.what());
   }
@@ -70,8 +74,13 @@ v1::BufferRange Buffer::range(uint64_t offset, uint64_t length) const {
 
 bool Buffer::is_intact() const { return mark_of(mapping_) != 0; }
 
-void Buffer::probe(const Route& route) const {
-  in_parallel(route.width(), [&](size_t i) { read_remote({{}, 0}, route[i], route.scope()); });
+bool Buffer::is_found(const Route& route) const {
+  try {
+    in_parallel(route.width(), [&](size_t i) { read_remote({{}, 0}, route[i], route.scope()); });
+    return true;
+  } catch (const NotFound&) {
+    return false;
+  }
 }
 
 void Buffer::write(const std::vector<Extent<const std::byte>>& extents, const Route& route) const {
@@ -91,7 +100,8 @@ void Buffer::read(const std::vector<Extent<std::byte>>& extents, const Route& ro
       }
     }
   });
-  if (is_shared() && !is_intact()) throw NotFound("the server released a shared buffer before its result was read");
+  if (is_shared() && !is_intact())
+    throw NotFound("the server released a shared buffer before its result was read");
 }
 
 void Buffer::write_remote(std::span<Extent<const std::byte>> extents, const Connection& connection,
@@ -122,7 +132,8 @@ void Buffer::read_remote(Extent<std::byte> extent, const Connection& connection,
     data.copy_to(unread.data());
     unread = unread.subspan(data.size());
   };
-  connection.exchange("ReadBuffer", scope, [&](const wire::Lender&) { return std::exchange(unsent, {}); }, receive);
+  connection.exchange(
+      "ReadBuffer", scope, [&](const wire::Lender&) { return std::exchange(unsent, {}); }, receive);
   if (!unread.empty()) throw Error("the server returned less of a buffer than was asked for");
 }
 

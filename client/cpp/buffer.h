@@ -33,15 +33,17 @@ class Buffer {
   std::span<std::byte> bytes() const { return mapping_.bytes().subspan(start_); }
   bool is_intact() const;
 
-  // Behind a proxy, a call may reach some other replica. This throws NotFound if one on the route does.
-  void probe(const Route& route) const;
+  // Behind a proxy, a call may reach some other replica. This tries each of the route's connections.
+  bool is_found(const Route& route) const;
 
-  // These take a thread for each connection of the route. They throw NotFound if the buffer has been released.
+  // These take a thread for each connection of the route. They throw NotFound if the buffer has been
+  // released.
   void write(const std::vector<Extent<const std::byte>>& extents, const Route& route) const;
   void read(const std::vector<Extent<std::byte>>& extents, const Route& route) const;
 
  private:
-  void write_remote(std::span<Extent<const std::byte>> extents, const Connection& connection, const Scope& scope) const;
+  void write_remote(std::span<Extent<const std::byte>> extents, const Connection& connection,
+                    const Scope& scope) const;
   void read_remote(Extent<std::byte> extent, const Connection& connection, const Scope& scope) const;
 
   // A shared buffer's first page holds only a mark that is not zero.

@@ -31,7 +31,8 @@ v1::BufferRange& destination_field(auto& message, wire::ArrayId id) {
   if (id.kind == v1::ARRAY_KIND_KEYS) return *message.mutable_keys(column)->mutable_destination();
   if (id.kind == v1::ARRAY_KIND_VALUES) return *message.mutable_values(column)->mutable_destination();
   v1::Outputs& outputs = *message.mutable_outputs();
-  return id == wire::kIndices ? *outputs.mutable_indices_destination() : *outputs.mutable_row_offsets_destination();
+  return id == wire::kIndices ? *outputs.mutable_indices_destination()
+                              : *outputs.mutable_row_offsets_destination();
 }
 
 const v1::Array& result_field(const v1::Result& result, wire::ArrayId id) {
@@ -57,9 +58,11 @@ Report decode(const v1::Report& message, Transport transport) {
 
 }  // namespace
 
-Call::Call(const Job& job) : shape_(job.shape), returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
+Call::Call(const Job& job)
+    : shape_(job.shape), returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
   const RowShape& rows = shape_.rows;
-  if (rows.is_ragged) inputs.push_back({wire::kRowOffsets, std::as_bytes(std::span(job.row_offsets, rows.count + 1))});
+  if (rows.is_ragged)
+    inputs.push_back({wire::kRowOffsets, std::as_bytes(std::span(job.row_offsets, rows.count + 1))});
   if (shape_.has_row_k) {
     for (uint64_t i = 0; i < rows.count; ++i) row_k_.push_back(job.layout()[i].result_length);
     inputs.push_back({wire::kRowK, std::as_bytes(std::span(row_k_))});
@@ -111,8 +114,8 @@ void Call::encode(Message& message, const Put& put) const {
 }
 
 template <typename Message, typename Response>
-Report Call::send_unary(Connection::Method<Message, Response> method, const Connection& connection, const Scope& scope,
-                        std::chrono::microseconds busy_time) const {
+Report Call::send_unary(Connection::Method<Message, Response> method, const Connection& connection,
+                        const Scope& scope, std::chrono::microseconds busy_time) const {
   Message message;
   encode(message, [](const auto& input, v1::Array& field) {
     field.mutable_raw()->assign(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size());
@@ -128,7 +131,8 @@ Report Call::send_unary(Connection::Method<Message, Response> method, const Conn
   return decode(response.report(), Transport::kUnary);
 }
 
-Report Call::send_unary(const Connection& connection, const Scope& scope, std::chrono::microseconds busy_time) const {
+Report Call::send_unary(const Connection& connection, const Scope& scope,
+                        std::chrono::microseconds busy_time) const {
   return shape_.k ? send_unary(&Connection::Stub::AsyncTopK, connection, scope, busy_time)
                   : send_unary(&Connection::Stub::AsyncSort, connection, scope, busy_time);
 }

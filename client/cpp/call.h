@@ -1,4 +1,5 @@
-// One job as the protocol carries it: each array travels with the call, or else is named as a range of a buffer.
+// One job as the protocol carries it: each array travels with the call, or else is named as a range of a
+// buffer.
 #pragma once
 
 #include <optional>
@@ -30,7 +31,8 @@ class Call {
   uint64_t travelling_bytes() const;
   bool fits_unary() const;
 
-  Report send_unary(const Connection& connection, const Scope& scope, std::chrono::microseconds busy_time) const;
+  Report send_unary(const Connection& connection, const Scope& scope,
+                    std::chrono::microseconds busy_time) const;
   Report send_stream(const Connection& connection, const Scope& scope) const;
 
   std::vector<CallArray<const std::byte>> inputs;
@@ -40,8 +42,8 @@ class Call {
   template <typename Message, typename Put>
   void encode(Message& message, const Put& put) const;
   template <typename Message, typename Response>
-  Report send_unary(Connection::Method<Message, Response> method, const Connection& connection, const Scope& scope,
-                    std::chrono::microseconds busy_time) const;
+  Report send_unary(Connection::Method<Message, Response> method, const Connection& connection,
+                    const Scope& scope, std::chrono::microseconds busy_time) const;
 
   const JobShape& shape_;
   std::vector<uint64_t> row_k_;

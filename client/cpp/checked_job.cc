@@ -9,12 +9,14 @@ namespace sortwire::client {
 namespace {
 
 std::span<const std::byte> input_of(const Request& request, size_t column) {
-  return column < request.keys.size() ? request.keys[column].bytes : request.values[column - request.keys.size()].bytes;
+  return column < request.keys.size() ? request.keys[column].bytes
+                                      : request.values[column - request.keys.size()].bytes;
 }
 
 RowShape check_rows(const Rows& rows, uint64_t element_count) {
   if (rows.length && rows.offsets) throw InvalidArgument("rows has both a length and offsets; expected one");
-  if (!rows.offsets) return rows.length ? RowShape::dividing(element_count, *rows.length) : RowShape::equal(1, element_count);
+  if (!rows.offsets)
+    return rows.length ? RowShape::dividing(element_count, *rows.length) : RowShape::equal(1, element_count);
   const uint64_t longest = check_row_offsets(*rows.offsets, element_count);
   return RowShape::ragged(rows.offsets->size() - 1, longest, element_count);
 }
@@ -75,7 +77,8 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
   const JobShape& shape = job.shape;
   if (request.rows.offsets) job.row_offsets = request.rows.offsets->data();
   if (shape.k && shape.has_result_offsets()) {
-    const auto offsets = top_k_offsets(job.layout(), *shape.k, request.row_k.value_or(std::span<const uint64_t>()));
+    const auto offsets =
+        top_k_offsets(job.layout(), *shape.k, request.row_k.value_or(std::span<const uint64_t>()));
     result.row_offsets = Array<uint64_t>(offsets.size());
     std::ranges::copy(offsets, result.row_offsets.begin());
     job.result_offsets = result.row_offsets.data();
@@ -92,8 +95,9 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
     if (!shape.returns(i)) continue;
     const auto id = wire::ArrayId::of_column(shape, i);
     const auto& destinations = shape.is_key(i) ? into.keys : into.values;
-    column.result = placer.place(id, id.column < destinations.size() ? destinations[id.column] : std::span<std::byte>(),
-                                 (shape.is_key(i) ? result.keys : result.values)[id.column]);
+    column.result =
+        placer.place(id, id.column < destinations.size() ? destinations[id.column] : std::span<std::byte>(),
+                     (shape.is_key(i) ? result.keys : result.values)[id.column]);
   }
   job.indices = placer.place(wire::kIndices, into.indices, result.indices);
   placer.finish();

@@ -5,8 +5,8 @@
 
 namespace sortwire::client {
 
-// A request as a job, with memory for those results that have no destination. Checking it here means that it can
-// be cut into parts, and that a mistake shows before any data has moved.
+// A request as a job, with memory for those results that have no destination. Checking it here means that it
+// can be cut into parts, and that a mistake shows before any data has moved.
 struct CheckedJob {
   CheckedJob(const Request& request, const Destinations& into);
 

@@ -15,11 +15,13 @@ using client::Endpoint;
 using client::ResidentTable;
 using client::Route;
 
-std::vector<ResidentTable::Entry> residents_of(const Job& job, const ResidentTable& table) {
+std::vector<ResidentTable::Entry> residents_of(const Request& request, const Job& job,
+                                               const ResidentTable& table) {
   std::vector<ResidentTable::Entry> found;
   const auto look_up = [&](const void* start) {
     if (start == nullptr) return;
-    if (auto entry = table.find({static_cast<const std::byte*>(start), 1}); entry.resident) found.push_back(entry);
+    if (auto entry = table.find({static_cast<const std::byte*>(start), 1}); entry.resident)
+      found.push_back(entry);
   };
   for (const Column& column : job.columns) {
     look_up(column.input);
@@ -27,6 +29,7 @@ std::vector<ResidentTable::Entry> residents_of(const Job& job, const ResidentTab
   }
   look_up(job.indices);
   look_up(job.row_offsets);
+  if (request.row_k) look_up(request.row_k->data());
   return found;
 }
 
@@ -56,9 +59,10 @@ Result Client::run(const Request& request, const Destinations& into) const {
   const Job& job = checked.job;
   const ClientOptions& options = state_->fleet.options();
   // A job whose data is on a server goes there whole.
-  const auto residents = residents_of(job, state_->residents);
+  const auto residents = residents_of(request, job, state_->residents);
   const size_t connections = options.connections * state_->fleet.endpoints().size();
-  const std::vector<Slab> parts = residents.empty() ? cut_into_parts(job, connections) : std::vector<Slab>{{0, job.shape}};
+  const std::vector<Slab> parts =
+      residents.empty() ? cut_into_parts(job, connections) : std::vector<Slab>{{0, job.shape}};
 
   std::mutex mutex;
   const auto run_part = [&](size_t part, Endpoint& endpoint, const Route& route) {
@@ -86,7 +90,8 @@ ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {
     }
   };
   if (size == 0) return array;
-  for (size_t i = 0; i < state_->fleet.endpoints().size() && array.empty(); ++i) state_->fleet.run(1, try_to_share);
+  for (size_t i = 0; i < state_->fleet.endpoints().size() && array.empty(); ++i)
+    state_->fleet.run(1, try_to_share);
   if (!array.empty()) return array;
   const auto ordinary = std::make_shared<Mapping>(size, MAP_PRIVATE | MAP_ANONYMOUS);
   return {ordinary, ordinary->bytes(), false};
@@ -117,7 +122,9 @@ std::vector<std::string> Client::addresses() const {
 
 ServerInfo Client::server_info() const {
   v1::GetServerInfoResponse message;
-  state_->fleet.run(1, [&](size_t /*part*/, Endpoint& endpoint, const Route& route) { message = endpoint.info(route.scope()); });
+  state_->fleet.run(1, [&](size_t /*part*/, Endpoint& endpoint, const Route& route) {
+    message = endpoint.info(route.scope());
+  });
   ServerInfo info{.version = message.version(),
                   .host_memory_bytes = message.host_memory_bytes(),
                   .host_memory_in_use_bytes = message.host_memory_in_use_bytes(),

@@ -20,10 +20,11 @@ struct ClientOptions {
   // For a whole call, its retries included.
   std::optional<std::chrono::milliseconds> timeout = {};
   Transport transport = Transport::kAuto;
-  // The most to each server for large jobs, each of which takes up to as many threads. Small jobs have their own.
+  // The most to each server for large jobs, each of which takes up to as many threads. Small jobs have their
+  // own.
   size_t connections = 8;
-  // A call through shared memory waits this long before it sleeps, which saves some 0.2 ms. At most a quarter of the
-  // cores do so at once.
+  // A call through shared memory waits this long before it sleeps, which saves some 0.2 ms. At most a quarter
+  // of the cores do so at once.
   std::chrono::microseconds busy_poll = std::chrono::milliseconds(5);
 };
 
@@ -83,7 +84,8 @@ class Client {
   Client& operator=(Client&&) noexcept;
   ~Client();
 
-  // If this throws, the destinations hold anything.
+  // If this throws, the destinations hold anything. After a timeout, the server may go on writing to a shared
+  // array for a while; a call with the same destination waits for that.
   Result run(const Request& request, const Destinations& into = {}) const;
 
   template <KeyRange Range, typename T = std::ranges::range_value_t<Range>>
@@ -113,7 +115,8 @@ class Client {
 
   template <IndexRange Indices>
   void argsort_into(const KeyRange auto& keys, Indices&& indices, const SortOptions& options = {}) const {
-    run(argsort_request<std::ranges::range_value_t<Indices>>(keys, options), {.indices = destination(indices)});
+    run(argsort_request<std::ranges::range_value_t<Indices>>(keys, options),
+        {.indices = destination(indices)});
   }
 
   // Returns the result's row offsets, if the rows are ragged.
@@ -149,7 +152,9 @@ class Client {
   static constexpr IndexType kIndexType = sizeof(I) == 4 ? IndexType::kU32 : IndexType::kI64;
 
   static Request sort_request(const KeyRange auto& keys, const auto& options) {
-    return {.keys = {Keys::of(keys, options.direction, options.nans)}, .rows = options.rows, .returns_keys = true};
+    return {.keys = {Keys::of(keys, options.direction, options.nans)},
+            .rows = options.rows,
+            .returns_keys = true};
   }
 
   template <Index I>

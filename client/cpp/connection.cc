@@ -3,9 +3,7 @@
 #include <grpcpp/generic/generic_stub.h>
 
 #include <algorithm>
-#include <atomic>
 #include <future>
-#include <thread>
 #include <utility>
 
 #include "kernels/core/error.h"
@@ -24,70 +22,47 @@ std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   // gRPC's own retries would keep a copy of what has been sent.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  for (const auto& [name, value] : wire::kFlowControl) arguments.SetInt(name, value);
+  for (const auto& [name, value] : wire::kChannelArguments) arguments.SetInt(name, value);
   return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
 }
 
-// A streaming call with a read and a write under way at once, on the calling thread.
-class Stream {
- public:
-  Stream(const std::shared_ptr<grpc::Channel>& channel, const std::string& method, const Scope& scope)
-      : context_(scope), stream_(grpc::GenericStub(channel).PrepareCall(&context_, method, &queue_)) {}
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() {
-    if (under_way_ > 0) context_.TryCancel();
-    while (under_way_ > 0) await();
-  }
-
-  grpc::Status run(const std::function<std::optional<grpc::ByteBuffer>()>& sender,
-                   const Connection::Receiver& receiver) {
-    const auto write_next = [&] {
-      const std::optional<grpc::ByteBuffer> message = sender();
-      message ? stream_->Write(*message, begin(&writing_)) : stream_->WritesDone(begin(nullptr));
-    };
-    stream_->StartCall(begin(nullptr));
-    if (await()) {
-      write_next();
-      stream_->Read(&incoming_, begin(&incoming_));
-    }
-    // A write fails if the server has ended the call. The status then says why.
-    while (under_way_ > 0) {
-      if (!await()) continue;
-      if (done_ == &writing_) write_next();
-      if (done_ == &incoming_) {
-        receiver(incoming_);
-        stream_->Read(&incoming_, begin(&incoming_));
-      }
-    }
+// Has a read and a write under way at once, on the calling thread.
+grpc::Status run_stream(grpc::GenericStub stub, const std::string& method, const Scope& scope,
+                        const std::function<std::optional<grpc::ByteBuffer>()>& sender,
+                        const Connection::Receiver& receiver) {
+  struct Stream {
+    std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call;
+    grpc::ByteBuffer incoming;
     grpc::Status status;
-    stream_->Finish(&status, begin(nullptr));
-    await();
-    return status;
+  };
+  Operations operations(scope);
+  Stream& stream = operations.keep<Stream>();
+  void* const reading = &stream.incoming;
+  void* const writing = &stream.call;
+  const auto read = [&] { stream.call->Read(&stream.incoming, operations.begin(reading)); };
+  const auto write = [&] {
+    const std::optional<grpc::ByteBuffer> message = sender();
+    message ? stream.call->Write(*message, operations.begin(writing))
+            : stream.call->WritesDone(operations.begin());
+  };
+  stream.call = stub.PrepareCall(operations.context(), method, operations.queue());
+  stream.call->StartCall(operations.begin(&stream.status));
+  if (operations.await() != nullptr) {
+    write();
+    read();
   }
-
- private:
-  void* begin(void* tag) {
-    ++under_way_;
-    return tag;
+  // A write fails if the server has ended the call. The status then says why.
+  while (operations.any_under_way()) {
+    const void* done = operations.await();
+    if (done == writing) write();
+    if (done != reading) continue;
+    receiver(stream.incoming);
+    read();
   }
-
-  // Returns whether the step succeeded.
-  bool await() {
-    bool is_ok = false;
-    queue_.Next(&done_, &is_ok);
-    --under_way_;
-    return is_ok;
-  }
-
-  grpc::CompletionQueue queue_;
-  Context context_;
-  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
-  grpc::ByteBuffer incoming_;
-  char writing_ = 0;
-  void* done_ = nullptr;
-  int under_way_ = 0;
-};
+  stream.call->Finish(&stream.status, operations.begin());
+  operations.await();
+  return stream.status;
+}
 
 // Does not end until every reference that it gave out has gone.
 class Loan {
@@ -112,21 +87,13 @@ class Loan {
 Connection::Connection(const std::string& address)
     : channel_(open_channel(address)), stub_(v1::SortService::NewStub(channel_)) {}
 
-void Connection::await(grpc::CompletionQueue& queue, std::chrono::microseconds busy_time) {
-  static const unsigned most_busy = std::thread::hardware_concurrency() / 4;
-  static std::atomic<unsigned> waiting = 0;
-  const bool may_poll = ++waiting <= most_busy;
-  void* tag = nullptr;
-  bool is_ok = false;
-  wire::next_event(queue, may_poll ? busy_time : std::chrono::microseconds(0), &tag, &is_ok);
-  --waiting;
-}
-
 void Connection::exchange(const char* method, const Scope& scope, const Sender& sender,
                           const Receiver& receiver) const {
   const Loan loan;
-  Stream stream(channel_, concat('/', v1::SortService::service_full_name(), '/', method), scope);
-  wire::throw_unless_ok(stream.run([&] { return sender(loan.lender()); }, receiver));
+  // A call with a deadline may be abandoned in mid-write, so it gives gRPC copies.
+  const auto next = [&] { return sender(scope.has_deadline() ? nullptr : loan.lender()); };
+  const std::string path = concat('/', v1::SortService::service_full_name(), '/', method);
+  wire::throw_unless_ok(run_stream(grpc::GenericStub(channel_), path, scope, next, receiver));
 }
 
 ConnectionPool::ConnectionPool(const std::string& address, size_t size) : users_(size) {
@@ -134,7 +101,8 @@ ConnectionPool::ConnectionPool(const std::string& address, size_t size) : users_
   for (size_t i = 0; i < size; ++i) connections_.emplace_back(address);
 }
 
-Route::Route(ConnectionPool& pool, size_t width, Scope scope) : pool_(pool), chosen_(width), scope_(std::move(scope)) {
+Route::Route(ConnectionPool& pool, size_t width, Scope scope)
+    : pool_(pool), chosen_(width), scope_(std::move(scope)) {
   const std::lock_guard lock(pool_.mutex_);
   for (size_t& i : chosen_) {
     i = std::ranges::min_element(pool_.users_) - pool_.users_.begin();

@@ -7,36 +7,23 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "client/cpp/operations.h"
 #include "proto/payload.h"
 #include "proto/status.h"
 #include "sortwire/v1/service.grpc.pb.h"
 
 namespace sortwire::client {
 
-// When the calls that make up one of the user's must give up.
-struct Scope {
-  std::chrono::system_clock::time_point deadline = std::chrono::system_clock::time_point::max();
-  std::stop_token stop = {};
-};
-
-class Context : public grpc::ClientContext {
- public:
-  explicit Context(const Scope& scope) : on_stop_(scope.stop, [this] { TryCancel(); }) { set_deadline(scope.deadline); }
-
- private:
-  std::stop_callback<std::function<void()>> on_stop_;
-};
-
 // One socket to a server, made on first use.
 class Connection {
  public:
   using Stub = v1::SortService::Stub;
   template <typename Request, typename Response>
-  using Method = std::unique_ptr<grpc::ClientAsyncResponseReader<Response>> (Stub::*)(grpc::ClientContext*, const Request&,
+  using Method = std::unique_ptr<grpc::ClientAsyncResponseReader<Response>> (Stub::*)(grpc::ClientContext*,
+                                                                                      const Request&,
                                                                                       grpc::CompletionQueue*);
   // Gives the next message to send, or nothing after the last.
   using Sender = std::function<std::optional<grpc::ByteBuffer>(const wire::Lender&)>;
@@ -50,23 +37,20 @@ class Connection {
   template <typename Request, typename Response>
   Response call(Method<Request, Response> method, const Request& request, const Scope& scope,
                 std::chrono::microseconds busy_time = {}) const {
-    grpc::CompletionQueue queue;
-    Context context(scope);
-    Response response;
-    grpc::Status status;
-    (stub().*method)(&context, request, &queue)->Finish(&response, &status, nullptr);
-    await(queue, busy_time);
+    Operations operations(scope);
+    auto& [response, status] = operations.keep<std::pair<Response, grpc::Status>>();
+    (stub().*method)(operations.context(), request, operations.queue())
+        ->Finish(&response, &status, operations.begin());
+    operations.await(busy_time);
     wire::throw_unless_ok(status);
-    return response;
+    return std::move(response);
   }
 
-  // Makes a streaming call, sending and receiving at the same time. Throws unless its status is OK. Either way,
-  // gRPC is then done with the memory that was lent to it.
+  // Makes a streaming call, sending and receiving at the same time. Throws unless its status is OK. Either
+  // way, gRPC is then done with any memory that was lent to it.
   void exchange(const char* method, const Scope& scope, const Sender& sender, const Receiver& receiver) const;
 
  private:
-  static void await(grpc::CompletionQueue& queue, std::chrono::microseconds busy_time);
-
   std::shared_ptr<grpc::Channel> channel_;
   std::shared_ptr<Stub> stub_;
 };

@@ -19,7 +19,11 @@ enum class Buffers : uint8_t { kNone, kResidents, kAny };
 class Attempt {
  public:
   Attempt(const Job& job, const ClientOptions& options, Endpoint& endpoint, const Route& route)
-      : call_(job), transport_(options.transport), busy_time_(options.busy_poll), endpoint_(endpoint), route_(route) {}
+      : call_(job),
+        transport_(options.transport),
+        busy_time_(options.busy_poll),
+        endpoint_(endpoint),
+        route_(route) {}
 
   Report run(const ResidentTable& residents, Buffers buffers) {
     if (buffers != Buffers::kNone) {
@@ -27,7 +31,8 @@ class Attempt {
       name_residents(call_.outputs, residents);
     }
     const std::optional<std::string> socket = buffers == Buffers::kAny ? choose_buffer() : std::nullopt;
-    Report report = socket ? send_through_buffer(*socket) : send(std::ranges::any_of(named_, &Buffer::is_shared));
+    Report report =
+        socket ? send_through_buffer(*socket) : send(std::ranges::any_of(named_, &Buffer::is_shared));
     for (const auto& buffer : named_) report.transports.insert(transport_of(*buffer));
     report.servers = {endpoint_.address()};
     return report;
@@ -36,21 +41,23 @@ class Attempt {
   bool has_tried_a_buffer() const { return has_tried_a_buffer_; }
   bool has_sent_the_job() const { return has_sent_the_job_; }
 
-  void forget_residents() {
-    for (const auto& resident : residents_) resident->forget_buffer();
+  void check_residents() {
+    for (const auto& resident : residents_) resident->check_buffer(route_);
   }
 
  private:
-  static Transport transport_of(const Buffer& buffer) { return buffer.is_shared() ? Transport::kShared : Transport::kRemote; }
+  static Transport transport_of(const Buffer& buffer) {
+    return buffer.is_shared() ? Transport::kShared : Transport::kRemote;
+  }
 
   void name_residents(auto& arrays, const ResidentTable& table) {
     for (auto& [id, bytes, range] : arrays) {
       const std::shared_ptr<Resident> resident = table.find(bytes).resident;
       if (!resident) continue;
-      residents_.push_back(resident);
       has_tried_a_buffer_ = true;
       if (std::shared_ptr<Buffer> buffer = resident->buffer_on(endpoint_, route_)) {
         range = buffer->range(bytes.data() - resident->bytes().data(), bytes.size());
+        residents_.push_back(resident);
         named_.push_back(std::move(buffer));
       }
     }
@@ -63,10 +70,12 @@ class Attempt {
     if (transport_ == Transport::kRemote) return "";
     if (transport_ == Transport::kShared) {
       if (std::string socket = endpoint_.shared_socket(route_.scope()); !socket.empty()) return socket;
-      throw InvalidArgument("the server at ", endpoint_.address(),
-                            " offers no shared memory here; it must be on this machine, and have a --shared-socket");
+      throw InvalidArgument(
+          "the server at ", endpoint_.address(),
+          " offers no shared memory here; it must be on this machine, and have a --shared-socket");
     }
-    if (transport_ != Transport::kAuto || bytes < kSharedFrom || !endpoint_.finds_buffers()) return std::nullopt;
+    if (transport_ != Transport::kAuto || bytes < kSharedFrom || !endpoint_.finds_buffers())
+      return std::nullopt;
     if (std::string socket = endpoint_.shared_socket(route_.scope()); !socket.empty()) return socket;
     return bytes >= kRemoteFrom && route_.width() > 1 ? std::optional("") : std::nullopt;
   }
@@ -109,9 +118,11 @@ class Attempt {
     const uint64_t bytes = call_.travelling_bytes();
     const bool is_small = bytes < kStreamFrom && call_.fits_unary();
     std::optional<Route> express;
-    const Connection& connection = bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, Scope())[0] : route_[0];
+    const Connection& connection =
+        bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, Scope())[0] : route_[0];
     Report report = transport_ == Transport::kUnary || (transport_ != Transport::kStream && is_small)
-                        ? call_.send_unary(connection, route_.scope(), shares_memory ? busy_time_ : std::chrono::microseconds(0))
+                        ? call_.send_unary(connection, route_.scope(),
+                                           shares_memory ? busy_time_ : std::chrono::microseconds(0))
                         : call_.send_stream(connection, route_.scope());
     if (bytes == 0 && !named_.empty()) report.transports.clear();
     return report;
@@ -130,9 +141,10 @@ class Attempt {
 
 }  // namespace
 
-Report deliver(const Job& job, const ClientOptions& options, const ResidentTable& residents, Endpoint& endpoint,
-               const Route& route) {
-  const bool may_do_without = options.transport != Transport::kRemote && options.transport != Transport::kShared;
+Report deliver(const Job& job, const ClientOptions& options, const ResidentTable& residents,
+               Endpoint& endpoint, const Route& route) {
+  const bool may_do_without =
+      options.transport != Transport::kRemote && options.transport != Transport::kShared;
   Buffers buffers = Buffers::kAny;
   const auto use_fewer = [&] { buffers = buffers == Buffers::kAny ? Buffers::kResidents : Buffers::kNone; };
   bool has_renewed = false;
@@ -144,7 +156,7 @@ Report deliver(const Job& job, const ClientOptions& options, const ResidentTable
     } catch (const NotFound&) {
       // A lease may have ended since its last heartbeat. If new buffers are missed too, there is a proxy.
       if (!attempt.has_tried_a_buffer() || (has_renewed && !may_do_without)) throw;
-      attempt.forget_residents();
+      attempt.check_residents();
       endpoint.close_idle_buffers();
       if (!std::exchange(has_renewed, true)) continue;
       endpoint.note_buffer_missed();

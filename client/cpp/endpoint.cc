@@ -27,7 +27,8 @@ Endpoint::Endpoint(const std::string& address, size_t connection_count)
     : address_(address), express_(address, connection_count), bulk_(address, connection_count) {}
 
 v1::GetServerInfoResponse Endpoint::info(const Scope& scope) {
-  return Route(express_, 1, scope)[0].call(&Connection::Stub::AsyncGetServerInfo, v1::GetServerInfoRequest(), scope);
+  return Route(express_, 1, scope)[0].call(&Connection::Stub::AsyncGetServerInfo, v1::GetServerInfoRequest(),
+                                           scope);
 }
 
 std::string Endpoint::shared_socket(const Scope& scope) {
@@ -41,7 +42,8 @@ std::string Endpoint::shared_socket(const Scope& scope) {
 
 void Endpoint::note_buffer_missed() { no_buffers_until_ = Clock::now() + kMemory; }
 
-std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& shared_socket, const Route& route) {
+std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& shared_socket,
+                                              const Route& route) {
   // The server may have changed, or the socket may be another's: say, in a container with the same path.
   const auto give_up_sharing = [&](const Error& error) {
     const std::lock_guard lock(mutex_);
@@ -56,11 +58,13 @@ std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& 
   } catch (const InvalidArgument& error) {
     throw give_up_sharing(error);
   }
-  if (!buffer->is_shared()) buffer->probe(route);
+  if (!buffer->is_shared() && !buffer->is_found(route))
+    throw NotFound("calls to ", address_, " reach more than one server, so its buffers cannot be used");
   return buffer;
 }
 
-std::unique_ptr<Buffer> Endpoint::borrow_buffer(uint64_t size, const std::string& shared_socket, const Route& route) {
+std::unique_ptr<Buffer> Endpoint::borrow_buffer(uint64_t size, const std::string& shared_socket,
+                                                const Route& route) {
   std::vector<std::unique_ptr<Buffer>> outgrown;
   {
     const std::lock_guard lock(mutex_);

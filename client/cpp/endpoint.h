@@ -1,4 +1,5 @@
-// One server as a client knows it: the connections and idle buffers that are kept between calls, and what it offers.
+// One server as a client knows it: the connections and idle buffers that are kept between calls, and what it
+// offers.
 #pragma once
 
 #include <atomic>

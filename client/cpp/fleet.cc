@@ -24,8 +24,8 @@ std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
   return wait * std::uniform_int_distribution(75, 125)(random) / 100;
 }
 
-// The parts of one call that are still to do. Workers take them one at a time. A worker that is refused puts its
-// part back and stops, so a busy server gets fewer at once and a dead one none.
+// The parts of one call that are still to do. Workers take them one at a time. A worker that is refused puts
+// its part back and stops, so a busy server gets fewer at once and a dead one none.
 class Backlog {
  public:
   Backlog(size_t count, std::chrono::system_clock::time_point deadline) : parts_(count), scope_{deadline} {
@@ -92,7 +92,8 @@ std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
   const auto rested = Endpoint::Clock::now() - kRest;
   for (size_t i = 0, turn = turn_++; i < endpoints_.size(); ++i) {
     Endpoint& endpoint = endpoints_[(turn + i) % endpoints_.size()];
-    if (endpoint.last_failure() < rested) chosen.insert(&endpoint == preferred ? chosen.begin() : chosen.end(), &endpoint);
+    if (endpoint.last_failure() < rested)
+      chosen.insert(&endpoint == preferred ? chosen.begin() : chosen.end(), &endpoint);
   }
   if (chosen.empty()) chosen = {&*std::ranges::min_element(endpoints_, {}, &Endpoint::last_failure)};
   return chosen;
@@ -100,7 +101,8 @@ std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
 
 void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred) {
   using Clock = std::chrono::system_clock;
-  const Clock::time_point deadline = options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
+  const Clock::time_point deadline =
+      options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
   Backlog backlog(part_count, deadline);
   std::chrono::milliseconds wait = kFirstWait;
   size_t most_workers = SIZE_MAX;
@@ -117,7 +119,8 @@ void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred) {
     // The parts may have been in each other's way.
     most_workers = divide_up(workers, 2);
     if (++fruitless_rounds % endpoints_.size() != 0) continue;
-    if (std::cmp_greater_equal(fruitless_rounds / endpoints_.size(), options_.max_attempts) || Clock::now() + wait >= deadline)
+    if (std::cmp_greater_equal(fruitless_rounds / endpoints_.size(), options_.max_attempts) ||
+        Clock::now() + wait >= deadline)
       throw Unavailable(backlog.refusal());
     std::this_thread::sleep_for(with_jitter(wait));
     wait = std::min(2 * wait, kLongestWait);

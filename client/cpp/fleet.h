@@ -21,8 +21,8 @@ class Fleet {
   const ClientOptions& options() const { return options_; }
   const std::deque<Endpoint>& endpoints() const { return endpoints_; }
 
-  // Does the task for each part, several at once. A part whose server is unavailable goes to another, or waits.
-  // `preferred` gets the first part, unless it has just failed.
+  // Does the task for each part, several at once. A part whose server is unavailable goes to another, or
+  // waits. `preferred` gets the first part, unless it has just failed.
   void run(size_t part_count, const Task& task, Endpoint* preferred = nullptr);
 
  private:

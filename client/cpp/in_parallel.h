@@ -6,8 +6,8 @@
 
 namespace sortwire::client {
 
-// Calls function(0) here, and function(1) to function(count - 1) each on a thread. All have returned by the time
-// that this returns or throws.
+// Calls function(0) here, and function(1) to function(count - 1) each on a thread. All have returned by the
+// time that this returns or throws.
 template <typename Function>
 void in_parallel(size_t count, const Function& function) {
   std::vector<std::future<void>> others;

@@ -17,7 +17,8 @@ constexpr std::chrono::milliseconds kTimeToClose = 2s;
 
 }  // namespace
 
-Lease::Lease(const Connection& connection, const v1::BufferSpec& spec, const Scope& scope) : connection_(connection) {
+Lease::Lease(const Connection& connection, const v1::BufferSpec& spec, const Scope& scope)
+    : connection_(connection) {
   std::future<v1::BufferLease> terms = opened_.get_future();
   holder_ = std::async(std::launch::async, [this, spec] { hold(spec); });
   // The call outlasts the scope, which so bounds only the wait for it.
@@ -49,7 +50,8 @@ void Lease::hold(const v1::BufferSpec& spec) {
         google::protobuf::util::TimeUtil::DurationToMilliseconds(response.lease().heartbeat_interval()));
     opened_.set_value(response.lease());
     request.mutable_heartbeat();
-    while (await_next_heartbeat(std::min(interval, kLongestIdle / 2)) && stream->Write(request) && stream->Read(&response)) {
+    while (await_next_heartbeat(std::min(interval, kLongestIdle / 2)) && stream->Write(request) &&
+           stream->Read(&response)) {
     }
   }
   {

@@ -10,8 +10,8 @@
 
 namespace sortwire::client {
 
-// An OpenBuffer call, with a thread for its heartbeats. Between them the thread sleeps: one that waited inside gRPC
-// would be the one to receive every other call's replies, and each would cost a further wake-up.
+// An OpenBuffer call, with a thread for its heartbeats. Between them the thread sleeps: one that waited
+// inside gRPC would be the one to receive every other call's replies, and each would cost a further wake-up.
 class Lease {
  public:
   // Returns when the buffer is open.

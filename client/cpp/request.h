@@ -91,8 +91,8 @@ struct Request {
   std::optional<IndexType> index_type = {};
 };
 
-// Memory of the caller's for a result's arrays, which the Result then has empty. Those with none are allocated.
-// A destination may be longer than its array, and must not overlap an input.
+// Memory of the caller's for a result's arrays, which the Result then has empty. Those with none are
+// allocated. A destination may be longer than its array, and must not overlap an input.
 struct Destinations {
   std::vector<std::span<std::byte>> keys = {};
   std::vector<std::span<std::byte>> values = {};

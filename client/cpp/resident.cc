@@ -5,13 +5,18 @@
 namespace sortwire::client {
 
 std::shared_ptr<Buffer> SharedResident::buffer_on(Endpoint& endpoint, const Route& /*route*/) {
-  return home_ == &endpoint && buffer_->lease().is_open() ? buffer_ : nullptr;
+  return home_ == &endpoint && endpoint.finds_buffers() && buffer_->lease().is_open() ? buffer_ : nullptr;
+}
+
+void SharedResident::check_buffer(const Route& route) {
+  if (!buffer_->is_found(route)) home_ = nullptr;
 }
 
 void SharedResident::check_intact() const {
   if (buffer_->is_intact()) return;
   throw NotFound(
-      "a shared array has lost its contents, because the server lost touch with this process and released it; "
+      "a shared array has lost its contents, because the server lost touch with this process and released "
+      "it; "
       "make a new one");
 }
 
@@ -26,9 +31,9 @@ std::shared_ptr<Buffer> UploadedResident::buffer_on(Endpoint& endpoint, const Ro
   return buffer_ = buffer;
 }
 
-void UploadedResident::forget_buffer() {
+void UploadedResident::check_buffer(const Route& route) {
   const std::lock_guard lock(mutex_);
-  buffer_.reset();
+  if (buffer_ && !buffer_->is_found(route)) buffer_.reset();
 }
 
 void ResidentTable::add(const std::shared_ptr<Resident>& resident, Endpoint& home) {

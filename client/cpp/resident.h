@@ -1,5 +1,5 @@
-// The caller's arrays that a server has too. They are known by their addresses, so any part of one can be named
-// in a request as ordinary memory would be.
+// The caller's arrays that a server has too. They are known by their addresses, so any part of one can be
+// named in a request as ordinary memory would be.
 #pragma once
 
 #include <atomic>
@@ -21,8 +21,8 @@ class Resident {
   virtual std::span<const std::byte> bytes() const = 0;
   // The buffer that has these bytes on that server. Null if they must travel like any others.
   virtual std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) = 0;
-  // A server did not find that buffer.
-  virtual void forget_buffer() = 0;
+  // Stops naming that buffer, if the server does not find it.
+  virtual void check_buffer(const Route& route) = 0;
   // Throws if the bytes are gone.
   virtual void check_intact() const {}
 };
@@ -30,11 +30,12 @@ class Resident {
 // Lives in a shared buffer.
 class SharedResident : public Resident {
  public:
-  SharedResident(const Endpoint& home, std::shared_ptr<Buffer> buffer) : home_(&home), buffer_(std::move(buffer)) {}
+  SharedResident(const Endpoint& home, std::shared_ptr<Buffer> buffer)
+      : home_(&home), buffer_(std::move(buffer)) {}
 
   std::span<const std::byte> bytes() const override { return buffer_->bytes(); }
   std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) override;
-  void forget_buffer() override { home_ = nullptr; }
+  void check_buffer(const Route& route) override;
   void check_intact() const override;
 
  private:
@@ -49,7 +50,7 @@ class UploadedResident : public Resident {
 
   std::span<const std::byte> bytes() const override { return bytes_; }
   std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) override;
-  void forget_buffer() override;
+  void check_buffer(const Route& route) override;
 
  private:
   const Bytes bytes_;

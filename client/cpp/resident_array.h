@@ -7,14 +7,16 @@
 
 namespace sortwire {
 
-// An array that a server has too, from Client::shared_array() or Client::upload(). Pass it, or any span of it, to
-// that client as you would ordinary memory. Copies share the elements, and the last one frees them on the server.
+// An array that a server has too, from Client::shared_array() or Client::upload(). Pass it, or any span of
+// it, to that client as you would ordinary memory. Copies share the elements, and the last one frees them on
+// the server.
 template <typename T>
 class ResidentArray {
  public:
   ResidentArray() = default;
 
-  // False if the server could not have it. It then works as ordinary memory, which travels with each call.
+  // False for a shared array whose server offers no shared memory here, and for an upload to replicas behind
+  // a proxy. It then works as ordinary memory, which travels with each call.
   bool is_resident() const { return is_resident_; }
 
   size_t size() const { return elements_.size(); }

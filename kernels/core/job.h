@@ -70,7 +70,8 @@ inline void check_index_type(const JobShape& shape) {
 
 inline uint64_t count_elements(uint64_t bytes, uint64_t width, const std::string& name) {
   if (width == 0 || bytes % width != 0)
-    throw InvalidArgument(name, " has ", bytes, " bytes; expected a multiple of its elements' width, ", width);
+    throw InvalidArgument(name, " has ", bytes, " bytes; expected a multiple of its elements' width, ",
+                          width);
   return bytes / width;
 }
 

@@ -15,7 +15,9 @@ namespace sortwire {
 class OverlapCheck {
  public:
   void add_input(std::span<const std::byte> bytes, std::string name) { add(bytes, std::move(name), false); }
-  void add_destination(std::span<const std::byte> bytes, std::string name) { add(bytes, std::move(name), true); }
+  void add_destination(std::span<const std::byte> bytes, std::string name) {
+    add(bytes, std::move(name), true);
+  }
 
   // Throws if a destination overlaps anything else.
   void run() {

@@ -1,4 +1,5 @@
-// Cuts a job into slabs of whole rows. A server's lanes run slabs, and a client spreads them over connections.
+// Cuts a job into slabs of whole rows. A server's lanes run slabs, and a client spreads them over
+// connections.
 #pragma once
 
 #include <algorithm>

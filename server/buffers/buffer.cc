@@ -27,6 +27,20 @@ std::string make_secret() {
   return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
 }
 
+Buffer::Claim::Claim(Buffer& buffer, std::span<std::byte> bytes)
+    : buffer_(buffer), end_(bytes.data() + bytes.size()) {
+  const std::lock_guard lock(buffer_.mutex_);
+  if (const auto next = buffer_.claims_.upper_bound(bytes.data());
+      next != buffer_.claims_.end() && next->second < end_)
+    throw Unavailable("an earlier job is still writing to this job's destination; retry shortly");
+  buffer_.claims_.emplace(end_, bytes.data());
+}
+
+Buffer::Claim::~Claim() {
+  const std::lock_guard lock(buffer_.mutex_);
+  buffer_.claims_.erase(end_);
+}
+
 Buffer::Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool)
     : reservation_(std::move(reservation)), frees_pages_(kind == BufferKind::kShared) {
   if (kind == BufferKind::kShared) {

@@ -1,11 +1,13 @@
-// Memory that a client leases. The client may change it at any time, so a job copies each input byte once, into
-// private memory or a device, before it looks at it, and never reads a result back.
+// Memory that a client leases. The client may change it at any time, so a job copies each input byte once,
+// into private memory or a device, before it looks at it, and never reads a result back.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -22,6 +24,21 @@ std::string make_secret();
 
 class Buffer {
  public:
+  // One job's right to write some of the bytes. A cancelled job goes on writing until its slabs end, and must
+  // not overwrite the result of the job that was sent in its place.
+  class Claim {
+   public:
+    // Throws Unavailable if another job has any of the bytes.
+    Claim(Buffer& buffer, std::span<std::byte> bytes);
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+   private:
+    Buffer& buffer_;
+    const std::byte* end_;
+  };
+
   // Zeroes and pins the memory, which takes a while. Releasing it does too.
   Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool);
   Buffer(const Buffer&) = delete;
@@ -45,6 +62,9 @@ class Buffer {
   Mapping mapping_;
   std::atomic<bool> frees_pages_;
   Device::Pin pin_;
+  std::mutex mutex_;
+  // The start of each claim, by its end.
+  std::map<const std::byte*, const std::byte*> claims_;
 };
 
 // Bytes of a buffer, which it keeps alive. Without a buffer it stands for none.

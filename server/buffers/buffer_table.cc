@@ -20,11 +20,13 @@ BufferTable::Entry::~Entry() {
 }
 
 // An id is a secret, so no message repeats it.
-BufferRange BufferTable::find(const std::string& id, uint64_t offset, uint64_t length, std::string name) const {
+BufferRange BufferTable::find(const std::string& id, uint64_t offset, uint64_t length,
+                              std::string name) const {
   const std::lock_guard lock(mutex_);
   const auto found = by_id_.find(id);
   if (found == by_id_.end())
-    throw NotFound(name, " names no buffer that is open on this server; it may be closed, or another replica's");
+    throw NotFound(name,
+                   " names no buffer that is open on this server; it may be closed, or another replica's");
   const std::span<std::byte> bytes = found->second->bytes();
   if (offset > bytes.size() || length > bytes.size() - offset) {
     throw OutOfRange(name, " is ", length, " bytes from offset ", offset, "; its buffer has ", bytes.size(),

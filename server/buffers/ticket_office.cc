@@ -51,7 +51,8 @@ void TicketOffice::serve() {
 void TicketOffice::answer(const Descriptor& connection) {
   std::string ticket(wire::kTicketLength, '\0');
   if (recv(connection.get(), ticket.data(), ticket.size(), MSG_DONTWAIT) <= 0) return;
-  if (const Descriptor file = buffers_.redeem(ticket); file.get() >= 0) wire::send_descriptor(connection, file);
+  if (const Descriptor file = buffers_.redeem(ticket); file.get() >= 0)
+    wire::send_descriptor(connection, file);
 }
 
 }  // namespace sortwire::server

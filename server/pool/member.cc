@@ -18,7 +18,8 @@ Member::Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_ti
 
 void Member::Queue::push(const void* job, Item item) {
   const auto found = std::ranges::find(jobs_, job, [](const auto& entry) { return entry.first; });
-  (found == jobs_.end() ? jobs_.emplace_back(job, std::deque<Item>()) : *found).second.push_back(std::move(item));
+  (found == jobs_.end() ? jobs_.emplace_back(job, std::deque<Item>()) : *found)
+      .second.push_back(std::move(item));
 }
 
 Member::Item Member::Queue::pop() {

@@ -30,7 +30,8 @@ class Member {
   // Bytes of the slabs that are waiting or running.
   uint64_t load() const { return load_; }
 
-  // Any lane may take express work; only bulk lanes take the rest. `job` tells one job's slabs from another's.
+  // Any lane may take express work; only bulk lanes take the rest. `job` tells one job's slabs from
+  // another's.
   void push(LaneKind kind, const void* job, uint64_t bytes, Work work);
 
  private:

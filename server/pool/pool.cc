@@ -9,7 +9,8 @@ Pool::Pool(std::vector<std::unique_ptr<Device>> devices, std::chrono::microsecon
   for (auto& device : devices) {
     const bool is_gpu = device->kind() == DeviceKind::kGpu;
     // The CPU's idle lanes must leave the cores to its busy ones.
-    members_.push_back(std::make_unique<Member>(std::move(device), is_gpu ? busy_time : std::chrono::microseconds(0)));
+    members_.push_back(
+        std::make_unique<Member>(std::move(device), is_gpu ? busy_time : std::chrono::microseconds(0)));
     (is_gpu ? gpus_ : cpus_).push_back(members_.back().get());
   }
 }
@@ -29,7 +30,8 @@ DeviceKind Pool::place(const JobShape& shape) const {
 }
 
 std::vector<Slab> Pool::plan(const Job& job, DeviceKind kind) const {
-  return plan_slabs(job, slab_target_bytes(job.shape, kind), [&](const JobShape& slab) { return fits_all(slab, kind); });
+  return plan_slabs(job, slab_target_bytes(job.shape, kind),
+                    [&](const JobShape& slab) { return fits_all(slab, kind); });
 }
 
 void Pool::push(const Plan& plan, size_t slab, Member::Work work) {

@@ -29,7 +29,9 @@ class Pool {
   void push(const Plan& plan, size_t slab, Member::Work work);
 
   // Pinned memory serves every GPU.
-  Device::Pin pin(std::span<std::byte> memory) { return gpus_.empty() ? nullptr : gpus_[0]->device().pin(memory); }
+  Device::Pin pin(std::span<std::byte> memory) {
+    return gpus_.empty() ? nullptr : gpus_[0]->device().pin(memory);
+  }
 
   std::vector<DeviceStatus> statuses() const;
 

@@ -25,7 +25,8 @@ Staging::Staging(CudaAllocator& allocator, uint64_t slot_bytes, cudaStream_t str
   for (Event& event : copied_) event = make_event(cudaEventDisableTiming);
 }
 
-std::vector<Transfer> Staging::copy_pinned(std::span<const Transfer> transfers, cudaMemcpyKind direction) const {
+std::vector<Transfer> Staging::copy_pinned(std::span<const Transfer> transfers,
+                                           cudaMemcpyKind direction) const {
   // Another lane's copy can start only between two of ours.
   constexpr uint64_t kLongestCopy = 16 * kMiB;
   std::vector<Transfer> direct;

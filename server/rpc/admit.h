@@ -13,8 +13,8 @@ namespace sortwire::server {
 // Takes the request's buffers, so that the job alone keeps them.
 inline std::shared_ptr<HostJob> admit(DecodedRequest& request, Resources& resources) {
   // A unary call holds the request and the reply. A stream holds no more.
-  return std::make_shared<HostJob>(request.shape, std::exchange(request.buffers, {}), 2 * wire::kMaxMessageBytes,
-                                   resources.admission, resources.pool);
+  return std::make_shared<HostJob>(request.shape, std::exchange(request.buffers, {}),
+                                   2 * wire::kMaxMessageBytes, resources.admission, resources.pool);
 }
 
 }  // namespace sortwire::server

@@ -13,10 +13,12 @@ void WriteBufferCall::read_next() {
 
 void WriteBufferCall::on_read(bool has_message) {
   const std::exception_ptr error = error_of([&] {
-    if (!has_message) return stream.Finish(wire::serialize(v1::WriteBufferResponse()), grpc::Status::OK, last_step());
+    if (!has_message)
+      return stream.Finish(wire::serialize(v1::WriteBufferResponse()), grpc::Status::OK, last_step());
     v1::WriteBufferRequest message;
     const wire::Payload data(incoming_, wire::kWriteBufferData, message);
-    data.copy_to(resources_.buffers.find(message.buffer_id(), message.offset(), data.size(), "data").bytes.data());
+    data.copy_to(
+        resources_.buffers.find(message.buffer_id(), message.offset(), data.size(), "data").bytes.data());
     read_next();
   });
   if (error) stream.FinishWithError(final_status(error), last_step());
@@ -36,6 +38,7 @@ void ReadBufferCall::write_next(bool is_connected) {
   if (unsent_.bytes.empty()) return finish(nullptr);
   const std::exception_ptr error = error_of([&] {
     if (!is_connected) throw Cancelled("the client went away");
+    resources_.last_read = std::chrono::steady_clock::now();
     const std::span data = unsent_.bytes.first(std::min(unsent_.bytes.size(), wire::kChunkBytes));
     unsent_.bytes = unsent_.bytes.subspan(data.size());
     stream.Write(wire::serialize(v1::ReadBufferResponse(), wire::kReadBufferData, data, unsent_.buffer),

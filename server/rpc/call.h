@@ -46,8 +46,8 @@ class Call : public std::enable_shared_from_this<Call> {
   Call& operator=(const Call&) = delete;
   virtual ~Call() = default;
 
-  // Serves one of the service's methods from now on, with a new `Type` for each call. `method` is the generated
-  // Request function.
+  // Serves one of the service's methods from now on, with a new `Type` for each call. `method` is the
+  // generated Request function.
   template <typename Type, typename Service, typename Method>
   static void serve(Service& service, Method method, Resources& resources, EventLoop& loop) {
     const auto typed = std::make_shared<Type>(resources);
@@ -62,7 +62,8 @@ class Call : public std::enable_shared_from_this<Call> {
     });
     call->context_.AsyncNotifyWhenDone(on_end);
     if constexpr (requires { typed->request; }) {
-      (service.*method)(&call->context_, &typed->request, &typed->stream, loop.queue(), loop.queue(), on_arrival);
+      (service.*method)(&call->context_, &typed->request, &typed->stream, loop.queue(), loop.queue(),
+                        on_arrival);
     } else {
       (service.*method)(&call->context_, &typed->stream, loop.queue(), loop.queue(), on_arrival);
     }
@@ -80,6 +81,9 @@ class Call : public std::enable_shared_from_this<Call> {
   void* last_step() {
     return then([](bool /*is_ok*/) {});
   }
+
+  // Before a step that may take long, so that another thread serves the other calls meanwhile.
+  void demand_another_thread() { demand_->add_one(); }
 
   Resources& resources_;
   // Asked to stop when the call ends, cancelled or not.

@@ -26,7 +26,8 @@ BufferRange decode_range(const v1::BufferRange& range, std::string name, Sources
 }
 
 // Sets `range` if the array is in a buffer.
-InputArray decode_array(const v1::Array& array, const std::string& name, Sources sources, BufferRange& range) {
+InputArray decode_array(const v1::Array& array, const std::string& name, Sources sources,
+                        BufferRange& range) {
   InputArray input;
   std::string_view field_in_use;
   const auto use = [&](std::string_view field) {
@@ -67,7 +68,8 @@ InputArray decode_array(const v1::Array& array, const std::string& name, Sources
   return input;
 }
 
-InputArray decode_counts(const v1::Array& array, const std::string& name, Sources sources, BufferRange& range) {
+InputArray decode_counts(const v1::Array& array, const std::string& name, Sources sources,
+                         BufferRange& range) {
   const InputArray input = decode_array(array, name, sources, range);
   if (input.list_type && input.list_type != KeyType::kU64 && input.list_type != KeyType::kI64) {
     throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name,
@@ -143,7 +145,8 @@ uint64_t decode_columns(const Request& request, Direction direction, Sources sou
     const std::string name = id.name();
     const auto number = static_cast<int>(id.column);
     const v1::Array& array = shape.is_key(i) ? request.keys(number).data() : request.values(number).data();
-    const InputArray& data = decoded.columns.emplace_back(decode_array(array, name + ".data", sources, decoded.buffers.inputs[i]));
+    const InputArray& data =
+        decoded.columns.emplace_back(decode_array(array, name + ".data", sources, decoded.buffers.inputs[i]));
     if (shape.is_key(i)) {
       shape.keys[i] = decode_order(request.keys(number), data, direction, name);
     } else {
@@ -160,7 +163,8 @@ template <typename Request>
 RowShape decode_rows(const Request& request, uint64_t element_count, Sources sources,
                      DecodedRequest& decoded) {
   if (request.has_row_offsets()) {
-    decoded.row_offsets = decode_counts(request.row_offsets(), "row_offsets", sources, decoded.buffers.row_offsets);
+    decoded.row_offsets =
+        decode_counts(request.row_offsets(), "row_offsets", sources, decoded.buffers.row_offsets);
     const uint64_t entries = decoded.row_offsets.size / sizeof(uint64_t);
     if (entries < (element_count == 0 ? 1 : 2)) {
       throw InvalidArgument("row_offsets has ", entries, " entries; expected rows + 1, from 0 to ",
@@ -207,12 +211,14 @@ BufferRange decode_destination(const v1::BufferRange& range, const std::string& 
 }
 
 template <typename Request>
-void decode_destinations(const Request& request, const JobShape& shape, Sources sources, JobBuffers& buffers) {
+void decode_destinations(const Request& request, const JobShape& shape, Sources sources,
+                         JobBuffers& buffers) {
   const auto add = [&](const auto& column, uint64_t alignment) {
     const auto id = wire::ArrayId::of_column(shape, buffers.results.size());
-    buffers.results.push_back(column.has_destination()
-                                  ? decode_destination(column.destination(), id.name() + ".destination", alignment, sources)
-                                  : BufferRange());
+    buffers.results.push_back(
+        column.has_destination()
+            ? decode_destination(column.destination(), id.name() + ".destination", alignment, sources)
+            : BufferRange());
   };
   for (int i = 0; i < request.keys_size(); ++i) add(request.keys(i), shape.returns_keys ? shape.width(i) : 0);
   for (const v1::ValueColumn& column : request.values()) add(column, 1);
@@ -222,12 +228,14 @@ void decode_destinations(const Request& request, const JobShape& shape, Sources 
                                          shape.index_width(), sources);
   }
   if (outputs.has_row_offsets_destination()) {
-    buffers.result_offsets = decode_destination(outputs.row_offsets_destination(), "outputs.row_offsets_destination",
-                                                shape.has_result_offsets() ? sizeof(uint64_t) : 0, sources);
+    buffers.result_offsets =
+        decode_destination(outputs.row_offsets_destination(), "outputs.row_offsets_destination",
+                           shape.has_result_offsets() ? sizeof(uint64_t) : 0, sources);
   }
   OverlapCheck check;
   buffers.for_each([&](const BufferRange& range, bool is_destination) {
-    is_destination ? check.add_destination(range.bytes, range.name) : check.add_input(range.bytes, range.name);
+    is_destination ? check.add_destination(range.bytes, range.name)
+                   : check.add_input(range.bytes, range.name);
   });
   check.run();
 }
@@ -251,15 +259,13 @@ bool DecodedRequest::has_list() const {
 }
 
 DecodedRequest decode(const v1::SortRequest& request, Sources sources) {
-  return decode_common(request,
-                       {.direction = Direction::kAscending, .returns_keys = true, .returns_indices = false},
-                       sources);
+  return decode_common(
+      request, {.direction = Direction::kAscending, .returns_keys = true, .returns_indices = false}, sources);
 }
 
 DecodedRequest decode(const v1::ArgsortRequest& request, Sources sources) {
-  return decode_common(request,
-                       {.direction = Direction::kAscending, .returns_keys = false, .returns_indices = true},
-                       sources);
+  return decode_common(
+      request, {.direction = Direction::kAscending, .returns_keys = false, .returns_indices = true}, sources);
 }
 
 DecodedRequest decode(const v1::TopKRequest& request, Sources sources) {

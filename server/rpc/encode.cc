@@ -5,8 +5,8 @@
 namespace sortwire::server {
 namespace {
 
-// Calls function(id, bytes, message) for each array of the result that the reply itself must carry, in the order
-// that a stream sends them. The others' messages say where they are.
+// Calls function(id, bytes, message) for each array of the result that the reply itself must carry, in the
+// order that a stream sends them. The others' messages say where they are.
 template <typename Function>
 void for_each_array(const HostJob& job, v1::Result& result, const Function& function) {
   const auto visit = [&](wire::ArrayId id, const HostArray& array, v1::Array& message) {
@@ -17,7 +17,8 @@ void for_each_array(const HostJob& job, v1::Result& result, const Function& func
     range.set_length(array.bytes().size());
   };
   const JobShape& shape = job.shape();
-  if (shape.has_result_offsets()) visit(wire::kRowOffsets, job.result_offsets(), *result.mutable_row_offsets());
+  if (shape.has_result_offsets())
+    visit(wire::kRowOffsets, job.result_offsets(), *result.mutable_row_offsets());
   for (size_t i = 0; i < shape.column_count(); ++i) {
     if (!shape.returns(i)) continue;
     visit(wire::ArrayId::of_column(shape, i), job.result(i),

@@ -2,20 +2,23 @@
 
 #include <algorithm>
 
+#include "kernels/core/busy_poll.h"
 #include "kernels/cpu/parallel.h"
 #include "proto/runtime.h"
 
 namespace sortwire::server {
 
 void EventLoop::start(std::chrono::microseconds busy_time) {
-  const int count = std::clamp(static_cast<int>(cpu::thread_count()), 2, 16);
+  // More than the cores, so that one is free for a small call while bulk keeps the others busy.
+  const int count = std::min(3 * static_cast<int>(cpu::thread_count()), 48);
   awake_ = count;
   for (int i = 0; i < count; ++i) threads_.emplace_back([this, busy_time] { serve(busy_time); });
 }
 
-EventLoop::~EventLoop() {
+void EventLoop::stop() {
   queue_->Shutdown();
   change_demand(static_cast<int>(threads_.size()));
+  threads_.clear();
 }
 
 void EventLoop::change_demand(int threads) {
@@ -33,7 +36,9 @@ void EventLoop::serve(std::chrono::microseconds busy_time) {
     const bool is_alone = rest_unless_needed();
     void* tag = nullptr;
     bool is_ok = false;
-    if (!wire::next_event(*queue_, is_alone ? busy_time : std::chrono::microseconds(0), &tag, &is_ok)) return;
+    const bool has_event =
+        is_alone && busy_poll(busy_time, [&] { return wire::poll(*queue_, &tag, &is_ok); });
+    if (!has_event && !queue_->Next(&tag, &is_ok)) return;
     const std::unique_ptr<Step> step(static_cast<Step*>(tag));
     (*step)(is_ok);
   }

@@ -1,11 +1,13 @@
 // The threads that run every call's steps, from one completion queue.
 //
-// gRPC hands each event to the thread that has waited longest, so with a fixed pool every small call starts on a
-// cold core, which doubles its time. Here only as many threads wait as there are calls to keep them busy.
+// gRPC hands each event to the thread that has waited longest, so with a fixed pool every small call starts
+// on a cold core, which doubles its time. Here only as many threads wait as there are calls to keep them
+// busy.
 #pragma once
 
 #include <grpcpp/completion_queue.h>
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <future>
@@ -19,7 +21,19 @@ namespace sortwire::server {
 class EventLoop {
  public:
   // A tag on the queue is a new Step. It is told whether its operation succeeded, and then deleted.
-  using Step = std::function<void(bool)>;
+  class Step {
+   public:
+    explicit Step(std::function<void(bool)> function) : function_(std::move(function)) { is_ready_ = true; }
+
+    void operator()(bool is_ok) const {
+      if (is_ready_) function_(is_ok);
+    }
+
+   private:
+    std::function<void(bool)> function_;
+    // The queue orders the two threads already, but ThreadSanitizer cannot see into gRPC.
+    std::atomic<bool> is_ready_ = false;
+  };
 
   // Asks for threads, for as long as it lives.
   class Demand {
@@ -29,17 +43,23 @@ class EventLoop {
     Demand& operator=(const Demand&) = delete;
     ~Demand() { loop_.change_demand(-threads_); }
 
+    void add_one() {
+      ++threads_;
+      loop_.change_demand(1);
+    }
+
    private:
     EventLoop& loop_;
     int threads_;
   };
 
   explicit EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue) : queue_(std::move(queue)) {}
-  // The server must have shut down.
-  ~EventLoop();
 
-  // Once the server has started. A thread that is the only one awake polls busily for a while before it sleeps.
+  // Once the server has started. A thread that is the only one awake polls busily for a while before it
+  // sleeps.
   void start(std::chrono::microseconds busy_time);
+  // Runs the last steps. The server must have shut down, and still exist.
+  void stop();
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
 

@@ -6,8 +6,10 @@ namespace sortwire::server {
 namespace {
 
 HealthCheckResponse::ServingStatus status_of(const std::string& service, const Resources& resources) {
-  if (!service.empty() && service != v1::SortService::service_full_name()) return HealthCheckResponse::SERVICE_UNKNOWN;
-  return resources.draining.stop_requested() ? HealthCheckResponse::NOT_SERVING : HealthCheckResponse::SERVING;
+  if (!service.empty() && service != v1::SortService::service_full_name())
+    return HealthCheckResponse::SERVICE_UNKNOWN;
+  return resources.draining.stop_requested() ? HealthCheckResponse::NOT_SERVING
+                                             : HealthCheckResponse::SERVING;
 }
 
 }  // namespace
@@ -15,7 +17,8 @@ HealthCheckResponse::ServingStatus status_of(const std::string& service, const R
 void HealthCheckCall::start() {
   finish(error_of([&] {
     response_.set_status(status_of(request.service(), resources_));
-    if (response_.status() == HealthCheckResponse::SERVICE_UNKNOWN) throw NotFound("there is no such service");
+    if (response_.status() == HealthCheckResponse::SERVICE_UNKNOWN)
+      throw NotFound("there is no such service");
   }));
 }
 
@@ -35,11 +38,11 @@ void HealthWatchCall::update() {
     is_busy_ = true;
     last_sent_.set_status(status);
     stream.Write(last_sent_, then([this](bool /*was_sent*/) {
-      std::unique_lock writing(mutex_);
-      is_busy_ = false;
-      writing.unlock();
-      update();
-    }));
+                   std::unique_lock writing(mutex_);
+                   is_busy_ = false;
+                   writing.unlock();
+                   update();
+                 }));
   } else if (resources_.exiting.stop_requested()) {
     is_busy_ = true;
     stream.Finish({grpc::UNAVAILABLE, "the server is shutting down"}, last_step());

@@ -23,6 +23,7 @@ class JobCall final : public UnaryCall<Request, Response> {
 
   void run(Resources& resources) {
     decoded_ = decode(this->request, {Delivery::kInline, resources.buffers});
+    if (offset_bytes(decoded_.shape) > 64 * kKiB) this->demand_another_thread();
     job_ = admit(decoded_, resources);
     std::ranges::copy(decoded_.row_offsets.data, job_->row_offsets().begin());
     std::ranges::copy(decoded_.row_k.data, job_->row_k().begin());
@@ -33,13 +34,15 @@ class JobCall final : public UnaryCall<Request, Response> {
     }
     for (size_t i = 0; i < decoded_.columns.size(); ++i)
       std::ranges::copy(decoded_.columns[i].data, job_->input(i).bytes().begin());
-    const auto on_done = [this, self = this->shared_from_this()](const Report& report, const std::exception_ptr& error) {
+    const auto on_done = [this, self = this->shared_from_this()](const Report& report,
+                                                                 const std::exception_ptr& error) {
       end(error ? error : error_of([&] {
         encode_result(*job_, decoded_, *this->response_.mutable_result());
         encode_report(report, *this->response_.mutable_report());
       }));
     };
-    std::make_shared<JobRun>(resources.pool, plan, this->stop_.get_token(), JobRun::Listener{on_done})->submit();
+    std::make_shared<JobRun>(resources.pool, plan, this->stop_.get_token(), JobRun::Listener{on_done})
+        ->submit();
   }
 
   void end(const std::exception_ptr& error) {

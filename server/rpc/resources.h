@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <stop_token>
 #include <string>
@@ -19,6 +20,8 @@ struct Resources {
   // Empty when shared buffers are off.
   std::string shared_socket = {};
   BufferTable buffers = {};
+  // When part of a buffer was last sent to a client.
+  std::atomic<std::chrono::steady_clock::time_point> last_read = {};
   // Asked to stop when shutdown begins, and once the jobs have drained.
   std::stop_source draining = {};
   std::stop_source exiting = {};

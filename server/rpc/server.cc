@@ -5,6 +5,8 @@
 #include <spdlog/fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
+#include <thread>
+
 #include "proto/limits.h"
 #include "proto/runtime.h"
 #include "server/rpc/services.h"
@@ -12,14 +14,22 @@
 namespace sortwire::server {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+// A job whose result is in a buffer is not over until its client has read it.
+void await_last_reads(Resources& resources, Clock::time_point end) {
+  constexpr std::chrono::seconds kQuiet(1);
+  resources.last_read = Clock::now();
+  while (resources.admission.buffer_bytes_in_use() > 0 &&
+         Clock::now() < std::min(end, resources.last_read.load() + kQuiet))
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
 void configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   // Otherwise a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // A client that vanished would hold its job's memory for two hours. A timeout of 1 s drops healthy clients.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
-  for (const auto& [name, value] : wire::kFlowControl) builder.AddChannelArgument(name, value);
+  for (const auto& [name, value] : wire::kChannelArguments) builder.AddChannelArgument(name, value);
 }
 
 }  // namespace
@@ -51,16 +61,20 @@ Server::Server(const std::vector<std::string>& addresses, Resources& resources)
   }
 }
 
-Server::~Server() = default;
-
-// gRPC's own grace period would answer new calls with CANCELLED, and one open health watch would use all of
-// it.
-void Server::shut_down(std::chrono::milliseconds grace) {
-  resources_.draining.request_stop();
-  if (!resources_.admission.drain(grace)) spdlog::warn("cancelling the jobs that are still in progress");
+Server::~Server() {
   resources_.exiting.request_stop();
   constexpr std::chrono::milliseconds kTimeToSendLastReplies(500);
   server_->Shutdown(std::chrono::system_clock::now() + kTimeToSendLastReplies);
+  loop_->stop();
+}
+
+// gRPC's own grace period would answer new calls with CANCELLED, and one open health watch would use all of
+// it.
+void Server::drain(std::chrono::milliseconds grace) {
+  const Clock::time_point end = Clock::now() + grace;
+  resources_.draining.request_stop();
+  if (!resources_.admission.drain(grace)) spdlog::warn("cancelling the jobs that are still in progress");
+  await_last_reads(resources_, end);
 }
 
 }  // namespace sortwire::server

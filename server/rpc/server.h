@@ -14,14 +14,14 @@ namespace sortwire::server {
 
 class Services;
 
-// Serves the protocol, with health and reflection, from construction until shut_down().
+// Serves the protocol, with health and reflection, for as long as it lives.
 class Server {
  public:
   Server(const std::vector<std::string>& addresses, Resources& resources);
   ~Server();
 
-  // Lets the jobs in progress finish, for up to the grace period.
-  void shut_down(std::chrono::milliseconds grace);
+  // Refuses new jobs, and lets those in progress finish, for up to the grace period.
+  void drain(std::chrono::milliseconds grace);
 
  private:
   Resources& resources_;

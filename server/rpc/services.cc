@@ -45,7 +45,8 @@ void Services::serve(Resources& resources, EventLoop& loop) {
   // This many of each method's calls can start at the same moment. Others wait inside gRPC.
   for (int i = 0; i < 16; ++i) {
     Call::serve<JobCall<v1::SortRequest, v1::SortResponse>>(sort_, &Sort::RequestSort, resources, loop);
-    Call::serve<JobCall<v1::ArgsortRequest, v1::ArgsortResponse>>(sort_, &Sort::RequestArgsort, resources, loop);
+    Call::serve<JobCall<v1::ArgsortRequest, v1::ArgsortResponse>>(sort_, &Sort::RequestArgsort, resources,
+                                                                  loop);
     Call::serve<JobCall<v1::TopKRequest, v1::TopKResponse>>(sort_, &Sort::RequestTopK, resources, loop);
     Call::serve<StreamCall>(sort_, &Sort::RequestStreamSort, resources, loop);
     Call::serve<LeaseCall>(sort_, &Sort::RequestOpenBuffer, resources, loop);

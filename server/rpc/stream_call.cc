@@ -77,7 +77,8 @@ void StreamCall::start_run() {
               if (!error_) error_ = error;
             });
           },
-      .on_progress = [this](uint64_t count) { update([&] { ready_count_ = std::max(ready_count_, count); }); },
+      .on_progress =
+          [this](uint64_t count) { update([&] { ready_count_ = std::max(ready_count_, count); }); },
   };
   run_ = std::make_shared<JobRun>(resources_.pool, job_->plan(), stop_.get_token(), std::move(listener));
 }

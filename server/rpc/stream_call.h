@@ -12,9 +12,9 @@
 
 namespace sortwire::server {
 
-// StreamSort. Its reading side submits each slab as soon as its rows have come, and its writing side sends results
-// as soon as they are in place. Reading never waits for writing, and goes on even after a failure, since the
-// client may write everything before it reads.
+// StreamSort. Its reading side submits each slab as soon as its rows have come, and its writing side sends
+// results as soon as they are in place. Reading never waits for writing, and goes on even after a failure,
+// since the client may write everything before it reads.
 class StreamCall final : public Call {
  public:
   static constexpr int kThreads = 2;

@@ -21,7 +21,7 @@ import pytest
     ],
 )
 def test_figures_describe_the_job(cli, choice, transports, job, bytes_a_call, kernel):
-    flags = f"--shape 2x2000 --concurrency 4 --duration 0 {choice} --json"
+    flags = f"--shape 2x2000 --concurrency 2 --burst 2 --duration 0 {choice} --json"
     figures = json.loads(cli("bench", *job.split(), *flags.split()).stdout)
     assert figures["calls"] == 4
     assert figures["keys_per_second"] == pytest.approx(4000 * figures["calls_per_second"])

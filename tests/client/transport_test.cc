@@ -27,7 +27,8 @@ std::vector<uint32_t> falling(uint64_t rows, uint64_t length) {
 }
 
 Report argsort_falling(const Client& client, std::span<const uint32_t> keys) {
-  Result result = client.run({.keys = {Keys::of(keys)}, .rows = Rows::of_length(keys[0] + 1), .index_type = IndexType::kU32});
+  Result result = client.run(
+      {.keys = {Keys::of(keys)}, .rows = Rows::of_length(keys[0] + 1), .index_type = IndexType::kU32});
   EXPECT_TRUE(std::ranges::equal(result.indices.as<uint32_t>(), keys));
   return result.report;
 }
@@ -90,7 +91,8 @@ TEST(TransportTest, ElsewhereALongRowUsesARemoteBufferAndABatchStreams) {
   EXPECT_THAT(transports(server.client, 3000, 1000), ElementsAre(Transport::kStream));
   EXPECT_EQ(server.buffer_bytes(), 0);
   EXPECT_THAT(transports(server.client, 1, kLong), ElementsAre(Transport::kRemote));
-  EXPECT_THAT(transports(Client(server.address(), {.connections = 1}), 1, kLong), ElementsAre(Transport::kStream));
+  EXPECT_THAT(transports(Client(server.address(), {.connections = 1}), 1, kLong),
+              ElementsAre(Transport::kStream));
   EXPECT_THAT([&] { transports(Client(server.address(), {.transport = Transport::kShared}), 1, 10); },
               ThrowsMessage<InvalidArgument>(HasSubstr("--shared-socket")));
 }
@@ -109,7 +111,8 @@ TEST(TransportTest, BufferIsKeptBetweenCallsAndClosedWhenIdle) {
 }
 
 TEST(TransportTest, StreamsWhenTheServerHasNoRoomForABuffer) {
-  EXPECT_THAT(transports(Server({"--buffer-memory", "1MiB"}).client, 1, kLong), ElementsAre(Transport::kStream));
+  EXPECT_THAT(transports(Server({"--buffer-memory", "1MiB"}).client, 1, kLong),
+              ElementsAre(Transport::kStream));
 
   const Server server({"--buffer-memory", "32MiB"});
   const auto held = server.client.shared_array<char>(20 * kMiB);
@@ -143,11 +146,16 @@ TEST(TransportTest, BehindAProxyItRemembersTheMissAndStreams) {
 
 TEST(TransportTest, DeadlineEndsACallOnEveryTransport) {
   const Server server;
-  for (const Transport transport : {Transport::kUnary, Transport::kStream, Transport::kRemote, Transport::kShared}) {
-    const Client client(server.address(), {.timeout = 300ms, .transport = transport});
-    server.send(SIGSTOP);
-    EXPECT_THROW(transports(client, 1, 500'000), DeadlineExceeded) << name_of(transport);
-    server.send(SIGCONT);
+  for (const Transport transport :
+       {Transport::kUnary, Transport::kStream, Transport::kRemote, Transport::kShared}) {
+    const Client client(server.address(), {.timeout = 700ms, .transport = transport});
+    // The second time it is connected, and so writes until the socket is full.
+    for (int i = 0; i < 2; ++i) {
+      server.send(SIGSTOP);
+      EXPECT_THROW(transports(client, 1, 500'000), DeadlineExceeded) << name_of(transport);
+      server.send(SIGCONT);
+      transports(client, 1, 50'000);
+    }
   }
   EXPECT_TRUE(eventually([&] { return server.memory_in_use() == 0; }));
 }
@@ -161,9 +169,11 @@ TEST(ResidentArrayTest, SharedArraysAndTheirPartsNeedNoOtherBuffer) {
     std::iota(keys.begin(), keys.end(), 0);
     server.client.argsort_into(keys, order, {.direction = Direction::kDescending});
     EXPECT_EQ(order[0], kLong - 1);
-    server.client.topk_into(std::span(keys).last(kLong / 2), 2, std::span(keys).first(2), std::span(order).subspan(1));
+    server.client.topk_into(std::span(keys).last(kLong / 2), 2, std::span(keys).first(2),
+                            std::span(order).subspan(1));
     EXPECT_THAT(std::vector(keys.begin(), keys.begin() + 3), ElementsAre(kLong - 1, kLong - 2, 2));
-    EXPECT_THAT(std::vector(order.begin() + 1, order.begin() + 4), ElementsAre(kLong / 2 - 1, kLong / 2 - 2, kLong - 4));
+    EXPECT_THAT(std::vector(order.begin() + 1, order.begin() + 4),
+                ElementsAre(kLong / 2 - 1, kLong / 2 - 2, kLong - 4));
     EXPECT_EQ(server.buffer_bytes(), held);
   }
   EXPECT_EQ(server.buffer_bytes(), 0);
@@ -179,10 +189,13 @@ TEST(ResidentArrayTest, SharedArrayIsOrdinaryMemoryOnAnotherMachine) {
 
 TEST(ResidentArrayTest, SharedArrayThatWasReleasedIsAnErrorAndNotZeros) {
   const Server server;
-  const auto keys = server.client.shared_array<uint32_t>(3);
+  const auto keys = server.client.shared_array<uint64_t>(1);
   // What the server does to the region, whose first page comes before the array.
   ASSERT_EQ(madvise(reinterpret_cast<char*>(keys.data()) - 4096, 8192, MADV_REMOVE), 0);
   EXPECT_THAT([&] { server.client.sort(keys); }, ThrowsMessage<NotFound>(HasSubstr("lost its contents")));
+  const std::vector<float> ordinary = {1};
+  EXPECT_THROW(server.client.run({.keys = {Keys::of(ordinary)}, .row_k = keys, .returns_keys = true}),
+               NotFound);
 }
 
 TEST(ResidentArrayTest, ArraysAndKeptBuffersOutliveTheirServer) {
@@ -214,7 +227,8 @@ TEST(SeveralServersTest, ShareABatchAndTakeTurnsWithSmallJobs) {
   const Server a;
   const Server b;
   const Client client(a.address() + ", " + b.address());
-  EXPECT_THAT(argsort_falling(client, falling(8000, 1000)).servers, UnorderedElementsAre(a.address(), b.address()));
+  EXPECT_THAT(argsort_falling(client, falling(8000, 1000)).servers,
+              UnorderedElementsAre(a.address(), b.address()));
   EXPECT_NE(argsort_falling(client, falling(1, 10)).servers, argsort_falling(client, falling(1, 10)).servers);
   const auto uploaded = client.upload(falling(1, 10));
   EXPECT_EQ(argsort_falling(client, uploaded).servers, argsort_falling(client, uploaded).servers);
@@ -231,7 +245,8 @@ TEST(SeveralServersTest, PartsOfAServerThatDiesGoToAnother) {
   EXPECT_EQ(call.wait_for(300ms), std::future_status::timeout);
   a.send(SIGKILL);
   EXPECT_THAT(call.get().servers, ElementsAre(b.address()));
-  for (int i = 0; i < 4; ++i) EXPECT_THAT(argsort_falling(client, falling(1, 10)).servers, ElementsAre(b.address()));
+  for (int i = 0; i < 4; ++i)
+    EXPECT_THAT(argsort_falling(client, falling(1, 10)).servers, ElementsAre(b.address()));
   fs::remove_all(a.socket().parent_path());
 }
 

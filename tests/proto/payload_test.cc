@@ -57,8 +57,8 @@ TEST(PayloadTest, ReadsFieldsInAnyOrderAndSlicing) {
   data_first.mutable_chunk()->set_data("the last one wins");
   v1::StreamSortRequest rest = chunk_of("");
   const std::string unknown_field = "\xf8\x01\x07";
-  const std::string bytes =
-      chunk_of("overridden").SerializeAsString() + data_first.SerializeAsString() + unknown_field + rest.SerializeAsString();
+  const std::string bytes = chunk_of("overridden").SerializeAsString() + data_first.SerializeAsString() +
+                            unknown_field + rest.SerializeAsString();
   for (const size_t slice_size : {1, 2, 7, 1000}) {
     EXPECT_EQ(reassembled(bytes, slice_size).value_or(rest).chunk().DebugString(),
               chunk_of("the last one wins").chunk().DebugString());

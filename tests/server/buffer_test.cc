@@ -99,8 +99,8 @@ TEST_F(BufferTest, StreamMixesBuffersWithChunks) {
   const Lease lease(stub, "size_bytes: 16");
   ASSERT_TRUE(write(lease, 0, "cab").ok());
   Stream call(stub);
-  call.send("sort { " + keys_in(lease.range(0, 3)) + "values { width: 1 data { streamed_bytes: 3 } destination" +
-            lease.range(3, 3) + "} }");
+  call.send("sort { " + keys_in(lease.range(0, 3)) +
+            "values { width: 1 data { streamed_bytes: 3 } destination" + lease.range(3, 3) + "} }");
   call.send("chunk { array: ARRAY_KIND_VALUES data: '123' }");
   ASSERT_TRUE(call.finish().ok());
   EXPECT_EQ(call.replies.at(1).chunk().data(), "abc");
@@ -110,12 +110,18 @@ TEST_F(BufferTest, StreamMixesBuffersWithChunks) {
 
 TEST_F(BufferTest, RangesOutsideTheBufferAreRefused) {
   const Lease lease(stub, "size_bytes: 16");
-  for (const auto& [offset, length] : std::vector<std::pair<uint64_t, uint64_t>>{
-           {0, 17}, {16, 1}, {17, 0}, {UINT64_MAX, 2}, {2, UINT64_MAX}, {uint64_t{1} << 63, uint64_t{1} << 63}}) {
+  for (const auto& [offset, length] :
+       std::vector<std::pair<uint64_t, uint64_t>>{{0, 17},
+                                                  {16, 1},
+                                                  {17, 0},
+                                                  {UINT64_MAX, 2},
+                                                  {2, UINT64_MAX},
+                                                  {uint64_t{1} << 63, uint64_t{1} << 63}}) {
     const std::string range = lease.range(offset, length);
     expect_status(read(range), grpc::OUT_OF_RANGE, "its buffer has 16 bytes");
     expect_status(sort(keys_in(range)), grpc::OUT_OF_RANGE, "keys[0].data.buffer is");
-    expect_status(sort(keys_in(lease.range(0, 0), "destination" + range)), grpc::OUT_OF_RANGE, "keys[0].destination is");
+    expect_status(sort(keys_in(lease.range(0, 0), "destination" + range)), grpc::OUT_OF_RANGE,
+                  "keys[0].destination is");
   }
   expect_status(write(lease, 15, "ab"), grpc::OUT_OF_RANGE, "2 bytes from offset 15");
   expect_status(write(lease, UINT64_MAX, "ab"), grpc::OUT_OF_RANGE, "its buffer has 16 bytes");
@@ -128,22 +134,28 @@ TEST_F(BufferTest, RangesOutsideTheBufferAreRefused) {
 TEST_F(BufferTest, BadDestinationsNameTheirCause) {
   const Lease lease(stub, "size_bytes: 64");
   const std::string keys = keys_in(lease.range(8, 4));
-  const auto indices_at = [&](uint64_t offset) { return "outputs { indices: true indices_destination" + lease.range(offset, 16) + "}"; };
+  const auto indices_at = [&](uint64_t offset) {
+    return "outputs { indices: true indices_destination" + lease.range(offset, 16) + "}";
+  };
   for (const auto& [request, cause] : std::vector<std::pair<std::string, std::string>>{
            {keys_in(lease.range(8, 4), "destination" + lease.range(8, 4)), "overlaps"},
            {keys_in(lease.range(8, 4), "destination" + lease.range(11, 4)), "overlaps keys[0].data.buffer"},
            {keys + indices_at(0), "overlaps outputs.indices_destination"},
            {keys_in(lease.range(8, 4), "destination" + lease.range(47, 4)) + indices_at(32), "overlaps"},
-           {keys + "row_offsets { buffer" + lease.range(24, 16) + "}" + indices_at(32), "overlaps row_offsets"},
+           {keys + "row_offsets { buffer" + lease.range(24, 16) + "}" + indices_at(32),
+            "overlaps row_offsets"},
            {keys + indices_at(33), "offset is 33; expected a multiple of 4"},
-           {keys + "outputs { indices_destination" + lease.range(32, 16) + "}", "the result has no such array"},
-           {keys + "outputs { row_offsets_destination" + lease.range(32, 16) + "}", "the result has no such array"},
+           {keys + "outputs { indices_destination" + lease.range(32, 16) + "}",
+            "the result has no such array"},
+           {keys + "outputs { row_offsets_destination" + lease.range(32, 16) + "}",
+            "the result has no such array"},
            {"keys { data { floats: [1] buffer" + lease.range(0, 4) + "} }", "has both floats and buffer"},
        }) {
     expect_status(sort(request), grpc::INVALID_ARGUMENT, cause);
   }
   // Ranges may touch, and inputs may overlap each other.
-  EXPECT_TRUE(sort(keys_in(lease.range(8, 4), "destination" + lease.range(12, 4)) + keys + indices_at(16)).ok());
+  EXPECT_TRUE(
+      sort(keys_in(lease.range(8, 4), "destination" + lease.range(12, 4)) + keys + indices_at(16)).ok());
 }
 
 TEST_F(BufferTest, UnknownAndClosedBuffersAreNotFound) {
@@ -159,7 +171,8 @@ TEST_F(BufferTest, UnknownAndClosedBuffersAreNotFound) {
 TEST_F(BufferTest, BadLeasesNameTheirCause) {
   expect_status(Lease(stub, "").close(), grpc::INVALID_ARGUMENT, "size_bytes is 0");
   expect_status(Lease(stub, "size_bytes: 1 kind: 9").close(), grpc::INVALID_ARGUMENT, "open.kind is 9");
-  expect_status(Lease(stub, "size_bytes: 18446744073709551615").close(), grpc::RESOURCE_EXHAUSTED, "--buffer-memory");
+  expect_status(Lease(stub, "size_bytes: 18446744073709551615").close(), grpc::RESOURCE_EXHAUSTED,
+                "--buffer-memory");
   Lease holder(stub, "size_bytes: 100000000");
   expect_status(Lease(stub, "size_bytes: 100000000").close(), grpc::UNAVAILABLE, "busy");
   holder.exchange("open { size_bytes: 1 }");
@@ -168,7 +181,8 @@ TEST_F(BufferTest, BadLeasesNameTheirCause) {
 }
 
 TEST_F(BufferTest, NewBuffersHaveNothingOfEarlierOnes) {
-  for (const char* kind : {"BUFFER_KIND_REMOTE", "BUFFER_KIND_SHARED", "BUFFER_KIND_REMOTE", "BUFFER_KIND_SHARED"}) {
+  for (const char* kind :
+       {"BUFFER_KIND_REMOTE", "BUFFER_KIND_SHARED", "BUFFER_KIND_REMOTE", "BUFFER_KIND_SHARED"}) {
     Lease lease(stub, concat("size_bytes: 3000000 kind: ", kind));
     ASSERT_TRUE(read(lease.range(0, 3'000'000)).ok());
     EXPECT_TRUE(bytes_read == std::string(3'000'000, '\0'));
@@ -190,6 +204,41 @@ TEST_F(BufferTest, JobKeepsABufferWhoseLeaseHasEnded) {
   ASSERT_TRUE(call.finish().ok());
   EXPECT_EQ(call.replies.at(1).chunk().data(), "abc");
   EXPECT_TRUE(eventually([&] { return memory_in_use() == 0; }));
+}
+
+TEST_F(BufferTest, DestinationBelongsToOneJobAtATime) {
+  const Lease lease(stub, "size_bytes: 16");
+  Stream earlier(stub);
+  earlier.send("sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } destination" + lease.range(4, 4) +
+               "} }");
+  ASSERT_TRUE(eventually([&] { return server.job_memory_in_use() > 0; }));
+  const auto sort_to = [&](uint64_t offset) {
+    return sort(keys_in(lease.range(12, 4), "destination" + lease.range(offset, 4)));
+  };
+  for (const uint64_t offset : {1, 4, 7}) expect_status(sort_to(offset), grpc::UNAVAILABLE, "still writing");
+  EXPECT_TRUE(sort_to(0).ok() && sort_to(8).ok());
+  earlier.cancel();
+  EXPECT_TRUE(eventually([&] { return sort_to(4).ok(); }));
+}
+
+TEST_F(BufferTest, EveryHeartbeatThatWaitsGetsItsAnswer) {
+  Lease lease(stub, "size_bytes: 1");
+  for (int i = 0; i < 5000; ++i) ASSERT_TRUE(lease.exchange("heartbeat {}").has_heartbeat());
+}
+
+TEST_F(BufferTest, ShutdownLeavesTimeToReadAResult) {
+  const Lease lease(stub, "size_bytes: 2");
+  Stream call(stub);
+  call.send("sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 2 } destination" + lease.range(0, 2) +
+            "} }");
+  ASSERT_TRUE(eventually([&] { return server.job_memory_in_use() > 0; }));
+  kill(server.process.process_id(), SIGTERM);
+  ASSERT_TRUE(eventually([&] { return !sort("keys {}").ok(); }));
+  call.send("chunk { array: ARRAY_KIND_KEYS data: 'ba' }");
+  ASSERT_TRUE(call.finish().ok());
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  ASSERT_TRUE(read(lease.range(0, 2)).ok());
+  EXPECT_EQ(bytes_read, "ab");
 }
 
 TEST_F(BufferTest, TicketIsGoodOnceForAFileThatCannotBeResized) {
@@ -230,7 +279,8 @@ TEST_F(ShortLeaseTest, LeaseLastsAsLongAsItsHeartbeats) {
   Lease beating(stub, "size_bytes: 1");
   Lease silent(stub, "size_bytes: 2");
   EXPECT_EQ(beating.terms.heartbeat_interval().nanos(), 250'000'000);
-  ASSERT_TRUE(eventually([&] { return beating.exchange("heartbeat {}").has_heartbeat() && memory_in_use() == 1; }));
+  ASSERT_TRUE(
+      eventually([&] { return beating.exchange("heartbeat {}").has_heartbeat() && memory_in_use() == 1; }));
   expect_status(silent.close(), grpc::DEADLINE_EXCEEDED, "no heartbeat");
   EXPECT_TRUE(beating.close().ok());
 }
@@ -262,7 +312,8 @@ void sort_while_rewriting(const char* devices) {
       } catch (const InvalidArgument& error) {
         EXPECT_THAT(error.what(), testing::HasSubstr("row_offsets["));
       }
-      EXPECT_TRUE(answer_of(innocent, other.run(request_for(innocent))).indices == expected_answer(innocent).indices);
+      EXPECT_TRUE(answer_of(innocent, other.run(request_for(innocent))).indices ==
+                  expected_answer(innocent).indices);
     }
   }
   EXPECT_EQ(server.job_memory_in_use(), 0);

@@ -41,7 +41,8 @@ Answer answer_in_place(const Client& client, const Case& given, bool uploads) {
   const uint64_t size = given.shape.max_result_count() * given.shape.index_width();
   const auto indices = client.shared_array<std::byte>(size);
   Answer answer = answer_of(given, client.run(request, {.indices = indices}));
-  const uint64_t written = answer.result_offsets.empty() ? size : answer.result_offsets.back() * given.shape.index_width();
+  const uint64_t written =
+      answer.result_offsets.empty() ? size : answer.result_offsets.back() * given.shape.index_width();
   answer.indices = to_blob(std::span(indices).first(written));
   return answer;
 }
@@ -51,9 +52,12 @@ std::vector<Backend> every_transport() {
   for (const bool needs_gpu : {false, true}) {
     const std::string device = needs_gpu ? "OnGpu_" : "OnCpu_";
     // Under kAuto the small cases are unary.
-    for (const Transport transport : {Transport::kAuto, Transport::kStream, Transport::kRemote, Transport::kShared}) {
+    for (const Transport transport :
+         {Transport::kAuto, Transport::kStream, Transport::kRemote, Transport::kShared}) {
       const std::string name = device + name_of(transport);
-      const auto run = [=](const Case& given) { return server_for(name, needs_gpu, transport).answer(given); };
+      const auto run = [=](const Case& given) {
+        return server_for(name, needs_gpu, transport).answer(given);
+      };
       backends.push_back({name, run, needs_gpu});
     }
     for (const bool uploads : {false, true}) {
@@ -67,7 +71,8 @@ std::vector<Backend> every_transport() {
   return backends;
 }
 
-INSTANTIATE_TEST_SUITE_P(Server, Conformance, testing::ValuesIn(every_transport()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Server, Conformance, testing::ValuesIn(every_transport()),
+                         testing::PrintToStringParamName());
 
 // Large enough for several slabs, with every kind of array that a slab must find its part of.
 Case large_ragged_top_k() {

@@ -156,7 +156,9 @@ class Submission {
  public:
   Submission(Pool& pool, uint64_t rows, const std::stop_token& stop = {})
       : sort_(RowShape::equal(rows, rows)),
-        plan_{.job = sort_.job, .device_kind = DeviceKind::kGpu, .slabs = pool.plan(sort_.job, DeviceKind::kGpu)} {
+        plan_{.job = sort_.job,
+              .device_kind = DeviceKind::kGpu,
+              .slabs = pool.plan(sort_.job, DeviceKind::kGpu)} {
     const auto outcome = std::make_shared<std::promise<Report>>();
     outcome_ = outcome->get_future();
     const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {

@@ -37,7 +37,9 @@ def test_memory_of_a_client_lost_in_mid_job_returns_to_the_budget(build, cli, ad
         return b"host memory  0 B of" in cli("status", "--server", address).stdout
 
     job = ["bench", "--shape", "2x2000000", "--concurrency", "2", "--server", address]
-    with subprocess.Popen([build / "bin/sortwire", *job, "--duration", "60", *flags], stderr=subprocess.PIPE) as client:
+    with subprocess.Popen(
+        [build / "bin/sortwire", *job, "--duration", "60", *flags], stderr=subprocess.PIPE
+    ) as client:
         try:
             assert b"measuring" in client.stderr.readline()
             eventually(lambda: not is_idle())

@@ -58,7 +58,8 @@ class Stream {
 
 class StockClientTest : public testing::Test {
  protected:
-  explicit StockClientTest(const std::vector<std::string>& flags = {"--devices", "cpu", "--host-memory", "256MiB"})
+  explicit StockClientTest(const std::vector<std::string>& flags = {"--devices", "cpu", "--host-memory",
+                                                                    "256MiB"})
       : server(flags) {}
 
   template <typename Request, typename Response>

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <grpcpp/client_context.h>
+#include <grpcpp/completion_queue.h>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+namespace sortwire::client {
+
+// When the calls that make up one of the user's must give up.
+struct Scope {
+  std::chrono::system_clock::time_point deadline = std::chrono::system_clock::time_point::max();
+  std::stop_token stop = {};
+
+  bool has_deadline() const { return deadline != std::chrono::system_clock::time_point::max(); }
+};
+
+// One call's operations that gRPC has under way.
+//
+// gRPC does not end a write to a full socket, even past the deadline or when cancelled. So that a frozen
+// server cannot hold up the caller, operations that will not end are left to a thread of their own.
+class Operations {
+ public:
+  explicit Operations(const Scope& scope);
+  Operations(const Operations&) = delete;
+  Operations& operator=(const Operations&) = delete;
+  ~Operations();
+
+  grpc::ClientContext* context() { return &state_->context; }
+  grpc::CompletionQueue* queue() { return &state_->queue; }
+
+  // Makes the one object that the operations may write to, which lasts as long as they do.
+  template <typename T>
+  T& keep() {
+    state_->kept = std::make_shared<T>();
+    return *static_cast<T*>(state_->kept.get());
+  }
+
+  // Counts an operation, and returns its tag.
+  void* begin(void* tag = nullptr) {
+    ++state_->under_way;
+    return tag;
+  }
+  bool any_under_way() const { return state_->under_way > 0; }
+
+  // Waits for one to end, busily at first. Returns its tag, or null if it failed.
+  void* await(std::chrono::microseconds busy_time = {});
+
+ private:
+  struct State {
+    grpc::CompletionQueue queue;
+    grpc::ClientContext context;
+    std::shared_ptr<void> kept;
+    int under_way = 0;
+
+    // Returns whether all have ended by then.
+    bool drain(std::chrono::system_clock::time_point limit);
+  };
+
+  const std::chrono::system_clock::time_point limit_;
+  const std::shared_ptr<State> state_ = std::make_shared<State>();
+  const std::stop_callback<std::function<void()>> on_stop_;
+};
+
+}  // namespace sortwire::client
