@@ -93,7 +93,12 @@ def in_shared_memory(local: Server) -> None:
             name = "x".join(map(str, shape))
             time_ms = ours(name, "--burst", str(burst))
             show(f"argsort {name}, shared, {pace}", time_ms, torch_pinned_ms(shape, burst), "torch, pinned")
-    show("the last", time_ms, bus_ms(KEYS, both_ways=True), "its bytes, both ways at once")
+    show(
+        "argsort 16384x1024, shared, after a pause",
+        time_ms,
+        bus_ms(KEYS, both_ways=True),
+        "its bytes, both ways at once",
+    )
     top_k = ours("64x128256", "--op", "topk")
     show(
         "top-50 of 64 x 128256, shared arrays",

@@ -10,6 +10,9 @@ uint64_t thread_count() { return tbb::this_task_arena::max_concurrency(); }
 
 void parallel_stretches(uint64_t count, uint64_t grain,
                         const std::function<void(uint64_t, uint64_t)>& function) {
+#ifdef __SANITIZE_THREAD__
+  grain = count;  // It cannot see how oneTBB orders its threads.
+#endif
   if (count <= grain) return function(0, count);
   // Isolated, so that a thread which waits here does not start another row and hold scratch for both.
   tbb::this_task_arena::isolate([&] {

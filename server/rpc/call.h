@@ -85,6 +85,8 @@ class Call : public std::enable_shared_from_this<Call> {
   // Before a step that may take long, so that another thread serves the other calls meanwhile.
   void demand_another_thread() { demand_->add_one(); }
 
+  void end_demand() { demand_.reset(); }
+
   Resources& resources_;
   // Asked to stop when the call ends, cancelled or not.
   std::stop_source stop_;

@@ -33,27 +33,27 @@ void EventLoop::change_demand(int threads) {
 
 void EventLoop::serve(std::chrono::microseconds busy_time) {
   while (true) {
-    const bool is_alone = rest_unless_needed();
+    rest_unless_needed();
     void* tag = nullptr;
     bool is_ok = false;
-    const bool has_event =
-        is_alone && busy_poll(busy_time, [&] { return wire::poll(*queue_, &tag, &is_ok); });
+    // A lone job's lane would otherwise have to wake this thread in order to reply.
+    const auto limit = awake_ > 1 ? std::chrono::microseconds(0) : (demand_ > 0 ? 10 : 1) * busy_time;
+    const bool has_event = busy_poll(limit, [&] { return wire::poll(*queue_, &tag, &is_ok); });
     if (!has_event && !queue_->Next(&tag, &is_ok)) return;
     const std::unique_ptr<Step> step(static_cast<Step*>(tag));
     (*step)(is_ok);
   }
 }
 
-bool EventLoop::rest_unless_needed() {
+void EventLoop::rest_unless_needed() {
   // Demand jumps about from one call to the next, and waking a thread is slow.
   constexpr std::chrono::milliseconds kPatience(20);
   std::unique_lock lock(mutex_);
-  if (awake_ <= std::max(demand_, 1) || Clock::now() - all_were_needed_ < kPatience) return awake_ == 1;
+  if (awake_ <= std::max<int>(demand_, 1) || Clock::now() - all_were_needed_ < kPatience) return;
   --awake_;
   const std::future<void> alarm = resting_.emplace_back().get_future();
   lock.unlock();
   alarm.wait();
-  return false;
 }
 
 }  // namespace sortwire::server

@@ -21,19 +21,7 @@ namespace sortwire::server {
 class EventLoop {
  public:
   // A tag on the queue is a new Step. It is told whether its operation succeeded, and then deleted.
-  class Step {
-   public:
-    explicit Step(std::function<void(bool)> function) : function_(std::move(function)) { is_ready_ = true; }
-
-    void operator()(bool is_ok) const {
-      if (is_ready_) function_(is_ok);
-    }
-
-   private:
-    std::function<void(bool)> function_;
-    // The queue orders the two threads already, but ThreadSanitizer cannot see into gRPC.
-    std::atomic<bool> is_ready_ = false;
-  };
+  using Step = std::function<void(bool)>;
 
   // Asks for threads, for as long as it lives.
   class Demand {
@@ -68,13 +56,13 @@ class EventLoop {
 
   void change_demand(int threads);
   void serve(std::chrono::microseconds busy_time);
-  // Returns whether the thread is the only one awake.
-  bool rest_unless_needed();
+  void rest_unless_needed();
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::mutex mutex_;
-  int demand_ = 0;
-  int awake_ = 0;
+  // Changed only under the lock.
+  std::atomic<int> demand_ = 0;
+  std::atomic<int> awake_ = 0;
   Clock::time_point all_were_needed_;
   // The last to rest is the first to wake.
   std::vector<std::promise<void>> resting_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <thread>
 
 #include "server/job_run.h"
 #include "server/rpc/admit.h"
@@ -34,8 +35,11 @@ class JobCall final : public UnaryCall<Request, Response> {
     }
     for (size_t i = 0; i < decoded_.columns.size(); ++i)
       std::ranges::copy(decoded_.columns[i].data, job_->input(i).bytes().begin());
-    const auto on_done = [this, self = this->shared_from_this()](const Report& report,
-                                                                 const std::exception_ptr& error) {
+    const auto on_done = [this, self = this->shared_from_this(), starter = std::this_thread::get_id()](
+                             const Report& report, const std::exception_ptr& error) {
+      // Or this caller's next call would count as a second. A job that ended on the spot keeps its demand,
+      // since that is how a queue of such jobs shows.
+      if (std::this_thread::get_id() != starter) this->end_demand();
       end(error ? error : error_of([&] {
         encode_result(*job_, decoded_, *this->response_.mutable_result());
         encode_report(report, *this->response_.mutable_report());
