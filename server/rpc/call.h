@@ -8,7 +8,6 @@
 
 #include <exception>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <utility>
 
@@ -41,7 +40,7 @@ std::exception_ptr error_of(const Function& function) noexcept {
 // A call lives while it has an operation under way, or anything else holds a reference.
 class Call : public std::enable_shared_from_this<Call> {
  public:
-  explicit Call(Resources& resources) : resources_(resources) {}
+  Call(Resources& resources, EventLoop& loop) : demand_(loop), resources_(resources) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   virtual ~Call() = default;
@@ -50,13 +49,13 @@ class Call : public std::enable_shared_from_this<Call> {
   // generated Request function.
   template <typename Type, typename Service, typename Method>
   static void serve(Service& service, Method method, Resources& resources, EventLoop& loop) {
-    const auto typed = std::make_shared<Type>(resources);
+    const auto typed = std::make_shared<Type>(resources, loop);
     const std::shared_ptr<Call> call = typed;
     auto* on_end = new EventLoop::Step([call](bool /*is_ok*/) { call->stop_.request_stop(); });
     auto* on_arrival = new EventLoop::Step([=, &service, &resources, &loop](bool has_arrived) {
       // A call that never starts never ends.
       if (!has_arrived) return delete on_end;
-      call->demand_.emplace(loop, Type::kThreads);
+      call->demand_.set(Type::kThreads);
       call->start();
       serve<Type>(service, method, resources, loop);
     });
@@ -82,18 +81,11 @@ class Call : public std::enable_shared_from_this<Call> {
     return then([](bool /*is_ok*/) {});
   }
 
-  // Before a step that may take long, so that another thread serves the other calls meanwhile.
-  void demand_another_thread() { demand_->add_one(); }
-
-  void end_demand() { demand_.reset(); }
-
+  EventLoop::Demand demand_;
   Resources& resources_;
   // Asked to stop when the call ends, cancelled or not.
   std::stop_source stop_;
   grpc::ServerContext context_;
-
- private:
-  std::optional<EventLoop::Demand> demand_;
 };
 
 // A call with one request and one response.

@@ -16,13 +16,18 @@ void EventLoop::start(std::chrono::microseconds busy_time) {
 }
 
 void EventLoop::stop() {
+  {
+    std::unique_lock lock(mutex_);
+    no_calls_.wait(lock, [&] { return call_count_ == 0; });
+  }
   queue_->Shutdown();
-  change_demand(static_cast<int>(threads_.size()));
+  change_demand(static_cast<int>(threads_.size()), 0);
   threads_.clear();
 }
 
-void EventLoop::change_demand(int threads) {
+void EventLoop::change_demand(int threads, int calls) {
   const std::lock_guard lock(mutex_);
+  if ((call_count_ += calls) == 0) no_calls_.notify_one();
   demand_ += threads;
   if (demand_ >= awake_) all_were_needed_ = Clock::now();
   for (; awake_ < demand_ && !resting_.empty(); ++awake_) {

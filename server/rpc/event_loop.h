@@ -9,11 +9,13 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace sortwire::server {
@@ -23,22 +25,19 @@ class EventLoop {
   // A tag on the queue is a new Step. It is told whether its operation succeeded, and then deleted.
   using Step = std::function<void(bool)>;
 
-  // Asks for threads, for as long as it lives.
+  // Each call has one. It asks for threads, and the loop does not stop while it lives.
   class Demand {
    public:
-    Demand(EventLoop& loop, int threads) : loop_(loop), threads_(threads) { loop_.change_demand(threads_); }
+    explicit Demand(EventLoop& loop) : loop_(loop) { loop_.change_demand(0, 1); }
     Demand(const Demand&) = delete;
     Demand& operator=(const Demand&) = delete;
-    ~Demand() { loop_.change_demand(-threads_); }
+    ~Demand() { loop_.change_demand(-threads_, -1); }
 
-    void add_one() {
-      ++threads_;
-      loop_.change_demand(1);
-    }
+    void set(int threads) { loop_.change_demand(threads - std::exchange(threads_, threads), 0); }
 
    private:
     EventLoop& loop_;
-    int threads_;
+    int threads_ = 0;
   };
 
   explicit EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue) : queue_(std::move(queue)) {}
@@ -46,7 +45,7 @@ class EventLoop {
   // Once the server has started. A thread that is the only one awake polls busily for a while before it
   // sleeps.
   void start(std::chrono::microseconds busy_time);
-  // Runs the last steps. The server must have shut down, and still exist.
+  // Waits for the last calls. The server must have shut down, and still exist.
   void stop();
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
@@ -54,7 +53,7 @@ class EventLoop {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void change_demand(int threads);
+  void change_demand(int threads, int calls);
   void serve(std::chrono::microseconds busy_time);
   void rest_unless_needed();
 
@@ -63,6 +62,8 @@ class EventLoop {
   // Changed only under the lock.
   std::atomic<int> demand_ = 0;
   std::atomic<int> awake_ = 0;
+  int call_count_ = 0;
+  std::condition_variable no_calls_;
   Clock::time_point all_were_needed_;
   // The last to rest is the first to wake.
   std::vector<std::promise<void>> resting_;

@@ -24,7 +24,8 @@ class JobCall final : public UnaryCall<Request, Response> {
 
   void run(Resources& resources) {
     decoded_ = decode(this->request, {Delivery::kInline, resources.buffers});
-    if (offset_bytes(decoded_.shape) > 64 * kKiB) this->demand_another_thread();
+    // Planning many rows takes a while, and another thread must serve the other calls meanwhile.
+    if (offset_bytes(decoded_.shape) > 64 * kKiB) this->demand_.set(2);
     job_ = admit(decoded_, resources);
     std::ranges::copy(decoded_.row_offsets.data, job_->row_offsets().begin());
     std::ranges::copy(decoded_.row_k.data, job_->row_k().begin());
@@ -39,7 +40,7 @@ class JobCall final : public UnaryCall<Request, Response> {
                              const Report& report, const std::exception_ptr& error) {
       // Or this caller's next call would count as a second. A job that ended on the spot keeps its demand,
       // since that is how a queue of such jobs shows.
-      if (std::this_thread::get_id() != starter) this->end_demand();
+      if (std::this_thread::get_id() != starter) this->demand_.set(0);
       end(error ? error : error_of([&] {
         encode_result(*job_, decoded_, *this->response_.mutable_result());
         encode_report(report, *this->response_.mutable_report());

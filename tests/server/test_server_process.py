@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 import tempfile
 
 import pytest
@@ -51,3 +52,14 @@ def test_auto_says_what_it_chose_and_why(build):
     ).stderr
     assert "no GPU: " in log
     assert "using cpu" in log
+
+
+def test_a_private_server_exits_cleanly_under_a_running_job(build):
+    command = [build / "bin/sortwire-server", "--private", "--devices", "cpu", "--log-level", "off"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        load = ["--shape", "30000000", "--memory", "shared", "--server", server.stdout.readline().strip()]
+        with subprocess.Popen([build / "bin/sortwire", "bench", *load], stderr=subprocess.PIPE) as client:
+            assert b"measuring" in client.stderr.readline()
+            time.sleep(0.1)
+            server.stdin.close()
+            assert server.wait(timeout=60) == 0
