@@ -9,12 +9,13 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import torch
 
 from sortwire import _c_api
 from sortwire._c_api import JobFlag
+from sortwire._results import RaggedTopK, TopK
 
 __all__ = ["RaggedTopK", "TopK", "argsort", "sort", "topk"]
 
@@ -27,19 +28,6 @@ _INDEX_FLAGS = {
     torch.int32: JobFlag.RETURN_U32_INDICES,
     torch.uint32: JobFlag.RETURN_U32_INDICES,
 }
-
-
-class TopK(NamedTuple):
-    values: torch.Tensor
-    indices: torch.Tensor
-
-
-class RaggedTopK(NamedTuple):
-    """Row i of the result is `values[offsets[i]:offsets[i + 1]]`."""
-
-    values: torch.Tensor
-    indices: torch.Tensor
-    offsets: torch.Tensor
 
 
 def sort(

@@ -1,0 +1,136 @@
+"""Checks the caller's arguments, and turns them into arrays and rows."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sortwire import _lists
+from sortwire._extent import Array
+from sortwire._job import Rows
+from sortwire._operand import Operand, is_tensor, name_of
+
+_INDEX_TYPES = {name: np.dtype(name) for name in ("int64", "int32", "uint32")}
+
+
+def operand_of(value: Any, name: str) -> Operand:
+    if type(value) is np.ndarray:
+        return Operand(value)
+    if is_tensor(value):
+        from sortwire._tensors import TensorOperand
+
+        return TensorOperand(value)
+    if isinstance(value, list | tuple | range):
+        return _lists.numbers_of(value if isinstance(value, list) else list(value), name)
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError(
+            f"{name} is a masked array, whose mask would be lost; pass a.filled(np.nan), or the two columns "
+            "(np.ma.getmaskarray(a), a.filled(0))"
+        )
+    array = np.asarray(value)
+    # pandas does this to integers with missing values.
+    if array.dtype.kind == "f" and getattr(getattr(value, "dtype", None), "kind", "f") in "iu":
+        raise TypeError(
+            f"NumPy would round the integers in {name} to floats; fill in its missing values first"
+        )
+    return Operand(array)
+
+
+def out_operand_of(out: Any) -> Operand:
+    if is_tensor(out):
+        from sortwire._tensors import TensorOperand
+
+        if out.requires_grad:
+            raise ValueError("out requires a gradient, and results have none; pass out.detach()")
+        return TensorOperand(out, is_read=False)
+    if not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray):
+        raise TypeError(f"out is a {type(out).__name__}; expected a NumPy array or a tensor")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only; expected an array that the result can be written to")
+    return Operand(np.asarray(out))
+
+
+def entries_of(out: Any, count: int) -> tuple[Any, ...]:
+    """The `out` for each of several results."""
+    if out is None:
+        return (None,) * count
+    if not isinstance(out, tuple) or len(out) != count:
+        raise ValueError(
+            f"out must be a tuple of {count}, one for each result, with None for any to allocate"
+        )
+    return out
+
+
+def directions_of(descending: Any, count: int) -> list[bool]:
+    """Whether each of the key columns descends."""
+    flags = list(descending) if isinstance(descending, tuple | list) else [descending] * count
+    if len(flags) != count or not all(flag in (False, True) for flag in flags):
+        raise ValueError(
+            f"the direction is {descending!r}; expected a bool, or one for each of {count} columns"
+        )
+    return flags
+
+
+def index_type_of(dtype: Any, longest_row: int) -> np.dtype[Any]:
+    is_torch = type(dtype).__module__ == "torch"
+    name = str(dtype).removeprefix("torch.") if is_torch else name_of(np.dtype(dtype))
+    if name not in _INDEX_TYPES:
+        raise TypeError(f"indices cannot be {name}; expected int64, int32 or uint32")
+    if name != "int64" and longest_row > (2**32 if name == "uint32" else 2**31):
+        raise ValueError(f"a row of {longest_row} keys is too long for {name} indices; use int64")
+    return _INDEX_TYPES[name]
+
+
+def ragged_rows(offsets: Any, shape: tuple[int, ...]) -> Rows:
+    starts = _counts(offsets, "offsets")
+    if len(shape) != 1 or starts.ndim != 1 or len(starts) == 0:
+        raise ValueError("ragged rows need 1-D keys, and 1-D offsets with one entry more than there are rows")
+    if starts[0] != 0 or starts[-1] != shape[0]:
+        raise ValueError(
+            f"offsets run from {starts[0]} to {starts[-1]}; expected 0 to the number of keys, {shape[0]}"
+        )
+    lengths = np.diff(starts)
+    if lengths.min(initial=0) < 0:
+        i = int(np.argmax(lengths < 0))
+        raise ValueError(
+            f"offsets[{i + 1}] is {starts[i + 1]}, less than offsets[{i}] = {starts[i]}; "
+            "offsets must not decrease"
+        )
+    return Rows(len(lengths), int(lengths.max(initial=0)), starts)
+
+
+def limited_rows(rows: Rows, k: Any) -> tuple[int | Array, Rows]:
+    """Returns k as the server takes it, and the rows of the top-k's result."""
+    limit: int | Array
+    if isinstance(k, Sequence) or getattr(k, "ndim", 0) > 0:
+        limit = _counts(k, "k").reshape(-1)
+        if len(limit) != rows.count:
+            raise ValueError(f"k has {len(limit)} entries; expected one for each of the {rows.count} rows")
+    else:
+        try:
+            limit = min(operator.index(k), rows.length)
+        except TypeError:
+            raise TypeError(f"k is {k!r}; expected an integer, or one for each row") from None
+        if limit < 0:
+            raise ValueError(f"k is {limit}; expected 0 or more")
+        if rows.offsets is None:
+            return limit, Rows(rows.count, limit)
+    offsets = np.zeros(rows.count + 1, np.int64)
+    np.cumsum(
+        np.minimum(limit, rows.length if rows.offsets is None else np.diff(rows.offsets)), out=offsets[1:]
+    )
+    return limit, Rows(rows.count, rows.length, offsets)
+
+
+def _counts(counts: Any, name: str) -> Array:
+    """A private copy, as int64."""
+    operand = operand_of(counts, name)
+    array = operand.array
+    if array.size and not operand.type_name.startswith(("int", "uint")):
+        raise TypeError(f"{name} has dtype {operand.type_name}; expected integers")
+    if array.min(initial=0) < 0:
+        raise ValueError(f"{name} has the entry {array.min()}; expected 0 or more")
+    if array.dtype.kind == "u" and array.itemsize == 8:
+        array = np.minimum(array, np.uint64(2**63 - 1))
+    return array.astype(np.int64, order="C")

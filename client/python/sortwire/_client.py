@@ -1,0 +1,251 @@
+"""The blocking client."""
+
+import math
+import os
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from sortwire import _arguments
+from sortwire._connection import is_inherited
+from sortwire._errors import SortwireError
+from sortwire._extent import bytes_of
+from sortwire._plan import Plan
+from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, ServerInfo, SortedByKey, TopK
+from sortwire._scope import Scope
+from sortwire._session import Session
+
+if TYPE_CHECKING:
+    import torch
+
+# A tuple is several columns.
+_Columns: TypeAlias = "ArrayLike | torch.Tensor | list[Any] | tuple[Any, ...]"
+_Keys = TypeVar("_Keys", bound=_Columns)
+_Counts: TypeAlias = "Sequence[int] | NDArray[np.integer[Any]] | torch.Tensor"
+_IndexType: TypeAlias = "DTypeLike | torch.dtype | None"
+_Directions: TypeAlias = bool | Sequence[bool]
+_Nans: TypeAlias = Literal["last", "greatest"]
+
+
+class Client:
+    """Sorts on a sortwire server. Threads may share one, and it keeps its connections between calls.
+
+    The operations take NumPy arrays, lists or torch tensors, and answer in kind. A tuple of them is several
+    key columns, compared first column first. Every sort is stable. These keywords are common to them:
+
+    descending, largest: The direction; or one for each key column.
+    axis: The axis to sort along.
+    offsets: For 1-D keys that hold ragged rows: rows + 1 entries, from 0 to the number of keys.
+    nans: NaN and NaT come "last" in both directions, or count as "greatest", as in torch.
+    index_dtype: int64, int32 or uint32. By default that of `out`, or else int64.
+    out: Where to put the result; or a tuple like the result, with None for any part to allocate.
+    timeout: Seconds for this call with its retries, in place of the client's own limit.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        timeout: float | None = None,
+        max_attempts: int = 6,
+        connections: int = 8,
+    ) -> None:
+        """`address` is HOST:PORT or unix:PATH, or several with commas between them.
+
+        Without one, the client uses SORTWIRE_SERVER, or else starts a private server that ends with it. A
+        busy or unreachable server is tried `max_attempts` times. Large jobs use `connections` to each server.
+        """
+        if not 1 <= connections <= 64:
+            raise ValueError(f"connections is {connections}; expected 1 to 64")
+        if max_attempts < 1:
+            raise ValueError(f"max_attempts is {max_attempts}; expected 1 or more")
+        if address is None:
+            address = os.environ.get("SORTWIRE_SERVER") or None
+        addresses = [] if address is None else [part.strip() for part in address.split(",") if part.strip()]
+        if address is not None and not addresses:
+            raise ValueError(f"the server's address is {address!r}; expected HOST:PORT or unix:PATH")
+        self._timeout = _checked_timeout(timeout)
+        self._session = Session(addresses, connections, max_attempts)
+        self._finalizer = weakref.finalize(self, _close_forgotten, self._session)
+        # At exit, connections and a private server end by themselves.
+        self._finalizer.atexit = False
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"sortwire.Client({self.address!r})"
+
+    @property
+    def address(self) -> str:
+        """The address in use. Other processes can reach a private server at it too."""
+        return ",".join(self._session.addresses)
+
+    def close(self) -> None:
+        """Ends the connections and any private server. Shared and uploaded arrays keep their contents."""
+        if self._finalizer.detach() and not is_inherited():
+            self._session.close()
+
+    def sort(
+        self,
+        a: _Keys,
+        *,
+        descending: _Directions = False,
+        axis: int = -1,
+        offsets: "_Counts | None" = None,
+        nans: _Nans = "last",
+        out: "_Keys | None" = None,
+        timeout: float | None = None,
+    ) -> _Keys:
+        """Returns the sorted keys."""
+        scope = self._begin(timeout)
+        plan = Plan(a, descending, axis, offsets, nans)
+        keys = plan.want_keys(out)
+        self._run(plan, scope)
+        result: _Keys = keys()
+        return result
+
+    def argsort(
+        self,
+        a: _Columns,
+        *,
+        descending: _Directions = False,
+        axis: int = -1,
+        offsets: "_Counts | None" = None,
+        nans: _Nans = "last",
+        index_dtype: _IndexType = None,
+        out: "NDArray[Any] | torch.Tensor | None" = None,
+        timeout: float | None = None,
+    ) -> Any:
+        """Returns the indices that sort the keys. They count from the start of their row."""
+        scope = self._begin(timeout)
+        plan = Plan(a, descending, axis, offsets, nans)
+        indices = plan.want_indices(out, index_dtype)
+        self._run(plan, scope)
+        return indices()
+
+    def sort_by_key(
+        self,
+        keys: _Columns,
+        values: _Columns,
+        *,
+        descending: _Directions = False,
+        axis: int = -1,
+        offsets: "_Counts | None" = None,
+        nans: _Nans = "last",
+        out: tuple[Any, Any] | None = None,
+        timeout: float | None = None,
+    ) -> SortedByKey:
+        """Returns the sorted keys, and the values in the same order.
+
+        `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
+        """
+        scope = self._begin(timeout)
+        plan = Plan(keys, descending, axis, offsets, nans)
+        plan.carry(values)
+        keys_out, values_out = _arguments.entries_of(out, 2)
+        sorted_keys, sorted_values = plan.want_keys(keys_out), plan.want_values(values_out)
+        self._run(plan, scope)
+        return SortedByKey(sorted_keys(), sorted_values())
+
+    def topk(
+        self,
+        a: _Columns,
+        k: "int | np.integer[Any] | _Counts",
+        *,
+        largest: _Directions = True,
+        axis: int = -1,
+        offsets: "_Counts | None" = None,
+        nans: _Nans = "last",
+        index_dtype: _IndexType = None,
+        carry: "_Columns | None" = None,
+        out: tuple[Any, ...] | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        """Returns the first min(k, row length) keys of each sorted row, and their indices, as a TopK.
+
+        With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
+        does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
+        """
+        scope = self._begin(timeout)
+        plan = Plan(a, largest, axis, offsets, nans)
+        plan.limit(k)
+        if carry is not None:
+            plan.carry(carry)
+        outs = _arguments.entries_of(out, 2 if carry is None else 3)
+        answers = [plan.want_keys(outs[0]), plan.want_indices(outs[1], index_dtype)]
+        if carry is not None:
+            answers.append(plan.want_values(outs[2]))
+        self._run(plan, scope)
+        results = [answer() for answer in answers]
+        if (result_offsets := plan.result_offsets()) is None:
+            return (TopK if carry is None else CarriedTopK)._make(results)
+        return (RaggedTopK if carry is None else RaggedCarriedTopK)._make([*results, result_offsets])
+
+    def shared_array(
+        self, shape: int | Sequence[int], dtype: DTypeLike, *, timeout: float | None = None
+    ) -> NDArray[Any]:
+        """Returns zeros in memory that a server on this machine reads and writes in place.
+
+        As keys, values or `out`, the array and its contiguous views are not copied. If no server can share
+        memory, it is an ordinary array.
+        """
+        scope = self._begin(timeout)
+        # This checks the shape and the type as NumPy does, and allocates one element.
+        model = np.broadcast_to(np.empty((), dtype), shape)
+        _check_plain(model, "share")
+        return self._session.shared_bytes(model.nbytes, scope).view(model.dtype).reshape(model.shape)
+
+    def upload(self, a: "ArrayLike | torch.Tensor", *, timeout: float | None = None) -> NDArray[Any]:
+        """Returns a read-only copy that the server has too. Calls with it or its views send no data."""
+        scope = self._begin(timeout)
+        operand = _arguments.operand_of(a, "a")
+        if operand.type_name != operand.array.dtype.name:
+            raise TypeError(f"NumPy has no {operand.type_name}; upload an array of the type from ml_dtypes")
+        _check_plain(operand.array, "upload")
+        dtype = operand.array.dtype
+        copy = np.array(operand.array, dtype if dtype.isnative else dtype.newbyteorder("="), order="C")
+        return self._session.upload(bytes_of(copy), scope).view(copy.dtype).reshape(copy.shape)
+
+    def server_info(self, *, timeout: float | None = None) -> ServerInfo:
+        """Describes the server; or if there are several, each in turn."""
+        return self._session.server_info(self._begin(timeout))
+
+    def _begin(self, timeout: float | None) -> Scope:
+        if is_inherited():
+            raise SortwireError(
+                "this process was forked after a sortwire call, which gRPC does not survive; fork earlier, "
+                'or start workers with multiprocessing.get_context("spawn")'
+            )
+        if not self._finalizer.alive:
+            raise ValueError("this client is closed; make a new one")
+        return Scope.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
+
+    def _run(self, plan: Plan, scope: Scope) -> None:
+        rows = plan.job.result_rows
+        if rows.start(rows.count):
+            self._session.run(plan.job, plan.sources, scope)
+
+
+def _checked_timeout(timeout: float | None) -> float | None:
+    if timeout is not None and not timeout >= 0:
+        raise ValueError(f"timeout is {timeout}; expected 0 or more seconds")
+    return None if timeout == math.inf else timeout
+
+
+def _check_plain(array: NDArray[Any], verb: str) -> None:
+    if array.dtype.hasobject:
+        raise TypeError(f"cannot {verb} Python objects; expected a type of fixed width, such as float32")
+
+
+def _close_forgotten(session: Session) -> None:
+    """The garbage collector may be running on any thread, even one that holds a lock that closing needs."""
+    if not is_inherited():
+        threading.Thread(target=session.close, name="sortwire", daemon=True).start()

@@ -1,0 +1,131 @@
+"""Gets one job to one server and its result back, by the fastest transport that works."""
+
+import enum
+import logging
+
+from sortwire._call import Call
+from sortwire._connection import Route
+from sortwire._endpoint import Endpoint
+from sortwire._errors import NotFoundError, TooLargeError, UnavailableError
+from sortwire._job import Job
+from sortwire._resident import Resident, ResidentTable, address_of
+from sortwire._scope import Scope
+
+# Bytes that travel with a call, both ways, from which each transport repays setting it up.
+_SHARED_FROM = 128 << 10
+_STREAM_FROM = 1 << 20
+_REMOTE_FROM = 8 << 20
+_ALIGNMENT = 256
+
+_log = logging.getLogger("sortwire")
+
+
+class _Buffers(enum.IntEnum):
+    """Which buffers an attempt may use."""
+
+    NONE = 0
+    RESIDENTS = 1
+    ANY = 2
+
+
+def deliver(job: Job, residents: ResidentTable, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+    buffers = _Buffers.ANY
+    has_renewed = has_made_room = False
+    while True:
+        attempt = _Attempt(job, endpoint, route, scope)
+        try:
+            attempt.run(residents, buffers)
+            return
+        except NotFoundError:
+            # A lease may have ended since its last heartbeat. If new ones are missed too, there is a proxy.
+            if not attempt.has_tried_a_buffer:
+                raise
+            for resident in attempt.residents:
+                resident.check_buffer(route, scope)
+            endpoint.close_idle_buffers()
+            if has_renewed:
+                endpoint.note_buffer_missed()
+                buffers = _Buffers.NONE
+            has_renewed = True
+        except TooLargeError:
+            if not attempt.has_tried_a_buffer:
+                raise
+            buffers = _Buffers(buffers - 1)
+        except UnavailableError:
+            # This client's idle buffers may be what fills the server. And buffers get only a part of it.
+            if not has_made_room and endpoint.close_idle_buffers():
+                has_made_room = True
+            elif attempt.has_tried_a_buffer and not attempt.has_sent_the_job:
+                buffers = _Buffers(buffers - 1)
+            else:
+                raise
+
+
+class _Attempt:
+    def __init__(self, job: Job, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+        self._call = Call(job)
+        self._endpoint = endpoint
+        self._route = route
+        self._scope = scope
+        self.residents: list[Resident] = []
+        self.has_tried_a_buffer = False
+        self.has_sent_the_job = False
+
+    def run(self, table: ResidentTable, buffers: _Buffers) -> None:
+        if buffers != _Buffers.NONE:
+            self._name_residents(table)
+        self._call.narrow_indices()
+        size = self._call.travelling_bytes()
+        socket = self._choose_buffer(size) if buffers == _Buffers.ANY else None
+        transport = self._send(size) if socket is None else self._send_through_buffer(socket)
+        _log.debug("moved %d bytes to and from %s by %s", size, self._endpoint.address, transport)
+
+    def _name_residents(self, table: ResidentTable) -> None:
+        for array in self._call.inputs + self._call.outputs:
+            if resident := table.find(array.extent.array):
+                self.has_tried_a_buffer = True
+                if buffer := resident.buffer_on(self._endpoint, self._route, self._scope):
+                    offset = address_of(array.extent.array) - resident.start
+                    array.place(buffer.range(offset, array.extent.wire_bytes))
+                    self.residents.append(resident)
+
+    def _choose_buffer(self, size: int) -> str | None:
+        """The socket of a shared buffer, "" for a remote one, or None."""
+        if size < _SHARED_FROM or not self._endpoint.finds_buffers():
+            return None
+        if socket := self._endpoint.shared_socket(self._scope):
+            return socket
+        return "" if size >= _REMOTE_FROM and self._route.width > 1 else None
+
+    def _send_through_buffer(self, socket: str) -> str:
+        inputs, outputs = self._call.travelling()
+        size = 0
+        for array in inputs + outputs:
+            array.extent.offset = size
+            size += array.extent.wire_bytes + -array.extent.wire_bytes % _ALIGNMENT
+        self.has_tried_a_buffer = True
+        buffer = self._endpoint.borrow_buffer(size, socket, self._route, self._scope)
+        try:
+            for array in inputs + outputs:
+                array.place(buffer.range(array.extent.offset, array.extent.wire_bytes))
+            buffer.write([array.extent for array in inputs], self._route, self._scope)
+            self._send(0)
+            buffer.read([array.extent for array in outputs], self._route, self._scope)
+        except BaseException:
+            # It is not kept, since the job may still be writing to it.
+            buffer.lease.begin_closing()
+            raise
+        self._endpoint.give_back(buffer)
+        return buffer.transport
+
+    def _send(self, size: int) -> str:
+        self.has_sent_the_job = True
+        if size >= _STREAM_FROM:
+            self._call.send_stream(self._route[0], self._scope)
+            return "a stream"
+        if size >= _SHARED_FROM:
+            self._call.send_unary(self._route[0], self._scope)
+        else:
+            with Route(self._endpoint.express) as express:
+                self._call.send_unary(express[0], self._scope)
+        return "a plain call"

@@ -1,0 +1,61 @@
+"""What calls return. Arrays are of the kind that the caller gave: NumPy arrays, tensors or lists."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class SortedByKey(NamedTuple):
+    keys: Any
+    values: Any
+
+
+class TopK(NamedTuple):
+    values: Any
+    indices: Any
+
+
+class RaggedTopK(NamedTuple):
+    """Row i of the result is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: Any
+    indices: Any
+    offsets: Any
+
+
+class CarriedTopK(NamedTuple):
+    values: Any
+    indices: Any
+    carried: Any
+
+
+class RaggedCarriedTopK(NamedTuple):
+    """Row i of the result is `carried[offsets[i]:offsets[i + 1]]`."""
+
+    values: Any
+    indices: Any
+    carried: Any
+    offsets: Any
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """A member of a server's pool. service.proto describes the fields."""
+
+    name: str
+    description: str
+    memory_bytes: int
+    memory_in_use_bytes: int
+
+
+@dataclass(frozen=True)
+class ServerInfo:
+    """A server's description. service.proto describes the fields."""
+
+    version: str
+    devices: tuple[DeviceInfo, ...]
+    host_memory_bytes: int
+    host_memory_in_use_bytes: int
+    max_job_bytes: int
+    buffer_memory_bytes: int
+    buffer_memory_in_use_bytes: int
+    shared_socket: str

@@ -1,0 +1,91 @@
+"""What bounds a call: its deadline and its cancellation, on every thread that works for it."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from sortwire._errors import CancelledError
+
+
+class Cancellation:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callbacks: list[Callable[[], object]] = []
+        self.is_cancelled = False
+
+    def cancel(self) -> None:
+        with self._lock:
+            self.is_cancelled = True
+            callbacks = self._callbacks.copy()
+        for callback in callbacks:
+            callback()
+
+    @contextlib.contextmanager
+    def calling(self, callback: Callable[[], object]) -> Iterator[None]:
+        with self._lock:
+            if self.is_cancelled:
+                raise CancelledError
+            self._callbacks.append(callback)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callbacks.remove(callback)
+
+
+# Set by the asyncio client, on the thread that runs a call for it.
+current_cancellation: ContextVar[Cancellation | None] = ContextVar("current_cancellation", default=None)
+
+
+@dataclass(slots=True)
+class Scope:
+    deadline: float | None = None
+    cancellation: Cancellation | None = None
+
+    @classmethod
+    def from_now(cls, timeout: float | None) -> "Scope":
+        return cls(None if timeout is None else time.monotonic() + timeout, current_cancellation.get())
+
+    def time_left(self) -> float | None:
+        return None if self.deadline is None else max(self.deadline - time.monotonic(), 0)
+
+    def on_cancel(self, callback: Callable[[], object]) -> contextlib.AbstractContextManager[None]:
+        return self.cancellation.calling(callback) if self.cancellation else contextlib.nullcontext()
+
+    def sleep(self, seconds: float) -> None:
+        cancelled = threading.Event()
+        with self.on_cancel(cancelled.set):
+            if cancelled.wait(seconds):
+                raise CancelledError
+
+    def in_parallel(self, count: int, task: Callable[[int, "Scope"], object]) -> None:
+        """Runs task(i, scope) for each i. The first failure, or Ctrl-C, cancels the rest and awaits them."""
+        if count == 1:
+            task(0, self)
+            return
+        cancellation = Cancellation()
+        errors: list[BaseException] = []
+
+        def run(i: int) -> None:
+            try:
+                task(i, Scope(self.deadline, cancellation))
+            except BaseException as error:
+                errors.append(error)
+                cancellation.cancel()
+
+        threads = [threading.Thread(target=run, args=(i,), name="sortwire") for i in range(count)]
+        try:
+            with self.on_cancel(cancellation.cancel):
+                for thread in threads:
+                    thread.start()
+                for thread in threads:
+                    thread.join()
+        finally:
+            cancellation.cancel()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
+        if errors:
+            raise errors[0]

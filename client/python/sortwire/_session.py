@@ -1,0 +1,93 @@
+"""What a client keeps between calls, and the calls themselves in terms of flat arrays."""
+
+import functools
+
+import numpy as np
+
+from sortwire._connection import Route
+from sortwire._delivery import deliver
+from sortwire._endpoint import Endpoint
+from sortwire._errors import NotFoundError, UnavailableError
+from sortwire._extent import BYTE, Array
+from sortwire._fleet import Fleet
+from sortwire._job import Job
+from sortwire._private_server import PrivateServer
+from sortwire._resident import ResidentTable, SharedResident, UploadedResident
+from sortwire._results import DeviceInfo, ServerInfo
+from sortwire._scope import Scope
+
+
+class Session:
+    def __init__(self, addresses: list[str], connections: int, max_attempts: int) -> None:
+        """With no addresses, it starts a private server."""
+        self._server = None if addresses else PrivateServer()
+        self.addresses = [self._server.address] if self._server else addresses
+        self._fleet = Fleet(self.addresses, connections, max_attempts)
+        self._residents = ResidentTable()
+
+    def close(self) -> None:
+        for endpoint in self._fleet.endpoints:
+            endpoint.close()
+        if self._server:
+            self._server.stop()
+
+    def run(self, job: Job, sources: list[Array], scope: Scope) -> None:
+        """`sources` are the caller's own arrays, of which the job may have copies."""
+        # A job whose data is on a server goes there whole.
+        resident = next(filter(None, map(self._residents.find, job.arrays())), None)
+        parts = [job] if resident else job.cut(self._fleet.connection_count)
+        tasks = [functools.partial(deliver, part, self._residents) for part in parts]
+        self._fleet.run(tasks, scope, resident.home if resident else None)
+        for resident in filter(None, map(self._residents.find, sources)):
+            resident.check_intact()
+
+    def shared_bytes(self, size: int, scope: Scope) -> Array:
+        """Zeros, in ordinary memory if no server can share any."""
+
+        def try_to_share(endpoint: Endpoint, _route: Route, scope: Scope) -> SharedResident | None:
+            socket = endpoint.shared_socket(scope)
+            try:
+                return SharedResident(endpoint.open_shared(size, socket, scope), endpoint) if socket else None
+            except NotFoundError:
+                return None  # The socket is another server's.
+            except UnavailableError:
+                endpoint.close_idle_buffers()
+                raise
+
+        for endpoint in self._fleet.endpoints if size else ():
+            if resident := self._fleet.run_one(try_to_share, scope, endpoint):
+                self._residents.add(resident)
+                return np.asarray(resident)
+        return np.zeros(size, BYTE)
+
+    def upload(self, memory: Array, scope: Scope) -> Array:
+        """Takes over `memory`, and returns a constant view of it."""
+
+        def try_to_upload(endpoint: Endpoint, route: Route, scope: Scope) -> UploadedResident:
+            resident = UploadedResident(memory, endpoint)
+            try:
+                if len(memory) and resident.buffer_on(endpoint, route, scope):
+                    self._residents.add(resident)
+            except NotFoundError:
+                endpoint.note_buffer_missed()
+            except UnavailableError:
+                endpoint.close_idle_buffers()
+                raise
+            return resident
+
+        return np.asarray(self._fleet.run_one(try_to_upload, scope))
+
+    def server_info(self, scope: Scope) -> ServerInfo:
+        info = self._fleet.run_one(lambda endpoint, _route, scope: endpoint.info(scope), scope)
+        return ServerInfo(
+            info.version,
+            tuple(
+                DeviceInfo(d.name, d.description, d.memory_bytes, d.memory_in_use_bytes) for d in info.devices
+            ),
+            info.host_memory_bytes,
+            info.host_memory_in_use_bytes,
+            info.max_job_bytes,
+            info.buffer_memory_bytes,
+            info.buffer_memory_in_use_bytes,
+            info.shared_socket,
+        )

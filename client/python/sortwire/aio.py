@@ -1,0 +1,94 @@
+"""The client for asyncio. Each call runs the blocking one on a thread, and cancelling the task cancels it."""
+
+import asyncio
+import contextlib
+import contextvars
+import functools
+import sys
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sortwire._client import Client
+from sortwire._scope import Cancellation, current_cancellation
+
+__all__ = ["AsyncClient"]
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+# The threads mostly wait, so there may be many more of them than cores.
+_MOST_CALLS_AT_ONCE = 64
+
+
+def _callers_cuda_stream() -> contextlib.AbstractContextManager[Any]:
+    if "torch" not in sys.modules:
+        return contextlib.nullcontext()
+    from sortwire._tensors import current_stream
+
+    return current_stream()
+
+
+def _awaitable(
+    method: Callable[Concatenate[Client, _Arguments], _Result],
+) -> Callable[Concatenate["AsyncClient", _Arguments], Coroutine[Any, Any, _Result]]:
+    @functools.wraps(method)
+    async def call(self: "AsyncClient", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        return await self._run(functools.partial(method, self._client, *args, **kwargs))
+
+    return call
+
+
+class AsyncClient:
+    """Has the arguments and methods of `Client`. Leave a call's arrays unchanged until it returns."""
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        timeout: float | None = None,
+        max_attempts: int = 6,
+        connections: int = 8,
+    ) -> None:
+        """This blocks only if it starts a private server."""
+        self._client = Client(address, timeout=timeout, max_attempts=max_attempts, connections=connections)
+        self._threads = ThreadPoolExecutor(_MOST_CALLS_AT_ONCE, "sortwire")
+
+    async def __aenter__(self) -> "AsyncClient":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def __repr__(self) -> str:
+        return f"sortwire.AsyncClient({self.address!r})"
+
+    @property
+    def address(self) -> str:
+        return self._client.address
+
+    sort = _awaitable(Client.sort)
+    argsort = _awaitable(Client.argsort)
+    sort_by_key = _awaitable(Client.sort_by_key)
+    topk = _awaitable(Client.topk)
+    shared_array = _awaitable(Client.shared_array)
+    upload = _awaitable(Client.upload)
+    server_info = _awaitable(Client.server_info)
+    close = _awaitable(Client.close)
+
+    async def _run(self, call: Callable[[], _Result]) -> _Result:
+        cancellation, stream = Cancellation(), _callers_cuda_stream()
+
+        def work() -> _Result:
+            current_cancellation.set(cancellation)
+            with stream:
+                return call()
+
+        running = self._threads.submit(contextvars.copy_context().run, work)
+        try:
+            return await asyncio.wrap_future(running)
+        except asyncio.CancelledError:
+            cancellation.cancel()
+            # The thread must not write to `out` once the caller has moved on.
+            if not running.cancel():
+                await asyncio.gather(asyncio.wrap_future(running), return_exceptions=True)
+            raise

@@ -1,0 +1,65 @@
+import logging
+import os
+import time
+from pathlib import Path
+
+import pytest
+import sortwire
+
+
+@pytest.fixture(scope="session")
+def client(build):
+    """A client of a private server, which shares memory."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(build / "bin"))
+        patch.delenv("SORTWIRE_SERVER", raising=False)
+        private = sortwire.Client()
+    with private:
+        yield private
+
+
+@pytest.fixture
+def serve(start_server, tmp_path_factory):
+    """Starts a server, on TCP unless told where, and returns it with its address."""
+
+    def start(*flags, shares=False, listen="127.0.0.1:0", device_memory="2GiB"):
+        if shares:
+            flags += ("--shared-socket", tmp_path_factory.mktemp("server") / "shared")
+        return start_server("--listen", listen, "--device-memory", device_memory, *flags)
+
+    return start
+
+
+@pytest.fixture
+def environment(build):
+    """For a Python process that imports this sortwire, and finds the server on its PATH."""
+    paths = [str(Path(sortwire.__file__).parent.parent), os.environ.get("PYTHONPATH")]
+    return os.environ | {
+        "PATH": f"{build / 'bin'}:{os.environ['PATH']}",
+        "PYTHONPATH": ":".join(filter(None, paths)),
+        "SORTWIRE_LIBRARY": str(build / "lib/libsortwire.so.1"),
+    }
+
+
+@pytest.fixture
+def deliveries(caplog):
+    """Returns (bytes moved, address, transport) for each part that was delivered since it was last called."""
+    caplog.set_level(logging.DEBUG, "sortwire")
+
+    def take():
+        found = [record.args for record in caplog.records if record.name == "sortwire"]
+        caplog.clear()
+        return found
+
+    return take
+
+
+@pytest.fixture
+def eventually():
+    def wait_for(condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline, "the condition never held"
+            time.sleep(0.01)
+
+    return wait_for

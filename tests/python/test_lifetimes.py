@@ -1,0 +1,248 @@
+"""Starting, stopping, waiting and giving up."""
+
+import asyncio
+import contextlib
+import inspect
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sortwire
+
+
+@pytest.fixture
+def python(environment):
+    """Starts a script that has imported what these tests need."""
+    with contextlib.ExitStack() as stack:
+
+        def start(script, *arguments):
+            script = "import os, signal, sys, numpy as np, sortwire\n" + textwrap.dedent(script)
+            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            command = [sys.executable, "-u", "-c", script, *arguments]
+            process = subprocess.Popen(command, env=environment, text=True, start_new_session=True, **pipes)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def frozen_server(serve):
+    """The address of a server that takes connections and never answers."""
+    server, address = serve()
+    server.send_signal(signal.SIGSTOP)
+    yield address
+    server.send_signal(signal.SIGCONT)
+
+
+def socket_of(address):
+    return Path(address.strip().removeprefix("unix:"))
+
+
+def test_importing_loads_neither_torch_nor_grpc_and_the_clients_load_no_torch(python):
+    process = python("""
+        print("grpc" in sys.modules)
+        sortwire.Client, sortwire.AsyncClient
+        print("torch" in sys.modules)
+    """)
+    assert process.communicate(timeout=60)[0].split() == ["False", "False"]
+
+
+def test_the_environment_names_the_server(serve, monkeypatch):
+    address = serve("--devices", "cpu")[1]
+    monkeypatch.setenv("SORTWIRE_SERVER", address)
+    with sortwire.Client() as client:
+        assert client.address == address
+        info = client.server_info()
+    assert (info.version, [device.name for device in info.devices]) == (sortwire.__version__, ["cpu"])
+
+
+def test_with_no_server_the_error_says_how_to_start_one(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(sortwire.UnavailableError, match="scripts/run serve"):
+        sortwire.Client()
+
+
+def test_a_private_server_ends_with_its_client(build, monkeypatch, eventually):
+    monkeypatch.setenv("PATH", str(build / "bin"))
+    with sortwire.Client() as client:
+        shared = client.shared_array(3, "i4")
+        shared[:] = 7
+        assert socket_of(client.address).exists()
+    assert not socket_of(client.address).exists()
+    assert shared.tolist() == [7, 7, 7]
+    with pytest.raises(ValueError, match="closed"):
+        client.sort([1])
+
+    forgotten = socket_of(sortwire.Client().address)
+    eventually(lambda: not forgotten.exists())
+
+
+@pytest.mark.parametrize(("ending", "status"), [("pass", 0), ("os.kill(os.getpid(), signal.SIGKILL)", -9)])
+def test_exit_without_close_is_quiet_and_leaves_no_server(python, eventually, ending, status):
+    process = python(f"""
+        client = sortwire.Client()
+        kept = client.shared_array(10, "f4"), client.upload([1, 2]), client.sort(np.zeros(10**6))
+        print(client.address)
+        {ending}
+    """)
+    address, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors) == (status, "")
+    eventually(lambda: not socket_of(address).parent.exists())
+
+
+def test_ctrl_c_spares_the_private_server(python):
+    process = python("""
+        client = sortwire.Client()
+        try:
+            os.killpg(0, signal.SIGINT)
+            signal.pause()
+        except KeyboardInterrupt:
+            print(client.sort([2, 1]))
+    """)
+    assert process.communicate(timeout=60)[0] == "[1, 2]\n"
+
+
+@pytest.mark.parametrize("shape", ["3", "(4000, 1000)"])
+def test_ctrl_c_ends_a_call(python, frozen_server, shape):
+    script = f"""
+        client, keys = sortwire.Client(sys.argv[1]), np.zeros({shape})
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            client.sort(keys)
+        except KeyboardInterrupt:
+            client.close()
+            print("interrupted")
+    """
+    assert python(script, frozen_server).communicate(timeout=15)[0] == "interrupted\n"
+
+
+def test_a_forked_child_is_told_to_spawn_and_does_the_parent_no_harm(python):
+    process = python("""
+        client = sortwire.Client()
+        shared = client.shared_array(2, "i4")
+        shared[:] = 2, 1
+        if os.fork() == 0:
+            for attempt in (lambda: client.sort([1]), lambda: sortwire.Client(client.address).sort([1])):
+                try:
+                    attempt()
+                except sortwire.SortwireError as error:
+                    print("spawn" in str(error))
+            client.close()
+            del client, shared
+            os._exit(0)
+        os.wait()
+        print(client.sort(shared))
+    """)
+    assert process.communicate(timeout=30)[0] == "True\nTrue\n[1 2]\n"
+
+
+def test_a_fork_before_the_first_call_is_harmless(python):
+    process = python("""
+        with sortwire.Client() as client:
+            if os.fork():
+                os.wait()
+            print(client.sort([2, 1]))
+    """)
+    assert process.communicate(timeout=30) == ("[1, 2]\n" * 2, "")
+
+
+def test_a_shared_array_that_the_server_released_is_an_error(python, serve, eventually):
+    address = serve("--lease-timeout", "0.5", shares=True)[1]
+    script = """
+        client = sortwire.Client(sys.argv[1])
+        shared = client.shared_array(100, "f4")
+        print("ready")
+        input()
+        for view in (shared, shared[::2]):
+            try:
+                client.sort(view)
+            except sortwire.NotFoundError as error:
+                print(error)
+    """
+    process = python(script, address)
+    assert process.stdout.readline() == "ready\n"
+    process.send_signal(signal.SIGSTOP)
+    with sortwire.Client(address) as observer:
+        eventually(lambda: observer.server_info().buffer_memory_in_use_bytes == 0)
+    process.send_signal(signal.SIGCONT)
+    assert process.communicate("\n", timeout=60)[0].count("has lost its contents") == 2
+
+
+@pytest.mark.parametrize("shape", [3, 10**6, (4000, 1000)])
+def test_a_deadline_ends_a_call(frozen_server, shape):
+    with sortwire.Client(frozen_server, timeout=0.1) as client:
+        with pytest.raises(sortwire.DeadlineExceededError, match="raise `timeout`"):
+            client.sort(np.zeros(shape))
+        with pytest.raises(TimeoutError):
+            client.upload(np.zeros(shape), timeout=0.05)
+
+
+def test_a_server_that_never_comes_is_named(tmp_path):
+    with (
+        sortwire.Client(f"unix:{tmp_path}/absent", max_attempts=2) as client,
+        pytest.raises(sortwire.UnavailableError, match=r"absent is not available.*is running there"),
+    ):
+        client.sort([1])
+
+
+def test_a_server_that_comes_late_is_waited_for(serve, tmp_path_factory):
+    address = f"unix:{tmp_path_factory.mktemp('server')}/socket"
+    starter = threading.Timer(0.2, lambda: serve(listen=address))
+    with sortwire.Client(address, max_attempts=20) as client:
+        starter.start()
+        assert client.sort([2, 1]) == [1, 2]
+    starter.join()
+
+
+def test_a_busy_server_is_tried_again(serve):
+    with sortwire.Client(serve("--buffer-memory", "1MiB")[1], max_attempts=20) as client:
+        in_the_way = [client.upload(np.zeros(700_000, "u1"))]
+        with pytest.raises(sortwire.UnavailableError):
+            client.upload(np.ones(700_000, "u1"), timeout=1)
+        threading.Timer(0.1, in_the_way.clear).start()
+        assert client.topk(client.upload(np.ones(700_000, "u1")), 1).values == [1]
+
+
+def test_the_asyncio_client_has_every_method(client):
+    for name, method in inspect.getmembers(sortwire.Client, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            assert inspect.signature(getattr(sortwire.AsyncClient, name)) == inspect.signature(method)
+    large = np.random.default_rng(0).random((2000, 500))
+
+    async def main():
+        async with sortwire.AsyncClient(client.address) as c:
+            shared, uploaded = await c.shared_array(2, "i4"), await c.upload([1, 3, 2])
+            assert (await c.argsort(uploaded)).tolist() == [0, 2, 1]
+            assert await c.sort(np.array([2, 1], "i4"), out=shared) is shared
+            assert (await c.server_info()).version == sortwire.__version__
+            return await asyncio.gather(c.sort(large), c.topk([1, 3], 1), c.sort_by_key([2, 1], ["a", "b"]))
+
+    ordered, top, by_key = asyncio.run(main())
+    assert np.array_equal(ordered, np.sort(large))
+    assert (top, by_key) == (([3], [1]), ([1, 2], ["b", "a"]))
+
+
+@pytest.mark.parametrize("shape", [3, (4000, 1000)])
+def test_cancelling_a_task_ends_its_call(python, frozen_server, shape):
+    script = f"""
+        import asyncio
+
+        async def main():
+            async with sortwire.AsyncClient(sys.argv[1]) as client:
+                for method in (client.sort, client.upload):
+                    try:
+                        await asyncio.wait_for(method(np.zeros({shape})), 0.1)
+                    except asyncio.TimeoutError:
+                        print("cancelled")
+
+        asyncio.run(main())
+    """
+    assert python(script, frozen_server).communicate(timeout=15) == ("cancelled\n" * 2, "")

@@ -1,0 +1,78 @@
+import asyncio
+
+import pytest
+import sortwire
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    torch.manual_seed(0)
+    return request.param
+
+
+def assert_same(actual, expected):
+    """This compares types and devices too."""
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int64", "float16", "bfloat16", "float32"])
+def test_tensors_are_answered_as_torch_would(client, device, dtype, axis):
+    a = (torch.randn(30, 80, device=device) * 20).round().to(getattr(torch, dtype))[:, ::2]
+    if a.is_floating_point():
+        a[3, 5] = torch.nan
+    values, indices = (t.to(device) for t in a.cpu().sort(dim=axis, descending=True, stable=True))
+    options = {"axis": axis, "nans": "greatest"}
+    assert_same(client.sort(a, descending=True, **options), values)
+    assert_same(client.argsort(a, descending=True, **options), indices)
+    top = client.topk(a, 5, **options)
+    assert_same(top.indices, indices.narrow(axis, 0, 5))
+    assert_same(top.values, torch.gather(a, axis, top.indices))
+
+
+def test_offsets_k_and_values_may_be_tensors(client, device):
+    def tensor(items, **options):
+        return torch.tensor(items, device=device, **options)
+
+    keys = tensor([1.0, 3.0, 2.0, 5.0], requires_grad=True)
+    positions = torch.arange(12, device=device).reshape(4, 3).to(torch.bfloat16)
+    top = client.topk(
+        keys, tensor([2, 1]), offsets=tensor([0, 3, 4]), carry=positions, index_dtype=torch.int32
+    )
+    assert_same(top.values, tensor([3.0, 2.0, 5.0]))
+    assert_same(top.indices, tensor([1, 2, 0], dtype=torch.int32))
+    assert_same(top.carried, positions[1:])
+    assert_same(top.offsets, tensor([0, 2, 3]))
+    assert_same(client.sort(keys[:0]), tensor([]))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_out_may_be_a_tensor(client, device, dtype):
+    a = torch.randn(20, 30, device=device).to(getattr(torch, dtype))
+    values, indices = a.sort(stable=True)
+    assert_same(client.argsort(a, out=torch.empty(30, 20, dtype=torch.int64, device=device).T), indices)
+    assert client.sort(a, out=a) is a
+    assert_same(a, values)
+
+
+def test_a_tensor_over_a_shared_array_is_not_copied(client, deliveries):
+    a = torch.from_numpy(client.shared_array(100_000, "f4")).normal_()
+    out = torch.from_numpy(client.shared_array(100_000, "i8"))
+    assert_same(client.argsort(a, out=out), a.argsort(stable=True))
+    assert [moved for moved, _, _ in deliveries()] == [0]
+
+
+def test_the_asyncio_client_follows_the_callers_stream(client, gpu):
+    async def main():
+        async with sortwire.AsyncClient(client.address) as c:
+            with torch.cuda.stream(torch.cuda.Stream()):
+                a = torch.zeros(3, device="cuda")
+                torch.cuda._sleep(10**8)
+                a -= torch.arange(3, device="cuda")
+                return (await c.sort(a)).tolist()
+
+    assert asyncio.run(main()) == [-2, -1, 0]
