@@ -157,6 +157,17 @@ def test_a_list_that_no_type_holds_exactly_is_refused(client, numbers):
         client.argsort(numbers)
 
 
+def test_integers_that_turn_to_floats_on_the_way_to_numpy_are_refused(client):
+    class NullableIntegers:
+        dtype = np.dtype("i8")
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array([2**53 + 1, 2**53, NAN])
+
+    with pytest.raises(TypeError, match="would round the integers"):
+        client.argsort(NullableIntegers())
+
+
 @pytest.mark.parametrize("dtype", ["i8", "i4", "u4"])
 def test_indices_have_the_type_asked_for_or_that_of_out(client, dtype):
     a, expected = np.array([5, 3, 4]), np.array([1, 2, 0], dtype)

@@ -214,6 +214,6 @@ def test_three_gibibytes_need_no_setting(serve, shares):
     a *= step
     a %= count  # A permutation, since the step is prime.
     a = a.astype("u4")
-    with sortwire.Client(serve(shares=shares, device_memory="32GiB")[1]) as client:
+    with sortwire.Client(serve(shares=shares, device_memory="24GiB")[1]) as client:
         order = client.argsort(a)
     assert np.array_equal(a[order], np.arange(count, dtype="u4"))

@@ -24,6 +24,9 @@ class Session:
         self.addresses = [self._server.address] if self._server else addresses
         self._fleet = Fleet(self.addresses, connections, max_attempts)
         self._residents = ResidentTable()
+        # glibc keeps free memory up to twice the largest block that it has had back. Without a large one, it
+        # returns each message's pages to the kernel, and the next message must fault them in again.
+        np.empty(24 << 20, BYTE)
 
     def close(self) -> None:
         for endpoint in self._fleet.endpoints:
