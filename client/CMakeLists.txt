@@ -7,10 +7,28 @@ add_library(sortwire_client STATIC
   cpp/fleet.cc cpp/lease.cc cpp/operations.cc cpp/private_server.cc cpp/resident.cc)
 target_link_libraries(sortwire_client PUBLIC sortwire_core PRIVATE sortwire_proto)
 
+# The installed client is a shared library, so that its users need none of gRPC's headers. Its own are included as
+# <sortwire/client.h>.
+add_library(sortwire_client_library SHARED $<TARGET_OBJECTS:sortwire_client>)
+target_link_libraries(sortwire_client_library PRIVATE sortwire_proto)
+target_link_options(sortwire_client_library PRIVATE "LINKER:--exclude-libs,ALL")
+target_compile_features(sortwire_client_library INTERFACE cxx_std_20)
+set_target_properties(sortwire_client_library PROPERTIES
+  OUTPUT_NAME sortwire-client EXPORT_NAME client VERSION ${SORTWIRE_VERSION} SOVERSION 1 LINKER_LANGUAGE CXX)
+install(TARGETS sortwire_client_library EXPORT client LIBRARY COMPONENT client INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+sortwire_install_headers(client client/cpp client.h private_server.h request.h resident_array.h)
+sortwire_install_headers(client kernels/core array.h error.h key_type.h sizes.h system.h)
+sortwire_install_package(client)
+
+# Reads files, with no gRPC, so that tests and fuzzers can link it alone.
+file(GLOB table_sources CONFIGURE_DEPENDS cli/table/*.cc)
+add_library(sortwire_readers STATIC cli/npy.cc ${table_sources})
+target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
+
 add_executable(sortwire
-  cli/bench.cc cli/commands.cc cli/input.cc cli/load.cc cli/main.cc cli/npy.cc
-  cli/number_lines.cc cli/output.cc cli/write_tensor.cc)
-target_link_libraries(sortwire PRIVATE sortwire_client fmt::fmt TBB::tbb nlohmann_json::nlohmann_json)
+  cli/bench.cc cli/commands.cc cli/input.cc cli/load.cc cli/main.cc cli/output.cc cli/progress.cc cli/row_order.cc
+  cli/sort_npy.cc cli/sort_table.cc cli/write_tensor.cc)
+target_link_libraries(sortwire PRIVATE sortwire_client sortwire_readers nlohmann_json::nlohmann_json)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O1)  # Flag parsing, which is slow to optimise.
 add_dependencies(sortwire sortwire-server)

@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(sortwire_kernels LANGUAGES C CXX)
 include(../cmake/Settings.cmake)
+include(../cmake/Package.cmake)
 
 add_library(sortwire_core INTERFACE)
 target_include_directories(sortwire_core INTERFACE "${SORTWIRE_ROOT}")
@@ -30,10 +31,6 @@ target_link_options(sortwire_c_api PRIVATE "LINKER:--version-script=${CMAKE_CURR
 set_target_properties(sortwire_c_api PROPERTIES
   OUTPUT_NAME sortwire EXPORT_NAME c_api VERSION ${SORTWIRE_VERSION} SOVERSION 1 PUBLIC_HEADER c_api/sortwire.h)
 
-include(CMakePackageConfigHelpers)
-set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/sortwire")
-write_basic_package_version_file(sortwire-config-version.cmake VERSION ${SORTWIRE_VERSION} COMPATIBILITY AnyNewerVersion)
-install(TARGETS sortwire_c_api EXPORT sortwire LIBRARY COMPONENT c_api PUBLIC_HEADER COMPONENT c_api
+install(TARGETS sortwire_c_api EXPORT c_api LIBRARY COMPONENT c_api PUBLIC_HEADER COMPONENT c_api
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(EXPORT sortwire NAMESPACE sortwire:: FILE sortwire-config.cmake DESTINATION "${package_folder}" COMPONENT c_api)
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/sortwire-config-version.cmake" DESTINATION "${package_folder}" COMPONENT c_api)
+sortwire_install_package(c_api)

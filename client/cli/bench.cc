@@ -108,8 +108,8 @@ void run_bench(const BenchCommand& command, const std::string& server) {
   const bool is_in_range = command.seconds >= 0 && command.seconds <= kLongest;
   if (!is_in_range)
     throw InvalidArgument("--duration is ", command.seconds, "; expected 0 to ", kLongest, " seconds");
-  const auto figures = with_client(server, "auto", command.options,
-                                   [&](const Client& client) { return measure(command, client); });
+  const auto figures =
+      with_client(server, command.options, [&](const Client& client) { return measure(command, client); });
   command.writes_json ? fmt::print("{}\n", figures.dump(2)) : print_table(figures);
 }
 

@@ -1,24 +1,15 @@
 #include "client/cli/load.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cstring>
 #include <random>
 #include <utility>
 
+#include "client/cli/stretches.h"
 #include "kernels/core/key_codec.h"
 
 namespace sortwire::cli {
 namespace {
-
-// Calls function(begin, end) on stretches that cover [0, count), on all cores.
-template <typename Function>
-void in_stretches(uint64_t count, const Function& function) {
-  tbb::parallel_for(
-      tbb::blocked_range<uint64_t>(0, count, 1 << 16),
-      [&](const auto& range) { function(range.begin(), range.end()); }, tbb::simple_partitioner());
-}
 
 template <typename T, typename Draw>
 Bytes draw_keys(uint64_t count, const Draw& prototype) {

@@ -15,6 +15,9 @@ constexpr int kExitTrouble = 2;
 
 constexpr const char* kExamples = R"(Examples:
   sortwire sort numbers.txt
+  sortwire sort -k city -k price:desc prices.csv -o prices.csv
+  sortwire sort -t: -k3,3n /etc/passwd
+  sortwire topk 10 -k score results.csv
   sortwire argsort -r scores.npy -o order.npy
   sortwire topk 50 logits.npy --indices --server gpu-host:50051)";
 
@@ -23,18 +26,6 @@ void add_server_flag(CLI::App& app, std::string& server) {
                  "HOST:PORT or unix:PATH, or several with commas (default: start a private server)")
       ->envname("SORTWIRE_SERVER")
       ->type_name("ADDR");
-}
-
-void add_sort_flags(CLI::App& app, SortCommand& command, bool& is_reversed) {
-  app.add_option("FILE", command.input,
-                 "A .npy file, or text with one number on each line (default: standard input)")
-      ->type_name("");
-  app.add_flag("-r,--reverse", is_reversed, "Reverse the order; equal keys still keep theirs");
-  app.add_option("-o,--output", command.output, "Write to this file, as .npy if it is named so")
-      ->type_name("OUT");
-  app.add_flag("-v,--verbose", command.is_verbose,
-               "Say on standard error which kernels ran, where, and for how long");
-  add_server_flag(app, command.server);
 }
 
 // CLI11 would read "010" as octal and "-1" as a huge count.
@@ -48,7 +39,7 @@ uint64_t parse_count(std::string_view text, std::string_view name, uint64_t leas
 }
 
 template <typename Enum>
-void add_choice(CLI::App& app, const char* flag, Enum& variable, const std::map<std::string, Enum>& choices,
+void add_choice(CLI::App& app, const char* flag, auto& variable, const std::map<std::string, Enum>& choices,
                 const char* help) {
   CLI::IsMember is_choice(choices);
   const std::string names = is_choice.get_description();
@@ -56,6 +47,55 @@ void add_choice(CLI::App& app, const char* flag, Enum& variable, const std::map<
          flag, [&variable, choices](const std::string& name) { variable = choices.at(name); }, help)
       ->check(is_choice.description(""))
       ->type_name(names);
+}
+
+void add_table_flags(CLI::App& app, TableOptions& table) {
+  const auto add_keys = [&table](const std::vector<std::string>& keys) {
+    for (const std::string& key : keys) table.keys.push_back(KeyOption::parse(key));
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "-k,--key", add_keys,
+         "A column's name, or its number from 1, then any of :asc :desc :num :text :date. May be repeated")
+      ->allow_extra_args(false)
+      ->type_name("COLUMN");
+  app.add_option_function<std::string>(
+         "-t,--field-separator", [&table](const std::string& text) { table.dialect = parse_separator(text); },
+         "One character, or tab, blanks or none (default: found from the file)")
+      ->type_name("SEP");
+  app.add_flag_callback("--header", [&table] { table.has_header = true; }, "The first row names the columns");
+  app.add_flag_callback(
+         "--no-header", [&table] { table.has_header = false; }, "Every line is a row")
+      ->excludes("--header");
+  app.add_option_function<std::string>(
+         "--title-lines",
+         [&table](const std::string& text) { table.title_lines = parse_count(text, "--title-lines", 0); },
+         "So many lines come before the table, and stay on top")
+      ->type_name("N");
+  add_choice<Reading>(app, "--decimal", table.decimal_mark,
+                      {{"point", Reading::kDecimalPoint}, {"comma", Reading::kDecimalComma}},
+                      "The decimal mark, where 1,234 could be read either way");
+  add_choice<Reading>(
+      app, "--date-order", table.date_order,
+      {{"dmy", Reading::kDayFirst}, {"mdy", Reading::kMonthFirst}, {"ymd", Reading::kYearFirst}},
+      "Where 01/02/2024 could be read either way");
+  app.add_flag("-n,-g,--numeric-sort,--general-numeric-sort", table.is_numeric,
+               "Keys with no type of their own are numbers");
+  app.add_flag_callback("-s,--stable", [] {}, "Changes nothing: equal keys always keep their order");
+}
+
+void add_sort_flags(CLI::App& app, SortCommand& command) {
+  app.add_option("FILE", command.input, "A table or a .npy file (default: standard input)")->type_name("");
+  app.add_flag("-r,--reverse", command.is_reversed, "Reverse the keys that have no direction of their own");
+  app.add_flag("-u,--unique", command.is_unique, "Keep only the first row of each key");
+  app.add_option("-o,--output", command.output,
+                 "Write to this file, which may be the input; as .npy if it is named so")
+      ->type_name("OUT");
+  add_table_flags(app, command.table);
+  app.add_option("--encoding", command.encoding, "Convert the input from this, such as UTF-16, to UTF-8")
+      ->type_name("NAME");
+  app.add_flag("-v,--verbose", command.is_verbose,
+               "Say on standard error which kernels ran, where, and for how long");
+  add_server_flag(app, command.server);
 }
 
 void add_bench_flags(CLI::App& app, BenchCommand& command) {
@@ -68,9 +108,10 @@ void add_bench_flags(CLI::App& app, BenchCommand& command) {
     shape.length = parse_count(text.substr(cross + 1), "LENGTH in --shape", 1);
   };
   const auto set_k = [&shape](const std::string& text) { shape.k = parse_count(text, "-k", 1); };
-  add_choice(app, "--op", shape.operation,
-             {{"sort", Operation::kSort}, {"argsort", Operation::kArgsort}, {"topk", Operation::kTopK}},
-             "Default argsort");
+  add_choice<Operation>(
+      app, "--op", shape.operation,
+      {{"sort", Operation::kSort}, {"argsort", Operation::kArgsort}, {"topk", Operation::kTopK}},
+      "Default argsort");
   add_choice(app, "--type", shape.type, types, "Default f32");
   app.add_option_function<std::string>("--shape", set_shape, "Default 1x1024")->type_name("[ROWSx]LENGTH");
   app.add_option_function<std::string>("-k", set_k, "For topk (default 50)")->type_name("K");
@@ -90,9 +131,10 @@ void add_bench_flags(CLI::App& app, BenchCommand& command) {
   app.add_option("--connections", command.options.connections, "To each server, for large jobs (default 8)")
       ->check(CLI::Range(size_t{1}, kMaxConnections).description(""))
       ->type_name("N");
-  add_choice(app, "--memory", command.memory,
-             {{"ordinary", Memory::kOrdinary}, {"shared", Memory::kShared}, {"uploaded", Memory::kUploaded}},
-             "Where the keys are (default ordinary)");
+  add_choice<Memory>(
+      app, "--memory", command.memory,
+      {{"ordinary", Memory::kOrdinary}, {"shared", Memory::kShared}, {"uploaded", Memory::kUploaded}},
+      "Where the keys are (default ordinary)");
   app.add_flag("--json", command.writes_json, "Write the figures as JSON");
 }
 
@@ -100,15 +142,15 @@ int run(int argc, char** argv) {
   CLI::App app("Stable sort, argsort and top-k, on a GPU or the CPU.", "sortwire");
   app.set_version_flag("--version", "sortwire " SORTWIRE_VERSION);
   app.require_subcommand(0, 1);
+  app.footer(kExamples);
 
   SortCommand command;
   std::string k;
-  bool is_reversed = false;
   bool wants_smallest = false;
   bool wants_indices = false;
-  CLI::App& sort = *app.add_subcommand("sort", "Write the numbers in ascending order");
-  CLI::App& argsort = *app.add_subcommand("argsort", "Write the indices, from 0, that sort the numbers");
-  CLI::App& topk = *app.add_subcommand("topk", "Write the K largest numbers, largest first");
+  CLI::App& sort = *app.add_subcommand("sort", "Write the rows in ascending order");
+  CLI::App& argsort = *app.add_subcommand("argsort", "Write the indices, from 0, that sort the rows");
+  CLI::App& topk = *app.add_subcommand("topk", "Write the K rows with the largest keys, largest first");
   CLI::App& status = *app.add_subcommand("status", "Describe a server's devices and memory");
   CLI::App& bench =
       *app.add_subcommand("bench", "Load a server with checked jobs, and report throughput and latency");
@@ -117,10 +159,9 @@ int run(int argc, char** argv) {
   add_server_flag(bench, command.server);
   topk.add_option("K", k, "How many to keep of each row")->required()->type_name("");
   topk.add_flag("--smallest", wants_smallest, "The smallest, smallest first");
-  topk.add_flag("--indices", wants_indices, "Write indices in place of the numbers");
-  for (CLI::App* subcommand : {&sort, &argsort, &topk}) add_sort_flags(*subcommand, command, is_reversed);
+  topk.add_flag("--indices", wants_indices, "Write indices in place of the rows");
+  for (CLI::App* subcommand : {&sort, &argsort, &topk}) add_sort_flags(*subcommand, command);
   add_server_flag(status, command.server);
-  app.footer(kExamples);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
@@ -130,7 +171,7 @@ int run(int argc, char** argv) {
   }
 
   if (topk.parsed()) command.k = parse_count(k, "K", 0);
-  if ((topk.parsed() && !wants_smallest) != is_reversed) command.direction = Direction::kDescending;
+  if (topk.parsed() && !wants_smallest) command.direction = Direction::kDescending;
   if (argsort.parsed() || wants_indices) command.wanted = Wanted::kIndices;
   if (bench.parsed()) {
     run_bench(bench_command, command.server);

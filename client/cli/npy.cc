@@ -4,13 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <charconv>
 #include <cstring>
 #include <regex>
+#include <utility>
 
-#include "client/cli/input.h"
+#include "client/cli/quote.h"
+#include "kernels/core/sizes.h"
 
 namespace sortwire::cli {
 namespace {
@@ -58,16 +58,16 @@ std::string find_value(std::string_view header, const std::string& key, const st
 std::string numpy_code(const KeyTraits& traits) { return fmt::format("{}{}", traits.name[0], traits.width); }
 
 // Returns whether the elements are big-endian.
-bool parse_type(std::string_view header, Tensor& tensor) {
+bool parse_type(std::string_view header, ArrayType& array) {
   const std::string type = find_value(header, "descr", R"(['"]?(\[[^\]]*\]|[^'"]*))");
   const std::string code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
-  tensor.is_bool = code == "b1";
-  const auto* found = std::ranges::find(kKeyTraits, tensor.is_bool ? "u1" : code, numpy_code);
+  array.is_bool = code == "b1";
+  const auto* found = std::ranges::find(kKeyTraits, array.is_bool ? "u1" : code, numpy_code);
   if (found == kKeyTraits.end() || found->type == KeyType::kBF16) {
     throw InvalidArgument("its dtype is ", quote(type),
                           "; expected bool, an integer, float16, float32 or float64");
   }
-  tensor.type = found->type;
+  array.type = found->type;
   return type.starts_with('>');
 }
 
@@ -86,76 +86,59 @@ std::vector<uint64_t> parse_shape(std::string_view header) {
   return shape;
 }
 
-template <typename Bits>
-Bits load(const std::byte* source, bool is_big_endian) {
-  std::array<std::byte, sizeof(Bits)> bytes{};
-  std::copy_n(source, bytes.size(), bytes.begin());
-  if (is_big_endian) std::ranges::reverse(bytes);
-  return std::bit_cast<Bits>(bytes);
-}
-
-// Copies the elements into C order and little-endian.
-template <typename Bits>
-Bytes rearrange(const Tensor& tensor, bool is_fortran, bool is_big_endian) {
-  Array<Bits> target(tensor.data.size() / sizeof(Bits));
-  // In C order, the elements already follow each other as in one long row.
-  const std::vector<uint64_t> shape = is_fortran ? tensor.shape : std::vector<uint64_t>{target.size()};
-  std::vector<uint64_t> strides(shape.size(), 1);
-  for (size_t axis = 1; axis < shape.size(); ++axis) strides[axis] = strides[axis - 1] * shape[axis - 1];
-
-  std::vector<uint64_t> position(shape.size());
-  uint64_t source = 0;
-  for (Bits& element : target) {
-    element = load<Bits>(&tensor.data[source * sizeof(Bits)], is_big_endian);
-    for (size_t axis = shape.size(); axis-- > 0;) {
-      source += strides[axis];
-      if (++position[axis] < shape[axis]) break;
-      source -= strides[axis] * std::exchange(position[axis], 0);
-    }
-  }
-  return Bytes(std::move(target));
-}
-
-Tensor parse(std::string_view contents) {
-  const auto [header, data] = split_header(contents);
-  Tensor tensor;
-  const bool is_big_endian = parse_type(header, tensor);
-  const bool is_fortran = find_value(header, "fortran_order", "(True|False)") == "True";
-  tensor.shape = parse_shape(header);
-  uint64_t bytes = width_of(tensor.type);
-  for (const uint64_t extent : tensor.shape) bytes = checked_multiply(bytes, extent);
-  if (data.size() != bytes) {
-    throw InvalidArgument(data.size() < bytes ? "the file is cut short" : "the file goes on past its array",
-                          ": it has ", data.size(), " bytes of data, and its header announces ", bytes);
-  }
-  tensor.data = std::as_bytes(std::span(data));
-  if (is_fortran || is_big_endian) {
-    tensor.storage = with_bits(width_of(tensor.type), [&]<typename Bits>(Bits) {
-      return rearrange<Bits>(tensor, is_fortran, is_big_endian);
-    });
-    tensor.data = tensor.storage;
-  }
-  return tensor;
+NpyHeader parse(std::string_view start) {
+  const auto [text, data] = split_header(start);
+  NpyHeader header{.size = start.size() - data.size()};
+  ArrayType& array = header.array;
+  header.is_big_endian = parse_type(text, array);
+  header.is_fortran = find_value(text, "fortran_order", "(True|False)") == "True";
+  array.shape = parse_shape(text);
+  if (array.shape.empty()) array.shape = {1};
+  header.data_bytes = width_of(array.type);
+  for (const uint64_t extent : array.shape) header.data_bytes = checked_multiply(header.data_bytes, extent);
+  return header;
 }
 
 }  // namespace
 
-bool is_npy(std::string_view contents) { return contents.starts_with(kMagic); }
+bool is_npy(std::string_view start) { return start.starts_with(kMagic); }
 
-Tensor read_npy(std::string_view contents, const std::string& name) {
+NpyHeader read_npy_header(std::string_view start, const std::string& name) {
   try {
-    if (!is_npy(contents)) throw InvalidArgument("the file does not start as a .npy file does");
-    return parse(contents);
+    if (!is_npy(start)) throw InvalidArgument("the file does not start as a .npy file does");
+    return parse(start);
   } catch (const InvalidArgument& error) {
     throw InvalidArgument(name, ": ", error.what());
   }
 }
 
-std::string npy_header(const Tensor& tensor) {
-  const KeyTraits& traits = traits_of(tensor.type);
+void rearrange(const NpyHeader& header, std::span<const std::byte> data, std::byte* target) {
+  with_bits(width_of(header.array.type), [&]<typename Bits>(Bits) {
+    const uint64_t count = data.size() / sizeof(Bits);
+    // In C order, the elements already follow each other as in one long row.
+    const std::vector<uint64_t> shape = header.is_fortran ? header.array.shape : std::vector<uint64_t>{count};
+    std::vector<uint64_t> strides(shape.size(), 1);
+    for (size_t axis = 1; axis < shape.size(); ++axis) strides[axis] = strides[axis - 1] * shape[axis - 1];
+
+    std::vector<uint64_t> position(shape.size());
+    for (uint64_t i = 0, source = 0; i < count; ++i) {
+      const std::span element = data.subspan(source * sizeof(Bits)).template first<sizeof(Bits)>();
+      target = header.is_big_endian ? std::ranges::reverse_copy(element, target).out
+                                    : std::ranges::copy(element, target).out;
+      for (size_t axis = shape.size(); axis-- > 0;) {
+        source += strides[axis];
+        if (++position[axis] < shape[axis]) break;
+        source -= strides[axis] * std::exchange(position[axis], 0);
+      }
+    }
+  });
+}
+
+std::string format_npy_header(const ArrayType& array) {
+  const KeyTraits& traits = traits_of(array.type);
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 traits.width == 1 ? '|' : '<', tensor.is_bool ? "b1" : numpy_code(traits),
-                                 fmt::join(tensor.shape, ", "), tensor.shape.size() == 1 ? "," : "");
+                                 traits.width == 1 ? '|' : '<', array.is_bool ? "b1" : numpy_code(traits),
+                                 fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
   // Padded so that the data starts at a multiple of 64 bytes.
   const size_t prefix = kMagic.size() + 4;
   text.resize(round_up(prefix + text.size() + 1, 64) - prefix, ' ');

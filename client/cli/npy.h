@@ -8,28 +8,36 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/core/array.h"
 #include "kernels/core/key_type.h"
 
 namespace sortwire::cli {
 
-// Elements in C order, little-endian.
-struct Tensor {
+struct ArrayType {
   KeyType type = KeyType::kU8;
   // Sorted as u8.
   bool is_bool = false;
   std::vector<uint64_t> shape;
-  std::span<const std::byte> data;
-  // Holds the data, unless it could stay where it was.
-  Bytes storage;
 };
 
-bool is_npy(std::string_view contents);
+struct NpyHeader {
+  // A scalar has the shape of a row of one.
+  ArrayType array;
+  bool is_fortran = false;
+  bool is_big_endian = false;
+  // Of what comes before the data.
+  size_t size = 0;
+  uint64_t data_bytes = 0;
+};
 
-// The tensor may view `contents`. `name` is for messages.
-Tensor read_npy(std::string_view contents, const std::string& name);
+bool is_npy(std::string_view start);
 
-// What precedes the tensor's data in a file.
-std::string npy_header(const Tensor& tensor);
+// `name` is for messages.
+NpyHeader read_npy_header(std::string_view start, const std::string& name);
+
+// Copies elements into C order and little-endian. In Fortran order they must be the whole array.
+void rearrange(const NpyHeader& header, std::span<const std::byte> data, std::byte* target);
+
+// For data in C order, little-endian.
+std::string format_npy_header(const ArrayType& array);
 
 }  // namespace sortwire::cli

@@ -78,8 +78,12 @@ void Output::write(std::string_view bytes) {
 
 void Output::write_through(std::string_view bytes) {
   if (file_.get() < 0) open_temporary();
-  while (!bytes.empty())
-    bytes.remove_prefix(check_system(::write(file_.get(), bytes.data(), bytes.size()), name_));
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    // A closed pipe is no trouble, even if whoever started this process had the signal ignored.
+    if (count < 0 && errno == EPIPE) remove_unfinished_and_die(SIGPIPE);
+    bytes.remove_prefix(check_system(count, name_));
+  }
 }
 
 void Output::commit() {

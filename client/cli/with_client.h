@@ -16,12 +16,11 @@ inline std::vector<std::string> transport_names(const Report& report) {
   return names;
 }
 
-// Calls function(client) for the named server, or else for a private one on `devices`.
+// Calls function(client) for the named server, or else for a private one.
 template <typename Function>
-auto with_client(const std::string& server, const char* devices, const ClientOptions& options,
-                 const Function& function) {
+auto with_client(const std::string& server, const ClientOptions& options, const Function& function) {
   if (!server.empty()) return function(Client(server, options));
-  const PrivateServer own({"--devices", devices});
+  const PrivateServer own;
   return function(Client(own.address(), options));
 }
 

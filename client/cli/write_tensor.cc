@@ -17,34 +17,36 @@ float from_half(uint16_t bits) {
   return bits >> 15 == 0 ? value : -value;
 }
 
-template <typename T, typename Convert = std::identity>
-void write_numbers(const Tensor& tensor, Output& output, Convert convert = {}) {
-  const std::span numbers(reinterpret_cast<const T*>(tensor.data.data()), tensor.data.size() / sizeof(T));
-  const uint64_t per_line = tensor.shape.size() > 1 ? tensor.shape.back() : 1;
+}  // namespace
+
+TensorWriter::TensorWriter(const ArrayType& array, bool as_npy, Output& output)
+    : type_(array.type),
+      as_npy_(as_npy),
+      per_line_(array.shape.size() > 1 ? array.shape.back() : 1),
+      output_(output) {
+  if (as_npy) output.write(format_npy_header(array));
+}
+
+template <typename T, typename Convert>
+void TensorWriter::write_numbers(std::span<const std::byte> elements, Convert convert) {
   std::array<char, 32> text{};
-  uint64_t on_line = 0;
-  for (const T number : numbers) {
+  for (const T number : std::span(reinterpret_cast<const T*>(elements.data()), elements.size() / sizeof(T))) {
     char* end = std::to_chars(text.data(), text.data() + text.size() - 1, convert(number)).ptr;
-    on_line = on_line + 1 == per_line ? 0 : on_line + 1;
-    *end++ = on_line == 0 ? '\n' : ' ';
-    output.write({text.data(), end});
+    on_line_ = on_line_ + 1 == per_line_ ? 0 : on_line_ + 1;
+    *end++ = on_line_ == 0 ? '\n' : ' ';
+    output_.write({text.data(), end});
   }
 }
 
-}  // namespace
-
-void write_as_npy(const Tensor& tensor, Output& output) {
-  output.write(npy_header(tensor));
-  output.write({reinterpret_cast<const char*>(tensor.data.data()), tensor.data.size()});
-}
-
-void write_as_text(const Tensor& tensor, Output& output) {
-  if (tensor.type == KeyType::kF16) return write_numbers<uint16_t>(tensor, output, from_half);
-  if (tensor.type == KeyType::kF32) return write_numbers<float>(tensor, output);
-  if (tensor.type == KeyType::kF64) return write_numbers<double>(tensor, output);
-  with_bits(width_of(tensor.type), [&]<typename Bits>(Bits) {
-    const bool is_signed = traits_of(tensor.type).kind == NumberKind::kSigned;
-    is_signed ? write_numbers<std::make_signed_t<Bits>>(tensor, output) : write_numbers<Bits>(tensor, output);
+void TensorWriter::write(std::span<const std::byte> elements) {
+  if (as_npy_) return output_.write({reinterpret_cast<const char*>(elements.data()), elements.size()});
+  if (type_ == KeyType::kF16) return write_numbers<uint16_t>(elements, from_half);
+  if (type_ == KeyType::kF32) return write_numbers<float>(elements, std::identity());
+  if (type_ == KeyType::kF64) return write_numbers<double>(elements, std::identity());
+  with_bits(width_of(type_), [&]<typename Bits>(Bits) {
+    const bool is_signed = traits_of(type_).kind == NumberKind::kSigned;
+    is_signed ? write_numbers<std::make_signed_t<Bits>>(elements, std::identity())
+              : write_numbers<Bits>(elements, std::identity());
   });
 }
 

@@ -51,8 +51,9 @@ std::string read_line(const Descriptor& source) {
 
 }  // namespace
 
-std::filesystem::path PrivateServer::beside_this_program() {
-  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("sortwire-server");
+std::filesystem::path PrivateServer::default_program() {
+  const auto beside = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sortwire-server");
+  return std::filesystem::exists(beside) ? beside : beside.filename();
 }
 
 PrivateServer::PrivateServer(const std::vector<std::string>& flags, const std::filesystem::path& program) {

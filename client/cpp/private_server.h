@@ -14,12 +14,12 @@ namespace sortwire {
 // however this process ends.
 class PrivateServer {
  public:
-  // The sortwire-server beside this process's own program.
-  static std::filesystem::path beside_this_program();
+  // The sortwire-server beside this process's own program, or else the one on the PATH.
+  static std::filesystem::path default_program();
 
   // Returns when the server is ready. `flags` are passed on to it.
   explicit PrivateServer(const std::vector<std::string>& flags = {},
-                         const std::filesystem::path& program = beside_this_program());
+                         const std::filesystem::path& program = default_program());
   PrivateServer(const PrivateServer&) = delete;
   PrivateServer& operator=(const PrivateServer&) = delete;
   ~PrivateServer() { stop(); }

@@ -66,6 +66,20 @@ def test_floats_are_printed_exactly(cli):
     assert cli("sort", stdin=npy_bytes(halves)).stdout == b"-inf\n-0\n5.9604645e-08\n0.5\nnan\n"
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((5_000_000,), ">f8"), ((2, 2_200_000), "<i8"), ((900, 5000), "<f4")]
+)
+def test_topk_of_an_array_larger_than_one_block(through_cli, shape, dtype):
+    array = np.random.default_rng(0).integers(0, 200_000, shape).astype(dtype)
+    order = np.argsort(-array, kind="stable")[..., :100]
+    np.testing.assert_array_equal(through_cli(array, "topk", 100, "--indices"), order, strict=True)
+    np.testing.assert_array_equal(through_cli(array, "topk", 100), np.take_along_axis(array, order, -1))
+
+
+def test_flags_for_tables_are_refused(cli):
+    assert b"are for text" in cli("sort", "-u", stdin=npy_bytes(np.arange(3)), status=2).stderr
+
+
 WHOLE = npy_bytes(np.arange(10))
 
 

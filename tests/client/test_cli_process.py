@@ -2,6 +2,7 @@
 
 import os
 import resource
+import select
 import signal
 import subprocess
 import tempfile
@@ -81,6 +82,46 @@ def test_the_private_server_ends_with_the_cli(build, tmp_path, how):
         assert process.returncode == -how
         assert not any(Path(folder).iterdir())
     assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN])
+def test_a_closed_pipe_ends_it_quietly(build, tmp_path, handler):
+    (tmp_path / "in.txt").write_text("2\n1\n" * 500_000)
+    process = subprocess.Popen(
+        [build / "bin/sortwire", "sort", tmp_path / "in.txt"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGPIPE, handler),
+    )
+    assert process.stdout.readline() == b"1\n"
+    process.stdout.close()
+    assert process.stderr.read() == b""
+    assert process.wait() == -signal.SIGPIPE
+
+
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_progress_shows_on_a_terminal_and_not_in_a_pipe(build, is_piped):
+    screen, terminal = os.openpty()
+    command = [build / "bin/sortwire", "sort"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE if is_piped else terminal, stderr=terminal
+    ) as process:
+        is_shown = bool(select.select([screen], [], [], 2 if is_piped else 30)[0])
+        process.communicate(b"2\n1\n")
+    assert is_shown != is_piped
+    if is_shown:
+        text = b""
+        while not text.endswith(b"2\r\n"):
+            text += os.read(screen, 4096)
+        assert b"sortwire: reading" in text
+        assert text.endswith(b"\r\x1b[K1\r\n2\r\n")
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_help_has_examples(cli):
+    for command in ([], ["topk"]):
+        assert b"sortwire topk 10 -k score results.csv" in cli(*command, "--help").stdout
 
 
 def test_a_named_server_is_used(cli, start_server, monkeypatch):

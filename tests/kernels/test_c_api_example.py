@@ -1,27 +1,16 @@
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-EXAMPLE = Path(__file__).parents[2] / "examples/c_api"
+from tests.support.installed import build_example
 
 
 @pytest.fixture(scope="module")
 def example(build, tmp_path_factory):
-    """Built against an installed copy of the library, away from the checkout."""
     cache = build / "CMakeCache.txt"
     if not cache.exists() or "sortwire_c_api" not in (build / "build.ninja").read_text():
         pytest.skip("needs a build folder with CUDA")
-    folder = tmp_path_factory.mktemp("example")
-    shutil.copytree(EXAMPLE, folder / "source")
-    for arguments in (
-        ["--install", build, "--component", "c_api", "--prefix", "prefix"],
-        ["-S", "source", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={folder}/prefix"],
-        ["--build", "build"],
-    ):
-        subprocess.run(["cmake", *arguments], cwd=folder, check=True)
-    return folder / "build/top_k"
+    return build_example("c_api", build, tmp_path_factory.mktemp("example")) / "top_k"
 
 
 def test_without_a_gpu_it_says_so(example):

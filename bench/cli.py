@@ -1,0 +1,96 @@
+"""Times the whole CLI process, with its private server, beside GNU sort on the same cores."""
+
+import contextlib
+import filecmp
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from bench.programs import PROGRAMS
+
+COUNT = 10_000_000
+RANDOM = np.random.default_rng(0)
+
+
+def memory_of(process_id: int) -> int:
+    """Bytes of a process and its children, with what they share counted once."""
+    with contextlib.suppress(OSError, StopIteration):
+        folder = Path(f"/proc/{process_id}")
+        lines = (folder / "smaps_rollup").read_text().splitlines()
+        own = next(1024 * int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+        children = (folder / f"task/{process_id}/children").read_text().split()
+        return own + sum(memory_of(int(child)) for child in children)
+    return 0
+
+
+def seconds(*command: str | Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, env={**os.environ, "LC_ALL": "C"})
+    return time.perf_counter() - start
+
+
+def peak_bytes(*command: str | Path) -> int:
+    peak = 0
+    with subprocess.Popen(command) as process:
+        while process.poll() is None:
+            peak = max(peak, memory_of(process.pid))
+            time.sleep(0.005)
+    return peak
+
+
+def compare(name: str, table: Path, ours: str, *theirs: str) -> None:
+    command = (PROGRAMS / "sortwire", *ours.split(), table, "-o", table.with_name("ours"))
+    time_taken = min(seconds(*command) for _ in range(3))
+    size, peak = table.stat().st_size, peak_bytes(*command)
+    line = f"{name:34}{size / 1e6:7.0f} MB{time_taken:8.3f} s{peak / 1e6:7.0f} MB ({peak / size:.1f}x)"
+    for flags in theirs:
+        peer = seconds("sort", "-s", *flags.split(), table, "-o", table.with_name("theirs"))
+        if not filecmp.cmp(table.with_name("ours"), table.with_name("theirs"), shallow=False):
+            raise AssertionError(f"{name}: the results differ")
+        line += f"   sort {flags}: {peer:.2f} s ({peer / time_taken:.1f}x)"
+    print(line, flush=True)
+
+
+def write(table: Path, millions: int, draw_rows: Callable[[int], list[str]]) -> None:
+    with table.open("w") as file:
+        for _ in range(millions):
+            file.write("\n".join(draw_rows(1_000_000)) + "\n")
+
+
+def orders(count: int) -> list[str]:
+    names = RANDOM.integers(ord("a"), ord("z") + 1, (count, 12), np.uint8).view("S12").ravel().astype(str)
+    prices = RANDOM.integers(0, 10**6, count).tolist()
+    note = "shipped from the central warehouse by road with the usual terms of sale"
+    return [
+        f"{i},{name},{price / 100:.2f},{note}"
+        for i, (name, price) in enumerate(zip(names, prices, strict=True))
+    ]
+
+
+def main() -> None:
+    numbers: dict[str, Callable[[int], list[str]]] = {
+        "integers below 10^9": lambda count: list(map(str, RANDOM.integers(0, 10**9, count).tolist())),
+        "decimals, 6 places": lambda count: [f"{x:.6f}" for x in RANDOM.normal(0, 100, count).tolist()],
+        "floats, 17 digits": lambda count: [f"{x:.16f}" for x in RANDOM.normal(0, 1, count).tolist()],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "table")
+        table.write_text("".join(f"{7 * i % 10}\n" for i in range(10)))
+        print(
+            f"ten lines: {min(seconds(PROGRAMS / 'sortwire', 'sort', table, '-o', table) for _ in range(9)):.3f} s"
+        )
+        for name, draw_rows in numbers.items():
+            write(table, COUNT // 1_000_000, draw_rows)
+            compare(name, table, "sort", "-n", "-g")
+        write(table, 10, orders)
+        compare("CSV, by a text key", table, "sort -k2", "-t, -k2,2")
+        compare("CSV, top 10 by a number", table, "topk 10 -k3")
+
+
+if __name__ == "__main__":
+    main()

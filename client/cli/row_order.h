@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "client/cli/table/block.h"
+#include "client/cli/table/key_reader.h"
+#include "client/cli/workspace.h"
+
+namespace sortwire::cli {
+
+// The rows of a block that a command keeps, in their order.
+class RowOrder {
+ public:
+  RowOrder(const Block& block, std::deque<KeyReader>& readers, Workspace& workspace);
+
+  uint64_t size() const { return size_; }
+  uint64_t operator[](uint64_t i) const {
+    return is_wide_ ? rows_.as<uint64_t>()[i] : rows_.as<uint32_t>()[i];
+  }
+
+ private:
+  template <typename Index>
+  void keep_first_of_each_key(const std::vector<Keys>& keys);
+
+  uint64_t size_;
+  const bool is_wide_;
+  Bytes rows_;
+};
+
+}  // namespace sortwire::cli

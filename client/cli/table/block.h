@@ -1,0 +1,61 @@
+// Some of a table's rows, in memory.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/table/layout.h"
+#include "kernels/core/array.h"
+
+namespace sortwire::cli {
+
+// Where a block's text is from. It may begin with rows kept from earlier blocks, which have no faults left to
+// name.
+struct Origin {
+  std::string file_name;
+  size_t kept_bytes = 0;
+  // Of the text that follows those.
+  uint64_t first_line = 1;
+  bool reaches_end = true;
+};
+
+class Block {
+ public:
+  // Views the text. Blank rows are left out. Throws InvalidArgument for a row that is malformed.
+  Block(std::string_view text, const Layout& layout, Origin origin);
+
+  uint64_t size() const { return size_; }
+  // What is left is the start of a row that the next block will have whole.
+  size_t bytes_used() const { return text_.size(); }
+
+  const char* start(uint64_t row) const {
+    return text_.data() + low_starts_[row] +
+           (static_cast<uint64_t>(std::ranges::upper_bound(wraps_, row) - wraps_.begin()) << 32);
+  }
+  Cell cell(uint64_t row, size_t column) const { return Cells(from(start(row)), dialect_).at(column); }
+  // Appends the row as it was written, with a line ending even if it had none.
+  void append_row(const char* start, std::string& text) const;
+
+  // "prices.csv:1042"
+  std::string place(const char* position) const;
+
+ private:
+  std::string_view from(const char* position) const { return {position, std::to_address(text_.end())}; }
+  std::string_view line_at(const char* position) const;
+  void add(const char* start);
+
+  std::string_view text_;
+  const Dialect dialect_;
+  const std::string_view line_ending_;
+  const Origin origin_;
+  bool has_rows_of_several_lines_ = false;
+  // Each row's offset takes 32 bits, and `wraps_` has the first row past each 4 GiB.
+  Array<uint32_t> low_starts_;
+  uint64_t size_ = 0;
+  std::vector<uint64_t> wraps_;
+};
+
+}  // namespace sortwire::cli

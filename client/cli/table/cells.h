@@ -1,0 +1,67 @@
+// Splits text into records and cells.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sortwire::cli {
+
+enum class Splitting : uint8_t {
+  kSeparator,
+  kBlanks,     // At each run of spaces and tabs.
+  kOneColumn,  // Not at all, but a cell may be in quotes.
+  kWholeLine,
+};
+
+struct Dialect {
+  Splitting splitting = Splitting::kOneColumn;
+  char separator = '\n';
+  // A carriage return before a line feed is padding.
+  char newline = '\n';
+};
+
+// Without padding or quotes around it.
+struct Cell {
+  std::string_view text;
+  bool has_doubled_quotes = false;
+
+  std::string unquoted() const;
+};
+
+// Removes spaces, tabs, carriage returns and no-break spaces.
+std::string_view trim(std::string_view text);
+
+size_t count_of(char letter, std::string_view text);
+
+// The cells of the record that `text` starts with.
+class Cells {
+ public:
+  Cells(std::string_view text, const Dialect& dialect) : text_(text), dialect_(dialect) {}
+
+  std::optional<Cell> next();
+  // The next but `skipped`. Empty if the record has too few.
+  Cell at(size_t skipped);
+
+  // These are for when next() has returned nothing.
+  // The record, with its line ending if it has one.
+  std::string_view record() const { return text_.substr(0, position_); }
+  // Whether a quote ran to the end of the text, or over a line's end to the middle of a cell.
+  bool has_open_quote() const { return has_open_quote_; }
+
+ private:
+  bool ends_cell(size_t position) const;
+  size_t skip_padding(size_t position) const;
+  std::optional<Cell> read_quoted();
+  size_t pass_end_of_cell();
+
+  std::string_view text_;
+  Dialect dialect_;
+  size_t position_ = 0;
+  bool is_done_ = false;
+  bool has_open_quote_ = false;
+};
+
+}  // namespace sortwire::cli

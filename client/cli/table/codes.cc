@@ -1,0 +1,106 @@
+#include "client/cli/table/codes.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <mutex>
+
+#include "client/cli/stretches.h"
+#include "client/cpp/request.h"
+#include "kernels/core/key_codec.h"
+
+namespace sortwire::cli {
+namespace {
+
+int64_t scaled(uint64_t bits, double scale) {
+  const double value = std::bit_cast<double>(bits) * scale;
+  return static_cast<int64_t>(value + std::copysign(0.5, value));
+}
+
+// A power of ten that makes every value a whole number, and keeps different ones apart. Or else 0.
+double find_scale(const ValueColumn& values) {
+  for (double scale = 1; scale <= 1e9; scale *= 10) {
+    const auto is_lost = [&](uint64_t row) {
+      const auto value = std::bit_cast<double>(values.bits[row]);
+      return !values.is_missing(row) &&
+             (std::abs(value * scale) > 1e15 ||
+              static_cast<double>(scaled(values.bits[row], scale)) / scale != value);
+    };
+    if (find_first(values.bits.size(), is_lost) == values.bits.size()) return scale;
+  }
+  return 0;
+}
+
+class Encoder {
+ public:
+  Encoder(const ValueColumn& values, Direction direction, std::vector<Codes>& keys)
+      : values_(values), direction_(direction), keys_(keys) {}
+
+  // code_of(row) is a u64 in the order of the values.
+  template <typename CodeOf>
+  void add(const CodeOf& code_of) {
+    const auto [least, most] = range_of(code_of);
+    const uint64_t span = least > most ? 0 : most - least;
+    const bool is_ascending = direction_ == Direction::kAscending;
+    if (span == UINT64_MAX) {
+      // No code is left over for missing values.
+      write(1, [&](uint64_t row) { return values_.is_missing(row) == is_ascending ? 1 : 0; });
+      return write(span, [&](uint64_t row) { return values_.is_missing(row) ? 0 : code_of(row); });
+    }
+    const uint64_t missing = is_ascending ? span + 1 : 0;
+    const uint64_t zero = is_ascending ? least : least - 1;
+    write(span + 1, [&](uint64_t row) { return values_.is_missing(row) ? missing : code_of(row) - zero; });
+  }
+
+ private:
+  template <typename CodeOf>
+  std::pair<uint64_t, uint64_t> range_of(const CodeOf& code_of) const {
+    std::pair<uint64_t, uint64_t> range(UINT64_MAX, 0);
+    std::mutex mutex;
+    in_stretches(values_.bits.size(), [&](uint64_t begin, uint64_t end) {
+      uint64_t least = UINT64_MAX;
+      uint64_t most = 0;
+      for (uint64_t row = begin; row < end; ++row) {
+        if (values_.is_missing(row)) continue;
+        least = std::min(least, code_of(row));
+        most = std::max(most, code_of(row));
+      }
+      const std::lock_guard lock(mutex);
+      range = {std::min(range.first, least), std::max(range.second, most)};
+    });
+    return range;
+  }
+
+  template <typename CodeOf>
+  void write(uint64_t greatest, const CodeOf& code_of) {
+    with_bits(std::bit_ceil(divide_up<uint64_t>(std::bit_width(greatest), 8)), [&]<typename Bits>(Bits) {
+      Array<Bits> codes(values_.bits.size());
+      in_stretches(codes.size(), [&](uint64_t begin, uint64_t end) {
+        for (uint64_t row = begin; row < end; ++row) codes[row] = static_cast<Bits>(code_of(row));
+      });
+      keys_.push_back({{key_type_of<Bits>(), direction_}, Bytes(std::move(codes))});
+    });
+  }
+
+  const ValueColumn& values_;
+  const Direction direction_;
+  std::vector<Codes>& keys_;
+};
+
+}  // namespace
+
+void add_codes(const ValueColumn& values, Direction direction, std::vector<Codes>& keys) {
+  const KeyCodec<uint64_t> integers({KeyType::kI64});
+  Encoder encoder(values, direction, keys);
+  if (const double scale = values.type == KeyType::kF64 ? find_scale(values) : 0; scale != 0) {
+    encoder.add([&](uint64_t row) { return integers.encode(scaled(values.bits[row], scale)); });
+  } else {
+    encoder.add([&, codec = KeyCodec<uint64_t>({values.type})](uint64_t row) {
+      return codec.encode(values.bits[row]);
+    });
+  }
+  if (!values.remainders.empty())
+    encoder.add([&](uint64_t row) { return integers.encode(int64_t{values.remainders[row]}); });
+}
+
+}  // namespace sortwire::cli

@@ -1,0 +1,114 @@
+#include "client/cli/table/header.h"
+
+#include <algorithm>
+
+#include "client/cli/quote.h"
+#include "kernels/core/error.h"
+
+namespace sortwire::cli {
+namespace {
+
+// Whether a record that has another after it could be a title.
+bool is_set_apart(const Record& record, const Sample& sample) {
+  return record.width < sample.width() || record.text.starts_with('#') || record.is_followed_by_blank;
+}
+
+// The first record that is not a title.
+const Record& skip_titles(const Sample& sample) {
+  const std::vector<Record>& records = sample.records();
+  if (!sample.has_typed_column()) {
+    const auto first =
+        std::ranges::find_if(records, [&](const Record& record) { return record.width >= sample.width(); });
+    return *first;
+  }
+  // The titles end at the last break before the values begin.
+  const Record* first = records.data();
+  for (size_t i = 0; i + 1 < records.size(); ++i) {
+    if (sample.has_values(records[i]) && records[i].width >= sample.width() && !sample.has_labels(records[i]))
+      break;
+    if (is_set_apart(records[i], sample) && sample.has_labels(records[i + 1]) &&
+        (records[i].width < sample.width() || records[i].text.starts_with('#') ||
+         !sample.has_values(records[i + 1])))
+      first = &records[i + 1];
+  }
+  return *first;
+}
+
+// As in "country,2023,2024".
+bool has_years_above_other_numbers(const Sample& sample) {
+  const auto count_years = [](const Record& record) {
+    return std::ranges::count_if(record.cells, [](const std::string& cell) {
+      return cell.size() == 4 && std::ranges::all_of(cell, is_digit) && cell >= "1900" && cell < "2100";
+    });
+  };
+  return count_years(sample.records().front()) >= 2 && count_years(sample.records().back()) == 0;
+}
+
+// Above a single column, "#DIV/0!" or "about 12" may be a damaged value.
+bool may_be_a_value(const Record& record, const Sample& sample) {
+  const std::string& cell = record.cells[0];
+  return sample.width() == 1 &&
+         (cell.ends_with('!') || classify(cell.substr(cell.rfind(' ') + 1)) == ColumnType::kNumber);
+}
+
+}  // namespace
+
+std::vector<size_t> columns_named(std::string_view name, const Record& header) {
+  std::vector<size_t> exact;
+  std::vector<size_t> alike;
+  for (size_t i = 0; i < header.width; ++i) {
+    if (equal_ignoring_case(header.cells[i], trim(name)))
+      (header.cells[i] == name ? exact : alike).push_back(i);
+  }
+  return exact.empty() ? alike : exact;
+}
+
+const Record* HeaderSearch::by_names(const Sample& sample) const {
+  const auto is_name = [&](const KeyOption& key) { return key.number().value_or(SIZE_MAX) > sample.width(); };
+  if (options.has_header == false || std::ranges::none_of(options.keys, is_name)) return nullptr;
+  const auto has_names = [&](const Record& record) {
+    return std::ranges::all_of(options.keys, [&](const KeyOption& key) {
+      return !is_name(key) || !columns_named(key.column, record).empty();
+    });
+  };
+  if (sample.records().empty()) return nullptr;
+  // A title may have the name too, and so may a row.
+  if (const Record& likeliest = skip_titles(sample); !options.title_lines && has_names(likeliest))
+    return &likeliest;
+  for (const Record& record : sample.records()) {
+    const bool is_first = &record == sample.records().data();
+    if (has_names(record) && (is_first || sample.has_labels(record) || (&record - 1)->is_followed_by_blank))
+      return &record;
+    if (options.title_lines || (sample.has_values(record) && !is_set_apart(record, sample))) break;
+  }
+  return nullptr;
+}
+
+const Record* HeaderSearch::in(const Sample& sample) const {
+  if (options.has_header == false) return nullptr;
+  if (const Record* named = by_names(sample)) return named;
+  const Record& top = sample.records().front();
+  const Record& first = options.title_lines ? top : skip_titles(sample);
+  const bool has_labels = sample.has_labels(first);
+  const bool has_values = sample.has_values(first);
+  const bool is_narrow = first.width < sample.width();
+  if (options.has_header || (has_labels && !has_values && !is_narrow && !may_be_a_value(first, sample)))
+    return &first;
+
+  // With a name that is wrong, the list of columns is the better message.
+  if (std::ranges::any_of(options.keys, [](const KeyOption& key) { return !key.number(); }))
+    return has_values ? nullptr : &first;
+  const bool is_like_a_list = !is_named_as_table && sample.dialect().splitting != Splitting::kSeparator;
+  const bool is_row = sample.has_typed_column() ? !has_labels && (has_values || !is_narrow) &&
+                                                      !has_years_above_other_numbers(sample)
+                                                : is_like_a_list;
+  if (is_row) return nullptr;
+  if (options.keys.empty() && sample.width() > 1) return &first;
+  const auto line = 1 + std::count(text.begin(), first.text.begin(), sample.dialect().newline);
+  throw InvalidArgument(file_name, ":", line, ": cannot tell whether ",
+                        quote(trim(first.text.substr(0, first.text.find('\n')))),
+                        " is a header; add --header or --no-header",
+                        is_narrow ? concat(", or --title-lines ", line) : "");
+}
+
+}  // namespace sortwire::cli

@@ -1,0 +1,30 @@
+// Tells a table's header from the titles above it and the rows below.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/table/options.h"
+#include "client/cli/table/sample.h"
+
+namespace sortwire::cli {
+
+// From 0. If none has exactly that name, those that have it in another letter case.
+std::vector<size_t> columns_named(std::string_view name, const Record& header);
+
+struct HeaderSearch {
+  const TableOptions& options;
+  const std::string& file_name;
+  // The file from its first byte.
+  std::string_view text;
+  bool is_named_as_table;
+
+  // The record that has all the keys' names. Null if there is none, or no key has a name.
+  const Record* by_names(const Sample& sample) const;
+
+  // Null if there is no header. Throws InvalidArgument if there is no telling.
+  const Record* in(const Sample& sample) const;
+};
+
+}  // namespace sortwire::cli

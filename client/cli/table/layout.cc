@@ -1,0 +1,164 @@
+#include "client/cli/table/layout.h"
+
+#include <algorithm>
+#include <span>
+
+#include "client/cli/quote.h"
+#include "client/cli/table/header.h"
+#include "client/cli/table/sample.h"
+#include "kernels/core/error.h"
+
+namespace sortwire::cli {
+namespace {
+
+void check_is_text(std::string_view start, const std::string& file_name) {
+  const std::string_view first = start.substr(0, 64);
+  if (first.starts_with("\xff\xfe") || first.starts_with("\xfe\xff"))
+    throw InvalidArgument(file_name, ": the text is UTF-16; add --encoding UTF-16");
+  if (first.find('\0') != std::string_view::npos) {
+    throw InvalidArgument(file_name,
+                          ": this has zero bytes, so it is not plain text; if it is UTF-16, add --encoding ",
+                          first[0] == '\0' ? "UTF-16BE" : "UTF-16LE");
+  }
+}
+
+std::string_view line_ending_of(std::string_view text) {
+  // A file whose lines end in a carriage return alone may still have line feeds, inside quotes.
+  bool is_quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') is_quoted = !is_quoted;
+    if (is_quoted || (text[i] != '\r' && text[i] != '\n')) continue;
+    const size_t end = text.find_first_not_of('\r', i);
+    if (end == std::string_view::npos || text[end] != '\n') return "\r";
+    return end == i ? "\n" : "\r\n";
+  }
+  return "\n";
+}
+
+bool has_table_extension(const std::string& name) {
+  const std::string_view extension =
+      std::string_view(name).substr(name.size() - std::min<size_t>(name.size(), 4));
+  return equal_ignoring_case(extension, ".csv") || equal_ignoring_case(extension, ".tsv");
+}
+
+// Commas and spaces also occur inside a single value: 1,234 or Jan 5, 2024.
+bool splits_single_values(const Sample& split, const Sample& whole) {
+  const std::span body = std::span(whole.records()).subspan(whole.records().size() / 2);
+  const auto is = [](ColumnType type) {
+    return [type](const Record& line) { return classify(line.cells[0]).value_or(type) == type; };
+  };
+  if (std::ranges::all_of(body, is(ColumnType::kDate))) return true;
+  // If every line splits alike, they are more likely columns.
+  return std::ranges::all_of(body, is(ColumnType::kNumber)) && split.score() < split.records().size() &&
+         whole.records().size() == split.records().size() && split.records().front().width <= split.width() &&
+         (split.records().front().width == 1 || whole.has_values(whole.records().front()));
+}
+
+// The likeliest first.
+std::vector<Sample> sample_dialects(std::string_view text, char newline, const std::string& file_name,
+                                    const TableOptions& options) {
+  if (options.dialect)
+    return {Sample(text, {options.dialect->splitting, options.dialect->separator, newline})};
+  std::vector<Sample> samples;
+  // A tab or semicolon seldom occurs by chance, so where it splits every row, titles cannot outvote it.
+  for (const char separator : {'\t', ';', '|', ','})
+    samples.emplace_back(text, Dialect{Splitting::kSeparator, separator, newline});
+  std::ranges::stable_sort(samples, std::greater(), [](const Sample& sample) {
+    const bool has_header = std::ranges::any_of(sample.records(), [&](const Record& record) {
+      return record.width >= sample.width() && sample.has_labels(record);
+    });
+    return std::pair(sample.score() > 0 && has_header && sample.dialect().separator != ',', sample.score());
+  });
+  if (!has_table_extension(file_name)) samples.emplace_back(text, Dialect{Splitting::kBlanks, ' ', newline});
+  std::erase_if(samples, [](const Sample& sample) { return sample.score() == 0; });
+  Sample whole(text, {Splitting::kOneColumn, '\n', newline});
+  const bool wants_later_column =
+      std::ranges::any_of(options.keys, [](const KeyOption& key) { return key.number() > 1; });
+  const bool is_likeliest =
+      !samples.empty() && !wants_later_column && splits_single_values(samples[0], whole);
+  samples.insert(is_likeliest ? samples.begin() : samples.end(), std::move(whole));
+  return samples;
+}
+
+std::string list_columns(const Record& record, bool is_header) {
+  constexpr size_t kMostListed = 40;
+  std::string list = is_header ? "its columns are" : "its first row has";
+  for (size_t i = 0; i < std::min(record.width, kMostListed); ++i)
+    list += concat(i == 0 ? " " : ", ", i + 1, ' ', quote(record.cells[i]));
+  return record.width > kMostListed ? list + ", ..." : list;
+}
+
+KeyColumn find_column(const KeyOption& key, const Record& first, bool is_header, size_t width,
+                      const std::string& file_name) {
+  std::vector<size_t> matches = is_header ? columns_named(key.column, first) : std::vector<size_t>();
+  if (const size_t number = key.number().value_or(SIZE_MAX); number <= width) matches = {number - 1};
+  if (matches.empty()) {
+    key.refuse_gnu_form();
+    throw InvalidArgument(
+        file_name, " has no column ", quote(key.column), "; ", list_columns(first, is_header),
+        key.column.find(':') == std::string::npos ? ""
+                                                  : "; a key may end in :asc, :desc, :num, :text or :date");
+  }
+  if (matches.size() > 1) {
+    throw InvalidArgument(file_name, " has more than one column ", quote(key.column), "; use -k ",
+                          matches[0] + 1, " or -k ", matches[1] + 1);
+  }
+  KeyColumn column{key, matches[0]};
+  if (is_header && column.index < first.width) {
+    column.whereabouts = " in column " + quote(first.cells[column.index]);
+  } else if (width > 1) {
+    column.whereabouts = concat(" in column ", column.index + 1);
+  }
+  return column;
+}
+
+// Excel reads a first line such as "sep=;".
+void take_declared_separator(std::string_view& text, std::string_view line_ending, TableOptions& options) {
+  constexpr std::string_view kDeclaration = "sep=";
+  if (!text.starts_with(kDeclaration) || text.find(line_ending) != kDeclaration.size() + 1) return;
+  if (!options.dialect) options.dialect = parse_separator(text.substr(kDeclaration.size(), 1));
+  if (!options.title_lines) text.remove_prefix(kDeclaration.size() + 1 + line_ending.size());
+}
+
+}  // namespace
+
+Layout find_layout(std::string_view start, const std::string& file_name, const TableOptions& given) {
+  check_is_text(start, file_name);
+  TableOptions options = given;
+  std::string_view text = start.substr(start.starts_with("\ufeff") ? 3 : 0);
+  Layout layout{.line_ending = line_ending_of(text)};
+  const char newline = layout.line_ending.back();
+  take_declared_separator(text, layout.line_ending, options);
+  for (uint64_t i = 0; i < options.title_lines.value_or(0) && !text.empty(); ++i)
+    text.remove_prefix(std::min(text.find(newline), text.size() - 1) + 1);
+  layout.head = {start.begin(), text.begin()};
+
+  const std::vector<Sample> samples = sample_dialects(text, newline, file_name, options);
+  const HeaderSearch search{options, file_name, start, has_table_extension(file_name)};
+  const auto names_fit =
+      std::ranges::find_if(samples, [&](const Sample& sample) { return search.by_names(sample) != nullptr; });
+  const Sample& sample = names_fit == samples.end() ? samples.front() : *names_fit;
+  layout.dialect = sample.dialect();
+  if (sample.records().empty()) return layout;
+
+  const Record* header = search.in(sample);
+  const Record& first = header != nullptr ? *header : sample.records().front();
+  layout.width = std::max(first.width, sample.width());
+  if (header != nullptr) layout.head = {start.begin(), header->text.end()};
+  if (header != nullptr && layout.dialect.splitting == Splitting::kSeparator)
+    layout.header_width = header->cells.size();
+  layout.decimal_mark = sample.decimal_mark();
+  if (options.keys.empty() && layout.width > 1) {
+    throw InvalidArgument(file_name, " has several columns; ", list_columns(first, header != nullptr),
+                          "; choose with -k COLUMN, or take whole lines with -t none");
+  }
+  if (options.keys.empty()) options.keys = {{"1"}};
+  const size_t widest = std::ranges::max(sample.records(), {}, [](const Record& record) {
+                          return record.cells.size();
+                        }).cells.size();
+  for (const KeyOption& key : options.keys)
+    layout.keys.push_back(find_column(key, first, header != nullptr, widest, file_name));
+  return layout;
+}
+
+}  // namespace sortwire::cli

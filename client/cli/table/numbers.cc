@@ -1,0 +1,137 @@
+#include "client/cli/table/numbers.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <span>
+#include <string>
+
+#include "client/cli/table/cells.h"
+
+namespace sortwire::cli {
+namespace {
+
+// In UTF-8, and then as Windows-1252 has them.
+constexpr std::array<std::string_view, 12> kCurrencySigns = {"$", "€",  "£",   "¥",    "₹",    "₩",
+                                                             "₽", "R$", "US$", "\x80", "\xa3", "\xa5"};
+constexpr std::array<std::string_view, 8> kGroupMarks = {" ",      "'",      "_",      "\u00a0",
+                                                         "\u2009", "\u202f", "\u2019", "\xa0"};
+constexpr std::array<std::string_view, 3> kMinusSigns = {"-", "\u2212", "\u2013"};
+
+// Removes whichever of the choices the text starts with, and returns it.
+std::string_view take(std::string_view& text, std::span<const std::string_view> choices) {
+  const auto found =
+      std::ranges::find_if(choices, [&](std::string_view choice) { return text.starts_with(choice); });
+  if (found == choices.end()) return {};
+  text.remove_prefix(found->size());
+  return *found;
+}
+
+bool take(std::string_view& text, char letter) {
+  if (!text.starts_with(letter)) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, is_digit));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+// As C writes numbers.
+std::optional<Value> parse_plain(std::string_view text) {
+  int64_t integer = 0;
+  const std::errc integer_error = parse_whole(text, integer);
+  if (integer_error == std::errc()) return Value{Form::kSigned, static_cast<uint64_t>(integer)};
+  if (uint64_t large = 0; integer_error == std::errc::result_out_of_range)
+    return parse_whole(text, large) == std::errc() ? Value{Form::kUnsigned, large} : Value{Form::kOutOfRange};
+  double real = 0;
+  const std::errc error = parse_whole(text, real);
+  if (error == std::errc::invalid_argument) return std::nullopt;
+  if (error != std::errc()) return Value{Form::kOutOfRange};
+  return std::isnan(real) ? Value() : Value{Form::kFloat, std::bit_cast<uint64_t>(real)};
+}
+
+// Takes the digits before the decimal mark. Their groups have three digits, or as in India two before the
+// last.
+bool take_whole_part(std::string_view& text, std::string_view group_mark, std::string& plain) {
+  const std::string_view first = take_digits(text);
+  plain += first;
+  std::string_view last = first;
+  for (std::string_view rest = text;
+       !take(rest, std::span(&group_mark, 1)).empty() || !take(rest, kGroupMarks).empty(); text = rest) {
+    const std::string_view group = take_digits(rest);
+    if (group.empty()) break;
+    if (first.empty() || first.size() > 3 || first[0] == '0' || group.size() < 2 || group.size() > 3)
+      return false;
+    plain += last = group;
+  }
+  return last.data() == first.data() || last.size() == 3;
+}
+
+void take_exponent(std::string_view& text, std::string& plain) {
+  std::string_view rest = text;
+  if (!take(rest, 'e') && !take(rest, 'E') && !take(rest, 'D')) return;
+  const bool is_negative = !take(rest, '+') && !take(rest, kMinusSigns).empty();
+  const std::string_view digits = take_digits(rest);
+  if (digits.empty()) return;
+  plain.append(is_negative ? "e-" : "e").append(digits);
+  text = rest;
+}
+
+std::string_view take_currency(std::string_view& text) {
+  const bool has_code =
+      text.size() > 4 && text[3] == ' ' &&
+      std::ranges::all_of(text.substr(0, 3), [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+  const std::string_view unit = has_code ? text.substr(0, 3) : take(text, kCurrencySigns);
+  text = trim(text.substr(has_code ? 3 : 0));
+  return unit;
+}
+
+bool is_unit(std::string_view text) {
+  constexpr size_t kLongest = 8;
+  return text.size() <= kLongest && text.find_first_of("0123456789.,:+-() ") == std::string_view::npos;
+}
+
+std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
+  // Accountants put losses in brackets, or the sign last.
+  int minus_signs = 0;
+  if (text.ends_with(')') ? take(text, '(') : text.ends_with('-')) {
+    text.remove_suffix(1);
+    ++minus_signs;
+  }
+  if (!take(text, '+') && !take(text, kMinusSigns).empty()) ++minus_signs;
+  const std::string_view currency = take_currency(text);
+  if (!currency.empty() && !take(text, kMinusSigns).empty()) ++minus_signs;
+  if (minus_signs > 1) return std::nullopt;
+
+  std::string plain(minus_signs, '-');
+  if (text == "∞" || equal_ignoring_case(text, "inf") || equal_ignoring_case(text, "infinity"))
+    return parse_plain(plain + "inf");
+  const bool has_point = reading == Reading::kDecimalPoint;
+  if (!take_whole_part(text, has_point ? "," : ".", plain)) return std::nullopt;
+  if (take(text, has_point ? '.' : ',')) plain.append(".").append(take_digits(text));
+  take_exponent(text, plain);
+  text = trim(text.substr(text.starts_with("\u202f") ? 3 : 0));
+  std::optional<Value> value =
+      is_unit(text) && (currency.empty() || text.empty()) ? parse_plain(plain) : std::nullopt;
+  if (value) value->unit = currency.empty() ? text : currency;
+  return value;
+}
+
+}  // namespace
+
+std::optional<Value> parse_number(std::string_view cell, Reading reading) {
+  if (reading == Reading::kDecimalPoint || cell.find('.') == std::string_view::npos) {
+    if (const std::optional<Value> value = parse_plain(cell)) return value;
+  }
+  return parse_dressed(cell, reading);
+}
+
+bool is_currency_sign(std::string_view unit) {
+  return std::ranges::find(kCurrencySigns, unit) != kCurrencySigns.end();
+}
+
+}  // namespace sortwire::cli

@@ -1,0 +1,23 @@
+// Numbers as programs and spreadsheets write them: -1.5e3, inf, 1,234.50, 1 234,50 €, (12), 45%.
+#pragma once
+
+#include <charconv>
+
+#include "client/cli/table/value.h"
+
+namespace sortwire::cli {
+
+// As std::from_chars, but it must take all of the text.
+template <typename T>
+std::errc parse_whole(std::string_view text, T& value) {
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return stop == text.data() + text.size() ? error : std::errc::invalid_argument;
+}
+
+// Nothing if the cell is no number under that reading.
+std::optional<Value> parse_number(std::string_view cell, Reading reading);
+
+// People leave these off some of a column's cells, which they do not with other units.
+bool is_currency_sign(std::string_view unit);
+
+}  // namespace sortwire::cli

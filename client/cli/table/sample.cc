@@ -1,0 +1,82 @@
+#include "client/cli/table/sample.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "client/cli/table/numbers.h"
+
+namespace sortwire::cli {
+
+Sample::Sample(std::string_view text, const Dialect& dialect) : dialect_(dialect) {
+  constexpr size_t kMostRecords = 200;
+  constexpr size_t kEnoughBytes = size_t{1} << 20;
+  for (size_t bytes = 0; !text.empty() && records_.size() < kMostRecords && bytes < kEnoughBytes;) {
+    Cells cells(text, dialect);
+    Record record;
+    while (const std::optional<Cell> cell = cells.next()) {
+      record.cells.push_back(cell->unquoted());
+      if (!cell->text.empty()) record.width = record.cells.size();
+    }
+    record.text = cells.record();
+    text.remove_prefix(record.text.size());
+    if (record.width > 0) {
+      bytes += record.text.size();
+      records_.push_back(std::move(record));
+    } else if (!records_.empty()) {
+      records_.back().is_followed_by_blank = true;
+    }
+  }
+  if (!records_.empty()) measure();
+}
+
+void Sample::measure() {
+  // Titles and the header are among the first records, so the rest speak for the table.
+  const std::span body = std::span(records_).subspan(records_.size() / 2);
+  const auto most_common = [&](const auto& count_of) {
+    std::map<size_t, size_t, std::greater<>> tally;
+    for (const Record& record : body) ++tally[count_of(record)];
+    return std::ranges::max_element(tally, {}, [](const auto& entry) { return entry.second; })->first;
+  };
+  const auto cell_count = [](const Record& record) { return record.cells.size(); };
+  width_ = most_common([](const Record& record) { return record.width; });
+  const size_t split_count = std::ranges::count_if(body, [](size_t count) { return count > 1; }, cell_count);
+  if (const size_t count = most_common(cell_count); 2 * split_count > body.size())
+    score_ = std::ranges::count(records_, count, cell_count);
+
+  std::vector<int> balance(std::ranges::max(body, {}, &Record::width).width);
+  is_typed_.resize(balance.size());
+  for (const Record& record : body) {
+    for (size_t i = 0; i < record.width; ++i) {
+      const std::optional<ColumnType> type = classify(record.cells[i]);
+      if (type) balance[i] += type == ColumnType::kText ? -1 : 1;
+      if (type && type != ColumnType::kText) is_typed_[i] = true;
+    }
+  }
+  for (size_t i = 0; i < balance.size(); ++i) is_typed_[i] = is_typed_[i] && balance[i] >= 0;
+}
+
+bool Sample::has_typed_column() const { return std::ranges::count(is_typed_, true) > 0; }
+
+bool Sample::has_in_typed_column(const Record& record, bool text) const {
+  for (size_t i = 0; i < std::min(record.width, is_typed_.size()); ++i) {
+    const std::optional<ColumnType> type = is_typed_[i] ? classify(record.cells[i]) : std::nullopt;
+    if (type && (type == ColumnType::kText) == text) return true;
+  }
+  return false;
+}
+
+std::optional<Reading> Sample::decimal_mark() const {
+  std::set<Reading> shown;
+  for (const Record& record : records_) {
+    for (const std::string& cell : record.cells) {
+      const bool has_point = parse_number(cell, Reading::kDecimalPoint).has_value();
+      if (has_point != parse_number(cell, Reading::kDecimalComma).has_value())
+        shown.insert(has_point ? Reading::kDecimalPoint : Reading::kDecimalComma);
+    }
+  }
+  return shown.size() == 1 ? std::optional(*shown.begin()) : std::nullopt;
+}
+
+}  // namespace sortwire::cli

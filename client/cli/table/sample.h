@@ -1,0 +1,55 @@
+// The first records of a table under one dialect, and what their cells say about it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/table/cells.h"
+#include "client/cli/table/value.h"
+
+namespace sortwire::cli {
+
+struct Record {
+  std::string_view text;
+  std::vector<std::string> cells = {};
+  // Up to the last cell that is not empty.
+  size_t width = 0;
+  bool is_followed_by_blank = false;
+};
+
+class Sample {
+ public:
+  Sample(std::string_view text, const Dialect& dialect);
+
+  const Dialect& dialect() const { return dialect_; }
+  // Without the blank ones.
+  const std::vector<Record>& records() const { return records_; }
+  // That of most records.
+  size_t width() const { return width_; }
+  // How well the dialect fits: 0 unless it splits most records, and more the more regular they are.
+  size_t score() const { return score_; }
+
+  // Whether any column is mostly numbers or dates, and whether a record has such a value, or else words, in
+  // one.
+  bool has_typed_column() const;
+  bool has_values(const Record& record) const { return has_in_typed_column(record, false); }
+  bool has_labels(const Record& record) const { return has_in_typed_column(record, true); }
+
+  // The decimal mark, if some cell shows it and none shows the other.
+  std::optional<Reading> decimal_mark() const;
+
+ private:
+  void measure();
+  bool has_in_typed_column(const Record& record, bool text) const;
+
+  Dialect dialect_;
+  std::vector<Record> records_;
+  size_t width_ = 0;
+  size_t score_ = 0;
+  std::vector<bool> is_typed_;
+};
+
+}  // namespace sortwire::cli

@@ -1,0 +1,74 @@
+// What one run of sort, argsort or topk has to work with.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "client/cli/input.h"
+#include "client/cli/output.h"
+#include "client/cli/progress.h"
+#include "client/cli/table/options.h"
+#include "client/cpp/client.h"
+#include "client/cpp/private_server.h"
+
+namespace sortwire::cli {
+
+enum class Wanted : uint8_t { kKeys, kIndices };
+
+struct SortCommand {
+  std::string input = "-";
+  std::string output = "-";
+  std::string encoding;
+  // Empty for a private server.
+  std::string server;
+  // Of keys that have none of their own, before -r.
+  Direction direction = Direction::kAscending;
+  bool is_reversed = false;
+  bool is_unique = false;
+  std::optional<uint64_t> k;
+  Wanted wanted = Wanted::kKeys;
+  bool is_verbose = false;
+  TableOptions table;
+
+  bool writes_npy() const { return output.ends_with(".npy"); }
+  Direction direction_of(const KeyOption& key = {}) const {
+    const bool is_descending = (direction == Direction::kDescending) != (is_reversed && !key.ignores_reverse);
+    return key.direction.value_or(is_descending ? Direction::kDescending : Direction::kAscending);
+  }
+};
+
+// topk reads this much at a time.
+inline constexpr size_t kBlockBytes = 16 * kMiB;
+
+class Workspace {
+ public:
+  explicit Workspace(const SortCommand& given)
+      : command(given), input(given.input, given.encoding), output(given.output) {}
+
+  // The first call starts a private server if none is named, on devices that suit so many keys.
+  const Client& client(uint64_t key_count) {
+    // With fewer, the CPU is done before a GPU has started.
+    constexpr uint64_t kKeysToRepayAGpu = uint64_t{1} << 26;
+    if (client_) return *client_;
+    if (!command.server.empty()) return client_.emplace(command.server);
+    server_.emplace(std::vector<std::string>{"--devices", key_count < kKeysToRepayAGpu ? "cpu" : "auto"});
+    return client_.emplace(server_->address());
+  }
+
+  void begin_writing() {
+    command.output == "-" && isatty(STDOUT_FILENO) == 1 ? progress.end() : progress.set_stage("writing");
+  }
+
+  const SortCommand& command;
+  Input input;
+  Output output;
+  Progress progress{input};
+  Report report;
+
+ private:
+  std::optional<PrivateServer> server_;
+  std::optional<Client> client_;
+};
+
+}  // namespace sortwire::cli

@@ -1,0 +1,217 @@
+import os
+import subprocess
+
+import pytest
+
+PRICES = b"""name,city,price,sold
+Widget,Oslo,12.5,2024-03-15
+"Gadget, large",Bern,100,2023-12-01
+Thing,Lima,,2024-01-05
+Gizmo,Oslo,-4,NA
+Cog,Bern,12.50,2022-07-24
+"""
+
+
+def order(cli, text, *flags):
+    return [int(word) for word in cli("argsort", *flags, stdin=text).stdout.split()]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("-k price", [3, 0, 4, 1, 2]),
+        ("-k 3", [3, 0, 4, 1, 2]),
+        ("-k PRICE:desc", [1, 0, 4, 3, 2]),
+        ("-k price -r", [1, 0, 4, 3, 2]),
+        ("-k price:text", [3, 1, 0, 4, 2]),
+        ("-k price -u", [3, 0, 1, 2]),
+        ("-k sold", [4, 1, 2, 0, 3]),
+        ("-k sold:date:desc", [0, 2, 1, 4, 3]),
+        ("-k name", [4, 1, 3, 2, 0]),
+        ("-k city -k price:desc", [1, 4, 2, 0, 3]),
+        ("-r -k city -k price:asc", [3, 0, 2, 4, 1]),
+        ("-k city -u -r", [0, 2, 1]),
+    ],
+)
+def test_keys(cli, flags, expected):
+    assert order(cli, PRICES, *flags.split()) == expected
+    header, *rows = PRICES.splitlines(keepends=True)
+    assert cli("sort", *flags.split(), stdin=PRICES).stdout == header + b"".join(rows[i] for i in expected)
+
+
+def test_topk_prints_the_header_and_the_rows(cli):
+    lines = PRICES.splitlines(keepends=True)
+    assert cli("topk", 2, "-k", "price", stdin=PRICES).stdout == lines[0] + lines[2] + lines[1]
+    assert cli("topk", 3, "-k", "price", "-u", "--indices", stdin=PRICES).stdout == b"1\n0\n3\n"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-k2,2n",
+        "-k2,2nr -k1,1",
+        "-k1,1r -k3,3g",
+        "-r -k2,2n -k1,1",
+        "-n -k2,2",
+        "-g -r -k3,3",
+        "-u -k1,1",
+        "-u -k2,2nr",
+    ],
+)
+@pytest.mark.parametrize("separator", [" ", ":"])
+def test_gnu_spellings_agree_with_gnu_sort(cli, flags, separator):
+    text = "".join(f"{'bac'[i % 3]} {i * 7 % 11 - 3} {i % 4}e{i % 3}\n" for i in range(30)).replace(
+        " ", separator
+    )
+    words = ["-s", *flags.split(), *(["-t:"] if separator == ":" else [])]
+    gnu = subprocess.run(
+        ["sort", *words], input=text.encode(), capture_output=True, env={**os.environ, "LC_ALL": "C"}
+    )
+    assert cli("sort", *words, stdin=text.encode()).stdout == gnu.stdout
+
+
+@pytest.mark.parametrize(
+    ("head", "rows"),
+    [
+        ("\ufeffname,price\r\n", ["a,20\r\n", "b,3\r\n", "c,100\r\n"]),
+        ("name,price\r", ["a,20\r", "b,3\r", "c,100\r"]),
+        ("name;price\n", ["a;20,5\n", "b;3,25\n", "c;1.000,00\n"]),
+        ("sep=;\nname;price\n", ["a;20,5\n", "b;3\n", "c;100\n"]),
+        ("name\tprice\n", ["a, b\t20\n", "c d\t3\n", "e\t100\n"]),
+        ("name   price\n", ["a      20\n", "  bb    3\n", "c\t100  \n"]),
+        ('"name","price"\n', ['"a,\n""b""","20"\n', '"Hi" she said,3\n', '5" disk,"1,000.5"\n']),
+        (" name , Price \n", [" a , 20 \n", "b,\t3\n", 'c, " 100" \n']),
+        ("Prices, by item\nAs of May, in stock\n\nname;price\n", ["a;20,5\n", "b;3,5\n", "c;100,5\n"]),
+        ("Price,,\n,,\nname,price,note\n", ["a,20,x\n", "b,3\n", "c,100,y\n"]),
+        ("price\n", ["20,5\n", "3,25\n", "100,0\n"]),
+        ("name,price\n", ['a,"$1,020.00"\n', "b,($3.00)\n", "c,10000\n"]),
+        ("name,price\n", ["caf\udce9,20\n", "\udcff,3\n", "c,100\n"]),
+    ],
+)
+def test_files_as_people_save_them(cli, head, rows):
+    def encoded(*parts):
+        return "".join(parts).encode(errors="surrogateescape")
+
+    ending = "\r\n" if head.endswith("\r\n") else head[-1]
+    expected = encoded(head, rows[1], rows[0], rows[2])
+    for key in ("price", "1" if head == "price\n" else "2"):
+        saved = encoded(head, rows[0], ending, rows[1], rows[2].removesuffix(ending))
+        assert cli("sort", "-k", key, stdin=saved).stdout == expected
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        "-inf|-1e3|\u22125|0.25|1_000|1 500|2'000|1,00,000|1.5D+06|inf|nan",
+        "9%|10%|100%",
+        "0|9 kg|10kg",
+        "9,50\u00a0€|10|1.200,00\u00a0€",
+        "1999-12-31|2000-1-2|2000/01/03 9:00|2000-01-03T10:00:00.000000001|2000-01-03 10:00:00,5|9999-01-01",
+        "31/12/99|2/1/2000|13/01/2000",
+        "12/31/1999 11:00 PM|1/1/2000 12:05 AM|1/1/2000 9:00 am|1/1/2000 12:00 PM",
+        "02.01.2024|01.02.2024",
+        "Dec 2023|5 Jan 2024|06-Jan-24|Sun, January 7th, 2024|Mon Jan 8 10:00:00 2024|2024年1月9日",
+        "2024-01-01T12:00:00+05:30|01/Jan/2024:07:00:00 +0000|20240101T080000Z|2024-01-01 04:00 EST",
+        "0:30|9:05|10:00:01|1 pm|25:00:00",
+        "10.0.0.1|9.0.0.1|Zebra|apple|é",
+    ],
+)
+def test_spellings_of_a_key(cli, rising):
+    cells = rising.split("|")
+    text = "".join(f"x\t{cell}\n" for cell in ["key", *reversed(cells)]).encode()
+    assert order(cli, text, "-k", "key") == list(reversed(range(len(cells))))
+
+
+def test_the_whole_range_of_integers_leaves_room_for_missing_ones(cli):
+    text = b"k,v\n,a\n9223372036854775807,b\n-9223372036854775808,c\nNA,d\n"
+    assert order(cli, text, "-k", "k") == [2, 1, 0, 3]
+    assert order(cli, text, "-k", "k:desc") == [1, 2, 0, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause", "remedy", "expected"),
+    [
+        ("d\n01/02/2024\n02/01/2024\n", "", ':2: "01/02/2024" in column "d"', "--date-order dmy", [1, 0]),
+        ("d\n01/02/2024\n02/01/2024\n", "", "more than one date", "--date-order mdy", [0, 1]),
+        ("a;n\nx;1,234\ny;7\n", "-k n", ':2: "1,234" in column "n"', "--decimal comma", [0, 1]),
+        ("a;n\nx;1.234\ny;7\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
+        (
+            'a,n\n"x\ny",9\nz,10\nw,ten\n',
+            "-k n",
+            ':5: "ten" in column "n" is not a number',
+            "-k n:text",
+            [1, 0, 2],
+        ),
+        ("n\n2G\n300M\n1G\n", "", 'which have "G"', "-k 1:text", [2, 0, 1]),
+        ("d\n2024-02-30\n2024-01-01\n", "", "not in the calendar", "-k 1:text", [1, 0]),
+        (
+            "d\n2024-01-01 10:00\n2024-01-01 09:00+02:00\n2023-01-01\n",
+            "",
+            "has a time zone",
+            "-k 1:text",
+            [2, 1, 0],
+        ),
+        ("name,city\nb,x\na,y\n", "-k 1", ':1: cannot tell whether "name,city"', "--header", [1, 0]),
+        ("b,x\na,y\n", "-k 1", "is a header", "--no-header", [1, 0]),
+        ("land,2023,2024\nb,5,6\na,1,2\n", "-k 2", "is a header", "--header", [1, 0]),
+        ("Report\nb,5\na,1\nc,3\n", "-k 2", "is a header", "--title-lines 1", [1, 2, 0]),
+        ("b b\na a\n", "", '1 "b", 2 "b"', "-t none", [1, 0]),
+        ('"b\nc\n', "", ":1: a quote", "-t none", [0, 1]),
+    ],
+)
+def test_doubt_is_named_with_the_flag_that_settles_it(cli, text, flags, cause, remedy, expected):
+    message = cli("sort", *flags.split(), stdin=text.encode(), status=2).stderr.decode()
+    assert message.startswith("sortwire: standard input")
+    assert cause in message
+    assert remedy in message
+    assert order(cli, text.encode(), *([] if "-k" in remedy else flags.split()), *remedy.split()) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("", 'several columns; its columns are 1 "name", 2 "city", 3 "price", 4 "sold"'),
+        ("-k cost", 'no column "cost"; its columns are 1 "name"'),
+        ("-k 5", 'no column "5"'),
+        ("-k 0", "number from 1"),
+        ("-k price:dsc", "may end in :asc, :desc"),
+        ("-k3nr", "use -k 3:num:desc"),
+        ("-k1,2", "use -k 1 and a -k for each further column, up to -k 2"),
+        ("-k2.1,2.3", "use -k 2"),
+        ("-k2,2f", "not supported"),
+        ("-n -k city", ':2: "Oslo" in column "city" is not a number'),
+        ("-t ab -k 1", "expected one character"),
+        ("-k price --no-header", 'no column "price"'),
+        ("-k price -o out.npy", "a .npy file holds one"),
+        ("-k price --encoding klingon", "iconv -l"),
+    ],
+)
+def test_bad_flags_say_what_to_use(cli, flags, cause):
+    assert cause in cli("sort", *flags.split(), stdin=PRICES, status=2).stderr.decode()
+
+
+def test_a_row_that_is_too_wide_or_a_name_used_twice_is_refused(cli):
+    assert b":3: " in cli("sort", "-k", "n", stdin=b"a,n\nx,5\ny,1,200\nz,6\nw,7\n", status=2).stderr
+    assert b"use -k 1 or -k 2" in cli("sort", "-k", "n", stdin=b"n,n\n1,2\n", status=2).stderr
+
+
+def test_other_encodings(cli):
+    text = "name\tn\r\né\t2\r\nü\t1\r\n"
+    for encoding in ("UTF-16", "UTF-16LE"):
+        assert b"--encoding UTF-16" in cli("sort", "-kn", stdin=text.encode(encoding), status=2).stderr
+        done = cli("sort", "-kn", "--encoding", encoding, stdin=text.encode(encoding))
+        assert done.stdout.decode() == "name\tn\r\nü\t1\r\né\t2\r\n"
+    assert b"byte 2 is not ASCII" in cli("sort", "--encoding", "ASCII", stdin=b"1\n\xff\n", status=2).stderr
+
+
+def test_topk_carries_its_rows_and_line_numbers_from_block_to_block(cli):
+    note = '"' + "some words, and a line break\n" * 4 + '"'
+    scores = [i * 7919 % 50_021 for i in range(300_000)]
+    rows = [f"{note},{score}\n" for score in scores]
+    text = ("note,score\n" + "".join(rows)).encode()
+    best = sorted(range(len(rows)), key=lambda i: -scores[i])[:40]
+    assert cli("topk", 40, "-k", "score", stdin=text).stdout.decode() == "note,score\n" + "".join(
+        rows[i] for i in best
+    )
+    assert cli("topk", 40, "-k", "score", "--indices", stdin=text).stdout.split() == [b"%d" % i for i in best]
+    assert b':1500002: "oops"' in cli("topk", 1, "-k", "score", stdin=text + b"x,oops\n", status=2).stderr
