@@ -81,9 +81,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "table")
         table.write_text("".join(f"{7 * i % 10}\n" for i in range(10)))
-        print(
-            f"ten lines: {min(seconds(PROGRAMS / 'sortwire', 'sort', table, '-o', table) for _ in range(9)):.3f} s"
-        )
+        shortest = min(seconds(PROGRAMS / "sortwire", "sort", table, "-o", table) for _ in range(9))
+        print(f"ten lines: {shortest:.3f} s")
         for name, draw_rows in numbers.items():
             write(table, COUNT // 1_000_000, draw_rows)
             compare(name, table, "sort", "-n", "-g")

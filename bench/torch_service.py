@@ -1,4 +1,7 @@
-"""The obvious service: Python grpcio in front of torch.argsort. Prints its address; ends with standard input."""
+"""The obvious service: Python grpcio in front of torch.argsort.
+
+It prints its address, and ends with its standard input.
+"""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor

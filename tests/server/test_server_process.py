@@ -2,8 +2,8 @@
 
 import os
 import subprocess
-import time
 import tempfile
+import time
 
 import pytest
 

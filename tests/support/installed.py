@@ -6,7 +6,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def build_example(component, build, folder):
-    """Builds a component's example against an installed copy, away from the checkout. Returns its build folder."""
+    """Builds a component's example against an installed copy. Returns its build folder."""
     shutil.copytree(EXAMPLES / component, folder / "source")
     for arguments in (
         ["--install", build, "--component", component, "--prefix", "prefix"],
