@@ -44,7 +44,7 @@ def peak_bytes(*command: str | Path) -> int:
 
 
 def compare(name: str, table: Path, ours: str, *theirs: str) -> None:
-    command = (PROGRAMS / "sortwire", *ours.split(), table, "-o", table.with_name("ours"))
+    command: list[str | Path] = [PROGRAMS / "sortwire", *ours.split(), table, "-o", table.with_name("ours")]
     time_taken = min(seconds(*command) for _ in range(3))
     size, peak = table.stat().st_size, peak_bytes(*command)
     line = f"{name:34}{size / 1e6:7.0f} MB{time_taken:8.3f} s{peak / 1e6:7.0f} MB ({peak / size:.1f}x)"

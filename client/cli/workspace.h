@@ -33,7 +33,7 @@ struct SortCommand {
 
   bool writes_npy() const { return output.ends_with(".npy"); }
   Direction direction_of(const KeyOption& key = {}) const {
-    const bool is_descending = (direction == Direction::kDescending) != (is_reversed && !key.ignores_reverse);
+    const bool is_descending = (direction == Direction::kDescending) != (is_reversed && !key.has_own_letters);
     return key.direction.value_or(is_descending ? Direction::kDescending : Direction::kAscending);
   }
 };

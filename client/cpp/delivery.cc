@@ -139,36 +139,59 @@ class Attempt {
   bool has_sent_the_job_ = false;
 };
 
+// Decides what follows a failed attempt. Each function returns whether another is worth making.
+class Fallback {
+ public:
+  Fallback(Transport transport, Endpoint& endpoint)
+      : may_do_without_(transport != Transport::kRemote && transport != Transport::kShared),
+        endpoint_(endpoint) {}
+
+  Buffers buffers() const { return buffers_; }
+
+  // A lease may have ended since its last heartbeat. If new buffers are missed too, there is a proxy.
+  bool after_not_found(Attempt& attempt) {
+    if (!attempt.has_tried_a_buffer() || (has_renewed_ && !may_do_without_)) return false;
+    attempt.check_residents();
+    endpoint_.close_idle_buffers();
+    if (!std::exchange(has_renewed_, true)) return true;
+    endpoint_.note_buffer_missed();
+    buffers_ = Buffers::kNone;
+    return true;
+  }
+
+  bool after_too_large(const Attempt& attempt) {
+    buffers_ = buffers_ == Buffers::kAny ? Buffers::kResidents : Buffers::kNone;
+    return attempt.has_tried_a_buffer() && may_do_without_;
+  }
+
+  // This client's idle buffers may be what fills the server. And buffers have only a share of its memory.
+  bool after_unavailable(const Attempt& attempt) {
+    if (!std::exchange(has_made_room_, true) && endpoint_.close_idle_buffers()) return true;
+    return !attempt.has_sent_the_job() && after_too_large(attempt);
+  }
+
+ private:
+  const bool may_do_without_;
+  Endpoint& endpoint_;
+  Buffers buffers_ = Buffers::kAny;
+  bool has_renewed_ = false;
+  bool has_made_room_ = false;
+};
+
 }  // namespace
 
 Report deliver(const Job& job, const ClientOptions& options, const ResidentTable& residents,
                Endpoint& endpoint, const Route& route) {
-  const bool may_do_without =
-      options.transport != Transport::kRemote && options.transport != Transport::kShared;
-  Buffers buffers = Buffers::kAny;
-  const auto use_fewer = [&] { buffers = buffers == Buffers::kAny ? Buffers::kResidents : Buffers::kNone; };
-  bool has_renewed = false;
-  bool has_made_room = false;
-  while (true) {
+  for (Fallback fallback(options.transport, endpoint);;) {
     Attempt attempt(job, options, endpoint, route);
     try {
-      return attempt.run(residents, buffers);
+      return attempt.run(residents, fallback.buffers());
     } catch (const NotFound&) {
-      // A lease may have ended since its last heartbeat. If new buffers are missed too, there is a proxy.
-      if (!attempt.has_tried_a_buffer() || (has_renewed && !may_do_without)) throw;
-      attempt.check_residents();
-      endpoint.close_idle_buffers();
-      if (!std::exchange(has_renewed, true)) continue;
-      endpoint.note_buffer_missed();
-      buffers = Buffers::kNone;
+      if (!fallback.after_not_found(attempt)) throw;
     } catch (const TooLarge&) {
-      if (!attempt.has_tried_a_buffer() || !may_do_without) throw;
-      use_fewer();
+      if (!fallback.after_too_large(attempt)) throw;
     } catch (const Unavailable&) {
-      // This client's idle buffers may be what fills the server. And buffers have only a share of its memory.
-      if (!std::exchange(has_made_room, true) && endpoint.close_idle_buffers()) continue;
-      if (!attempt.has_tried_a_buffer() || attempt.has_sent_the_job() || !may_do_without) throw;
-      use_fewer();
+      if (!fallback.after_unavailable(attempt)) throw;
     }
   }
 }

@@ -27,7 +27,8 @@ void EventLoop::stop() {
 
 void EventLoop::change_demand(int threads, int calls) {
   const std::lock_guard lock(mutex_);
-  if ((call_count_ += calls) == 0) no_calls_.notify_one();
+  call_count_ += calls;
+  if (call_count_ == 0) no_calls_.notify_one();
   demand_ += threads;
   if (demand_ >= awake_) all_were_needed_ = Clock::now();
   for (; awake_ < demand_ && !resting_.empty(); ++awake_) {

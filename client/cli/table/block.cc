@@ -19,7 +19,8 @@ Block::Block(std::string_view text, const Layout& layout, Origin origin)
     if (next_quote < offset) next_quote = text_.find('"', offset);
     // Most lines are plainly one whole row, and are not worth splitting yet.
     if (line[0] > ' ' && line[0] != dialect_.separator && next_quote >= offset + line.size() &&
-        (!layout.header_width || count_of(dialect_.separator, line) < most_cells)) {
+        (!layout.header_width ||
+         (dialect_.splitting == Splitting::kSeparator && count_of(dialect_.separator, line) < most_cells))) {
       add(start);
       offset += line.size();
       continue;

@@ -86,8 +86,12 @@ std::optional<Cell> Cells::next() {
     while (!is_done_ && ends_cell(position_)) pass_end_of_cell();
   }
   if (is_done_) return std::nullopt;
+  if (dialect_.splitting == Splitting::kWholeLine) {
+    const std::string_view line = text_.substr(0, pass_end_of_cell());
+    return Cell{trim(line).empty() ? "" : line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0))};
+  }
   const size_t begin = position_ = skip_padding(position_);
-  if (dialect_.splitting != Splitting::kWholeLine && begin < text_.size() && text_[begin] == '"') {
+  if (begin < text_.size() && text_[begin] == '"') {
     if (const std::optional<Cell> cell = read_quoted()) return cell;
   }
   const size_t end = pass_end_of_cell();

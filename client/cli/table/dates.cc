@@ -47,6 +47,7 @@ struct Parts {
   std::array<Number, 3> numbers = {};
   size_t number_count = 0;
   int named_month = 0;
+  bool has_dash_after_month = false;
   // What follows the first number.
   char separator = 0;
   bool has_time = false;
@@ -145,10 +146,15 @@ class Scanner {
     if (word.empty()) return false;
     text_.remove_prefix(word.size());
     const auto is = [&](std::string_view other) { return equal_ignoring_case(word, other); };
-    if (const int month = number_among(word, kMonths)) return std::exchange(parts_.named_month, month) == 0;
-    if (is("am") || is("pm")) {
+    if (const int month = number_among(word, kMonths)) {
+      parts_.has_dash_after_month = text_.starts_with('-');
+      return std::exchange(parts_.named_month, month) == 0;
+    }
+    const bool has_dots = (is("a") || is("p")) && equal_ignoring_case(text_.substr(0, 2), ".m");
+    if (has_dots) text_.remove_prefix(2);
+    if (has_dots || is("am") || is("pm")) {
       if (!parts_.has_time || parts_.hours > 12) return false;
-      parts_.hours = parts_.hours % 12 + (is("pm") ? 12 : 0);
+      parts_.hours = parts_.hours % 12 + (lower_case(word[0]) == 'p' ? 12 : 0);
       return true;
     }
     if (const auto* zone = std::ranges::find_if(kZoneHours, is, &std::pair<std::string_view, int>::first);
@@ -167,11 +173,15 @@ struct Date {
   Number year;
   int month;
   int day;
+  std::string_view unit = {};
 };
 
 std::optional<Date> with_named_month(const Parts& parts) {
   const auto& [first, second, third] = parts.numbers;
   if (parts.number_count == 1 && first.digits == 4) return Date{first, parts.named_month, 1};
+  // Excel shows March 2024 as Mar-24. Otherwise the year is left out, and any leap year will do.
+  if (parts.number_count == 1 && parts.has_dash_after_month) return Date{first, parts.named_month, 1};
+  if (parts.number_count == 1) return Date{{2000, 4}, parts.named_month, first.value, kYearless};
   if (parts.number_count != 2) return std::nullopt;
   return first.digits == 4 ? Date{first, parts.named_month, second.value}
                            : Date{second, parts.named_month, first.value};
@@ -184,9 +194,7 @@ std::optional<Date> in_numbers(const Parts& parts, Reading reading) {
   if (parts.number_count != 3 || second.digits > 2 || parts.separator == ',') return std::nullopt;
   if (first.digits == 4)
     return third.digits <= 2 ? std::optional(Date{first, second.value, third.value}) : std::nullopt;
-  // Otherwise 1.2.10 would be a date, where it is more often a version.
-  const bool is_padded = first.digits == 2 && second.digits == 2;
-  if (third.digits != 4 && !(third.digits == 2 && (parts.separator == '/' || is_padded))) return std::nullopt;
+  if (third.digits == 1) return std::nullopt;
   if (reading == Reading::kYearFirst) return Date{first, second.value, third.value};
   return reading == Reading::kDayFirst ? Date{third, second.value, first.value}
                                        : Date{third, first.value, second.value};
@@ -207,6 +215,7 @@ std::optional<Value> parse_date(std::string_view cell, Reading reading) {
     const std::optional<Date> date =
         parts->named_month != 0 ? with_named_month(*parts) : in_numbers(*parts, reading);
     if (!date) return std::nullopt;
+    if (!date->unit.empty()) unit = date->unit;
     const auto& [year, digits] = date->year;
     const int century = year < 69 ? 2000 : 1900;
     const auto day =

@@ -9,6 +9,7 @@ namespace sortwire::cli {
 // A date with no time zone has no unit.
 inline constexpr std::string_view kZoned = "a time zone";
 inline constexpr std::string_view kUndated = "no date";
+inline constexpr std::string_view kYearless = "no year";
 
 // Nothing if the cell does not look like a date or time, under any reading. One that does, but that the
 // calendar lacks under this reading, is out of range. Years of two digits are 1969 to 2068.

@@ -1,6 +1,7 @@
 #include "client/cli/table/header.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "client/cli/quote.h"
 #include "kernels/core/error.h"
@@ -34,21 +35,36 @@ const Record& skip_titles(const Sample& sample) {
   return *first;
 }
 
-// As in "country,2023,2024".
-bool has_years_above_other_numbers(const Sample& sample) {
-  const auto count_years = [](const Record& record) {
-    return std::ranges::count_if(record.cells, [](const std::string& cell) {
-      return cell.size() == 4 && std::ranges::all_of(cell, is_digit) && cell >= "1900" && cell < "2100";
-    });
+// Whether the first record's numbers or dates may be the columns' names: "land,2023,2024", "name,25%", or
+// ",0,1".
+bool has_values_as_names(const Sample& sample) {
+  const std::vector<Record>& records = sample.records();
+  if (records.size() < 2) return false;
+  const auto kind_of = [](const std::string& cell) {
+    const bool is_year =
+        cell.size() == 4 && std::ranges::all_of(cell, is_digit) && cell >= "1900" && cell < "2100";
+    const Value number = parse_value(cell, Reading::kDecimalPoint).value_or(Value());
+    return std::tuple(classify(cell), is_year, number.unit == "%");
   };
-  return count_years(sample.records().front()) >= 2 && count_years(sample.records().back()) == 0;
+  size_t values = 0;
+  for (size_t i = 0; i < records[0].width; ++i) {
+    if (!sample.is_typed(i) || !classify(records[0].cells[i])) continue;
+    ++values;
+    const auto is_alike = [&](const Record& row) {
+      return i < row.width && kind_of(row.cells[i]) == kind_of(records[0].cells[i]);
+    };
+    if (std::any_of(records.begin() + 1, records.end(), is_alike)) return records[0].text.starts_with(",0,1");
+  }
+  return values > (sample.dialect().splitting == Splitting::kSeparator ? 0 : 1);
 }
 
-// Above a single column, "#DIV/0!" or "about 12" may be a damaged value.
-bool may_be_a_value(const Record& record, const Sample& sample) {
+// Above a single column, "#DIV/0!" or "about 12" may be a damaged value, and any word may be one of a list of
+// texts.
+bool may_be_a_value(const Record& record, const Sample& sample, const TableOptions& options) {
   const std::string& cell = record.cells[0];
-  return sample.width() == 1 &&
-         (cell.ends_with('!') || classify(cell.substr(cell.rfind(' ') + 1)) == ColumnType::kNumber);
+  const bool is_list_of_texts = !options.keys.empty() && options.keys[0].type == ColumnType::kText;
+  return sample.width() == 1 && (is_list_of_texts || cell.ends_with('!') ||
+                                 classify(cell.substr(cell.rfind(' ') + 1)) == ColumnType::kNumber);
 }
 
 }  // namespace
@@ -92,16 +108,17 @@ const Record* HeaderSearch::in(const Sample& sample) const {
   const bool has_labels = sample.has_labels(first);
   const bool has_values = sample.has_values(first);
   const bool is_narrow = first.width < sample.width();
-  if (options.has_header || (has_labels && !has_values && !is_narrow && !may_be_a_value(first, sample)))
+  if (options.has_header ||
+      (has_labels && !has_values && !is_narrow && !may_be_a_value(first, sample, options)))
     return &first;
 
   // With a name that is wrong, the list of columns is the better message.
   if (std::ranges::any_of(options.keys, [](const KeyOption& key) { return !key.number(); }))
     return has_values ? nullptr : &first;
   const bool is_like_a_list = !is_named_as_table && sample.dialect().splitting != Splitting::kSeparator;
-  const bool is_row = sample.has_typed_column() ? !has_labels && (has_values || !is_narrow) &&
-                                                      !has_years_above_other_numbers(sample)
-                                                : is_like_a_list;
+  const bool is_row = sample.has_typed_column()
+                          ? !has_labels && (has_values || !is_narrow) && !has_values_as_names(sample)
+                          : is_like_a_list;
   if (is_row) return nullptr;
   if (options.keys.empty() && sample.width() > 1) return &first;
   const auto line = 1 + std::count(text.begin(), first.text.begin(), sample.dialect().newline);

@@ -36,6 +36,18 @@ ColumnType type_of(const std::vector<std::string_view>& sample) {
   return counts[ColumnType::kDate] > counts[ColumnType::kNumber] ? ColumnType::kDate : ColumnType::kNumber;
 }
 
+// In dates such as 24/01/15, the years are what varies least.
+bool may_start_with_years(const std::vector<std::string_view>& sample) {
+  std::set<std::string_view> firsts;
+  std::set<std::string_view> lasts;
+  for (const std::string_view cell : sample) {
+    if (cell.size() < 8 || is_digit(cell[2]) || (cell.size() > 8 && is_digit(cell[8]))) return false;
+    firsts.insert(cell.substr(0, 2));
+    lasts.insert(cell.substr(6, 2));
+  }
+  return firsts.size() < lasts.size();
+}
+
 std::string shell_word(const std::string& text) {
   const bool is_plain = std::ranges::all_of(
       text, [](char letter) { return std::isalnum(static_cast<uint8_t>(letter)) != 0 || letter == '_'; });
@@ -50,7 +62,7 @@ KeyReader::KeyReader(const KeyColumn& key, const Layout& layout, const TableOpti
       usual_decimal_mark_(layout.decimal_mark),
       has_semicolons_(layout.dialect.separator == ';'),
       type_(key.option.type) {
-  if (!type_ && options.is_numeric) type_ = ColumnType::kNumber;
+  if (!type_ && options.is_numeric && !key.option.has_own_letters) type_ = ColumnType::kNumber;
 }
 
 ValueColumn KeyReader::read(const Block& block) {
@@ -81,7 +93,17 @@ ValueColumn KeyReader::read(const Block& block) {
 void KeyReader::learn(const Block& block) {
   const std::vector<std::string_view> sample = sample_of(block, key_.index);
   if (sample.empty()) return;
-  if (!type_) type_ = type_of(sample);
+  if (!type_) {
+    type_ = type_of(sample);
+    if (type_ == ColumnType::kText &&
+        2 * static_cast<size_t>(std::ranges::count_if(sample, resembles_a_value)) > sample.size()) {
+      const std::string_view cell = *std::ranges::find_if(sample, resembles_a_value);
+      throw InvalidArgument(block.place(cell.data()), ": ", quote(cell), key_.whereabouts,
+                            " may be a date or an amount, in a spelling that is not known; try -k ",
+                            shell_word(key_.option.column), ":date, or compare the column as text with -k ",
+                            shell_word(key_.option.column), ":text");
+    }
+  }
   if (type_ == ColumnType::kText) return;
   learn_readings(sample);
 
@@ -111,11 +133,11 @@ void KeyReader::learn_readings(const std::vector<std::string_view>& sample) {
   } else if (type_ == ColumnType::kNumber) {
     readings_ = {Reading::kDecimalPoint, Reading::kDecimalComma};
     if (usual_decimal_mark_ == readings_[1]) std::swap(readings_[0], readings_[1]);
-  } else if (any_has('.') && !any_has('/') && !any_has('-')) {
+  } else if (any_has('.') && !any_has('/') && !any_has('-') && !may_start_with_years(sample)) {
     readings_ = {Reading::kDayFirst};  // Nobody writes the month first with dots.
   } else {
     readings_ = {Reading::kDayFirst, Reading::kMonthFirst};
-    if (any_has('-')) readings_.push_back(Reading::kYearFirst);
+    if (any_has('-') || may_start_with_years(sample)) readings_.push_back(Reading::kYearFirst);
   }
 }
 
@@ -181,7 +203,8 @@ void KeyReader::settle_doubt(const Block& block) {
     return value.form != Form::kMissing && (value == parse(cell, readings_[1]) ||
                                             (cell.find('.') != std::string_view::npos) != doubt_has_point_);
   };
-  if (usual_decimal_mark_ == readings_[0] || (!usual_decimal_mark_ && doubt_has_point_ && !has_semicolons_)) {
+  if (usual_decimal_mark_ == readings_[0] ||
+      (!usual_decimal_mark_ && doubt_has_point_ && !has_semicolons_ && unit_ != "€")) {
     readings_.resize(1);
   } else if (find_first(block.size(), is_certain) < block.size()) {
     throw InvalidArgument(

@@ -72,6 +72,8 @@ std::vector<Sample> sample_dialects(std::string_view text, char newline, const s
   if (!has_table_extension(file_name)) samples.emplace_back(text, Dialect{Splitting::kBlanks, ' ', newline});
   std::erase_if(samples, [](const Sample& sample) { return sample.score() == 0; });
   Sample whole(text, {Splitting::kOneColumn, '\n', newline});
+  if (options.decimal_mark == Reading::kDecimalComma && whole.has_typed_column())
+    std::erase_if(samples, [](const Sample& sample) { return sample.dialect().separator == ','; });
   const bool wants_later_column =
       std::ranges::any_of(options.keys, [](const KeyOption& key) { return key.number() > 1; });
   const bool is_likeliest =
@@ -112,6 +114,43 @@ KeyColumn find_column(const KeyOption& key, const Record& first, bool is_header,
   return column;
 }
 
+// Between blanks, a name tells its column only if the rows have no cells that the header lacks. Words at the
+// end, as in the output of ps, do no harm.
+std::optional<size_t> most_cells_under(const Record& header, const Sample& sample,
+                                       const TableOptions& options, const std::string& file_name) {
+  if (sample.dialect().splitting == Splitting::kSeparator) return header.cells.size();
+  if (sample.dialect().splitting != Splitting::kBlanks ||
+      std::ranges::all_of(options.keys, [](const KeyOption& key) { return key.number().has_value(); }))
+    return std::nullopt;
+  const std::span rows(&header + 1, std::to_address(sample.records().end()));
+  if (!rows.empty() &&
+      std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.width + 1; })) {
+    throw InvalidArgument(
+        file_name, ": each row has one cell more than the header, so a name does not tell its column; ",
+        list_columns(rows[0], false), "; use --header and a column's number");
+  }
+  return sample.is_typed(header.width - 1) ? std::optional(header.width) : std::nullopt;
+}
+
+// As in "a 1,500", or a log's "10:00:00,123 INFO".
+void check_commas_separate(const Sample& chosen, const std::vector<Sample>& samples,
+                           const std::string& file_name) {
+  const auto has_commas_within_numbers = [](const Record& record) {
+    const std::string_view text = record.text;
+    for (size_t i = text.find(','); i != std::string_view::npos; i = text.find(',', i + 1)) {
+      if (i == 0 || i + 1 == text.size() || !is_digit(text[i - 1]) || !is_digit(text[i + 1])) return false;
+    }
+    return true;
+  };
+  const auto is_blanks = [](const Sample& sample) {
+    return sample.dialect().splitting == Splitting::kBlanks;
+  };
+  if (chosen.dialect().separator == ',' && std::ranges::any_of(samples, is_blanks) &&
+      std::ranges::all_of(chosen.records(), has_commas_within_numbers))
+    throw InvalidArgument(file_name,
+                          ": either commas or blanks could separate its columns; add -t , or -t blanks");
+}
+
 // Excel reads a first line such as "sep=;".
 void take_declared_separator(std::string_view& text, std::string_view line_ending, TableOptions& options) {
   constexpr std::string_view kDeclaration = "sep=";
@@ -141,12 +180,12 @@ Layout find_layout(std::string_view start, const std::string& file_name, const T
   layout.dialect = sample.dialect();
   if (sample.records().empty()) return layout;
 
+  check_commas_separate(sample, samples, file_name);
   const Record* header = search.in(sample);
   const Record& first = header != nullptr ? *header : sample.records().front();
   layout.width = std::max(first.width, sample.width());
   if (header != nullptr) layout.head = {start.begin(), header->text.end()};
-  if (header != nullptr && layout.dialect.splitting == Splitting::kSeparator)
-    layout.header_width = header->cells.size();
+  if (header != nullptr) layout.header_width = most_cells_under(*header, sample, options, file_name);
   layout.decimal_mark = sample.decimal_mark();
   if (options.keys.empty() && layout.width > 1) {
     throw InvalidArgument(file_name, " has several columns; ", list_columns(first, header != nullptr),

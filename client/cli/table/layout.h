@@ -33,6 +33,6 @@ struct Layout {
 
 // `start` is all of the file, or its first few MiB; the layout views it. Throws InvalidArgument rather than
 // guess.
-Layout find_layout(std::string_view start, const std::string& file_name, const TableOptions& options);
+Layout find_layout(std::string_view start, const std::string& file_name, const TableOptions& given);
 
 }  // namespace sortwire::cli

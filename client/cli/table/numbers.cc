@@ -92,19 +92,21 @@ std::string_view take_currency(std::string_view& text) {
 
 bool is_unit(std::string_view text) {
   constexpr size_t kLongest = 8;
+  if (text.size() > 2 && text.ends_with('.')) text.remove_suffix(1);
   return text.size() <= kLongest && text.find_first_of("0123456789.,:+-() ") == std::string_view::npos;
 }
 
 std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
-  // Accountants put losses in brackets, or the sign last.
+  std::string_view currency = take_currency(text);
+  // Accountants put losses in brackets, or the sign last, and write zero as a dash.
+  if (text == "-" && !currency.empty()) return Value{Form::kSigned, 0, 0, currency};
   int minus_signs = 0;
   if (text.ends_with(')') ? take(text, '(') : text.ends_with('-')) {
     text.remove_suffix(1);
     ++minus_signs;
   }
   if (!take(text, '+') && !take(text, kMinusSigns).empty()) ++minus_signs;
-  const std::string_view currency = take_currency(text);
-  if (!currency.empty() && !take(text, kMinusSigns).empty()) ++minus_signs;
+  if (currency.empty()) currency = take_currency(text);
   if (minus_signs > 1) return std::nullopt;
 
   std::string plain(minus_signs, '-');

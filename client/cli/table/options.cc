@@ -57,7 +57,7 @@ KeyOption KeyOption::parse(std::string_view text) {
   }
   if (const std::optional<GnuKey> gnu = GnuKey::parse(key.column); gnu && gnu->is_supported) {
     key.column = gnu->first;
-    key.ignores_reverse = !gnu->letters.empty();
+    key.has_own_letters = !gnu->letters.empty();
     if (gnu->has("r")) key.direction = Direction::kDescending;
     if (gnu->has("ng")) key.type = ColumnType::kNumber;
   }
@@ -74,6 +74,10 @@ std::optional<size_t> KeyOption::number() const {
 void KeyOption::refuse_gnu_form() const {
   const std::optional<GnuKey> gnu = number() ? std::nullopt : GnuKey::parse(column);
   if (!gnu) return;
+  if (gnu->has("hMRV"))
+    throw InvalidArgument(
+        "-k ", column,
+        " asks for an order of GNU sort's that is not supported; a key may be :num, :text or :date");
   const std::string suffix = concat(gnu->has("ng") ? ":num" : "", gnu->has("r") ? ":desc" : "");
   const bool is_span = !gnu->last.empty() && gnu->last != gnu->first;
   throw InvalidArgument(

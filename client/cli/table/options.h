@@ -19,8 +19,8 @@ struct KeyOption {
   std::string column;
   std::optional<Direction> direction = {};
   std::optional<ColumnType> type = {};
-  // As in GNU sort, -r does not reach a key such as 2,2n that has letters of its own.
-  bool ignores_reverse = false;
+  // As in GNU sort, -r and -n do not reach a key such as 2,2n that has letters of its own.
+  bool has_own_letters = false;
 
   // Takes COLUMN[:asc|:desc][:num|:text|:date], or GNU's N,N[nrg].
   static KeyOption parse(std::string_view text);

@@ -22,6 +22,20 @@ struct Entry {
   }
 };
 
+void set_first_bytes(std::span<Entry> entries) {
+  std::string_view shared = entries[0].text;
+  for (size_t i = 1; i < entries.size() && !shared.empty(); ++i)
+    shared = {shared.begin(), std::ranges::mismatch(shared, entries[i].text).in1};
+  in_stretches(entries.size(), [&](uint64_t begin, uint64_t end) {
+    for (Entry& entry : entries.subspan(begin, end - begin)) {
+      entry.text.remove_prefix(shared.size());
+      for (size_t i = 0; i < sizeof(uint64_t); ++i)
+        entry.first_bytes =
+            entry.first_bytes << 8 | (i < entry.text.size() ? static_cast<uint8_t>(entry.text[i]) : 0);
+    }
+  });
+}
+
 }  // namespace
 
 ValueColumn rank_text(const Block& block, size_t column, bool is_literal) {
@@ -43,17 +57,7 @@ ValueColumn rank_text(const Block& block, size_t column, bool is_literal) {
                           }));
   if (entries.empty()) return ranks;
 
-  std::string_view shared = entries[0].text;
-  for (size_t i = 1; i < entries.size() && !shared.empty(); ++i)
-    shared = {shared.begin(), std::ranges::mismatch(shared, entries[i].text).in1};
-  in_stretches(entries.size(), [&](uint64_t begin, uint64_t end) {
-    for (Entry& entry : entries.subspan(begin, end - begin)) {
-      entry.text.remove_prefix(shared.size());
-      for (size_t i = 0; i < sizeof(uint64_t); ++i)
-        entry.first_bytes =
-            entry.first_bytes << 8 | (i < entry.text.size() ? static_cast<uint8_t>(entry.text[i]) : 0);
-    }
-  });
+  set_first_bytes(entries);
   tbb::parallel_sort(entries.begin(), entries.end());
   for (uint64_t i = 1, rank = 0; i < entries.size(); ++i)
     ranks.bits[entries[i].row] = rank += entries[i - 1] < entries[i] ? 1 : 0;

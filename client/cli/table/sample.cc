@@ -16,6 +16,8 @@ Sample::Sample(std::string_view text, const Dialect& dialect) : dialect_(dialect
     Cells cells(text, dialect);
     Record record;
     while (const std::optional<Cell> cell = cells.next()) {
+      // As in a header of NumPy's: "# x y".
+      if (dialect.splitting == Splitting::kBlanks && record.cells.empty() && cell->text == "#") continue;
       record.cells.push_back(cell->unquoted());
       if (!cell->text.empty()) record.width = record.cells.size();
     }

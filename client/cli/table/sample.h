@@ -35,6 +35,7 @@ class Sample {
   // Whether any column is mostly numbers or dates, and whether a record has such a value, or else words, in
   // one.
   bool has_typed_column() const;
+  bool is_typed(size_t column) const { return column < is_typed_.size() && is_typed_[column]; }
   bool has_values(const Record& record) const { return has_in_typed_column(record, false); }
   bool has_labels(const Record& record) const { return has_in_typed_column(record, true); }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <regex>
 
+#include "client/cli/table/cells.h"
 #include "client/cli/table/dates.h"
 #include "client/cli/table/numbers.h"
 
@@ -22,20 +24,34 @@ bool is_missing(std::string_view cell, ColumnType type) {
 }
 
 std::optional<Value> parse_value(std::string_view cell, Reading reading) {
+  cell = trim(cell);
   const bool is_number = reading == Reading::kDecimalPoint || reading == Reading::kDecimalComma;
   const std::optional<Value> value = is_number ? parse_number(cell, reading) : parse_date(cell, reading);
   return !value && is_missing(cell, ColumnType::kNumber) ? Value() : value;
 }
 
 std::optional<ColumnType> classify(std::string_view cell) {
+  cell = trim(cell);
   if (is_missing(cell, ColumnType::kNumber)) return std::nullopt;
   const auto is_plain = [](const std::optional<Value>& number) { return number && number->unit.empty(); };
   const std::optional<Value> with_point = parse_number(cell, Reading::kDecimalPoint);
   const std::optional<Value> with_comma = parse_number(cell, Reading::kDecimalComma);
   if (is_plain(with_point) || is_plain(with_comma)) return ColumnType::kNumber;
+  // 1.2.10 is a version as often as a date.
+  const bool is_short_and_dotted = cell.size() < 8 && count_of('.', cell) == 2;
   // Before numbers with units, which "5 pm" would pass for.
-  if (parse_date(cell, Reading::kDayFirst)) return ColumnType::kDate;
+  if (!is_short_and_dotted && parse_date(cell, Reading::kDayFirst)) return ColumnType::kDate;
   return with_point || with_comma ? ColumnType::kNumber : ColumnType::kText;
+}
+
+bool resembles_a_value(std::string_view cell) {
+  static const std::regex shapes(
+      // 5.1.24, 5 janv. 2024, or a date before an unknown kind of time
+      R"(\d\d?\.\d\d?\.\d\d|\d\d?[ .-]+[^\d ]{3,10}[ .-]+(\d\d){1,2}|(\d{4}/\d\d?/\d\d?|\d\d?[./]\d\d?[./]\d{4})\D.*)"
+      // kr 5,00, A$5, 10 days 00:00:00
+      R"(|\D{0,4}[\d ,.]+[.,]\d\d\D{0,10}|\D{0,3}(\$|€|£)\D?[\d,.]+\D{0,3}|\d+ days? .*)");
+  constexpr size_t kLongest = 48;
+  return cell.size() <= kLongest && std::regex_match(cell.begin(), cell.end(), shapes);
 }
 
 }  // namespace sortwire::cli

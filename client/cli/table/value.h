@@ -48,4 +48,7 @@ std::optional<Value> parse_value(std::string_view cell, Reading reading);
 // What the cell is under any reading. Nothing if it is missing.
 std::optional<ColumnType> classify(std::string_view cell);
 
+// Whether text has the shape of a date or a sum of money, in a spelling that is not known.
+bool resembles_a_value(std::string_view cell);
+
 }  // namespace sortwire::cli
