@@ -26,7 +26,9 @@ void write_rows(const Block& block, const RowOrder& order, Output& output) {
     for (size_t i = 0; i < starts.size(); ++i) starts[i] = block.start(order[begin + i]);
     std::string text;
     for (size_t i = 0; i < starts.size(); ++i) {
-      __builtin_prefetch(starts[std::min(i + 16, starts.size() - 1)]);
+      // The search for a row's end reads well past a short one.
+      const char* soon = starts[std::min(i + 16, starts.size() - 1)];
+      for (const int ahead : {0, 32}) __builtin_prefetch(soon + ahead);
       block.append_row(starts[i], text);
     }
     return text;

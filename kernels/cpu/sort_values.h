@@ -27,12 +27,10 @@ void vector_sort(std::span<T> values) {
   sorter(reinterpret_cast<Lane*>(values.data()), values.size(), hwy::SortAscending());
 }
 
-template <typename T>
+// kCount is a power of two.
+template <typename T, size_t kCount>
 class Buckets {
  public:
-  static constexpr unsigned kLevels = 7;
-  static constexpr size_t kCount = size_t{1} << kLevels;
-
   template <typename ValueAt>
   Buckets(uint64_t count, const ValueAt& value_at) {
     constexpr size_t kSamplesPerBucket = 32;
@@ -55,10 +53,10 @@ class Buckets {
   std::array<T, kCount> starts_{};
 };
 
-template <typename T, typename ValueAt>
+template <size_t kBuckets, typename T, typename ValueAt>
 void sample_sort(std::span<T> sorted, const ValueAt& value_at) {
-  using Counts = std::array<uint64_t, Buckets<T>::kCount>;
-  const Buckets<T> buckets(sorted.size(), value_at);
+  using Counts = std::array<uint64_t, kBuckets>;
+  const Buckets<T, kBuckets> buckets(sorted.size(), value_at);
   const uint64_t piece_length = divide_up(sorted.size(), 4 * thread_count());
   std::vector<Counts> cursors(divide_up(sorted.size(), piece_length));
   Array<uint8_t> bucket_of(sorted.size());
@@ -74,7 +72,7 @@ void sample_sort(std::span<T> sorted, const ValueAt& value_at) {
   };
   for_each_value([&](Counts& counts, uint8_t& bucket, T value) { ++counts[bucket = buckets.of(value)]; });
   uint64_t position = 0;
-  for (size_t bucket = 0; bucket < Buckets<T>::kCount; ++bucket) {
+  for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
     for (Counts& piece : cursors) position += std::exchange(piece[bucket], position);
   }
   for_each_value([&](Counts& cursor, uint8_t bucket, T value) { sorted[cursor[bucket]++] = value; });
@@ -91,8 +89,9 @@ void sample_sort(std::span<T> sorted, const ValueAt& value_at) {
 // Fills `sorted` with value_at(0), value_at(1), ... in ascending order. `threads` is how many could help.
 template <typename T, typename ValueAt>
 void sort_values(std::span<T> sorted, const ValueAt& value_at, uint64_t threads) {
-  // Dealing into buckets adds about as much work again, so two threads would gain nothing.
-  if (sorted.size() >= kParallelLength && threads > 2) return sample_sort(sorted, value_at);
+  // Dealing into many buckets adds about as much work again, which two threads would not repay.
+  if (sorted.size() >= kParallelLength && threads > 1)
+    return threads > 2 ? sample_sort<128>(sorted, value_at) : sample_sort<8>(sorted, value_at);
   for_each_index(sorted.size(), [=](uint64_t i) { sorted[i] = value_at(i); });
   vector_sort(sorted);
 }

@@ -62,8 +62,9 @@ class Encoder {
       uint64_t most = 0;
       for (uint64_t row = begin; row < end; ++row) {
         if (values_.is_missing(row)) continue;
-        least = std::min(least, code_of(row));
-        most = std::max(most, code_of(row));
+        const uint64_t code = code_of(row);
+        least = std::min(least, code);
+        most = std::max(most, code);
       }
       const std::lock_guard lock(mutex);
       range = {std::min(range.first, least), std::max(range.second, most)};

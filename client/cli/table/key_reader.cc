@@ -1,6 +1,7 @@
 #include "client/cli/table/key_reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <set>
 
@@ -46,6 +47,21 @@ bool may_start_with_years(const std::vector<std::string_view>& sample) {
     lasts.insert(cell.substr(6, 2));
   }
   return firsts.size() < lasts.size();
+}
+
+// A shortcut for what most cells are. Returns whether this is one.
+bool read_plain(std::string_view cell, Reading reading, ValueColumn& column, uint64_t row) {
+  int64_t integer = 0;
+  const auto [stop, error] = std::from_chars(cell.data(), cell.data() + cell.size(), integer);
+  if (error != std::errc()) return false;
+  const bool is_integer = stop == cell.data() + cell.size();
+  double real = 0;
+  if (!is_integer &&
+      (*stop != '.' || reading != Reading::kDecimalPoint || parse_whole(cell, real) != std::errc()))
+    return false;
+  column.forms[row] = is_integer ? Form::kSigned : Form::kFloat;
+  column.bits[row] = is_integer ? static_cast<uint64_t>(integer) : std::bit_cast<uint64_t>(real);
+  return true;
 }
 
 std::string shell_word(const std::string& text) {
@@ -156,9 +172,8 @@ uint64_t KeyReader::parse_all(const Block& block, Reading reading, ValueColumn& 
   const bool is_plain = type_ == ColumnType::kNumber && unit_.empty();
   return find_first(block.size(), [&](uint64_t row) {
     const std::string_view cell = block.cell(row, key_.index).text;
-    if (int64_t integer = 0; is_plain && parse_whole(cell, integer) == std::errc()) {
-      column.forms[row] = Form::kSigned;
-      column.bits[row] = integer;
+    if (is_plain && read_plain(cell, reading, column, row)) {
+      if (column.forms[row] == Form::kFloat && !has_more_than_integers_) has_more_than_integers_ = true;
       return false;
     }
     const std::optional<Value> value = parse(cell, reading);
