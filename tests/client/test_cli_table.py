@@ -223,6 +223,7 @@ def test_between_blanks_a_name_must_tell_its_column(cli):
 
 def test_whole_lines_keep_their_padding(cli):
     assert cli("sort", "-u", "-t", "none", stdin=b"b\n a\nb \na\nb\n").stdout == b" a\na\nb\nb \n"
+    assert cli("sort", "-u", "-t", "none", stdin=b"a\r\na\r\r\n").stdout == b"a\r\n"
 
 
 def test_other_encodings(cli):

@@ -88,7 +88,7 @@ std::optional<Cell> Cells::next() {
   if (is_done_) return std::nullopt;
   if (dialect_.splitting == Splitting::kWholeLine) {
     const std::string_view line = text_.substr(0, pass_end_of_cell());
-    return Cell{trim(line).empty() ? "" : line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0))};
+    return Cell{trim(line).empty() ? "" : line.substr(0, line.find_last_not_of('\r') + 1)};
   }
   const size_t begin = position_ = skip_padding(position_);
   if (begin < text_.size() && text_[begin] == '"') {
