@@ -114,7 +114,7 @@ void KeyReader::learn(const Block& block) {
     if (type_ == ColumnType::kText &&
         2 * static_cast<size_t>(std::ranges::count_if(sample, resembles_a_value)) > sample.size()) {
       const std::string_view cell = *std::ranges::find_if(sample, resembles_a_value);
-      throw InvalidArgument(block.place(cell.data()), ": ", quote(cell), key_.whereabouts,
+      throw InvalidArgument(block.place(&cell.front()), ": ", quote(cell), key_.whereabouts,
                             " may be a date or an amount, in a spelling that is not known; try -k ",
                             shell_word(key_.option.column), ":date, or compare the column as text with -k ",
                             shell_word(key_.option.column), ":text");
