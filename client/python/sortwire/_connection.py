@@ -55,7 +55,7 @@ class Connection:
         self.has_failed = False
         self._channel = channel = grpc.insecure_channel(address, _OPTIONS)
         self._methods: dict[str, Any] = {
-            name: kind(_SERVICE + name)
+            name: kind(_SERVICE + name, _registered_method=True)
             for name, kind in (
                 ("Sort", channel.unary_unary),
                 ("TopK", channel.unary_unary),

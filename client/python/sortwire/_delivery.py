@@ -8,7 +8,7 @@ from sortwire._connection import Route
 from sortwire._endpoint import Endpoint
 from sortwire._errors import NotFoundError, TooLargeError, UnavailableError
 from sortwire._job import Job
-from sortwire._resident import Resident, ResidentTable, address_of
+from sortwire._resident import Resident, ResidentTable
 from sortwire._scope import Scope
 
 # Bytes that travel with a call, both ways, from which each transport repays setting it up.
@@ -82,10 +82,10 @@ class _Attempt:
 
     def _name_residents(self, table: ResidentTable) -> None:
         for array in self._call.inputs + self._call.outputs:
-            if resident := table.find(array.extent.array):
+            if found := table.find(array.extent.array):
+                resident, offset = found
                 self.has_tried_a_buffer = True
                 if buffer := resident.buffer_on(self._endpoint, self._route, self._scope):
-                    offset = address_of(array.extent.array) - resident.start
                     array.place(buffer.range(offset, array.extent.wire_bytes))
                     self.residents.append(resident)
 

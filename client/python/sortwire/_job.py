@@ -53,10 +53,6 @@ class Job:
     # Flat, of int64 or uint32.
     indices: Array | None = None
 
-    def arrays(self) -> list[Array]:
-        arrays = [array for column in self.columns for array in (column.data, column.result)]
-        return [array for array in (*arrays, self.indices) if array is not None]
-
     def cut(self, connection_count: int) -> list["Job"]:
         """A part for each connection, of a size that repays a call and that any server has room for."""
         if self.rows.count == 1:

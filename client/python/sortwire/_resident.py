@@ -13,16 +13,12 @@ from sortwire._extent import Array, Extent
 from sortwire._scope import Scope
 
 
-def address_of(array: Array) -> int:
-    return array.ctypes.data
-
-
 class Resident:
     """The base of the array that `np.asarray` makes of it, so it lives as long as any view of that does."""
 
     def __init__(self, memory: Array, home: Endpoint, *, is_constant: bool) -> None:
         self.home = home
-        self.start = address_of(memory)
+        self.start = memory.ctypes.data
         self.end = self.start + len(memory)
         self.__array_interface__: dict[str, Any] = {
             **memory.__array_interface__,
@@ -100,12 +96,12 @@ class ResidentTable:
             entries = [entry for entry in self._entries if entry[1]() is not None]
             self._entries = sorted([*entries, (resident.start, weakref.ref(resident))], key=lambda e: e[0])
 
-    def find(self, array: Array) -> Resident | None:
-        """The one that the array is a view of, if any."""
+    def find(self, array: Array) -> tuple[Resident, int] | None:
+        """The one that the array is a view of, if any, and the view's offset."""
         entries = self._entries
         if not entries or not array.size:
             return None
-        address = address_of(array)
+        address = array.ctypes.data
         i = bisect.bisect_left(entries, (address + 1,))
         resident = entries[i - 1][1]() if i else None
-        return resident if resident and address < resident.end else None
+        return (resident, address - resident.start) if resident and address < resident.end else None

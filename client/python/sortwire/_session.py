@@ -36,12 +36,12 @@ class Session:
 
     def run(self, job: Job, sources: list[Array], scope: Scope) -> None:
         """`sources` are the caller's own arrays, of which the job may have copies."""
+        residents = [found[0] for found in map(self._residents.find, sources) if found]
         # A job whose data is on a server goes there whole.
-        resident = next(filter(None, map(self._residents.find, job.arrays())), None)
-        parts = [job] if resident else job.cut(self._fleet.connection_count)
+        parts = [job] if residents else job.cut(self._fleet.connection_count)
         tasks = [functools.partial(deliver, part, self._residents) for part in parts]
-        self._fleet.run(tasks, scope, resident.home if resident else None)
-        for resident in filter(None, map(self._residents.find, sources)):
+        self._fleet.run(tasks, scope, residents[0].home if residents else None)
+        for resident in residents:
             resident.check_intact()
 
     def shared_bytes(self, size: int, scope: Scope) -> Array:
