@@ -137,6 +137,7 @@ void call(const std::string& address, uint64_t bytes, size_t connections, size_t
   for (const auto& some : latencies) all.insert(all.end(), some.begin(), some.end());
   std::ranges::sort(all);
   std::cout << nlohmann::json{{"p50_ms", all.at(all.size() / 2)},
+                              {"p99_ms", all.at(all.size() * 99 / 100)},
                               {"calls_per_second", static_cast<double>(all.size()) / total_seconds}}
             << '\n';
 }

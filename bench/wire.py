@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from bench import torch_service
-from bench.programs import Server, echo, peer, server
+from bench.programs import Figures, Server, echo, peer, server
 
 KEYS = 2**24
 
@@ -126,21 +126,23 @@ def small_calls(tcp: Server) -> None:
     show("the same, each launched on the GPU", launched, best, "echo", "calls/s")
 
 
-def beside_huge_jobs(target: Server, transport: str, *flags: str) -> None:
-    idle = {shape: target.bench(shape)["p50_ms"] for shape in ("1024", "8192")}
-    command = target.command(str(2**28), *flags, "--concurrency", "2", seconds=600)
+def beside_huge_jobs(target: Server, transport: str, callers: int, *flags: str) -> None:
+    small: dict[str, Callable[[], Figures]] = {
+        "argsort 1024": lambda: target.bench("1024"),
+        "argsort 8192": lambda: target.bench("8192"),
+        # It shares only the machine with the huge jobs.
+        "echo": lambda: echo(4096),
+    }
+    idle = {name: run()["p50_ms"] for name, run in small.items()}
+    command = target.command(str(2**28), *flags, "--concurrency", str(callers), seconds=600)
     with subprocess.Popen(command, stderr=subprocess.PIPE) as huge:
         try:
             assert huge.stderr is not None
             if b"measuring" not in (line := huge.stderr.readline()):
                 raise AssertionError(line)
-            for shape, p50 in idle.items():
-                show(
-                    f"p99 of argsort {shape} beside 2^28, {transport}",
-                    target.bench(shape)["p99_ms"],
-                    p50,
-                    "its idle p50",
-                )
+            for name, run in small.items():
+                work = f"p99 of {name} beside {callers} x 2^28, {transport}"
+                show(work, run()["p99_ms"], idle[name], "its idle p50")
             if huge.poll() is not None:
                 raise AssertionError("the huge jobs ended early")
         finally:
@@ -161,10 +163,11 @@ def main() -> None:
     with server() as tcp:
         over_tcp(tcp)
         small_calls(tcp)
-        beside_huge_jobs(tcp, "TCP")
+        for callers in (1, 2):
+            beside_huge_jobs(tcp, "TCP", callers)
     with server(shares_memory=True) as local:
         in_shared_memory(local)
-        beside_huge_jobs(local, "shared", "--memory", "shared")
+        beside_huge_jobs(local, "shared", 2, "--memory", "shared")
         ten_times_the_keys(local, "shared arrays", "--memory", "shared")
     with server() as fresh:
         ten_times_the_keys(fresh, "TCP", weighs=True)

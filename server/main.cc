@@ -35,7 +35,7 @@ struct Settings {
   std::optional<uint64_t> buffer_memory;
   std::string shared_socket;
   double lease_seconds = 30;
-  int busy_poll_microseconds = cpu::thread_count() >= 8 ? 500 : 0;
+  int busy_poll_microseconds = cpu::thread_count() >= 8 ? 1000 : 0;
   std::string log_level = "info";
   bool is_private = false;
 };
@@ -66,7 +66,7 @@ void define_flags(CLI::App& app, Settings& settings) {
       ->check(CLI::Range(0.1, 86'400.0).description(""))
       ->type_name("SECONDS");
   app.add_option("--busy-poll", settings.busy_poll_microseconds,
-                 "How long a thread looks for more work before it sleeps (default 500; 0 below 8 cores)")
+                 "How long a thread looks for more work before it sleeps (default 1000; 0 below 8 cores)")
       ->check(CLI::Range(0, 100'000).description(""))
       ->type_name("MICROSECONDS");
   app.add_option("--log-level", settings.log_level, "debug, info, warn, error or off (default info)")
