@@ -25,6 +25,7 @@ void write_rows(const Block& block, const RowOrder& order, Output& output) {
     std::vector<const char*> starts(std::min(kRowsAtOnce, order.size() - begin));
     for (size_t i = 0; i < starts.size(); ++i) starts[i] = block.start(order[begin + i]);
     std::string text;
+    text.reserve(starts.size() * (block.bytes_used() / block.size() + 2));
     for (size_t i = 0; i < starts.size(); ++i) {
       // The search for a row's end reads well past a short one.
       const char* soon = starts[std::min(i + 16, starts.size() - 1)];
