@@ -80,7 +80,7 @@ void call_unary(Stub& stub, std::string_view input, char* output) {
   v1::ArgsortRequest request;
   v1::ArgsortResponse response;
   request.add_keys()->mutable_data()->mutable_raw()->assign(input);
-  wire::throw_unless_ok(stub.Argsort(&context, request, &response));
+  wire::throw_unless_ok(stub.Argsort(&context, request, &response), context);
   std::ranges::copy(response.result().indices().raw(), output);
 }
 
@@ -95,7 +95,7 @@ void call_stream(Stub& stub, std::string_view input, char* output) {
   stream->WritesDone();
   for (v1::StreamSortResponse response; stream->Read(&response);)
     output = std::ranges::copy(response.chunk().data(), output).out;
-  wire::throw_unless_ok(stream->Finish());
+  wire::throw_unless_ok(stream->Finish(), context);
 }
 
 // A large call is divided among the connections. Small ones take turns.

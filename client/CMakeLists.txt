@@ -3,7 +3,7 @@ find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(sortwire_client STATIC
-  cpp/buffer.cc cpp/call.cc cpp/checked_job.cc cpp/client.cc cpp/connection.cc cpp/delivery.cc cpp/endpoint.cc
+  cpp/access.cc cpp/buffer.cc cpp/call.cc cpp/checked_job.cc cpp/client.cc cpp/connection.cc cpp/delivery.cc cpp/endpoint.cc
   cpp/fleet.cc cpp/lease.cc cpp/operations.cc cpp/private_server.cc cpp/resident.cc)
 target_link_libraries(sortwire_client PUBLIC sortwire_core PRIVATE sortwire_proto)
 

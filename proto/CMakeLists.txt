@@ -25,6 +25,6 @@ function(sortwire_compile_protos target)
   target_include_directories(${target} SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
 endfunction()
 
-add_library(sortwire_proto STATIC chunks.cc payload.cc status.cc tickets.cc)
+add_library(sortwire_proto STATIC chunks.cc credentials.cc payload.cc status.cc tickets.cc)
 sortwire_compile_protos(sortwire_proto sortwire/v1/buffers sortwire/v1/data sortwire/v1/service)
 target_link_libraries(sortwire_proto PUBLIC sortwire_core PkgConfig::grpc)

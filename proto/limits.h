@@ -9,8 +9,6 @@ namespace sortwire::wire {
 // gRPC's default, so that a stock client needs no settings.
 inline constexpr uint64_t kMaxMessageBytes = 4 * kMiB;
 inline constexpr uint64_t kChunkBytes = kMiB;
-// Each column costs the server some memory that its data does not account for.
-inline constexpr uint64_t kMaxColumns = 4096;
 
 // Whether a job's arrays fit one message, with room for their tags or buffer ranges, and for a report.
 inline bool fits_one_message(uint64_t data_bytes, uint64_t column_count) {

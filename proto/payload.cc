@@ -39,7 +39,8 @@ void require(bool is_well_formed) {
 }  // namespace
 
 grpc::ByteBuffer serialize(const google::protobuf::MessageLite& message) {
-  const grpc::Slice slice(message.SerializeAsString());
+  const grpc::Slice slice(message.ByteSizeLong());
+  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
   return {&slice, 1};
 }
 

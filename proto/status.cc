@@ -1,12 +1,15 @@
 #include "proto/status.h"
 
+#include <array>
 #include <new>
 
 #include "kernels/core/error.h"
 
 namespace sortwire::wire {
 
-grpc::Status to_status(const std::exception_ptr& error) {
+constexpr const char* kDeviceFaultKey = "sortwire-device-fault";
+
+grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext& context) {
   try {
     std::rethrow_exception(error);
   } catch (const InvalidArgument& cause) {
@@ -23,6 +26,15 @@ grpc::Status to_status(const std::exception_ptr& error) {
     return {grpc::DEADLINE_EXCEEDED, cause.what()};
   } catch (const Cancelled& cause) {
     return {grpc::CANCELLED, cause.what()};
+  } catch (const Unauthenticated& cause) {
+    return {grpc::UNAUTHENTICATED, cause.what()};
+  } catch (const Unimplemented& cause) {
+    return {grpc::UNIMPLEMENTED, cause.what()};
+  } catch (const DeviceFault& cause) {
+    context.AddTrailingMetadata(kDeviceFaultKey, "1");
+    return {grpc::UNAVAILABLE, cause.what()};
+  } catch (const OutOfDeviceMemory& cause) {
+    return {grpc::UNAVAILABLE, concat(cause.what(), "; another process may have taken the device's memory")};
   } catch (const std::bad_alloc&) {
     return {grpc::UNAVAILABLE, "the server's machine is out of memory"};
   } catch (const std::exception& cause) {
@@ -30,7 +42,9 @@ grpc::Status to_status(const std::exception_ptr& error) {
   }
 }
 
-void throw_unless_ok(const grpc::Status& status) {
+void throw_unless_ok(const grpc::Status& status, const grpc::ClientContext& context) {
+  if (!status.ok() && context.GetServerTrailingMetadata().contains(kDeviceFaultKey))
+    throw DeviceFault(status.error_message());
   switch (status.error_code()) {
     case grpc::OK: return;
     case grpc::INVALID_ARGUMENT: throw InvalidArgument(status.error_message());
@@ -40,8 +54,19 @@ void throw_unless_ok(const grpc::Status& status) {
     case grpc::OUT_OF_RANGE: throw OutOfRange(status.error_message());
     case grpc::DEADLINE_EXCEEDED: throw DeadlineExceeded(status.error_message());
     case grpc::CANCELLED: throw Cancelled(status.error_message());
-    default: throw Error("gRPC status ", status.error_code(), ": ", status.error_message());
+    case grpc::UNAUTHENTICATED: throw Unauthenticated(status.error_message());
+    case grpc::UNIMPLEMENTED: throw Unimplemented(status.error_message());
+    default: throw Error(name_of(status.error_code()), ": ", status.error_message());
   }
+}
+
+const char* name_of(grpc::StatusCode code) {
+  constexpr std::array kNames = {
+      "OK",        "CANCELLED",      "UNKNOWN",           "INVALID_ARGUMENT",   "DEADLINE_EXCEEDED",
+      "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION",
+      "ABORTED",   "OUT_OF_RANGE",   "UNIMPLEMENTED",     "INTERNAL",           "UNAVAILABLE",
+      "DATA_LOSS", "UNAUTHENTICATED"};
+  return static_cast<size_t>(code) < kNames.size() ? kNames.at(code) : "UNKNOWN";
 }
 
 }  // namespace sortwire::wire

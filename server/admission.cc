@@ -6,15 +6,20 @@
 
 namespace sortwire::server {
 
-Admission::Admission(uint64_t budget, uint64_t buffer_budget)
-    : budget_(budget), buffer_budget_(std::min(buffer_budget, large_job_budget())) {}
+Admission::Admission(uint64_t budget, uint64_t buffer_budget, uint64_t max_job_bytes, uint64_t max_buffers)
+    : budget_(budget),
+      buffer_budget_(std::min(buffer_budget, large_job_budget())),
+      max_job_bytes_(std::min(max_job_bytes, large_job_budget())),
+      max_buffers_(max_buffers) {}
 
 Admission::Reservation Admission::reserve(uint64_t bytes, uint64_t bytes_in_buffers) {
   const bool is_small = bytes <= std::min(4 * kMiB, budget_ - large_job_budget());
-  if (const uint64_t all = checked_add(bytes, bytes_in_buffers); !is_small && all > large_job_budget()) {
-    throw TooLarge(
-        "the job needs ", format_bytes(all), " for its input, result and scratch, and this server allows ",
-        format_bytes(large_job_budget()), "; send fewer rows at once, or raise the server's --host-memory");
+  if (const uint64_t all = checked_add(bytes, bytes_in_buffers);
+      all > max_job_bytes_ && (!is_small || bytes > max_job_bytes_)) {
+    throw TooLarge("the job needs ", format_bytes(all),
+                   " for its input, result and scratch, and this server allows ",
+                   format_bytes(max_job_bytes_), "; send fewer rows at once, or raise the server's ",
+                   max_job_bytes_ < large_job_budget() ? "--max-job-memory" : "--host-memory");
   }
   const std::lock_guard lock(mutex_);
   return take(bytes, is_small ? Use::kSmallJob : Use::kLargeJob);
@@ -26,9 +31,9 @@ Admission::Reservation Admission::reserve_buffer(uint64_t bytes) {
                    format_bytes(buffer_budget_), " for all buffers; raise its --buffer-memory");
   }
   const std::lock_guard lock(mutex_);
-  if (buffers_.count == kMaxBuffers || bytes > buffer_budget_ - buffers_.bytes) {
+  if (buffers_.count == max_buffers_ || bytes > buffer_budget_ - buffers_.bytes) {
     throw Unavailable("the server is busy: the buffer needs ", format_bytes(bytes), ", and ", buffers_.count,
-                      " others hold ", format_bytes(buffers_.bytes), "; the limits are ", kMaxBuffers,
+                      " others hold ", format_bytes(buffers_.bytes), "; the limits are ", max_buffers_,
                       " and ", format_bytes(buffer_budget_));
   }
   return take(bytes, Use::kBuffer);
@@ -55,13 +60,13 @@ void Admission::release(uint64_t bytes, Use use) {
   const std::lock_guard lock(mutex_);
   --tally_of(use).count;
   tally_of(use).bytes -= bytes;
-  released_.notify_all();
+  if (is_draining_) released_.notify_all();
 }
 
-bool Admission::drain(std::chrono::milliseconds grace) {
+bool Admission::drain(std::chrono::milliseconds grace, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   is_draining_ = true;
-  return released_.wait_for(lock, grace, [&] { return small_jobs_.count + large_jobs_.count == 0; });
+  return released_.wait_for(lock, stop, grace, [&] { return small_jobs_.count + large_jobs_.count == 0; });
 }
 
 uint64_t Admission::bytes_in_use() const {

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <stop_token>
 #include <utility>
 
 namespace sortwire::server {
@@ -32,11 +33,9 @@ class Admission {
     Use use_;
   };
 
-  // Each takes a thread, and may take a file descriptor.
-  static constexpr uint64_t kMaxBuffers = 1024;
-
-  // `buffer_budget` is the part of the budget that buffers may take.
-  explicit Admission(uint64_t budget, uint64_t buffer_budget = 0);
+  // `buffer_budget` is the part of the budget that buffers may take. Each of them also takes a thread.
+  explicit Admission(uint64_t budget, uint64_t buffer_budget = 0, uint64_t max_job_bytes = UINT64_MAX,
+                     uint64_t max_buffers = UINT64_MAX);
 
   // These throw TooLarge if the bytes can never fit, and Unavailable if they do not fit now.
   // `bytes_in_buffers` is the size of the buffers that the job uses, and that it so cannot wait to see
@@ -45,12 +44,11 @@ class Admission {
   Reservation reserve_buffer(uint64_t bytes);
 
   // Refuses new jobs and buffers from now on. Returns whether the jobs in progress ended within the grace
-  // period.
-  bool drain(std::chrono::milliseconds grace);
+  // period, and before a request to stop.
+  bool drain(std::chrono::milliseconds grace, const std::stop_token& stop = {});
 
   uint64_t budget() const { return budget_; }
-  // Large jobs and buffers share this much. The rest is kept for small jobs.
-  uint64_t large_job_budget() const { return budget_ - budget_ / 16; }
+  uint64_t max_job_bytes() const { return max_job_bytes_; }
   uint64_t buffer_budget() const { return buffer_budget_; }
   uint64_t bytes_in_use() const;
   uint64_t buffer_bytes_in_use() const;
@@ -61,6 +59,9 @@ class Admission {
     uint64_t bytes = 0;
   };
 
+  // Large jobs and buffers share this much. The rest is kept for small jobs.
+  uint64_t large_job_budget() const { return budget_ - budget_ / 16; }
+
   // These need the lock.
   Tally& tally_of(Use use);
   uint64_t total_bytes() const { return small_jobs_.bytes + large_jobs_.bytes + buffers_.bytes; }
@@ -70,8 +71,10 @@ class Admission {
 
   const uint64_t budget_;
   const uint64_t buffer_budget_;
+  const uint64_t max_job_bytes_;
+  const uint64_t max_buffers_;
   mutable std::mutex mutex_;
-  std::condition_variable released_;
+  std::condition_variable_any released_;
   Tally small_jobs_;
   Tally large_jobs_;
   Tally buffers_;

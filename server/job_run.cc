@@ -11,16 +11,24 @@ JobRun::JobRun(Pool& pool, const Plan& plan, std::stop_token stop, Listener list
       listener_(std::move(listener)),
       is_finished_(plan.slabs.size()) {}
 
-void JobRun::submit(uint64_t element_count) noexcept {
+void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& tag) noexcept {
   try {
-    for (; submitted_count_ < plan_.slabs.size(); ++submitted_count_) {
+    if (!on_stop_) {
+      on_stop_.emplace(stop_, [run = weak_from_this()] {
+        if (const auto self = run.lock())
+          self->fail(std::make_exception_ptr(Cancelled("the call has ended")));
+      });
+    }
+    for (; submitted_count_ < plan_.slabs.size() && !has_failed_; ++submitted_count_) {
       const Row last = plan_.job.layout()[plan_.slabs[submitted_count_].last_row()];
-      if (last.begin + last.length > element_count) return;
+      if (last.begin + last.length > element_count) break;
       pool_.push(plan_, submitted_count_,
-                 [self = shared_from_this(), slab = submitted_count_, now = Clock::now()](Lane& lane) {
+                 [self = shared_from_this(), tag, slab = submitted_count_, now = Clock::now()](Lane& lane) {
                    self->run(slab, now, lane);
                  });
     }
+    // The last may have been pushed just after the others were dropped.
+    if (has_failed_) pool_.drop(plan_);
   } catch (...) {
     fail(std::current_exception());
   }
@@ -28,10 +36,9 @@ void JobRun::submit(uint64_t element_count) noexcept {
 
 void JobRun::run(size_t slab, Clock::time_point submitted, Lane& lane) noexcept {
   try {
-    if (stop_.stop_requested()) throw Cancelled("the call was cancelled");
     if (has_failed_) return;
     const auto waited = Clock::now() - submitted;
-    Report report = lane.run(SlabJob(plan_.job, plan_.slabs[slab]).job(), plan_.inputs);
+    Report report = pool_.run(lane, SlabJob(plan_.job, plan_.slabs[slab]).job(), plan_.inputs);
     report.queue_time += waited;
     listener_.on_progress(record(slab, report));
   } catch (...) {
@@ -50,7 +57,9 @@ uint64_t JobRun::record(size_t slab, const Report& report) {
 }
 
 void JobRun::fail(std::exception_ptr error) noexcept {
-  if (!has_failed_.exchange(true)) error_ = std::move(error);
+  if (has_failed_.exchange(true)) return;
+  error_ = std::move(error);
+  pool_.drop(plan_);
 }
 
 }  // namespace sortwire::server

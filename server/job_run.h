@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <vector>
 
@@ -28,16 +29,18 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
     std::function<void(uint64_t)> on_progress = [](uint64_t /*result_count*/) {};
   };
 
-  // The plan must last until on_done is called. After a stop request or a failure, slabs that have not begun
-  // are dropped.
+  // The plan must last until on_done is called. A stop request is a failure.
   JobRun(Pool& pool, const Plan& plan, std::stop_token stop, Listener listener);
   JobRun(const JobRun&) = delete;
   JobRun& operator=(const JobRun&) = delete;
   ~JobRun() { listener_.on_done(report_, error_); }
 
-  // Submits the further slabs whose rows lie within the first so many elements of the input.
-  void submit(uint64_t element_count = UINT64_MAX) noexcept;
+  // Submits the further slabs whose rows lie within the first so many elements of the input. Each keeps a
+  // copy of `tag` until it is done.
+  void submit(uint64_t element_count = UINT64_MAX, const std::shared_ptr<const void>& tag = {}) noexcept;
 
+  // Drops the slabs that have not begun. The first error is the outcome.
+  void fail(std::exception_ptr error) noexcept;
   bool has_failed() const { return has_failed_; }
 
  private:
@@ -45,7 +48,6 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
 
   void run(size_t slab, Clock::time_point submitted, Lane& lane) noexcept;
   uint64_t record(size_t slab, const Report& report);
-  void fail(std::exception_ptr error) noexcept;
 
   Pool& pool_;
   const Plan& plan_;
@@ -59,6 +61,7 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
   Report report_;
   std::vector<bool> is_finished_;
   size_t first_unfinished_ = 0;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 
 }  // namespace sortwire::server

@@ -3,26 +3,32 @@ find_package(TBB REQUIRED)
 include(GoogleTest)
 
 # -O1 builds much sooner, and the tests spend their time in the product and in the oracle.
-add_compile_options(-O1)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 set_source_files_properties(conformance/oracle.cc conformance/case.cc PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(conformance OBJECT
   conformance/case.cc conformance/known_faults.cc conformance/oracle.cc conformance/suite.cc kernels/blank_answer.cc)
 target_link_libraries(conformance PUBLIC sortwire_core GTest::gmock_main)
 
+add_executable(sortwire-faulty-server support/faulty_server.cc)
+target_link_libraries(sortwire-faulty-server PRIVATE sortwire_service)
+
 add_executable(sortwire-tests
   client/client_test.cc client/transport_test.cc kernels/cpu_test.cc kernels/routing_test.cc proto/payload_test.cc
-  server/buffer_test.cc server/end_to_end_test.cc server/protocol_test.cc
+  server/buffer_test.cc server/end_to_end_test.cc server/memory_limit_test.cc server/protocol_test.cc
   server/scheduling_test.cc support/settings.cc support/test_server.cc)
 target_link_libraries(sortwire-tests PRIVATE conformance sortwire_client sortwire_jobs sortwire_proto TBB::tbb)
-add_dependencies(sortwire-tests sortwire-server)
+add_dependencies(sortwire-tests sortwire-server sortwire-faulty-server)
 if(SORTWIRE_HAS_CUDA)
   target_sources(sortwire-tests PRIVATE kernels/gpu_backends.cc kernels/gpu_test.cc server/poison_test.cc)
   target_link_libraries(sortwire-tests PRIVATE sortwire_cuda sortwire_c_api)
+  target_sources(sortwire-faulty-server PRIVATE support/trap.cu)
+  target_link_libraries(sortwire-faulty-server PRIVATE sortwire_cuda)
 endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  target_sources(sortwire-server PRIVATE support/grpc_for_tsan.cc)
-  target_sources(sortwire-tests PRIVATE support/grpc_for_tsan.cc)
+  foreach(program sortwire sortwire-server sortwire-faulty-server sortwire-tests)
+    target_sources(${program} PRIVATE support/grpc_for_tsan.cc)
+  endforeach()
 endif()
 gtest_discover_tests(sortwire-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 

@@ -10,8 +10,6 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "client/cli/with_client.h"
-
 namespace sortwire::cli {
 namespace {
 
@@ -103,7 +101,7 @@ void print_table(const nlohmann::ordered_json& figures) {
 
 }  // namespace
 
-void run_bench(const BenchCommand& command, const std::string& server) {
+void run_bench(const BenchCommand& command, const ServerChoice& server) {
   constexpr int kLongest = 86'400;
   const bool is_in_range = command.seconds >= 0 && command.seconds <= kLongest;
   if (!is_in_range)

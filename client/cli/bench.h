@@ -1,9 +1,8 @@
 // sortwire bench: callers that each send one job after another, for a while.
 #pragma once
 
-#include <string>
-
 #include "client/cli/load.h"
+#include "client/cli/with_client.h"
 
 namespace sortwire::cli {
 
@@ -18,7 +17,6 @@ struct BenchCommand {
   bool writes_json = false;
 };
 
-// `server` is empty for a private one.
-void run_bench(const BenchCommand& command, const std::string& server);
+void run_bench(const BenchCommand& command, const ServerChoice& server);
 
 }  // namespace sortwire::cli

@@ -50,15 +50,15 @@ void run_sort(const SortCommand& command) {
   if (command.is_verbose) print_report(workspace.report);
 }
 
-void run_status(const std::string& servers) {
+void run_status(const ServerChoice& server) {
   const auto describe = [](const Client& client) { return client.server_info(); };
-  if (servers.empty()) {
+  if (server.addresses.empty()) {
     return print_status("private (name another with --server or SORTWIRE_SERVER)",
-                        with_client("", {}, describe));
+                        with_client(server, {}, describe));
   }
-  for (const char* gap = ""; const std::string& address : Client(servers).addresses()) {
+  for (const char* gap = ""; const std::string& address : Client(server.addresses).addresses()) {
     fmt::print("{}", std::exchange(gap, "\n"));
-    print_status(address, Client(address).server_info());
+    print_status(address, Client(address, {server.credentials}).server_info());
   }
 }
 

@@ -21,11 +21,25 @@ constexpr const char* kExamples = R"(Examples:
   sortwire argsort -r scores.npy -o order.npy
   sortwire topk 50 logits.npy --indices --server gpu-host:50051)";
 
-void add_server_flag(CLI::App& app, std::string& server) {
-  app.add_option("--server", server,
-                 "HOST:PORT or unix:PATH, or several with commas (default: start a private server)")
-      ->envname("SORTWIRE_SERVER")
-      ->type_name("ADDR");
+void add_server_flags(CLI::App& app, ServerChoice& server) {
+  const auto add = [&](const char* flag, std::string& variable, const char* name, const char* type,
+                       const char* help) {
+    app.add_option(flag, variable, help)->envname(name)->type_name(type)->group("Server");
+  };
+  Credentials& credentials = server.credentials;
+  add("--server", server.addresses, "SORTWIRE_SERVER", "ADDR",
+      "HOST:PORT or unix:PATH, or several with commas (default: start a private server)");
+  add("--token-file", credentials.token_file, "SORTWIRE_TOKEN_FILE", "FILE",
+      "Send its first line as a bearer token");
+  app.add_flag("--tls", credentials.tls, "Use TLS, as any of the flags below does too")
+      ->envname("SORTWIRE_TLS")
+      ->group("Server");
+  add("--tls-ca", credentials.tls_ca, "SORTWIRE_TLS_CA", "FILE", "Trust these CAs, in place of the system's");
+  add("--tls-client-cert", credentials.tls_client_cert, "SORTWIRE_TLS_CLIENT_CERT", "FILE", "For mutual TLS");
+  add("--tls-client-key", credentials.tls_client_key, "SORTWIRE_TLS_CLIENT_KEY", "FILE",
+      "That certificate's key");
+  add("--tls-server-name", credentials.tls_server_name, "SORTWIRE_TLS_SERVER_NAME", "NAME",
+      "The name on the server's certificate, if not its address");
 }
 
 // CLI11 would read "010" as octal and "-1" as a huge count.
@@ -95,7 +109,7 @@ void add_sort_flags(CLI::App& app, SortCommand& command) {
       ->type_name("NAME");
   app.add_flag("-v,--verbose", command.is_verbose,
                "Say on standard error which kernels ran, where, and for how long");
-  add_server_flag(app, command.server);
+  add_server_flags(app, command.server);
 }
 
 void add_bench_flags(CLI::App& app, BenchCommand& command) {
@@ -156,12 +170,12 @@ int run(int argc, char** argv) {
       *app.add_subcommand("bench", "Load a server with checked jobs, and report throughput and latency");
   BenchCommand bench_command;
   add_bench_flags(bench, bench_command);
-  add_server_flag(bench, command.server);
+  add_server_flags(bench, command.server);
   topk.add_option("K", k, "How many to keep of each row")->required()->type_name("");
   topk.add_flag("--smallest", wants_smallest, "The smallest, smallest first");
   topk.add_flag("--indices", wants_indices, "Write indices in place of the rows");
   for (CLI::App* subcommand : {&sort, &argsort, &topk}) add_sort_flags(*subcommand, command);
-  add_server_flag(status, command.server);
+  add_server_flags(status, command.server);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
@@ -187,6 +201,8 @@ int run(int argc, char** argv) {
 }  // namespace sortwire::cli
 
 int main(int argc, char** argv) {
+  setenv("GRPC_VERBOSITY", "NONE",
+         0);  // It would repeat each failed handshake that the error goes on to name.
   try {
     return sortwire::cli::run(argc, argv);
   } catch (const std::exception& error) {

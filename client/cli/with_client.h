@@ -9,6 +9,12 @@
 
 namespace sortwire::cli {
 
+struct ServerChoice {
+  // Empty for a private server.
+  std::string addresses;
+  Credentials credentials;
+};
+
 inline std::vector<std::string> transport_names(const Report& report) {
   std::vector<std::string> names;
   std::ranges::transform(report.transports, std::back_inserter(names),
@@ -18,10 +24,13 @@ inline std::vector<std::string> transport_names(const Report& report) {
 
 // Calls function(client) for the named server, or else for a private one.
 template <typename Function>
-auto with_client(const std::string& server, const ClientOptions& options, const Function& function) {
-  if (!server.empty()) return function(Client(server, options));
-  const PrivateServer own;
-  return function(Client(own.address(), options));
+auto with_client(const ServerChoice& server, ClientOptions options, const Function& function) {
+  if (server.addresses.empty()) {
+    const PrivateServer own;
+    return function(Client(own.address(), options));
+  }
+  options.credentials = server.credentials;
+  return function(Client(server.addresses, options));
 }
 
 }  // namespace sortwire::cli

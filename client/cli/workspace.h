@@ -9,8 +9,7 @@
 #include "client/cli/output.h"
 #include "client/cli/progress.h"
 #include "client/cli/table/options.h"
-#include "client/cpp/client.h"
-#include "client/cpp/private_server.h"
+#include "client/cli/with_client.h"
 
 namespace sortwire::cli {
 
@@ -20,8 +19,7 @@ struct SortCommand {
   std::string input = "-";
   std::string output = "-";
   std::string encoding;
-  // Empty for a private server.
-  std::string server;
+  ServerChoice server;
   // Of keys that have none of their own, before -r.
   Direction direction = Direction::kAscending;
   bool is_reversed = false;
@@ -51,7 +49,8 @@ class Workspace {
     // With fewer, the CPU is done before a GPU has started.
     constexpr uint64_t kKeysToRepayAGpu = uint64_t{1} << 26;
     if (client_) return *client_;
-    if (!command.server.empty()) return client_.emplace(command.server);
+    if (const auto& [addresses, credentials] = command.server; !addresses.empty())
+      return client_.emplace(addresses, ClientOptions{credentials});
     server_.emplace(std::vector<std::string>{"--devices", key_count < kKeysToRepayAGpu ? "cpu" : "auto"});
     return client_.emplace(server_->address());
   }

@@ -14,7 +14,22 @@ namespace sortwire {
 
 inline constexpr size_t kMaxConnections = 64;
 
+// Any of the TLS settings turns it on, except over a Unix socket. The files are PEM.
+struct Credentials {
+  bool tls = false;
+  // The CAs to trust, in place of the system's.
+  std::string tls_ca = {};
+  // For mutual TLS.
+  std::string tls_client_cert = {};
+  std::string tls_client_key = {};
+  // The name on the server's certificate, where that is not its address.
+  std::string tls_server_name = {};
+  // Its first line is sent as a bearer token.
+  std::string token_file = {};
+};
+
 struct ClientOptions {
+  Credentials credentials = {};
   // On each server, while all are busy or out of reach. The wait starts at 50 ms and doubles.
   int max_attempts = 6;
   // For a whole call, its retries included.

@@ -7,35 +7,20 @@
 #include <utility>
 
 #include "kernels/core/error.h"
-#include "proto/runtime.h"
 #include "proto/status.h"
 
 namespace sortwire::client {
 namespace {
 
-std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
-  wire::keep_grpc_running();
-  grpc::ChannelArguments arguments;
-  // Otherwise all channels to one address would share a socket.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // By default a channel that failed to connect fails every call for the next second, retries included.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  // gRPC's own retries would keep a copy of what has been sent.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  for (const auto& [name, value] : wire::kChannelArguments) arguments.SetInt(name, value);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
-
 // Has a read and a write under way at once, on the calling thread.
-grpc::Status run_stream(grpc::GenericStub stub, const std::string& method, const Scope& scope,
-                        const std::function<std::optional<grpc::ByteBuffer>()>& sender,
-                        const Connection::Receiver& receiver) {
+void run_stream(grpc::GenericStub stub, const std::string& method, Operations& operations,
+                const std::function<std::optional<grpc::ByteBuffer>()>& sender,
+                const Connection::Receiver& receiver) {
   struct Stream {
     std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call;
     grpc::ByteBuffer incoming;
     grpc::Status status;
   };
-  Operations operations(scope);
   Stream& stream = operations.keep<Stream>();
   void* const reading = &stream.incoming;
   void* const writing = &stream.call;
@@ -61,7 +46,7 @@ grpc::Status run_stream(grpc::GenericStub stub, const std::string& method, const
   }
   stream.call->Finish(&stream.status, operations.begin());
   operations.await();
-  return stream.status;
+  wire::throw_unless_ok(stream.status, *operations.context());
 }
 
 // Does not end until every reference that it gave out has gone.
@@ -84,8 +69,8 @@ class Loan {
 
 }  // namespace
 
-Connection::Connection(const std::string& address)
-    : channel_(open_channel(address)), stub_(v1::SortService::NewStub(channel_)) {}
+Connection::Connection(const std::string& address, const Access& access)
+    : access_(access), channel_(access.open_channel(address)), stub_(v1::SortService::NewStub(channel_)) {}
 
 void Connection::exchange(const char* method, const Scope& scope, const Sender& sender,
                           const Receiver& receiver) const {
@@ -93,12 +78,14 @@ void Connection::exchange(const char* method, const Scope& scope, const Sender& 
   // A call with a deadline may be abandoned in mid-write, so it gives gRPC copies.
   const auto next = [&] { return sender(scope.has_deadline() ? nullptr : loan.lender()); };
   const std::string path = concat('/', v1::SortService::service_full_name(), '/', method);
-  wire::throw_unless_ok(run_stream(grpc::GenericStub(channel_), path, scope, next, receiver));
+  Operations operations(scope);
+  authorize(*operations.context());
+  run_stream(grpc::GenericStub(channel_), path, operations, next, receiver);
 }
 
-ConnectionPool::ConnectionPool(const std::string& address, size_t size) : users_(size) {
+ConnectionPool::ConnectionPool(const std::string& address, const Access& access, size_t size) : users_(size) {
   connections_.reserve(size);
-  for (size_t i = 0; i < size; ++i) connections_.emplace_back(address);
+  for (size_t i = 0; i < size; ++i) connections_.emplace_back(address, access);
 }
 
 Route::Route(ConnectionPool& pool, size_t width, Scope scope)

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cpp/access.h"
 #include "client/cpp/operations.h"
 #include "proto/payload.h"
 #include "proto/status.h"
@@ -29,20 +30,22 @@ class Connection {
   using Sender = std::function<std::optional<grpc::ByteBuffer>(const wire::Lender&)>;
   using Receiver = std::function<void(grpc::ByteBuffer&)>;
 
-  explicit Connection(const std::string& address);
+  Connection(const std::string& address, const Access& access);
 
   Stub& stub() const { return *stub_; }
+  void authorize(grpc::ClientContext& context) const { access_.authorize(context); }
 
   // Makes a unary call, and throws unless its status is OK.
   template <typename Request, typename Response>
   Response call(Method<Request, Response> method, const Request& request, const Scope& scope,
                 std::chrono::microseconds busy_time = {}) const {
     Operations operations(scope);
+    authorize(*operations.context());
     auto& [response, status] = operations.keep<std::pair<Response, grpc::Status>>();
     (stub().*method)(operations.context(), request, operations.queue())
         ->Finish(&response, &status, operations.begin());
     operations.await(busy_time);
-    wire::throw_unless_ok(status);
+    wire::throw_unless_ok(status, *operations.context());
     return std::move(response);
   }
 
@@ -51,6 +54,7 @@ class Connection {
   void exchange(const char* method, const Scope& scope, const Sender& sender, const Receiver& receiver) const;
 
  private:
+  Access access_;
   std::shared_ptr<grpc::Channel> channel_;
   std::shared_ptr<Stub> stub_;
 };
@@ -76,7 +80,7 @@ class ConnectionPool {
     Scope scope_;
   };
 
-  ConnectionPool(const std::string& address, size_t size);
+  ConnectionPool(const std::string& address, const Access& access, size_t size);
 
  private:
   std::vector<Connection> connections_;

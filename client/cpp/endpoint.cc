@@ -23,8 +23,10 @@ bool can_reach(const std::string& socket) {
 
 }  // namespace
 
-Endpoint::Endpoint(const std::string& address, size_t connection_count)
-    : address_(address), express_(address, connection_count), bulk_(address, connection_count) {}
+Endpoint::Endpoint(const std::string& address, const Access& access, size_t connection_count)
+    : address_(address),
+      express_(address, access, connection_count),
+      bulk_(address, access, connection_count) {}
 
 v1::GetServerInfoResponse Endpoint::info(const Scope& scope) {
   return Route(express_, 1, scope)[0].call(&Connection::Stub::AsyncGetServerInfo, v1::GetServerInfoRequest(),

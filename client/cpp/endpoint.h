@@ -18,7 +18,7 @@ class Endpoint {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Endpoint(const std::string& address, size_t connection_count);
+  Endpoint(const std::string& address, const Access& access, size_t connection_count);
 
   const std::string& address() const { return address_; }
   // For small calls and heartbeats, which so never queue behind bulk.

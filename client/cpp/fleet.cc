@@ -35,18 +35,28 @@ class Backlog {
 
   void work(const Fleet::Task& task, Endpoint& endpoint, size_t width) noexcept {
     std::unique_lock lock(mutex_);
-    while (!parts_.empty() && !error_) {
+    while (!parts_.empty() && !error_ && has_met_fault_ == is_last_chance_) {
       const size_t part = parts_.back();
       parts_.pop_back();
       lock.unlock();
-      try {
-        task(part, endpoint, Route(endpoint.bulk(), width, scope_));
-        lock.lock();
-      } catch (const Unavailable& error) {
+      const auto put_back = [&](const Error& error) {
         endpoint.note_failure();
         lock.lock();
         parts_.push_back(part);
         refusal_ = concat("the server at ", endpoint.address(), " is not available: ", error.what());
+      };
+      try {
+        task(part, endpoint, Route(endpoint.bulk(), width, scope_));
+        lock.lock();
+      } catch (const Unavailable& error) {
+        return put_back(error);
+      } catch (const Cancelled& error) {
+        // By a server that is exiting, or a proxy. If it was by this call, that has its error already.
+        return put_back(error);
+      } catch (const DeviceFault& error) {
+        put_back(error);
+        has_met_fault_ = true;
+        if (is_last_chance_) error_ = std::current_exception();
         return;
       } catch (...) {
         lock.lock();
@@ -61,7 +71,15 @@ class Backlog {
     if (error_) std::rethrow_exception(error_);
     return parts_.size();
   }
-  const std::string& refusal() const { return refusal_; }
+  // This call may be what broke a device. So it gets one more chance, with one part on one server at a time.
+  size_t begin_round(size_t workers) {
+    is_last_chance_ = has_met_fault_;
+    return is_last_chance_ ? 1 : workers;
+  }
+  [[noreturn]] void give_up() const {
+    if (has_met_fault_) throw DeviceFault("a server's device failed during this call, and now ", refusal_);
+    throw Unavailable(refusal_);
+  }
 
  private:
   std::mutex mutex_;
@@ -70,6 +88,8 @@ class Backlog {
   Scope scope_;
   std::exception_ptr error_;
   std::string refusal_;
+  bool has_met_fault_ = false;
+  bool is_last_chance_ = false;
 };
 
 }  // namespace
@@ -77,10 +97,11 @@ class Backlog {
 Fleet::Fleet(const std::string& addresses, const ClientOptions& options) : options_(options) {
   if (options.connections < 1 || options.connections > kMaxConnections)
     throw InvalidArgument("connections is ", options.connections, "; expected 1 to ", kMaxConnections);
+  const Access access(options.credentials);
   for (const auto piece : std::views::split(addresses, ',')) {
     std::string address(piece.begin(), piece.end());
     address.erase(0, address.find_first_not_of(' ')).erase(address.find_last_not_of(' ') + 1);
-    if (!address.empty()) endpoints_.emplace_back(address, options.connections);
+    if (!address.empty()) endpoints_.emplace_back(address, access, options.connections);
   }
   if (endpoints_.empty())
     throw InvalidArgument("the server's address is \"", addresses, "\"; expected HOST:PORT or unix:PATH");
@@ -108,7 +129,8 @@ void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred) {
   size_t most_workers = SIZE_MAX;
   for (size_t fruitless_rounds = 0; const size_t parts_left = backlog.size();) {
     const std::vector<Endpoint*> chosen = choose_endpoints(preferred);
-    const size_t workers = std::min({parts_left, chosen.size() * options_.connections, most_workers});
+    const size_t workers =
+        backlog.begin_round(std::min({parts_left, chosen.size() * options_.connections, most_workers}));
     const size_t width = options_.connections / divide_up(workers, chosen.size());
     in_parallel(workers, [&](size_t i) { backlog.work(task, *chosen[i % chosen.size()], width); });
     if (backlog.size() < parts_left) {
@@ -121,7 +143,7 @@ void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred) {
     if (++fruitless_rounds % endpoints_.size() != 0) continue;
     if (std::cmp_greater_equal(fruitless_rounds / endpoints_.size(), options_.max_attempts) ||
         Clock::now() + wait >= deadline)
-      throw Unavailable(backlog.refusal());
+      backlog.give_up();
     std::this_thread::sleep_for(with_jitter(wait));
     wait = std::min(2 * wait, kLongestWait);
   }

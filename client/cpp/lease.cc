@@ -40,6 +40,7 @@ Lease::~Lease() {
 }
 
 void Lease::hold(const v1::BufferSpec& spec) {
+  connection_.authorize(context_);
   const auto stream = connection_.stub().OpenBuffer(&context_);
   v1::OpenBufferRequest request;
   v1::OpenBufferResponse response;
@@ -62,7 +63,7 @@ void Lease::hold(const v1::BufferSpec& spec) {
   const grpc::Status status = stream->Finish();
   if (has_opened) return;
   try {
-    wire::throw_unless_ok(status);
+    wire::throw_unless_ok(status, context_);
     throw Error("the server ended the call without opening a buffer");
   } catch (...) {
     opened_.set_exception(std::current_exception());

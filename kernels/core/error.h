@@ -54,8 +54,24 @@ class Cancelled : public Error {
   using Error::Error;
 };
 
+// The call has no token, or a wrong one.
+class Unauthenticated : public Error {
+  using Error::Error;
+};
+
+// The server does not have the method.
+class Unimplemented : public Error {
+  using Error::Error;
+};
+
 class DeviceError : public Error {
   using Error::Error;
+};
+
+// A device has failed for as long as its process lives. The request may be the cause, and would then do the
+// same to the next server.
+class DeviceFault : public DeviceError {
+  using DeviceError::DeviceError;
 };
 
 class OutOfDeviceMemory : public DeviceError {

@@ -21,24 +21,26 @@ enum class Kernel : uint8_t {
   kCpuSelect,
 };
 
+inline constexpr std::array kKernelNames = {"bitonic",     "block_radix",  "device_radix",
+                                            "warp_select", "block_select", "tournament",
+                                            "gather",      "cpu_sort",     "cpu_select"};
+
 class KernelSet {
  public:
   void add(Kernel kernel) { members_.set(static_cast<size_t>(kernel)); }
   void add(const KernelSet& other) { members_ |= other.members_; }
+  bool has(Kernel kernel) const { return members_[static_cast<size_t>(kernel)]; }
 
   std::vector<std::string> names() const {
     std::vector<std::string> names;
-    for (size_t i = 0; i < kNames.size(); ++i) {
-      if (members_[i]) names.emplace_back(kNames.at(i));
+    for (size_t i = 0; i < kKernelNames.size(); ++i) {
+      if (members_[i]) names.emplace_back(kKernelNames.at(i));
     }
     return names;
   }
 
  private:
-  static constexpr std::array kNames = {"bitonic",     "block_radix",  "device_radix",
-                                        "warp_select", "block_select", "tournament",
-                                        "gather",      "cpu_sort",     "cpu_select"};
-  std::bitset<kNames.size()> members_;
+  std::bitset<kKernelNames.size()> members_;
 };
 
 }  // namespace sortwire

@@ -50,6 +50,7 @@ struct DeviceStatus {
   uint64_t memory_bytes = 0;
   uint64_t memory_in_use_bytes = 0;
   uint64_t allocations = 0;
+  uint64_t queue_depth = 0;
 };
 
 // Runs one slab at a time, on one thread.
@@ -58,6 +59,7 @@ class Lane {
   virtual ~Lane() = default;
 
   // The job's arrays are on the host. Whether this returns or throws, the device is then done with them.
+  // Throws DeviceFault if the device is of no further use.
   virtual Report run(const Job& job, Inputs inputs) = 0;
 };
 

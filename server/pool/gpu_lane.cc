@@ -58,20 +58,23 @@ GpuLane::GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& all
 
 // The upload is the one read of each input byte.
 Report GpuLane::run(const Job& job, Inputs /*inputs*/) {
-  gpu_.make_current();
   const auto start = std::chrono::steady_clock::now();
   const Arena::Lease lease(arena_, gpu_.footprint(job.shape));
   Report report{.devices = {gpu_.name}, .queue_time = std::chrono::steady_clock::now() - start};
   try {
+    gpu_.make_current();
     report.kernels = run_stages(job, lease.memory());
+    report.upload_time = stage_time(0);
+    report.kernel_time = stage_time(1);
+    report.download_time = stage_time(2);
   } catch (...) {
-    // The lease must not pass to another lane while work still uses it.
+    // The lease must not pass to another lane while work still uses it. And an error that a second try meets
+    // too is a sticky one.
     cudaStreamSynchronize(stream_.get());
+    if (const cudaError_t error = cudaStreamSynchronize(stream_.get()))
+      throw DeviceFault(gpu_.name, " has failed: ", cudaGetErrorString(error));
     throw;
   }
-  report.upload_time = stage_time(0);
-  report.kernel_time = stage_time(1);
-  report.download_time = stage_time(2);
   return report;
 }
 

@@ -30,6 +30,22 @@ Member::Item Member::Queue::pop() {
   return item;
 }
 
+void Member::Queue::move_out(const void* job, std::vector<Item>& items) {
+  const auto found = std::ranges::find(jobs_, job, [](const auto& entry) { return entry.first; });
+  if (found == jobs_.end()) return;
+  std::ranges::move(found->second, std::back_inserter(items));
+  jobs_.erase(found);
+}
+
+void Member::drop(const void* job) {
+  // Before the lock, since work may report its job's outcome as it is destroyed.
+  std::vector<Item> items;
+  const std::lock_guard lock(mutex_);
+  for (Queue* queue : {&express_, &bulk_}) queue->move_out(job, items);
+  for (const Item& item : items) load_ -= item.bytes;
+  waiting_count_ -= items.size();
+}
+
 void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
   {
     const std::lock_guard lock(mutex_);

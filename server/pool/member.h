@@ -29,10 +29,13 @@ class Member {
 
   // Bytes of the slabs that are waiting or running.
   uint64_t load() const { return load_; }
+  uint64_t waiting_count() const { return waiting_count_; }
 
   // Any lane may take express work; only bulk lanes take the rest. `job` tells one job's slabs from
   // another's.
   void push(LaneKind kind, const void* job, uint64_t bytes, Work work);
+  // Forgets the job's slabs that have not begun.
+  void drop(const void* job);
 
  private:
   struct Item {
@@ -46,6 +49,7 @@ class Member {
     bool empty() const { return jobs_.empty(); }
     void push(const void* job, Item item);
     Item pop();
+    void move_out(const void* job, std::vector<Item>& items);
 
    private:
     std::list<std::pair<const void*, std::deque<Item>>> jobs_;

@@ -1,5 +1,7 @@
 #include "server/pool/pool.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -45,10 +47,28 @@ void Pool::push(const Plan& plan, size_t slab, Member::Work work) {
   member.push(is_small ? LaneKind::kExpress : LaneKind::kBulk, &plan, bytes, std::move(work));
 }
 
+void Pool::drop(const Plan& plan) {
+  for (const auto& member : members_) member->drop(&plan);
+}
+
+Report Pool::run(Lane& lane, const Job& slab, Inputs inputs) {
+  try {
+    Report report = lane.run(slab, inputs);
+    for (size_t i = 0; i < keys_sorted_.size(); ++i) {
+      if (report.kernels.has(static_cast<Kernel>(i))) keys_sorted_.at(i) += slab.shape.rows.element_count;
+    }
+    return report;
+  } catch (const DeviceFault& error) {
+    if (fault_.request_stop()) spdlog::critical("{}", error.what());
+    throw;
+  }
+}
+
 std::vector<DeviceStatus> Pool::statuses() const {
   std::vector<DeviceStatus> statuses;
   statuses.reserve(members_.size());
-  for (const auto& member : members_) statuses.push_back(member->device().status());
+  for (const auto& member : members_)
+    statuses.emplace_back(member->device().status()).queue_depth = member->waiting_count();
   return statuses;
 }
 

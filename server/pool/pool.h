@@ -1,8 +1,11 @@
 // Owns the devices, and decides where each job and each of its slabs runs.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "server/planner.h"
@@ -27,6 +30,14 @@ class Pool {
   // Gives the work for one of the plan's slabs to the least loaded member. A tiny job on the CPU is done here
   // and now, since waking a lane would take longer.
   void push(const Plan& plan, size_t slab, Member::Work work);
+  // Forgets the plan's slabs that have not begun.
+  void drop(const Plan& plan);
+
+  // Runs a slab on the lane that its work was given.
+  Report run(Lane& lane, const Job& slab, Inputs inputs);
+  uint64_t keys_sorted(Kernel kernel) const { return keys_sorted_.at(static_cast<size_t>(kernel)); }
+  // Asked to stop when a device has failed for good.
+  std::stop_token fault() const { return fault_.get_token(); }
 
   // Pinned memory serves every GPU.
   Device::Pin pin(std::span<std::byte> memory) {
@@ -41,6 +52,8 @@ class Pool {
   }
   bool fits_all(const JobShape& slab, DeviceKind kind) const;
 
+  std::stop_source fault_;
+  std::array<std::atomic<uint64_t>, kKernelNames.size()> keys_sorted_{};
   std::vector<std::unique_ptr<Member>> members_;
   std::vector<Member*> cpus_;
   std::vector<Member*> gpus_;

@@ -3,53 +3,57 @@
 #include <algorithm>
 
 #include "proto/limits.h"
-#include "proto/payload.h"
 
 namespace sortwire::server {
 
-void WriteBufferCall::read_next() {
-  stream.Read(&incoming_, then([this](bool has_message) { on_read(has_message); }));
+void WriteBufferCall::start() {
+  call_->read(then([this](grpc::ByteBuffer* received) {
+    const std::exception_ptr error = received == nullptr ? nullptr : error_of([&] { accept(*received); });
+    if (received != nullptr && !error) return start();
+    reservation_.reset();
+    error ? call_->finish(error) : call_->reply(wire::serialize(v1::WriteBufferResponse()));
+  }));
 }
 
-void WriteBufferCall::on_read(bool has_message) {
-  const std::exception_ptr error = error_of([&] {
-    if (!has_message)
-      return stream.Finish(wire::serialize(v1::WriteBufferResponse()), grpc::Status::OK, last_step());
-    v1::WriteBufferRequest message;
-    const wire::Payload data(incoming_, wire::kWriteBufferData, message);
-    data.copy_to(
-        resources_.buffers.find(message.buffer_id(), message.offset(), data.size(), "data").bytes.data());
-    read_next();
-  });
-  if (error) stream.FinishWithError(final_status(error), last_step());
+void WriteBufferCall::accept(grpc::ByteBuffer& received) {
+  v1::WriteBufferRequest message;
+  const wire::Payload data(received, wire::kWriteBufferData, message);
+  const BufferRange range =
+      resources_.buffers.find(message.buffer_id(), message.offset(), data.size(), "data");
+  if (!reservation_) {
+    reservation_.emplace(
+        resources_.admission.reserve(std::min(wire::kMaxMessageBytes, range.buffer->bytes().size() / 2)));
+  }
+  data.copy_to(range.bytes.data());
 }
 
 void ReadBufferCall::start() {
-  const std::exception_ptr error = error_of([&] {
-    v1::ReadBufferRequest message;
-    wire::parse(request, message);
-    const v1::BufferRange& range = message.range();
+  read_request<v1::ReadBufferRequest>([this](const v1::ReadBufferRequest& request) {
+    const v1::BufferRange& range = request.range();
     unsent_ = resources_.buffers.find(range.buffer_id(), range.offset(), range.length(), "range");
+    write_next();
   });
-  error ? finish(error) : write_next(true);
 }
 
-void ReadBufferCall::write_next(bool is_connected) {
+void ReadBufferCall::write_next() {
   if (unsent_.bytes.empty()) return finish(nullptr);
-  const std::exception_ptr error = error_of([&] {
-    if (!is_connected) throw Cancelled("the client went away");
-    resources_.last_read = std::chrono::steady_clock::now();
-    const std::span data = unsent_.bytes.first(std::min(unsent_.bytes.size(), wire::kChunkBytes));
-    unsent_.bytes = unsent_.bytes.subspan(data.size());
-    stream.Write(wire::serialize(v1::ReadBufferResponse(), wire::kReadBufferData, data, unsent_.buffer),
-                 then([this](bool was_sent) { write_next(was_sent); }));
-  });
-  if (error) finish(error);
+  resources_.last_read = std::chrono::steady_clock::now();
+  const std::span data = unsent_.bytes.first(std::min(unsent_.bytes.size(), wire::kChunkBytes));
+  unsent_.bytes = unsent_.bytes.subspan(data.size());
+  const wire::Lender lender = call_->may_borrow() ? unsent_.buffer : nullptr;
+  call_->write(wire::serialize(v1::ReadBufferResponse(), wire::kReadBufferData, data, lender),
+               then([this](bool was_sent) {
+                 const std::exception_ptr error = error_of([&] {
+                   if (!was_sent) throw Cancelled("the client went away");
+                   write_next();
+                 });
+                 if (error) finish(error);
+               }));
 }
 
 void ReadBufferCall::finish(const std::exception_ptr& error) {
   unsent_ = {};  // Before the client hears, so that closing the buffer next frees it at once.
-  stream.Finish(final_status(error), last_step());
+  call_->finish(error);
 }
 
 }  // namespace sortwire::server

@@ -1,36 +1,31 @@
 // WriteBuffer and ReadBuffer. Each has one step under way at a time, and so needs no lock.
 #pragma once
 
+#include <optional>
+
 #include "server/rpc/call.h"
 
 namespace sortwire::server {
 
-class WriteBufferCall final : public Call {
+class WriteBufferCall final : public Handler {
  public:
-  static constexpr int kThreads = 2;
-  using Call::Call;
-
-  grpc::ServerAsyncReader<grpc::ByteBuffer, grpc::ByteBuffer> stream{&context_};
+  using Handler::Handler;
+  void start() override;
 
  private:
-  void start() override { read_next(); }
-  void read_next();
-  void on_read(bool has_message);
+  void accept(grpc::ByteBuffer& received);
 
-  grpc::ByteBuffer incoming_;
+  // For the message that is on its way.
+  std::optional<Admission::Reservation> reservation_;
 };
 
-class ReadBufferCall final : public Call {
+class ReadBufferCall final : public Handler {
  public:
-  static constexpr int kThreads = 2;
-  using Call::Call;
-
-  grpc::ByteBuffer request;
-  grpc::ServerAsyncWriter<grpc::ByteBuffer> stream{&context_};
+  using Handler::Handler;
+  void start() override;
 
  private:
-  void start() override;
-  void write_next(bool is_connected);
+  void write_next();
   void finish(const std::exception_ptr& error);
 
   BufferRange unsent_;

@@ -1,30 +1,18 @@
-// What all calls have in common.
+// A call as its handler sees it. Every call is a stream of unparsed messages, a unary one too, so that the
+// server can refuse it or cut it off before its first message has come.
 #pragma once
 
-#include <grpcpp/grpcpp.h>
-#include <grpcpp/support/async_stream.h>
-#include <grpcpp/support/async_unary_call.h>
-#include <spdlog/spdlog.h>
+#include <grpcpp/support/byte_buffer.h>
 
 #include <exception>
+#include <functional>
 #include <memory>
 #include <stop_token>
-#include <utility>
 
-#include "proto/status.h"
-#include "server/rpc/event_loop.h"
+#include "proto/payload.h"
 #include "server/rpc/resources.h"
 
 namespace sortwire::server {
-
-// The status that a call ends with. `error` is null on success.
-inline grpc::Status final_status(const std::exception_ptr& error) {
-  if (!error) return grpc::Status::OK;
-  const grpc::Status status = wire::to_status(error);
-  spdlog::log(status.error_code() == grpc::INTERNAL ? spdlog::level::err : spdlog::level::debug,
-              "call ended with status {}: {}", static_cast<int>(status.error_code()), status.error_message());
-  return status;
-}
 
 // Returns what the function threw, or null. No exception may reach gRPC or a lane.
 template <typename Function>
@@ -37,72 +25,66 @@ std::exception_ptr error_of(const Function& function) noexcept {
   }
 }
 
-// A call lives while it has an operation under way, or anything else holds a reference.
-class Call : public std::enable_shared_from_this<Call> {
+// Any thread may use one. It can have one read and one write under way. Each one's function is called exactly
+// once, later, and must not throw. Once the call has ended, for whatever reason, both fail.
+class Call {
  public:
-  Call(Resources& resources, EventLoop& loop) : demand_(loop), resources_(resources) {}
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
+  // Gets null when no more messages will come.
+  using OnRead = std::function<void(grpc::ByteBuffer*)>;
+  using OnWritten = std::function<void(bool was_sent)>;
+
   virtual ~Call() = default;
 
-  // Serves one of the service's methods from now on, with a new `Type` for each call. `method` is the
-  // generated Request function.
-  template <typename Type, typename Service, typename Method>
-  static void serve(Service& service, Method method, Resources& resources, EventLoop& loop) {
-    const auto typed = std::make_shared<Type>(resources, loop);
-    const std::shared_ptr<Call> call = typed;
-    auto* on_end = new EventLoop::Step([call](bool /*is_ok*/) { call->stop_.request_stop(); });
-    auto* on_arrival = new EventLoop::Step([=, &service, &resources, &loop](bool has_arrived) {
-      // A call that never starts never ends.
-      if (!has_arrived) return delete on_end;
-      call->demand_.set(Type::kThreads);
-      call->start();
-      serve<Type>(service, method, resources, loop);
-    });
-    call->context_.AsyncNotifyWhenDone(on_end);
-    if constexpr (requires { typed->request; }) {
-      (service.*method)(&call->context_, &typed->request, &typed->stream, loop.queue(), loop.queue(),
-                        on_arrival);
-    } else {
-      (service.*method)(&call->context_, &typed->stream, loop.queue(), loop.queue(), on_arrival);
-    }
-  }
+  virtual void read(OnRead on_read) = 0;
+  virtual void write(const grpc::ByteBuffer& message, OnWritten on_written) = 0;
 
- protected:
-  // None of a call's steps may throw.
-  virtual void start() = 0;
+  // These end the call, unless it has ended. `error` is null on success.
+  virtual void finish(const std::exception_ptr& error) = 0;
+  virtual void reply(const grpc::ByteBuffer& only_message) = 0;
 
-  // The tag for an operation, after which function(is_ok) is called.
-  template <typename Function>
-  void* then(Function function) {
-    return new EventLoop::Step([self = shared_from_this(), function](bool is_ok) { function(is_ok); });
-  }
-  void* last_step() {
-    return then([](bool /*is_ok*/) {});
-  }
-
-  EventLoop::Demand demand_;
-  Resources& resources_;
-  // Asked to stop when the call ends, cancelled or not.
-  std::stop_source stop_;
-  grpc::ServerContext context_;
+  // Asked to stop when the call has ended.
+  virtual std::stop_token stop_token() const = 0;
+  // While a copy of this lives, the client is waiting for the server, and so is not idle.
+  virtual std::shared_ptr<const void> at_work() const = 0;
+  // How many of the event loop's threads the call can keep busy.
+  virtual void want_threads(int count) = 0;
+  // Whether a write may borrow memory. If not, nothing would get it back from a frozen client.
+  virtual bool may_borrow() const = 0;
 };
 
-// A call with one request and one response.
-template <typename Request, typename Response>
-class UnaryCall : public Call {
+// Serves one call. It lives while it has an operation under way, or anything else holds a reference.
+class Handler : public std::enable_shared_from_this<Handler> {
  public:
-  // How many of the event loop's threads it can keep busy.
-  static constexpr int kThreads = 1;
-  using Call::Call;
+  Handler(std::shared_ptr<Call> call, Resources& resources) : call_(std::move(call)), resources_(resources) {}
+  Handler(const Handler&) = delete;
+  Handler& operator=(const Handler&) = delete;
+  virtual ~Handler() = default;
 
-  Request request;
-  grpc::ServerAsyncResponseWriter<Response> stream{&context_};
+  virtual void start() = 0;
 
  protected:
-  void finish(const std::exception_ptr& error) { stream.Finish(response_, final_status(error), last_step()); }
+  template <typename Function>
+  auto then(Function function) {
+    return [self = shared_from_this(), function](auto outcome) { function(outcome); };
+  }
 
-  Response response_;
+  // Reads the one request of a call that has no more, and ends the call if function(request) throws.
+  template <typename Request, typename Function>
+  void read_request(Function function) {
+    call_->read(then([this, function](grpc::ByteBuffer* message) {
+      const std::exception_ptr error = error_of([&] {
+        if (message == nullptr) throw InvalidArgument("the call ended before its request");
+        Request request;
+        wire::parse(*message, request);
+        message->Clear();
+        function(request);
+      });
+      if (error) call_->finish(error);
+    }));
+  }
+
+  const std::shared_ptr<Call> call_;
+  Resources& resources_;
 };
 
 }  // namespace sortwire::server

@@ -7,7 +7,6 @@
 
 #include "kernels/core/overlap.h"
 #include "proto/chunks.h"
-#include "proto/limits.h"
 
 namespace sortwire::server {
 namespace {
@@ -133,8 +132,9 @@ uint64_t decode_columns(const Request& request, Direction direction, Sources sou
                         DecodedRequest& decoded) {
   JobShape& shape = decoded.shape;
   if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
-  if (const uint64_t count = request.keys().size() + request.values().size(); count > wire::kMaxColumns) {
-    throw TooLarge("keys and values have ", count, " columns; the limit is ", wire::kMaxColumns);
+  if (const uint64_t count = request.keys().size() + request.values().size(); count > sources.max_columns) {
+    throw TooLarge("keys and values have ", count, " columns; the server's --max-columns is ",
+                   sources.max_columns);
   }
   shape.keys.resize(request.keys().size());
   shape.value_widths.resize(request.values().size());

@@ -17,10 +17,11 @@ namespace sortwire::server {
 // Whether arrays hold their data, or the sizes of data that follows in chunks.
 enum class Delivery : uint8_t { kInline, kStreamed };
 
-// Where a call's arrays can be.
+// Where a call's arrays can be, and how many.
 struct Sources {
   Delivery delivery;
   const BufferTable& buffers;
+  uint64_t max_columns;
 };
 
 // What an Array message holds. It views the message.

@@ -7,12 +7,31 @@
 #include "proto/runtime.h"
 
 namespace sortwire::server {
+namespace {
+
+void take_step(void* tag, bool is_ok) {
+  const std::unique_ptr<EventLoop::Step> step(static_cast<EventLoop::Step*>(tag));
+  (*step)(is_ok);
+}
+
+}  // namespace
 
 void EventLoop::start(std::chrono::microseconds busy_time) {
   // More than the cores, so that one is free for a small call while bulk keeps the others busy.
   const int count = std::min(3 * static_cast<int>(cpu::thread_count()), 48);
   awake_ = count;
   for (int i = 0; i < count; ++i) threads_.emplace_back([this, busy_time] { serve(busy_time); });
+}
+
+void EventLoop::start_at_leisure() {
+  threads_.emplace_back([this] {
+    void* tag = nullptr;
+    bool is_ok = false;
+    while (const auto status = queue_->AsyncNext(&tag, &is_ok, gpr_inf_past(GPR_CLOCK_MONOTONIC))) {
+      status == grpc::CompletionQueue::GOT_EVENT ? take_step(tag, is_ok)
+                                                 : std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  });
 }
 
 void EventLoop::stop() {
@@ -46,8 +65,7 @@ void EventLoop::serve(std::chrono::microseconds busy_time) {
     const auto limit = awake_ > 1 ? std::chrono::microseconds(0) : (demand_ > 0 ? 10 : 1) * busy_time;
     const bool has_event = busy_poll(limit, [&] { return wire::poll(*queue_, &tag, &is_ok); });
     if (!has_event && !queue_->Next(&tag, &is_ok)) return;
-    const std::unique_ptr<Step> step(static_cast<Step*>(tag));
-    (*step)(is_ok);
+    take_step(tag, is_ok);
   }
 }
 

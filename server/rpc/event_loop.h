@@ -45,6 +45,9 @@ class EventLoop {
   // Once the server has started. A thread that is the only one awake polls busily for a while before it
   // sleeps.
   void start(std::chrono::microseconds busy_time);
+  // With one thread that only looks in now and then. One that waited inside gRPC would be given the sockets
+  // of every other loop to read.
+  void start_at_leisure();
   // Waits for the last calls. The server must have shut down, and still exist.
   void stop();
 

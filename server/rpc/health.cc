@@ -1,52 +1,95 @@
 #include "server/rpc/health.h"
 
-#include "sortwire/v1/service.grpc.pb.h"
+#include <grpcpp/grpcpp.h>
+
+#include <iostream>
+
+#include "rpc/health.grpc.pb.h"
 
 namespace sortwire::server {
 namespace {
 
-HealthCheckResponse::ServingStatus status_of(const std::string& service, const Resources& resources) {
-  if (!service.empty() && service != v1::SortService::service_full_name())
-    return HealthCheckResponse::SERVICE_UNKNOWN;
-  return resources.draining.stop_requested() ? HealthCheckResponse::NOT_SERVING
-                                             : HealthCheckResponse::SERVING;
+using grpc::health::v1::HealthCheckRequest;
+using grpc::health::v1::HealthCheckResponse;
+
+HealthCheckResponse health_of(const std::string& service, const Resources& resources) {
+  const bool is_alive = !resources.pool.fault().stop_requested();
+  const auto serving_if = [](bool condition) {
+    return condition ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING;
+  };
+  HealthCheckResponse health;
+  if (service == "liveness") {
+    health.set_status(serving_if(is_alive));
+  } else if (service.empty() || service == "readiness" || service == "sortwire.v1.SortService") {
+    health.set_status(serving_if(is_alive && !resources.draining.stop_requested()));
+  } else {
+    health.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
+  }
+  return health;
 }
 
 }  // namespace
 
 void HealthCheckCall::start() {
-  finish(error_of([&] {
-    response_.set_status(status_of(request.service(), resources_));
-    if (response_.status() == HealthCheckResponse::SERVICE_UNKNOWN)
-      throw NotFound("there is no such service");
+  call_->read(then([this](grpc::ByteBuffer* received) {
+    const std::exception_ptr error = error_of([&] {
+      // HAProxy cannot send the zero bytes that frame an empty request, so none at all counts as one.
+      HealthCheckRequest request;
+      if (received != nullptr) wire::parse(*received, request);
+      const HealthCheckResponse health = health_of(request.service(), resources_);
+      if (health.status() == HealthCheckResponse::SERVICE_UNKNOWN)
+        throw NotFound("there is no such service; expected liveness, readiness or none");
+      call_->reply(wire::serialize(health));
+    });
+    if (error) call_->finish(error);
   }));
 }
 
 void HealthWatchCall::start() {
-  for (const std::stop_source* source : {&resources_.draining, &resources_.exiting}) {
-    triggers_.emplace_back(source->get_token(), [this, call = weak_from_this()] {
-      if (const auto self = call.lock()) update();
-    });
-  }
-  update();
+  read_request<HealthCheckRequest>([this](const HealthCheckRequest& request) {
+    service_ = request.service().substr(0, 64);
+    self_ = shared_from_this();
+    for (const std::stop_token& event :
+         {resources_.draining.get_token(), resources_.exiting.get_token(), call_->stop_token()}) {
+      triggers_.emplace_back(event, [this, handler = weak_from_this()] {
+        if (const auto self = handler.lock()) update();
+      });
+    }
+    update();
+  });
 }
 
 void HealthWatchCall::update() {
   const std::lock_guard lock(mutex_);
-  if (is_busy_) return;
-  if (const auto status = status_of(request.service(), resources_); status != last_sent_.status()) {
-    is_busy_ = true;
-    last_sent_.set_status(status);
-    stream.Write(last_sent_, then([this](bool /*was_sent*/) {
+  if (call_->stop_token().stop_requested()) return self_.reset();
+  if (is_writing_) return;
+  if (const HealthCheckResponse health = health_of(service_, resources_); health.status() != last_sent_) {
+    is_writing_ = true;
+    last_sent_ = health.status();
+    call_->write(wire::serialize(health), then([this](bool /*was_sent*/) {
                    std::unique_lock writing(mutex_);
-                   is_busy_ = false;
+                   is_writing_ = false;
                    writing.unlock();
                    update();
                  }));
   } else if (resources_.exiting.stop_requested()) {
-    is_busy_ = true;
-    stream.Finish({grpc::UNAVAILABLE, "the server is shutting down"}, last_step());
+    call_->finish(std::make_exception_ptr(Unavailable("the server is shutting down")));
   }
+}
+
+bool is_ready(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  grpc::health::v1::Health::Stub stub(
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
+  HealthCheckResponse health;
+  const grpc::Status status = stub.Check(&context, {}, &health);
+  if (health.status() == HealthCheckResponse::SERVING) return true;
+  std::cerr << "sortwire-server: " << address
+            << " is not ready: " << (status.ok() ? "it is shutting down" : status.error_message()) << '\n';
+  return false;
 }
 
 }  // namespace sortwire::server

@@ -4,40 +4,37 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <string>
 
-#include "rpc/health.grpc.pb.h"
 #include "server/rpc/call.h"
 
 namespace sortwire::server {
 
-using grpc::health::v1::HealthCheckRequest;
-using grpc::health::v1::HealthCheckResponse;
-
-class HealthCheckCall final : public UnaryCall<HealthCheckRequest, HealthCheckResponse> {
+class HealthCheckCall final : public Handler {
  public:
-  using UnaryCall::UnaryCall;
-
- private:
+  using Handler::Handler;
   void start() override;
 };
 
-class HealthWatchCall final : public Call {
+class HealthWatchCall final : public Handler {
  public:
-  static constexpr int kThreads = 0;
-  using Call::Call;
-
-  HealthCheckRequest request;
-  grpc::ServerAsyncWriter<HealthCheckResponse> stream{&context_};
+  using Handler::Handler;
+  void start() override;
 
  private:
-  void start() override;
   // Sends the status if it has changed, or ends the call if the server is exiting.
   void update();
 
+  std::string service_;
   std::mutex mutex_;
-  HealthCheckResponse last_sent_;
-  bool is_busy_ = false;
+  int last_sent_ = 0;
+  bool is_writing_ = false;
+  // The call has no operation under way to keep this alive, so it keeps itself until the call ends.
+  std::shared_ptr<Handler> self_;
   std::list<std::stop_callback<std::function<void()>>> triggers_;
 };
+
+// Asks the server at an address without TLS, and says on standard error why not.
+bool is_ready(const std::string& address);
 
 }  // namespace sortwire::server

@@ -13,48 +13,56 @@ namespace sortwire::server {
 
 // Sort, Argsort or TopK.
 template <typename Request, typename Response>
-class JobCall final : public UnaryCall<Request, Response> {
+class JobCall final : public Handler {
  public:
-  using UnaryCall<Request, Response>::UnaryCall;
+  using Handler::Handler;
 
- private:
   void start() override {
-    if (const std::exception_ptr error = error_of([&] { run(this->resources_); })) end(error);
+    read_request<Request>([this](const Request& request) { run(request); });
   }
 
-  void run(Resources& resources) {
-    decoded_ = decode(this->request, {Delivery::kInline, resources.buffers});
+ private:
+  void run(const Request& request) {
+    decoded_ = decode(request, {Delivery::kInline, resources_.buffers, resources_.settings.max_columns});
     // Planning many rows takes a while, and another thread must serve the other calls meanwhile.
-    if (offset_bytes(decoded_.shape) > 64 * kKiB) this->demand_.set(2);
-    job_ = admit(decoded_, resources);
-    std::ranges::copy(decoded_.row_offsets.data, job_->row_offsets().begin());
-    std::ranges::copy(decoded_.row_k.data, job_->row_k().begin());
-    const Plan& plan = job_->plan();
-    if (const uint64_t bytes = reply_bytes(*job_); !wire::fits_one_message(bytes, decoded_.columns.size())) {
+    if (offset_bytes(decoded_.shape) > 64 * kKiB) call_->want_threads(2);
+    std::shared_ptr<HostJob> job = admit(decoded_, resources_);
+    std::ranges::copy(decoded_.row_offsets.data, job->row_offsets().begin());
+    std::ranges::copy(decoded_.row_k.data, job->row_k().begin());
+    const Plan& plan = job->plan();
+    if (const uint64_t bytes = reply_bytes(*job); !wire::fits_one_message(bytes, decoded_.columns.size())) {
       throw TooLarge("the result would take ", bytes, " bytes, too many for one reply of ",
                      format_bytes(wire::kMaxMessageBytes), "; use StreamSort");
     }
     for (size_t i = 0; i < decoded_.columns.size(); ++i)
-      std::ranges::copy(decoded_.columns[i].data, job_->input(i).bytes().begin());
-    const auto on_done = [this, self = this->shared_from_this(), starter = std::this_thread::get_id()](
+      std::ranges::copy(decoded_.columns[i].data, job->input(i).bytes().begin());
+    job_ = std::move(job);
+    const auto on_done = [this, self = shared_from_this(), starter = std::this_thread::get_id()](
                              const Report& report, const std::exception_ptr& error) {
       // Or this caller's next call would count as a second. A job that ended on the spot keeps its demand,
       // since that is how a queue of such jobs shows.
-      if (std::this_thread::get_id() != starter) this->demand_.set(0);
-      end(error ? error : error_of([&] {
-        encode_result(*job_, decoded_, *this->response_.mutable_result());
-        encode_report(report, *this->response_.mutable_report());
-      }));
+      if (std::this_thread::get_id() != starter) call_->want_threads(0);
+      end(report, error);
     };
-    std::make_shared<JobRun>(resources.pool, plan, this->stop_.get_token(), JobRun::Listener{on_done})
-        ->submit();
+    std::make_shared<JobRun>(resources_.pool, plan, call_->stop_token(), JobRun::Listener{on_done})->submit();
   }
 
-  void end(const std::exception_ptr& error) {
+  void end(const Report& report, std::exception_ptr error) {
+    grpc::ByteBuffer reply;
+    if (!error) {
+      error = error_of([&] {
+        Response response;
+        encode_result(*job_, decoded_, *response.mutable_result());
+        encode_report(report, *response.mutable_report());
+        reply = wire::serialize(response);
+      });
+    }
     job_.reset();  // Before the client hears, so that its next job finds the memory free.
-    this->finish(error);
+    error ? call_->finish(error) : call_->reply(reply);
+    resources_.metrics.job_ran(report);
   }
 
+  // Its views of the request last only until the job starts.
   DecodedRequest decoded_;
   std::shared_ptr<HostJob> job_;
 };

@@ -3,22 +3,21 @@
 #include <atomic>
 #include <chrono>
 #include <stop_token>
-#include <string>
 
 #include "server/admission.h"
 #include "server/buffers/buffer_table.h"
+#include "server/metrics.h"
 #include "server/pool/pool.h"
+#include "server/settings.h"
 
 namespace sortwire::server {
 
 // What all calls share.
 struct Resources {
+  const Settings& settings;
   Admission& admission;
   Pool& pool;
-  std::chrono::milliseconds lease_timeout;
-  std::chrono::microseconds busy_poll;
-  // Empty when shared buffers are off.
-  std::string shared_socket = {};
+  Metrics& metrics;
   BufferTable buffers = {};
   // When part of a buffer was last sent to a client.
   std::atomic<std::chrono::steady_clock::time_point> last_read = {};

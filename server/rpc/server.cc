@@ -1,6 +1,5 @@
 #include "server/rpc/server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <spdlog/fmt/ranges.h>
 #include <spdlog/spdlog.h>
@@ -9,72 +8,140 @@
 
 #include "proto/limits.h"
 #include "proto/runtime.h"
-#include "server/rpc/services.h"
+#include "server/rpc/grpc_call.h"
+#include "server/rpc/methods.h"
 
 namespace sortwire::server {
 namespace {
 
+using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // A job whose result is in a buffer is not over until its client has read it.
 void await_last_reads(Resources& resources, Clock::time_point end) {
-  constexpr std::chrono::seconds kQuiet(1);
   resources.last_read = Clock::now();
   while (resources.admission.buffer_bytes_in_use() > 0 &&
-         Clock::now() < std::min(end, resources.last_read.load() + kQuiet))
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+         Clock::now() < std::min(end, resources.last_read.load() + 1s))
+    std::this_thread::sleep_for(10ms);
 }
 
-void configure(grpc::ServerBuilder& builder) {
-  builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
+void configure(grpc::ServerBuilder& builder, const Settings& settings) {
   // Otherwise a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  for (const auto& [name, value] : wire::kChannelArguments) builder.AddChannelArgument(name, value);
+  for (const auto& [name, value] : wire::kChannelArguments) {
+    // This is also how long the kernel waits for a frozen client to take data.
+    const bool is_patience = std::string_view(name) == GRPC_ARG_KEEPALIVE_TIMEOUT_MS;
+    builder.AddChannelArgument(
+        name, is_patience ? std::min(value, static_cast<int>(settings.idle_timeout.count())) : value);
+  }
 }
 
 }  // namespace
 
-Server::Server(const std::vector<std::string>& addresses, Resources& resources)
-    : resources_(resources), services_(std::make_unique<Services>()) {
+// A gRPC server with its event loop.
+class Server::Listener {
+ public:
+  Listener(Server& owner, Audience audience)
+      : on_arrival_([&owner, audience](const auto& call) { owner.route(call, audience); }) {
+    const Settings& settings = owner.resources_.settings;
+    const bool is_for_probes = audience == Audience::kProbes;
+    const auto addresses = is_for_probes ? std::vector{settings.health_address} : settings.addresses;
+    grpc::ServerBuilder builder;
+    configure(builder, settings);
+    builder.SetMaxReceiveMessageSize(is_for_probes ? kKiB : wire::kMaxMessageBytes);
+    builder.RegisterAsyncGenericService(&service_);
+    loop_ = std::make_unique<EventLoop>(builder.AddCompletionQueue());
+    std::vector<int> ports(addresses.size());
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      builder.AddListeningPort(
+          addresses[i],
+          is_for_probes ? grpc::InsecureServerCredentials() : owner.security_.credentials_for(addresses[i]),
+          &ports[i]);
+    }
+    server_ = builder.BuildAndStart();
+    if (!server_) {
+      throw Error(fmt::format(
+          "cannot listen on {}: expected HOST:PORT or unix:PATH, of this machine and not in use{}",
+          fmt::join(addresses, " and "),
+          settings.tls_key.empty() ? "" : ", and a --tls-key that fits --tls-cert"));
+    }
+    is_for_probes ? loop_->start_at_leisure() : loop_->start(settings.busy_poll);
+    // This many calls can start at the same moment. Others wait inside gRPC.
+    for (int i = 0; i < 32; ++i) GrpcCall::accept(service_, *loop_, owner.resources_, on_arrival_);
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      const std::string& address = addresses[i];
+      spdlog::info(
+          "{} on {}", is_for_probes ? "answering probes" : "listening",
+          address.ends_with(":0") ? concat(address.substr(0, address.size() - 1), ports[i]) : address);
+    }
+  }
+
+  ~Listener() {
+    constexpr auto kTimeToSendLastReplies = 500ms;
+    server_->Shutdown(std::chrono::system_clock::now() + kTimeToSendLastReplies);
+    loop_->stop();
+  }
+
+ private:
+  const GrpcCall::OnArrival on_arrival_;
+  grpc::AsyncGenericService service_;
+  std::unique_ptr<EventLoop> loop_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+Server::Server(Resources& resources, const Security& security)
+    : resources_(resources),
+      security_(security),
+      calls_(resources.settings),
+      health_calls_(resources.settings),
+      probes_(resources.settings) {
   wire::keep_grpc_running();
   wire::turn_off_lock_checks();
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  configure(builder);
-  services_->add_to(builder);
-  loop_ = std::make_unique<EventLoop>(builder.AddCompletionQueue());
-  std::vector<int> ports(addresses.size());
-  for (size_t i = 0; i < addresses.size(); ++i)
-    builder.AddListeningPort(addresses[i], grpc::InsecureServerCredentials(), &ports[i]);
-  server_ = builder.BuildAndStart();
-  if (!server_) {
-    throw Error(
-        fmt::format("cannot listen on {}: expected HOST:PORT or unix:PATH, of this machine and not in use",
-                    fmt::join(addresses, " and ")));
-  }
-  loop_->start(resources.busy_poll);
-  services_->serve(resources, *loop_);
-  for (size_t i = 0; i < addresses.size(); ++i) {
-    const std::string& address = addresses[i];
-    spdlog::info("listening on {}",
-                 address.ends_with(":0") ? concat(address.substr(0, address.size() - 1), ports[i]) : address);
-  }
+  for_clients_ = std::make_unique<Listener>(*this, Audience::kClients);
+  if (!resources.settings.health_address.empty())
+    for_probes_ = std::make_unique<Listener>(*this, Audience::kProbes);
 }
 
-Server::~Server() {
-  resources_.exiting.request_stop();
-  constexpr std::chrono::milliseconds kTimeToSendLastReplies(500);
-  server_->Shutdown(std::chrono::system_clock::now() + kTimeToSendLastReplies);
-  loop_->stop();
+Server::~Server() = default;
+
+void Server::route(const std::shared_ptr<GrpcCall>& call, Audience audience) {
+  const Method* method = find_method(call->context().method());
+  if (method != nullptr) call->set_method(method->name);
+  const bool is_health = method != nullptr && method->is_health();
+  const std::exception_ptr error = error_of([&] {
+    if (audience == Audience::kProbes && !is_health) throw Unimplemented("this address serves only health");
+    if (!is_health) security_.check_token(call->context());
+    if (method == nullptr) throw Unimplemented("this server has no such method");
+    CallTable& table = is_health ? health_calls_ : calls_;
+    call->enter(audience == Audience::kProbes ? probes_ : table);
+    call->want_threads(method->threads);
+    method->start(call, resources_);
+  });
+  if (error) call->finish(error);
 }
 
 // gRPC's own grace period would answer new calls with CANCELLED, and one open health watch would use all of
 // it.
-void Server::drain(std::chrono::milliseconds grace) {
-  const Clock::time_point end = Clock::now() + grace;
+void Server::drain() {
+  const Settings& settings = resources_.settings;
+  const std::stop_token fault = resources_.pool.fault();
   resources_.draining.request_stop();
-  if (!resources_.admission.drain(grace)) spdlog::warn("cancelling the jobs that are still in progress");
+  for (const auto end = Clock::now() + settings.drain_delay; Clock::now() < end && !fault.stop_requested();)
+    std::this_thread::sleep_for(10ms);
+  const Clock::time_point end = Clock::now() + settings.grace_period;
+  if (!resources_.admission.drain(settings.grace_period, fault))
+    spdlog::warn("jobs are still in progress at the end of the grace period");
   await_last_reads(resources_, end);
+}
+
+void Server::cut_off_calls() {
+  resources_.draining.request_stop();
+  // First, so that leases know why they end.
+  resources_.exiting.request_stop();
+  calls_.close(resources_.pool.fault().stop_requested()
+                   ? std::make_exception_ptr(DeviceFault("a device has failed, and the server is exiting"))
+                   : std::make_exception_ptr(Unavailable("the server is shutting down")));
+  spdlog::info("ending the calls that are still open");
 }
 
 }  // namespace sortwire::server

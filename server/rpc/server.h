@@ -1,33 +1,38 @@
 #pragma once
 
-#include <grpcpp/server.h>
-
-#include <chrono>
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "server/rpc/event_loop.h"
+#include "server/rpc/call_table.h"
 #include "server/rpc/resources.h"
+#include "server/rpc/security.h"
 
 namespace sortwire::server {
-
-class Services;
 
 // Serves the protocol, with health and reflection, for as long as it lives.
 class Server {
  public:
-  Server(const std::vector<std::string>& addresses, Resources& resources);
+  Server(Resources& resources, const Security& security);
   ~Server();
 
-  // Refuses new jobs, and lets those in progress finish, for up to the grace period.
-  void drain(std::chrono::milliseconds grace);
+  // Stops being ready, then refuses new jobs, and gives those in progress the grace period.
+  void drain();
+  // Ends all calls but health's with UNAVAILABLE.
+  void cut_off_calls();
 
  private:
+  class Listener;
+  enum class Audience : uint8_t { kClients, kProbes };
+
+  void route(const std::shared_ptr<GrpcCall>& call, Audience audience);
+
   Resources& resources_;
-  const std::unique_ptr<Services> services_;
-  std::unique_ptr<EventLoop> loop_;
-  std::unique_ptr<grpc::Server> server_;
+  const Security& security_;
+  // Apart, so that callers with no token cannot crowd out others, nor anyone a probe.
+  CallTable calls_;
+  CallTable health_calls_;
+  CallTable probes_;
+  std::unique_ptr<Listener> for_probes_;
+  std::unique_ptr<Listener> for_clients_;
 };
 
 }  // namespace sortwire::server

@@ -8,8 +8,8 @@
 namespace sortwire::server {
 namespace {
 
-DecodedRequest decode_header(const v1::StreamSortRequest& header, const BufferTable& buffers) {
-  const Sources sources{Delivery::kStreamed, buffers};
+DecodedRequest decode_header(const v1::StreamSortRequest& header, const Resources& resources) {
+  const Sources sources{Delivery::kStreamed, resources.buffers, resources.settings.max_columns};
   if (header.has_sort()) return decode(header.sort(), sources);
   if (header.has_argsort()) return decode(header.argsort(), sources);
   if (header.has_top_k()) return decode(header.top_k(), sources);
@@ -19,13 +19,14 @@ DecodedRequest decode_header(const v1::StreamSortRequest& header, const BufferTa
 }  // namespace
 
 void StreamCall::read_next() {
-  stream.Read(&incoming_, then([this](bool has_message) { on_read(has_message); }));
+  call_->read(then([this](grpc::ByteBuffer* received) { on_read(received); }));
 }
 
-void StreamCall::on_read(bool has_message) {
+void StreamCall::on_read(grpc::ByteBuffer* received) {
+  const bool has_message = received != nullptr;
   if (is_accepting_) {
     const std::exception_ptr error = error_of([&] {
-      if (has_message) return accept_message();
+      if (has_message) return accept_message(*received);
       if (!job_) throw InvalidArgument("the stream ended before its header");
       reader_.check_complete();
     });
@@ -35,9 +36,9 @@ void StreamCall::on_read(bool has_message) {
   if (has_message && !is_finished_) read_next();
 }
 
-void StreamCall::accept_message() {
+void StreamCall::accept_message(grpc::ByteBuffer& received) {
   v1::StreamSortRequest message;
-  const wire::Payload data(incoming_, wire::kRequestChunkData, message);
+  const wire::Payload data(received, wire::kRequestChunkData, message);
   const v1::Chunk& chunk = message.chunk();
   if (!job_) {
     accept_header(message);
@@ -51,11 +52,11 @@ void StreamCall::accept_message() {
   }
   // A job that cannot run is thus refused before its keys are sent.
   if (!run_ && reader_.has_all_of(wire::kRowOffsets) && reader_.has_all_of(wire::kRowK)) start_run();
-  if (run_) run_->submit(reader_.whole_count());
+  if (run_) run_->submit(reader_.whole_count(), call_->at_work());
 }
 
 void StreamCall::accept_header(const v1::StreamSortRequest& header) {
-  DecodedRequest request = decode_header(header, resources_.buffers);
+  DecodedRequest request = decode_header(header, resources_);
   const JobShape& shape = request.shape;
   const bool streams_offsets = shape.rows.is_ragged && !request.buffers.row_offsets.buffer;
   const bool streams_row_k = shape.has_row_k && !request.buffers.row_k.buffer;
@@ -72,6 +73,7 @@ void StreamCall::start_run() {
   JobRun::Listener listener{
       .on_done =
           [this, self = shared_from_this()](const Report& report, const std::exception_ptr& error) {
+            resources_.metrics.job_ran(report);
             update([&] {
               report_ = report;
               if (!error_) error_ = error;
@@ -80,7 +82,7 @@ void StreamCall::start_run() {
       .on_progress =
           [this](uint64_t count) { update([&] { ready_count_ = std::max(ready_count_, count); }); },
   };
-  run_ = std::make_shared<JobRun>(resources_.pool, job_->plan(), stop_.get_token(), std::move(listener));
+  run_ = std::make_shared<JobRun>(resources_.pool, job_->plan(), call_->stop_token(), std::move(listener));
 }
 
 void StreamCall::stop_accepting(const std::exception_ptr& error) {
@@ -89,7 +91,7 @@ void StreamCall::stop_accepting(const std::exception_ptr& error) {
     if (!error_) error_ = error;
     if (!run_) report_.emplace();
   });
-  if (error) stop_.request_stop();
+  if (error && run_) run_->fail(error);
   run_.reset();
 }
 
@@ -102,12 +104,12 @@ void StreamCall::update(const Change& change) {
   if (!error_) error_ = error_of([&] { message = next_message(); });
   if (message) {
     is_writing_ = true;
-    return stream.Write(*message, then([this](bool was_sent) { on_written(was_sent); }));
+    return call_->write(*message, then([this](bool was_sent) { on_written(was_sent); }));
   }
   if (!report_) return;
   job_.reset();  // Before the client hears, so that its next job finds the memory free.
   is_finished_ = true;
-  stream.Finish(final_status(error_), last_step());
+  call_->finish(error_);
 }
 
 void StreamCall::on_written(bool was_sent) {
@@ -124,7 +126,8 @@ std::optional<grpc::ByteBuffer> StreamCall::next_message() {
     encode_streamed_result(*job_, *message.mutable_header(), writer_);
     return wire::serialize(message);
   }
-  if (auto chunk = writer_.next(job_, ready_count_); chunk || !report_) return chunk;
+  if (auto chunk = writer_.next(call_->may_borrow() ? job_ : nullptr, ready_count_); chunk || !report_)
+    return chunk;
   has_sent_summary_ = true;
   encode_report(*report_, *message.mutable_summary());
   return wire::serialize(message);

@@ -15,18 +15,15 @@ namespace sortwire::server {
 // StreamSort. Its reading side submits each slab as soon as its rows have come, and its writing side sends
 // results as soon as they are in place. Reading never waits for writing, and goes on even after a failure,
 // since the client may write everything before it reads.
-class StreamCall final : public Call {
+class StreamCall final : public Handler {
  public:
-  static constexpr int kThreads = 2;
-  using Call::Call;
-
-  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream{&context_};
+  using Handler::Handler;
+  void start() override { read_next(); }
 
  private:
-  void start() override { read_next(); }
   void read_next();
-  void on_read(bool has_message);
-  void accept_message();
+  void on_read(grpc::ByteBuffer* received);
+  void accept_message(grpc::ByteBuffer& received);
   void accept_header(const v1::StreamSortRequest& header);
   void start_run();
   void stop_accepting(const std::exception_ptr& error);
@@ -38,7 +35,6 @@ class StreamCall final : public Call {
   std::optional<grpc::ByteBuffer> next_message();
 
   // The reading side's own.
-  grpc::ByteBuffer incoming_;
   wire::ChunkReader reader_;
   std::shared_ptr<JobRun> run_;
   bool is_accepting_ = true;

@@ -49,7 +49,7 @@ TEST(AdmissionTest, BuffersHaveACappedShareAndDoNotHoldUpADrain) {
 }
 
 TEST(AdmissionTest, LimitsTheNumberOfBuffers) {
-  Admission admission(kGiB, kGiB);
+  Admission admission(kGiB, kGiB, kGiB, 1024);
   std::vector<Admission::Reservation> held;
   while (held.size() < 1024) held.push_back(admission.reserve_buffer(1));
   EXPECT_THROW(admission.reserve_buffer(1), Unavailable);

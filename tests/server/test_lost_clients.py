@@ -1,24 +1,15 @@
 import signal
 import subprocess
-import time
 
 import pytest
 
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+from tests.support.served import eventually
 
 
-@pytest.fixture(params=["cpu", "0"])
-def address(request, start_server, tmp_path_factory):
-    if request.param != "cpu":
-        request.getfixturevalue("gpu")
+@pytest.fixture
+def address(serve, device, tmp_path_factory):
     socket = tmp_path_factory.mktemp("s") / "shared"
-    flags = ["--devices", request.param, "--device-memory", "1GiB", "--lease-timeout", "2"]
-    return start_server("--listen", "127.0.0.1:0", "--shared-socket", socket, *flags)[1]
+    return serve("--devices", device, "--shared-socket", socket, "--lease-timeout", 2).address
 
 
 @pytest.mark.parametrize(

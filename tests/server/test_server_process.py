@@ -27,6 +27,14 @@ def refusal(build):
         ("--devices gpu", "expected auto, cpu, or GPU numbers"),
         ("--devices 0,", "expected auto, cpu, or GPU numbers"),
         ("--host-memory lots", "--host-memory"),
+        ("--idle-timeout nan", "expected 0.1 to 86400 seconds"),
+        ("--tls-cert /dev/null", "needs both --tls-cert and --tls-key"),
+        ("--tls-cert /dev/null --tls-key /dev/null", "is not PEM"),
+        ("--tls-client-ca /dev/null", "needs --tls-cert"),
+        ("--token-file /dev/null", "expected a token"),
+        ("--token-file /dev/zero", "1 MiB or more"),
+        ("--token-file /proc/meminfo", "has a line that is no token"),
+        ("--private --token-file /dev/null", "excludes"),
         ("--listen unix:/" + "x" * 120, "the limit is 107"),
     ],
 )
@@ -42,6 +50,12 @@ def test_an_address_in_use_is_not_taken_over(cli, start_server, refusal, wanted)
         assert cli("sort", "--server", address, stdin=b"2\n1\n").stdout == b"1\n2\n"
         server.terminate()
         assert server.wait(timeout=30) == 0
+
+
+@pytest.mark.parametrize("flag", ["--health-listen", "--metrics-listen"])
+def test_the_other_ports_must_be_free_too(serve, refusal, flag):
+    address = serve().address
+    assert f"cannot listen on {address}" in refusal("--listen", "127.0.0.1:0", flag, address)
 
 
 def test_auto_says_what_it_chose_and_why(build):

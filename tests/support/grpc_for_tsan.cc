@@ -14,14 +14,12 @@ grpc_call_error grpc_call_start_batch(grpc_call* call, const grpc_op* ops, size_
   return real(call, ops, count, tag, reserved);
 }
 
-grpc_call_error grpc_server_request_registered_call(grpc_server* server, void* method, grpc_call** call,
-                                                    gpr_timespec* deadline, grpc_metadata_array* metadata,
-                                                    grpc_byte_buffer** payload,
-                                                    grpc_completion_queue* call_queue,
-                                                    grpc_completion_queue* queue, void* tag) {
-  static const auto real = REAL(grpc_server_request_registered_call);
+grpc_call_error grpc_server_request_call(grpc_server* server, grpc_call** call, grpc_call_details* details,
+                                         grpc_metadata_array* metadata, grpc_completion_queue* call_queue,
+                                         grpc_completion_queue* queue, void* tag) {
+  static const auto real = REAL(grpc_server_request_call);
   __tsan_release(tag);
-  return real(server, method, call, deadline, metadata, payload, call_queue, queue, tag);
+  return real(server, call, details, metadata, call_queue, queue, tag);
 }
 
 grpc_event grpc_completion_queue_next(grpc_completion_queue* queue, gpr_timespec deadline, void* reserved) {

@@ -6,12 +6,15 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from sortwire._credentials import Credentials
 from sortwire._errors import (
     DeadlineExceededError,
+    DeviceFaultError,
     InvalidArgumentError,
     NotFoundError,
     SortwireError,
     TooLargeError,
+    UnauthenticatedError,
     UnavailableError,
 )
 from sortwire._results import (
@@ -29,7 +32,9 @@ __all__ = [
     "AsyncClient",
     "CarriedTopK",
     "Client",
+    "Credentials",
     "DeadlineExceededError",
+    "DeviceFaultError",
     "DeviceInfo",
     "InvalidArgumentError",
     "NotFoundError",
@@ -40,6 +45,7 @@ __all__ = [
     "SortwireError",
     "TooLargeError",
     "TopK",
+    "UnauthenticatedError",
     "UnavailableError",
 ]
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sortwire import _arguments
-from sortwire._connection import is_inherited
+from sortwire._connection import Access, is_inherited
+from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
 from sortwire._extent import bytes_of
 from sortwire._plan import Plan
@@ -50,14 +51,16 @@ class Client:
         self,
         address: str | None = None,
         *,
+        credentials: Credentials | None = None,
         timeout: float | None = None,
         max_attempts: int = 6,
         connections: int = 8,
     ) -> None:
         """`address` is HOST:PORT or unix:PATH, or several with commas between them.
 
-        Without one, the client uses SORTWIRE_SERVER, or else starts a private server that ends with it. A
-        busy or unreachable server is tried `max_attempts` times. Large jobs use `connections` to each server.
+        Without one, the client uses SORTWIRE_SERVER and the environment's credentials, or else starts a
+        private server that ends with it. A busy or unreachable server is tried `max_attempts` times. Large
+        jobs use `connections` to each server.
         """
         if not 1 <= connections <= 64:
             raise ValueError(f"connections is {connections}; expected 1 to 64")
@@ -65,11 +68,13 @@ class Client:
             raise ValueError(f"max_attempts is {max_attempts}; expected 1 or more")
         if address is None:
             address = os.environ.get("SORTWIRE_SERVER") or None
+            if address and not credentials:
+                credentials = Credentials.from_environment()
         addresses = [] if address is None else [part.strip() for part in address.split(",") if part.strip()]
         if address is not None and not addresses:
             raise ValueError(f"the server's address is {address!r}; expected HOST:PORT or unix:PATH")
         self._timeout = _checked_timeout(timeout)
-        self._session = Session(addresses, connections, max_attempts)
+        self._session = Session(addresses, Access(credentials or Credentials()), connections, max_attempts)
         self._finalizer = weakref.finalize(self, _close_forgotten, self._session)
         # At exit, connections and a private server end by themselves.
         self._finalizer.atexit = False

@@ -8,6 +8,7 @@ from typing import Any, cast
 import grpc
 
 from sortwire import _errors
+from sortwire._credentials import Credentials, read_pem, read_token
 from sortwire._scope import Scope
 
 _SERVICE = "/sortwire.v1.SortService/"
@@ -28,6 +29,8 @@ _OPTIONS = (
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
     grpc.StatusCode.UNAVAILABLE: _errors.UnavailableError,
+    # By a server that is exiting, or a proxy.
+    grpc.StatusCode.CANCELLED: _errors.UnavailableError,
     grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
 }
 
@@ -46,16 +49,41 @@ def deadline_exceeded(address: str) -> _errors.DeadlineExceededError:
     )
 
 
+class Access:
+    """Credentials, read from their files once."""
+
+    def __init__(self, credentials: Credentials) -> None:
+        path = credentials.token_file
+        self.metadata = None if path is None else (("authorization", f"Bearer {read_token(path)}"),)
+        self._files = list(
+            map(read_pem, (credentials.tls_ca, credentials.tls_client_key, credentials.tls_client_cert))
+        )
+        self._server_name = credentials.tls_server_name
+        self._uses_tls = credentials.tls or any(self._files) or bool(self._server_name)
+
+    def open_channel(self, address: str) -> grpc.Channel:
+        options: list[tuple[str, int | str]] = [*_OPTIONS]
+        # A name may stand for several servers.
+        if address.startswith("dns:"):
+            options.append(("grpc.lb_policy_name", "round_robin"))
+        if not self._uses_tls or address.startswith("unix:"):
+            return grpc.insecure_channel(address, options)
+        if self._server_name:
+            options.append(("grpc.ssl_target_name_override", self._server_name))
+        return grpc.secure_channel(address, grpc.ssl_channel_credentials(*self._files), options)
+
+
 class Connection:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, access: Access) -> None:
         global _process_id
         _process_id = os.getpid()
         self._address = address
+        self._metadata = access.metadata
         # A channel that could not connect fails every call for seconds to come, so retries need a new one.
         self.has_failed = False
-        self._channel = channel = grpc.insecure_channel(address, _OPTIONS)
+        self._channel = channel = access.open_channel(address)
         self._methods: dict[str, Any] = {
-            name: kind(_SERVICE + name, _registered_method=True)
+            name: cast(Any, kind)(_SERVICE + name, _registered_method=True)
             for name, kind in (
                 ("Sort", channel.unary_unary),
                 ("TopK", channel.unary_unary),
@@ -75,8 +103,8 @@ class Connection:
         try:
             if scope.cancellation is None:
                 # This form runs on the calling thread, and so is the quickest; but only Ctrl-C can cancel it.
-                return cast(bytes, self._methods[method](request, timeout=scope.time_left()))
-            call = self._methods[method].future(request, timeout=scope.time_left())
+                return cast(bytes, self._methods[method](request, scope.time_left(), self._metadata))
+            call = self._methods[method].future(request, scope.time_left(), self._metadata)
             try:
                 with scope.on_cancel(call.cancel):
                     return cast(bytes, call.result())
@@ -91,7 +119,7 @@ class Connection:
         self, method: str, request: bytes | Iterator[bytes], receive: Callable[[bytes], object], scope: Scope
     ) -> None:
         """For a method with any number of replies."""
-        call = self._methods[method](request, timeout=scope.time_left())
+        call = self._methods[method](request, scope.time_left(), self._metadata)
         try:
             with scope.on_cancel(call.cancel):
                 for reply in call:
@@ -111,6 +139,10 @@ class Connection:
             return deadline_exceeded(self._address)
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
             return _errors.TooLargeError(f"{details}; send less in one call, or give the server more memory")
+        if code == grpc.StatusCode.UNAUTHENTICATED:
+            return _errors.UnauthenticatedError(f"{details}; see `Credentials.token_file`")
+        if any(key == "sortwire-device-fault" for key, _ in cast(Any, error.trailing_metadata()) or ()):
+            return _errors.DeviceFaultError(f"a device of the server at {self._address} failed ({details})")
         if code in _ERRORS:
             return _ERRORS[code](details)
         return _errors.SortwireError(
@@ -121,8 +153,9 @@ class Connection:
 class ConnectionPool:
     """Connections to one server, each made on first use and then kept."""
 
-    def __init__(self, address: str, size: int) -> None:
+    def __init__(self, address: str, access: Access, size: int) -> None:
         self.address = address
+        self._access = access
         self._size = size
         self._lock = threading.Lock()
         self._users: dict[Connection, int] = {}
@@ -134,7 +167,7 @@ class ConnectionPool:
             sound = [connection for connection in self._users if not connection.has_failed]
             connection = min(sound, key=self._users.__getitem__, default=None)
             if connection is None or (self._users[connection] and len(sound) < self._size):
-                connection = Connection(self.address)
+                connection = Connection(self.address, self._access)
             self._users[connection] = self._users.get(connection, 0) + 1
             return connection
 

@@ -6,7 +6,7 @@ import time
 
 from sortwire import _tickets
 from sortwire._buffer import Buffer, RemoteBuffer, SharedBuffer
-from sortwire._connection import ConnectionPool, Route
+from sortwire._connection import Access, ConnectionPool, Route
 from sortwire._errors import InvalidArgumentError, NotFoundError
 from sortwire._scope import Scope
 from sortwire.v1 import service_pb2
@@ -16,12 +16,12 @@ _MEMORY = 60.0
 
 
 class Endpoint:
-    def __init__(self, address: str, connection_count: int) -> None:
+    def __init__(self, address: str, access: Access, connection_count: int) -> None:
         self.address = address
         # Small calls and heartbeats never queue behind bulk.
-        self.bulk = ConnectionPool(address, connection_count)
-        self.express = ConnectionPool(address, connection_count)
-        self._leases = ConnectionPool(address, 1)
+        self.bulk = ConnectionPool(address, access, connection_count)
+        self.express = ConnectionPool(address, access, connection_count)
+        self._leases = ConnectionPool(address, access, 1)
         self.last_failure = -math.inf
         self._no_buffers_until = -math.inf
         self._shared_socket = ""

@@ -17,6 +17,14 @@ class UnavailableError(SortwireError, ConnectionError):
     """Every server was busy or out of reach, on every attempt."""
 
 
+class UnauthenticatedError(SortwireError, PermissionError):
+    """The server needs a token, and the client has none or a wrong one."""
+
+
+class DeviceFaultError(SortwireError):
+    """A server's device failed during the call. Do not retry, since the call may be the cause."""
+
+
 class DeadlineExceededError(SortwireError, TimeoutError):
     """The call's timeout passed."""
 

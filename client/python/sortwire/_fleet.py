@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TypeAlias, TypeVar
 
-from sortwire._connection import Route
+from sortwire._connection import Access, Route
 from sortwire._endpoint import Endpoint
-from sortwire._errors import UnavailableError
+from sortwire._errors import DeviceFaultError, UnavailableError
 from sortwire._scope import Scope
 
 _FIRST_WAIT = 0.05
@@ -24,8 +24,8 @@ Task: TypeAlias = Callable[[Endpoint, Route, Scope], _Result]
 
 
 class Fleet:
-    def __init__(self, addresses: list[str], connections: int, max_attempts: int) -> None:
-        self.endpoints = [Endpoint(address, connections) for address in addresses]
+    def __init__(self, addresses: list[str], access: Access, connections: int, max_attempts: int) -> None:
+        self.endpoints = [Endpoint(address, access, connections) for address in addresses]
         self._connections = connections
         self._max_attempts = max_attempts
         self._turns = itertools.count()
@@ -44,7 +44,8 @@ class Fleet:
         wait, fruitless_rounds, most_workers = _FIRST_WAIT, 0, self.connection_count
         while left := len(backlog.tasks):
             chosen = self._choose_endpoints(preferred)
-            workers = min(left, len(chosen) * self._connections, most_workers)
+            # This call may be what broke a device. So it gets one more chance, on one server at a time.
+            workers = 1 if backlog.fault else min(left, len(chosen) * self._connections, most_workers)
             backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), scope)
             if len(backlog.tasks) < left:
                 wait, fruitless_rounds = _FIRST_WAIT, 0
@@ -57,7 +58,7 @@ class Fleet:
                 continue
             time_left = scope.time_left()
             if attempts >= self._max_attempts or (time_left is not None and time_left <= wait):
-                raise UnavailableError(
+                raise backlog.fault or UnavailableError(
                     f"{backlog.refusal}; check that sortwire-server is running there, or if it is busy, "
                     "raise `max_attempts`"
                 )
@@ -81,14 +82,17 @@ class _Backlog:
     def __init__(self, tasks: Iterable[Task[None]]) -> None:
         self.tasks = collections.deque(tasks)
         self.refusal = ""
+        self.fault: DeviceFaultError | None = None
+        self._is_last_chance = False
 
     def work(self, endpoints: list[Endpoint], workers: int, width: int, scope: Scope) -> None:
+        self._is_last_chance = self.fault is not None
         scope.in_parallel(
             workers, lambda i, scope: self._work_on(endpoints[i % len(endpoints)], width, scope)
         )
 
     def _work_on(self, endpoint: Endpoint, width: int, scope: Scope) -> None:
-        while self.tasks:
+        while self.tasks and (self._is_last_chance or not self.fault):
             try:
                 task = self.tasks.popleft()
             except IndexError:
@@ -96,8 +100,12 @@ class _Backlog:
             try:
                 with Route(endpoint.bulk, width) as route:
                     task(endpoint, route, scope)
-            except UnavailableError as error:
+            except (UnavailableError, DeviceFaultError) as error:
                 endpoint.last_failure = time.monotonic()
+                if isinstance(error, DeviceFaultError):
+                    if self._is_last_chance:
+                        raise
+                    self.fault = error
                 self.refusal = f"the server at {endpoint.address} is not available ({error})"
                 self.tasks.appendleft(task)
                 return

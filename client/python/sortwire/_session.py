@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from sortwire._connection import Route
+from sortwire._connection import Access, Route
 from sortwire._delivery import deliver
 from sortwire._endpoint import Endpoint
 from sortwire._errors import NotFoundError, UnavailableError
@@ -18,11 +18,11 @@ from sortwire._scope import Scope
 
 
 class Session:
-    def __init__(self, addresses: list[str], connections: int, max_attempts: int) -> None:
+    def __init__(self, addresses: list[str], access: Access, connections: int, max_attempts: int) -> None:
         """With no addresses, it starts a private server."""
         self._server = None if addresses else PrivateServer()
         self.addresses = [self._server.address] if self._server else addresses
-        self._fleet = Fleet(self.addresses, connections, max_attempts)
+        self._fleet = Fleet(self.addresses, access, connections, max_attempts)
         self._residents = ResidentTable()
         # glibc keeps free memory up to twice the largest block that it has had back. Without a large one, it
         # returns each message's pages to the kernel, and the next message must fault them in again.

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sortwire._client import Client
+from sortwire._credentials import Credentials
 from sortwire._scope import Cancellation, current_cancellation
 
 __all__ = ["AsyncClient"]
@@ -45,12 +46,19 @@ class AsyncClient:
         self,
         address: str | None = None,
         *,
+        credentials: Credentials | None = None,
         timeout: float | None = None,
         max_attempts: int = 6,
         connections: int = 8,
     ) -> None:
         """This blocks only if it starts a private server."""
-        self._client = Client(address, timeout=timeout, max_attempts=max_attempts, connections=connections)
+        self._client = Client(
+            address,
+            credentials=credentials,
+            timeout=timeout,
+            max_attempts=max_attempts,
+            connections=connections,
+        )
         self._threads = ThreadPoolExecutor(_MOST_CALLS_AT_ONCE, "sortwire")
 
     async def __aenter__(self) -> "AsyncClient":

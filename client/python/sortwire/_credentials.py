@@ -1,0 +1,58 @@
+"""How a client proves who it is, and knows its server. No message here quotes a file's contents."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+_File: TypeAlias = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Credentials:
+    """Any of the TLS settings turns it on, except over a Unix socket. The files are PEM.
+
+    tls_ca: The CAs to trust, in place of gRPC's own list.
+    tls_client_cert, tls_client_key: For mutual TLS.
+    tls_server_name: The name on the server's certificate, where that is not its address.
+    token_file: Its first line is sent as a bearer token.
+    """
+
+    tls: bool = False
+    tls_ca: _File = None
+    tls_client_cert: _File = None
+    tls_client_key: _File = None
+    tls_server_name: str | None = None
+    token_file: _File = None
+
+    def __post_init__(self) -> None:
+        if (self.tls_client_cert is None) != (self.tls_client_key is None):
+            raise ValueError("mutual TLS needs both tls_client_cert and tls_client_key")
+
+    @classmethod
+    def from_environment(cls) -> "Credentials":
+        """Reads SORTWIRE_TLS, SORTWIRE_TLS_CA, SORTWIRE_TOKEN_FILE and so on, as the CLI does."""
+        names = ("tls_ca", "tls_client_cert", "tls_client_key", "tls_server_name", "token_file")
+        tls = os.environ.get("SORTWIRE_TLS", "").lower() not in ("", "0", "false", "no", "off")
+        return cls(tls=tls, **{name: os.environ.get(f"SORTWIRE_{name.upper()}") or None for name in names})
+
+
+def read_pem(path: _File) -> bytes | None:
+    if path is None:
+        return None
+    text = Path(path).read_text("utf-8-sig", "replace")
+    if "-----BEGIN " not in text:
+        raise ValueError(f"{path} is not PEM; expected a line that starts with -----BEGIN")
+    if "ENCRYPTED" in text:
+        raise ValueError(f"{path} has a passphrase; remove it with `openssl pkey`")
+    return text.encode()
+
+
+def read_token(path: str | os.PathLike[str]) -> str:
+    token = Path(path).read_text("utf-8-sig", "replace").strip().partition("\n")[0].strip()
+    if not re.fullmatch("[!-~]{1,4096}", token):
+        raise ValueError(
+            f"{path} has no token; expected up to 4096 printable ASCII characters with no spaces"
+        )
+    return token

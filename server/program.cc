@@ -1,0 +1,145 @@
+#include "server/program.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <optional>
+#include <thread>
+
+#include "server/buffers/ticket_office.h"
+#include "server/log.h"
+#include "server/rpc/health.h"
+#include "server/rpc/server.h"
+#include "server/unix_socket.h"
+
+namespace sortwire::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kExitTrouble = 2;
+constexpr int kExitDeviceFault = 3;
+
+enum class StopCause : uint8_t { kSignal, kParentGone, kDeviceFault };
+
+// Must come before any thread starts, so that all inherit the mask. The signals make the descriptor readable.
+Descriptor catch_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+StopCause wait_for_stop(const Descriptor& signals, const Pool& pool, bool is_private) {
+  const Descriptor fault(check_system(eventfd(0, EFD_CLOEXEC), "cannot make an event"));
+  const std::stop_callback on_fault(pool.fault(), [&] { eventfd_write(fault.get(), 1); });
+  // With no events asked for, poll still reports that a pipe's other end has closed.
+  std::array<pollfd, 3> watched = {
+      {{fault.get(), POLLIN, 0}, {is_private ? STDIN_FILENO : -1, 0, 0}, {signals.get(), POLLIN, 0}}};
+  while (poll(watched.data(), watched.size(), -1) <= 0) {
+  }
+  if (watched[0].revents != 0) return StopCause::kDeviceFault;
+  return watched[1].revents != 0 ? StopCause::kParentGone : StopCause::kSignal;
+}
+
+// Each connection and each unused ticket takes a descriptor, and the usual soft limit is 1024.
+void allow_all_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Nothing can interrupt a slab that is running, and a broken device may never end one.
+void exit_at_the_latest(std::chrono::milliseconds time, int status, std::filesystem::path folder) {
+  std::thread([=, folder = std::move(folder)] {
+    std::this_thread::sleep_for(time);
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+    std::_Exit(status);
+  }).detach();
+}
+
+void log_resources(const Pool& pool, const Admission& admission) {
+  for (const DeviceStatus& device : pool.statuses()) {
+    spdlog::info("using {}: {}{}", device.name, device.description,
+                 device.memory_bytes == 0 ? "" : ", " + format_bytes(device.memory_bytes) + " held");
+  }
+  spdlog::info("jobs may hold {} of host memory", format_bytes(admission.budget()));
+}
+
+int serve(Settings settings, decltype(&open_devices) open) {
+  const Descriptor signals = catch_stop_signals();
+  allow_all_descriptors();
+  // Loaded lazily, each kernel would allocate device memory and stall every lane on its first use.
+  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+
+  std::optional<PrivateFolder> folder;
+  if (settings.is_private) {
+    settings.addresses = {"unix:" + folder.emplace().path_of("socket")};
+    settings.shared_socket = folder->path_of("shared");
+  }
+  if (!settings.shared_socket.empty())
+    settings.shared_socket = std::filesystem::absolute(settings.shared_socket);
+  std::vector<SocketLock> locks(settings.addresses.begin(), settings.addresses.end());
+  locks.emplace_back(settings.health_address);
+  const Security security(settings);
+
+  Admission admission(settings.host_memory, settings.buffer_memory.value_or(settings.host_memory / 2),
+                      settings.max_job_memory, settings.max_buffers);
+  Pool pool(open(settings.devices, settings.device_memory), settings.busy_poll);
+  log_resources(pool, admission);
+  Metrics metrics(settings.metrics_address, admission, pool);
+  Resources resources{settings, admission, pool, metrics};
+  std::optional<TicketOffice> office;
+  if (!settings.shared_socket.empty()) {
+    office.emplace(settings.shared_socket, resources.buffers);
+    spdlog::info("offering shared memory through {}", settings.shared_socket);
+  }
+  std::optional<Server> server(std::in_place, resources, security);
+  if (settings.is_private) std::cout << settings.addresses[0] << '\n' << std::flush;
+
+  if (wait_for_stop(signals, pool, settings.is_private) == StopCause::kSignal) {
+    spdlog::info("shutting down");
+    server->drain();
+  }
+  const bool has_failed = pool.fault().stop_requested();
+  const int status = has_failed ? kExitDeviceFault : EXIT_SUCCESS;
+  exit_at_the_latest(3s, status, folder ? folder->path_of("") : "");
+  if (has_failed) spdlog::critical("exiting, because only a new process can use the failed device");
+  server->cut_off_calls();
+  // Long enough for a balancer to see why.
+  if (has_failed) std::this_thread::sleep_for(1s);
+  server.reset();
+  spdlog::info("stopped, with {} of host memory in use", format_bytes(admission.bytes_in_use()));
+  return status;
+}
+
+}  // namespace
+
+int run_program(int argc, char** argv, decltype(&open_devices) open) {
+  bool logs_json = false;
+  try {
+    const std::optional<Settings> settings = read_settings(argc, argv);
+    if (!settings) return EXIT_SUCCESS;
+    if (settings->is_probe) return is_ready(settings->health_address) ? EXIT_SUCCESS : EXIT_FAILURE;
+    start_logging(settings->log_level, settings->log_format == "json");
+    logs_json = settings->log_format == "json" && spdlog::should_log(spdlog::level::critical);
+    return serve(*settings, open);
+  } catch (const std::exception& error) {
+    if (logs_json) spdlog::critical("{}", error.what());
+    if (!logs_json) std::cerr << "sortwire-server: " << error.what() << '\n';
+    return kExitTrouble;
+  }
+}
+
+}  // namespace sortwire::server

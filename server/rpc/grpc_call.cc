@@ -1,0 +1,176 @@
+#include "server/rpc/grpc_call.h"
+
+#include <grpcpp/alarm.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "proto/limits.h"
+#include "proto/status.h"
+#include "server/rpc/call_log.h"
+
+namespace sortwire::server {
+
+GrpcCall::GrpcCall(EventLoop& loop, Resources& resources)
+    : loop_(loop), resources_(resources), demand_(loop), patience_(resources.settings.idle_timeout) {}
+
+void GrpcCall::accept(grpc::AsyncGenericService& service, EventLoop& loop, Resources& resources,
+                      const OnArrival& on_arrival) {
+  const auto call = std::make_shared<GrpcCall>(loop, resources);
+  // The end may be reported while the arrival is still being handled, so whichever is later does its work.
+  const std::shared_ptr<void> ending(call.get(), [call](void*) {
+    if (!call->request_id_.empty()) call->on_end();
+  });
+  auto* on_end = new EventLoop::Step([ending](bool /*is_ok*/) {});
+  auto* arrival = new EventLoop::Step([call, ending, on_end, &service, &on_arrival](bool has_arrived) {
+    // A call that never starts never ends.
+    if (!has_arrived) return delete on_end;
+    call->arrival_ = Clock::now();
+    call->request_id_ = request_id_of(call->context_);
+    call->context_.AddTrailingMetadata(kRequestIdKey, call->request_id_);
+    call->resources_.metrics.call_began();
+    on_arrival(call);
+    accept(service, call->loop_, call->resources_, on_arrival);
+  });
+  call->context_.AsyncNotifyWhenDone(on_end);
+  service.RequestCall(&call->context_, &call->stream_, loop.queue(), loop.queue(), arrival);
+}
+
+template <typename Function>
+void* GrpcCall::then(Function function) {
+  return new EventLoop::Step([self = shared_from_this(), function](bool is_ok) { function(is_ok); });
+}
+
+void GrpcCall::post(const std::function<void()>& function) {
+  const auto alarm = std::make_shared<grpc::Alarm>();
+  alarm->Set(loop_.queue(), gpr_now(GPR_CLOCK_MONOTONIC), then([alarm, function](bool) { function(); }));
+}
+
+void GrpcCall::enter(CallTable& table) {
+  const std::lock_guard lock(mutex_);
+  entry_.emplace(table, weak_from_this());
+}
+
+void GrpcCall::read(OnRead on_read) {
+  const std::lock_guard lock(mutex_);
+  if (status_) return post([on_read = std::move(on_read)] { on_read(nullptr); });
+  on_read_ = std::move(on_read);
+  stream_.Read(&incoming_, then([this](bool has_message) {
+    grpc::ByteBuffer message;
+    message.Swap(&incoming_);
+    std::unique_lock reading(mutex_);
+    const OnRead waiting = std::exchange(on_read_, nullptr);
+    if (has_message) earn_patience(message.Length());
+    if (entry_ && !status_) entry_->set_state(CallTable::State::kServed);
+    reading.unlock();
+    if (waiting) waiting(has_message ? &message : nullptr);
+  }));
+}
+
+void GrpcCall::write(const grpc::ByteBuffer& message, OnWritten on_written) {
+  const std::lock_guard lock(mutex_);
+  if (status_) return post([on_written = std::move(on_written)] { on_written(false); });
+  on_written_ = std::move(on_written);
+  is_writing_ = true;
+  stream_.Write(message, then([this, bytes = message.Length()](bool was_sent) {
+                  std::unique_lock writing(mutex_);
+                  const OnWritten waiting = std::exchange(on_written_, nullptr);
+                  is_writing_ = false;
+                  earn_patience(bytes);
+                  if (status_) send_status();
+                  writing.unlock();
+                  if (waiting) waiting(was_sent);
+                }));
+}
+
+void GrpcCall::finish(const std::exception_ptr& error) {
+  const std::lock_guard lock(mutex_);
+  if (status_) return;
+  set_status(error);
+  if (!is_writing_) send_status();
+}
+
+void GrpcCall::reply(const grpc::ByteBuffer& only_message) {
+  const std::lock_guard lock(mutex_);
+  if (status_) return;
+  set_status(nullptr);
+  // The budget no longer covers it, and the client may be slow to take it.
+  if (entry_ && only_message.Length() > 64 * kKiB) entry_->set_state(CallTable::State::kInTransit);
+  stream_.WriteAndFinish(only_message, {}, grpc::Status::OK, then([](bool /*is_ok*/) {}));
+}
+
+void GrpcCall::set_status(const std::exception_ptr& error) {
+  status_ = error ? wire::to_status(error, context_) : grpc::Status::OK;
+  patience_ = resources_.settings.idle_timeout;
+  // Before the client hears, so that its next call finds room.
+  if (entry_) entry_->set_state(CallTable::State::kOver);
+}
+
+void GrpcCall::send_status() {
+  stream_.Finish(status_.value_or(grpc::Status::CANCELLED), then([](bool /*is_ok*/) {}));
+}
+
+void GrpcCall::cut_off(const std::exception_ptr& error) {
+  std::unique_lock lock(mutex_);
+  if (status_) return;
+  set_status(error);
+  is_cut_off_ = true;
+  if (!is_writing_) send_status();
+  fail_operations(std::move(lock));
+}
+
+// gRPC does not end a write to a full socket, even when its call has ended.
+void GrpcCall::fail_operations(std::unique_lock<std::mutex> lock) {
+  const OnRead on_read = std::exchange(on_read_, nullptr);
+  const OnWritten on_written = std::exchange(on_written_, nullptr);
+  lock.unlock();
+  stop_.request_stop();
+  if (on_read) on_read(nullptr);
+  if (on_written) on_written(false);
+}
+
+void GrpcCall::on_end() {
+  std::unique_lock lock(mutex_);
+  if (!status_ || (context_.IsCancelled() && !is_cut_off_)) {
+    // The client's clock runs a little ahead of the deadline that it sent.
+    const bool is_late =
+        std::chrono::system_clock::now() + std::chrono::milliseconds(20) >= context_.deadline();
+    status_.emplace(is_late ? grpc::DEADLINE_EXCEEDED : grpc::CANCELLED, "");
+  }
+  const grpc::Status status = *status_;
+  entry_.reset();
+  demand_.set(0);
+  fail_operations(std::move(lock));
+  const Clock::duration time = Clock::now() - arrival_;
+  resources_.metrics.call_ended(method_, wire::name_of(status.error_code()), time);
+  log_call(context_, request_id_, method_, status, time);
+}
+
+void GrpcCall::earn_patience(uint64_t bytes) {
+  const std::chrono::duration<double> most = resources_.settings.idle_timeout;
+  patience_ = std::min(most, patience_ + most * static_cast<double>(bytes) / wire::kChunkBytes);
+}
+
+void GrpcCall::watch(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  const bool awaits_client = status_ || ((on_read_ || on_written_) && work_.use_count() == 1);
+  if (awaits_client) patience_ -= time;
+  if (patience_.count() >= 0) return;
+  // No status would get past a write that is stuck.
+  const bool is_stuck = status_ || is_writing_;
+  lock.unlock();
+  cut_off(std::make_exception_ptr(DeadlineExceeded(
+      "the client was too slow: this server waits ", resources_.settings.idle_timeout.count(),
+      " ms for each MiB that is sent or read; see its --idle-timeout")));
+  if (is_stuck) context_.TryCancel();
+}
+
+void GrpcCall::want_threads(int count) {
+  const std::lock_guard lock(mutex_);
+  if (!status_) demand_.set(count);
+}
+
+// The kernel closes a TCP connection that takes no data for the keepalive's timeout. A Unix socket stays.
+bool GrpcCall::may_borrow() const { return !context_.peer().starts_with("unix"); }
+
+}  // namespace sortwire::server

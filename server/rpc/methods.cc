@@ -1,0 +1,77 @@
+#include "server/rpc/methods.h"
+
+#include <algorithm>
+#include <array>
+
+#include "server/rpc/buffer_calls.h"
+#include "server/rpc/health.h"
+#include "server/rpc/job_call.h"
+#include "server/rpc/lease_call.h"
+#include "server/rpc/reflection.h"
+#include "server/rpc/stream_call.h"
+
+namespace sortwire::server {
+namespace {
+
+v1::GetServerInfoResponse describe(const Resources& resources) {
+  v1::GetServerInfoResponse info;
+  info.set_version(SORTWIRE_VERSION);
+  for (const DeviceStatus& status : resources.pool.statuses()) {
+    v1::DeviceInfo& device = *info.add_devices();
+    device.set_name(status.name);
+    device.set_description(status.description);
+    device.set_memory_bytes(status.memory_bytes);
+    device.set_memory_in_use_bytes(status.memory_in_use_bytes);
+    device.set_allocations(status.allocations);
+  }
+  const Admission& admission = resources.admission;
+  info.set_host_memory_bytes(admission.budget());
+  info.set_host_memory_in_use_bytes(admission.bytes_in_use());
+  info.set_max_job_bytes(admission.max_job_bytes());
+  info.set_max_message_bytes(wire::kMaxMessageBytes);
+  info.set_buffer_memory_bytes(admission.buffer_budget());
+  info.set_buffer_memory_in_use_bytes(admission.buffer_bytes_in_use());
+  info.set_shared_socket(resources.settings.shared_socket);
+  return info;
+}
+
+class InfoCall final : public Handler {
+ public:
+  using Handler::Handler;
+
+  void start() override {
+    read_request<v1::GetServerInfoRequest>(
+        [this](const auto& /*request*/) { call_->reply(wire::serialize(describe(resources_))); });
+  }
+};
+
+template <typename Type>
+void start(std::shared_ptr<Call> call, Resources& resources) {
+  std::make_shared<Type>(std::move(call), resources)->start();
+}
+
+constexpr auto kMethods = std::to_array<Method>({
+    {"/sortwire.v1.SortService/Sort", "Sort", 1, start<JobCall<v1::SortRequest, v1::SortResponse>>},
+    {"/sortwire.v1.SortService/Argsort", "Argsort", 1,
+     start<JobCall<v1::ArgsortRequest, v1::ArgsortResponse>>},
+    {"/sortwire.v1.SortService/TopK", "TopK", 1, start<JobCall<v1::TopKRequest, v1::TopKResponse>>},
+    {"/sortwire.v1.SortService/StreamSort", "StreamSort", 2, start<StreamCall>},
+    {"/sortwire.v1.SortService/OpenBuffer", "OpenBuffer", 0, start<LeaseCall>},
+    {"/sortwire.v1.SortService/WriteBuffer", "WriteBuffer", 2, start<WriteBufferCall>},
+    {"/sortwire.v1.SortService/ReadBuffer", "ReadBuffer", 2, start<ReadBufferCall>},
+    {"/sortwire.v1.SortService/GetServerInfo", "GetServerInfo", 1, start<InfoCall>},
+    {"/grpc.health.v1.Health/Check", "Check", 1, start<HealthCheckCall>},
+    {"/grpc.health.v1.Health/Watch", "Watch", 0, start<HealthWatchCall>},
+    {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "Reflection", 0, start<ReflectionCall>},
+    {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", "Reflection", 0,
+     start<ReflectionCall>},
+});
+
+}  // namespace
+
+const Method* find_method(std::string_view path) {
+  const auto* found = std::ranges::find(kMethods, path, &Method::path);
+  return found == kMethods.end() ? nullptr : found;
+}
+
+}  // namespace sortwire::server

@@ -1,0 +1,25 @@
+// Ties each method to its handler.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "server/rpc/call.h"
+
+namespace sortwire::server {
+
+struct Method {
+  std::string_view path;
+  // As the log and the metrics spell it.
+  const char* name;
+  // How many of the event loop's threads one call can keep busy.
+  int threads;
+  void (*start)(std::shared_ptr<Call>, Resources&);
+
+  bool is_health() const { return path.starts_with("/grpc.health."); }
+};
+
+// Null if there is none.
+const Method* find_method(std::string_view path);
+
+}  // namespace sortwire::server

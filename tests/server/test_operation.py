@@ -1,0 +1,136 @@
+"""Settings, limits, metrics, and restarts behind a proxy."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import sortwire
+from grpc import StatusCode
+from sortwire.v1 import buffers_pb2
+
+from tests.support.served import SERVICE, OpenCall, eventually, header, sort_of_zeros
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_every_setting_is_a_variable_and_is_in_the_docs(build):
+    def run(*flags, **variables):
+        command = [build / "bin/sortwire-server", *flags]
+        return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, timeout=60)
+
+    flags = re.findall(r"^  (--[a-z-]+) (?!Excludes)[A-Z]", run("--help").stdout, re.MULTILINE)
+    assert len(flags) > 20
+    for flag in flags:
+        assert f"`{flag} " in (ROOT / "docs/server.md").read_text()
+        variables = {"SORTWIRE_LISTEN": "127.0.0.1:0", "SORTWIRE_DEVICES": "cpu"}
+        done = run(**variables | {"SORTWIRE" + flag[1:].upper().replace("-", "_"): "unix:/no/such/place"})
+        assert done.returncode == 2, flag
+        assert flag in done.stderr or "unix:/no/such/place" in done.stderr
+
+
+def test_a_flag_wins_over_its_variable(serve):
+    variables = {"SORTWIRE_HOST_MEMORY": "64MiB", "SORTWIRE_BUFFER_MEMORY": "2MiB"}
+    metrics = serve("--buffer-memory", "3MiB", environment=variables).metrics()
+    assert metrics['memory_limit_bytes{pool="host"}'] == 64 << 20
+    assert metrics['memory_limit_bytes{pool="buffers"}'] == 3 << 20
+
+
+def test_each_limit_is_named_by_its_refusal(serve, connect):
+    server = serve("--max-job-memory", "1MiB", "--max-columns", 2, "--max-buffers", 1)
+    channel = connect(server.address)
+    three_columns = sort_of_zeros(1)
+    three_columns.keys.extend([three_columns.keys[0]] * 2)
+    opening = buffers_pb2.OpenBufferRequest(open=buffers_pb2.BufferSpec(size_bytes=1))
+    lease = OpenCall(channel, "OpenBuffer", opening)
+    lease.read()
+    for method, message, status, words in (
+        ("StreamSort", header(300_000), StatusCode.RESOURCE_EXHAUSTED, "--max-job-memory"),
+        ("Sort", three_columns, StatusCode.RESOURCE_EXHAUSTED, "--max-columns is 2"),
+        ("Sort", sort_of_zeros(5 << 20), StatusCode.RESOURCE_EXHAUSTED, "larger than max"),
+        ("OpenBuffer", opening, StatusCode.UNAVAILABLE, "the limits are 1 and"),
+    ):
+        call = OpenCall(channel, method, message)
+        assert call.status() == status
+        assert words in call.call.details()
+    assert lease.close().status() == StatusCode.OK
+
+
+def test_requests_that_are_still_arriving_are_limited_by_the_budget(serve, connect):
+    server = serve("--host-memory", "64MiB")
+    channel = connect(server.address)
+    unsent = [OpenCall(channel, "Sort") for _ in range(128)]
+    eventually(lambda: server.metrics()["calls_in_progress"] == 128)
+    assert OpenCall(channel, "Sort", sort_of_zeros(1)).status() == StatusCode.UNAVAILABLE
+    unsent[0].send(sort_of_zeros(1))
+    assert unsent[0].status() == OpenCall(channel, "Sort", sort_of_zeros(1)).status() == StatusCode.OK
+
+
+def test_metrics_count_what_was_done(serve, connect, device):
+    server = serve("--devices", device)
+    name, kernel = ("cpu", "cpu_sort") if device == "cpu" else ("cuda:0", "bitonic")
+    before = server.metrics()
+    with sortwire.Client(server.address) as client:
+        for _ in range(3):
+            client.sort(np.zeros((100, 8)))
+    assert OpenCall(connect(server.address), "TopK", b"").status() == StatusCode.INVALID_ARGUMENT
+    eventually(lambda: server.metrics()["calls_in_progress"] == 0)
+    allocations = f'scratch_allocations_total{{device="{name}"}}'
+    expected = {
+        'calls_total{method="Sort",status="OK"}': 3,
+        'calls_total{method="TopK",status="INVALID_ARGUMENT"}': 1,
+        'call_seconds_count{method="Sort"}': 3,
+        **{f'stage_seconds_count{{stage="{s}"}}': 3 for s in ("queue", "upload", "kernel", "download")},
+        f'keys_total{{kernel="{kernel}"}}': 2400,
+        f'queue_depth{{device="{name}"}}': 0,
+        allocations: before[allocations],
+    }
+    metrics = server.metrics()
+    assert {key: metrics.get(key) for key in expected} == expected
+    assert (metrics[allocations] > 0) == (device != "cpu")
+    assert metrics['stage_seconds_sum{stage="kernel"}'] > 0
+    documented = set(re.findall(r"sortwire_(\w+)", (ROOT / "docs/operations.md").read_text()))
+    served = {re.sub(r"(_bucket|_count|_sum)?({.*)?$", "", key) for key in metrics if "exposer" not in key}
+    assert served <= documented
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+def test_a_rolling_restart_behind_haproxy_loses_no_call(serve, connect, build):
+    def start(address):
+        server = serve("--listen", address, "--drain-delay", 2)
+        eventually(lambda: any('method="Sort"' in name for name in server.metrics()) or not callers)
+        return server
+
+    callers = []
+    addresses = {f"SORTWIRE_{name}": free_address() for name in ("PROXY", "FIRST", "SECOND")}
+    front, *backs = addresses.values()
+    servers = [start(address) for address in backs]
+    command = [shutil.which("haproxy") or "/usr/sbin/haproxy", "-db", "-f", ROOT / "docker/haproxy.cfg"]
+    proxy = subprocess.Popen(command, env=addresses)
+    try:
+        channel = connect(front)
+        sort = channel.unary_unary(SERVICE + "Sort", type(sort_of_zeros(9)).SerializeToString)
+        sort(sort_of_zeros(9), wait_for_ready=True, timeout=30)
+        load = [build / "bin/sortwire", "bench", "--server", front, "--duration", "9", "--shape"]
+        callers += [subprocess.Popen([*load, shape]) for shape in ("1000", "64x20000", "2000000")]
+        for old, address in zip(servers, backs, strict=True):
+            old.process.terminate()
+            # These have no retries to hide a refusal.
+            while old.process.poll() is None:
+                assert bytes(9) in sort(sort_of_zeros(9), timeout=30)
+                time.sleep(0.005)
+            assert old.process.returncode == 0
+            start(address)
+        assert [caller.wait(60) for caller in callers] == [0, 0, 0]
+    finally:
+        for process in (proxy, *callers):
+            process.kill()
+            process.wait()

@@ -1,0 +1,167 @@
+"""A running server as an operator sees it, and a stock client's calls to it."""
+
+import contextlib
+import os
+import queue
+import re
+import socket
+import subprocess
+import threading
+import time
+import urllib.request
+
+import grpc
+from sortwire.v1 import data_pb2, service_pb2
+
+# Row lengths that sortwire-faulty-server acts on.
+BREAKS_THE_DEVICE, FINDS_NO_MEMORY, WAITS_AT_THE_GATE = 66_601, 66_602, 66_603
+SERVICE = "/sortwire.v1.SortService/"
+SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return outcome
+
+
+class Served:
+    def __init__(self, program, *flags, environment=None):
+        defaults = {
+            "SORTWIRE_LISTEN": "127.0.0.1:0",
+            "SORTWIRE_HEALTH_LISTEN": "127.0.0.1:0",
+            "SORTWIRE_METRICS_LISTEN": "127.0.0.1:0",
+            "SORTWIRE_DEVICES": "cpu",
+            "SORTWIRE_DEVICE_MEMORY": "1GiB",
+        }
+        self.process = subprocess.Popen(
+            [program, *map(str, flags)],
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | defaults | (environment or {}),
+        )
+        self.log = []
+        self._reader = threading.Thread(target=lambda: any(map(self.log.append, self.process.stderr)))
+        self._reader.start()
+        eventually(lambda: self.find_in_log("answering probes") or not self._reader.is_alive(), 60)
+        assert self.process.poll() is None, self.log
+        self.address, self.probe_address, self.metrics_url = (
+            self.find_in_log(f'(?<={words} )[^"\\s]+')
+            for words in ("listening on", "answering probes on", "serving metrics at")
+        )
+
+    def find_in_log(self, pattern):
+        return next((found[0] for line in self.log if (found := re.search(pattern, line))), None)
+
+    def stop(self):
+        """Returns the exit status."""
+        self.process.terminate()
+        status = self.process.wait(60)
+        self._reader.join()
+        self.process.stderr.close()
+        return status
+
+    def metrics(self):
+        with urllib.request.urlopen(self.metrics_url, timeout=30) as page:
+            samples = [line.rpartition(" ") for line in page.read().decode().splitlines() if line[0] != "#"]
+        return {name.removeprefix("sortwire_"): float(value) for name, _, value in samples}
+
+    def memory_in_use(self):
+        return self.metrics()['memory_in_use_bytes{pool="host"}']
+
+    def health(self, service=""):
+        with grpc.insecure_channel(self.probe_address) as channel:
+            return check_health(channel, service)
+
+
+def check_health(channel, service=""):
+    request = b"\n%c%s" % (len(service), service.encode())
+    return channel.unary_unary("/grpc.health.v1.Health/Check")(request, timeout=30)
+
+
+class OpenCall:
+    """Any method, as a stream that sends what it is told to and reads when it is told to."""
+
+    def __init__(self, channel, method, *messages, **options):
+        self._outbox = queue.SimpleQueue()
+        path = method if method.startswith("/") else SERVICE + method
+        self.call = channel.stream_stream(path)(iter(self._outbox.get, None), **options)
+        self.call.add_callback(self.close)
+        self.send(*messages)
+
+    def send(self, *messages):
+        for message in messages:
+            self._outbox.put(message if isinstance(message, bytes) else message.SerializeToString())
+
+    def close(self):
+        self._outbox.put(None)
+        return self
+
+    def read(self):
+        return next(self.call)
+
+    def status(self):
+        """Reads to the end."""
+        with contextlib.suppress(grpc.RpcError):
+            for _ in self.call:
+                pass
+        return self.call.code()
+
+
+def sort_of_zeros(length):
+    keys = data_pb2.KeyColumn(type=data_pb2.KEY_TYPE_U8, data=data_pb2.Array(raw=bytes(length)))
+    return service_pb2.SortRequest(keys=[keys])
+
+
+def header(length, rows=1):
+    keys = data_pb2.KeyColumn(type=data_pb2.KEY_TYPE_U8, data=data_pb2.Array(streamed_bytes=rows * length))
+    return service_pb2.StreamSortRequest(sort=service_pb2.SortRequest(keys=[keys], row_length=length))
+
+
+def chunk(length):
+    return service_pb2.StreamSortRequest(
+        chunk=data_pb2.Chunk(array=data_pb2.ARRAY_KIND_KEYS, data=bytes(length))
+    )
+
+
+class Relay:
+    """Carries one connection, until it is frozen or cut. It listens on the server's kind of socket."""
+
+    def __init__(self, address):
+        if address.startswith("unix:"):
+            self._far = socket.socket(socket.AF_UNIX)
+            self._far.connect(address[5:])
+            self._listener = socket.create_server(address[5:] + "-relay", family=socket.AF_UNIX)
+            self.address = address + "-relay"
+        else:
+            self._far = socket.create_connection(tuple(address.split(":")))
+            self._listener = socket.create_server(("127.0.0.1", 0))
+            self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self._is_frozen = False
+        self._sockets = [self._far]
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def _serve(self):
+        with self._listener:
+            near = self._listener.accept()[0]
+        self._sockets.append(near)
+        threading.Thread(target=self._carry, args=(near, self._far), daemon=True).start()
+        self._carry(self._far, near)
+
+    def _carry(self, source, target):
+        with contextlib.suppress(OSError):
+            while (data := source.recv(1 << 16)) and not self._is_frozen:
+                target.sendall(data)
+        if not self._is_frozen:
+            self.cut()
+
+    def freeze(self):
+        self._is_frozen = True
+
+    def cut(self):
+        for end in self._sockets:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+            end.close()
