@@ -2,6 +2,7 @@
 // once, so no job ever waits for memory while holding some.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -52,6 +53,8 @@ class Admission {
   uint64_t buffer_budget() const { return buffer_budget_; }
   uint64_t bytes_in_use() const;
   uint64_t buffer_bytes_in_use() const;
+  // Of all the reservations ever made.
+  uint64_t admitted_count() const { return admitted_count_; }
 
  private:
   struct Tally {
@@ -78,6 +81,7 @@ class Admission {
   Tally small_jobs_;
   Tally large_jobs_;
   Tally buffers_;
+  std::atomic<uint64_t> admitted_count_ = 0;
   bool is_draining_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "server/program.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -27,8 +28,6 @@ using namespace std::chrono_literals;
 constexpr int kExitTrouble = 2;
 constexpr int kExitDeviceFault = 3;
 
-enum class StopCause : uint8_t { kSignal, kParentGone, kDeviceFault };
-
 // Must come before any thread starts, so that all inherit the mask. The signals make the descriptor readable.
 Descriptor catch_stop_signals() {
   sigset_t signals;
@@ -39,16 +38,19 @@ Descriptor catch_stop_signals() {
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-StopCause wait_for_stop(const Descriptor& signals, const Pool& pool, bool is_private) {
+// Returns whether a signal came, as against a device fault or the end of a private server's parent.
+bool wait_for_stop(const Descriptor& signals, const Resources& resources) {
   const Descriptor fault(check_system(eventfd(0, EFD_CLOEXEC), "cannot make an event"));
-  const std::stop_callback on_fault(pool.fault(), [&] { eventfd_write(fault.get(), 1); });
+  const std::stop_callback on_fault(resources.pool.fault(), [&] { eventfd_write(fault.get(), 1); });
   // With no events asked for, poll still reports that a pipe's other end has closed.
-  std::array<pollfd, 3> watched = {
-      {{fault.get(), POLLIN, 0}, {is_private ? STDIN_FILENO : -1, 0, 0}, {signals.get(), POLLIN, 0}}};
-  while (poll(watched.data(), watched.size(), -1) <= 0) {
+  const int lifeline = resources.settings.is_private ? STDIN_FILENO : -1;
+  std::array<pollfd, 3> watched = {{{fault.get(), POLLIN, 0}, {lifeline, 0, 0}, {signals.get(), POLLIN, 0}}};
+  // glibc keeps what each thread has freed. That is worth having only while jobs keep coming.
+  for (uint64_t admitted = 0, trimmed = 0; poll(watched.data(), watched.size(), 1000) <= 0;) {
+    const uint64_t before = std::exchange(admitted, resources.admission.admitted_count());
+    if (admitted == before && std::exchange(trimmed, admitted) != admitted) malloc_trim(0);
   }
-  if (watched[0].revents != 0) return StopCause::kDeviceFault;
-  return watched[1].revents != 0 ? StopCause::kParentGone : StopCause::kSignal;
+  return watched[0].revents == 0 && watched[1].revents == 0;
 }
 
 // Each connection and each unused ticket takes a descriptor, and the usual soft limit is 1024.
@@ -108,7 +110,7 @@ int serve(Settings settings, decltype(&open_devices) open) {
   std::optional<Server> server(std::in_place, resources, security);
   if (settings.is_private) std::cout << settings.addresses[0] << '\n' << std::flush;
 
-  if (wait_for_stop(signals, pool, settings.is_private) == StopCause::kSignal) {
+  if (wait_for_stop(signals, resources)) {
     spdlog::info("shutting down");
     server->drain();
   }

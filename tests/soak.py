@@ -116,7 +116,7 @@ def soak(seconds="600", devices="cpu"):
             at_start, at_rest = mebibytes(server, "VmRSS"), []
             for _ in range(ROUNDS):
                 kills = run_round(server, float(seconds) / ROUNDS)
-                time.sleep(2)
+                time.sleep(3)
                 at_rest.append(mebibytes(server, "VmRSS"))
                 files = len(list(Path(f"/proc/{server.process.pid}/fd").iterdir()))
                 print(f"{kills} kills; at rest {at_rest[-1]} MiB and {files} descriptors", flush=True)
