@@ -53,6 +53,8 @@ if(SORTWIRE_HAS_CUDA)
   # Debian 12's CMake does not know that nvcc has C++20.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  # It also trips over this library, which CUDA no longer has.
+  add_library(CUDA::nvToolsExt INTERFACE IMPORTED)
   find_package(CUDAToolkit REQUIRED)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--compress-mode=size>")
   message(NOTICE "sortwire: building for the CPU and for CUDA architecture ${CMAKE_CUDA_ARCHITECTURES}")
