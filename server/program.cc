@@ -16,6 +16,7 @@
 
 #include "server/buffers/ticket_office.h"
 #include "server/log.h"
+#include "server/memory_limit.h"
 #include "server/rpc/health.h"
 #include "server/rpc/server.h"
 #include "server/unix_socket.h"
@@ -32,7 +33,8 @@ constexpr int kExitDeviceFault = 3;
 Descriptor catch_stop_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // Unless under nohup.
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
@@ -76,7 +78,12 @@ void log_resources(const Pool& pool, const Admission& admission) {
     spdlog::info("using {}: {}{}", device.name, device.description,
                  device.memory_bytes == 0 ? "" : ", " + format_bytes(device.memory_bytes) + " held");
   }
-  spdlog::info("jobs may hold {} of host memory", format_bytes(admission.budget()));
+  spdlog::info("jobs may hold {} of host memory: one job {}, and buffers {}",
+               format_bytes(admission.budget()), format_bytes(admission.max_job_bytes()),
+               format_bytes(admission.buffer_budget()));
+  if (admission.budget() > memory_limit())
+    spdlog::warn("--host-memory is more than the {} that this process can have",
+                 format_bytes(memory_limit()));
 }
 
 int serve(Settings settings, decltype(&open_devices) open) {

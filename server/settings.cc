@@ -55,6 +55,12 @@ void add_limit_flags(CLI::App& app, Settings& settings) {
   size("--device-memory", settings.device_memory, "To hold on each GPU (default half of what is free)");
   count("--max-columns", settings.max_columns, 16'384, "Key and value columns in one job");
   count("--max-calls", settings.max_calls, 1'000'000, "Calls and streams in progress");
+  app.add_option("--max-in-transit", settings.max_in_transit,
+                 "Requests still arriving and replies still leaving (default 64 for each GiB of "
+                 "--host-memory, or 256)")
+      ->check(CLI::Range(1, 1'000'000).description(""))
+      ->type_name("N")
+      ->group("Limits");
   count("--max-buffers", settings.max_buffers, 100'000, "Open buffers");
 }
 
@@ -70,9 +76,11 @@ void add_time_flags(CLI::App& app, Settings& settings) {
         ->group("Times");
   };
   seconds("--idle-timeout", settings.idle_timeout, 0.1,
-          "Cut off a call whose client takes this long to move 1 MiB, or the rest of its data");
+          "Cut off a call whose client takes this long over a message, or over 1 MiB of small ones");
   seconds("--lease-timeout", settings.lease_timeout, 0.1,
           "Close a buffer whose client has been silent for this long");
+  seconds("--max-connection-age", settings.max_connection_age, 0,
+          "If not 0, have clients connect anew this often, and so find new replicas");
   seconds("--drain-delay", settings.drain_delay, 0,
           "After SIGTERM, take new jobs for this long while no longer ready");
   seconds("--grace-period", settings.grace_period, 0, "Then give the jobs in progress this long");

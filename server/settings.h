@@ -24,10 +24,12 @@ struct Settings {
   uint64_t max_job_memory = UINT64_MAX;
   uint64_t max_columns = 4096;
   uint64_t max_calls = 4096;
+  std::optional<uint64_t> max_in_transit;
   uint64_t max_buffers = 1024;
 
   Duration idle_timeout = std::chrono::seconds(60);
   Duration lease_timeout = std::chrono::seconds(30);
+  Duration max_connection_age{0};
   Duration drain_delay{0};
   Duration grace_period = std::chrono::seconds(25);
   std::chrono::microseconds busy_poll{0};

@@ -27,7 +27,8 @@ std::shared_ptr<grpc::Channel> Access::open_channel(const std::string& address) 
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   // gRPC's own retries would keep a copy of what has been sent.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // A name may stand for several servers.
+  // A name may stand for several servers, which come and go.
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 500);
   if (address.starts_with("dns:")) arguments.SetLoadBalancingPolicyName("round_robin");
   for (const auto& [name, value] : wire::kChannelArguments) arguments.SetInt(name, value);
   if (!tls_ || !wire::takes_tls(address))

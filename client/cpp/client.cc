@@ -1,6 +1,7 @@
 #include "client/cpp/client.h"
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 
 #include "client/cpp/checked_job.h"
@@ -41,6 +42,14 @@ std::vector<Slab> cut_into_parts(const Job& job, size_t connections) {
   return cut_into_slabs(job, [&](const JobShape& part) { return array_bytes(part) <= target; });
 }
 
+// Jobs of one kind take much the same path through a server.
+std::string kind_of(const JobShape& shape) {
+  std::string kind = concat(std::bit_width(shape.rows.length), ' ', std::bit_width(shape.result_length()),
+                            ' ', shape.result_width(), shape.rows.is_ragged ? " ragged" : "");
+  for (size_t i = 0; i < shape.column_count(); ++i) kind += concat(' ', shape.width(i));
+  return kind;
+}
+
 }  // namespace
 
 struct Client::State {
@@ -70,7 +79,8 @@ Result Client::run(const Request& request, const Destinations& into) const {
     const std::lock_guard lock(mutex);
     checked.result.report.add(std::move(report));
   };
-  state_->fleet.run(parts.size(), run_part, residents.empty() ? nullptr : residents[0].home);
+  state_->fleet.run(parts.size(), run_part, residents.empty() ? nullptr : residents[0].home,
+                    parts.size() > 1 ? kind_of(job.shape) : "");
   for (const auto& entry : residents) entry.resident->check_intact();
   return std::move(checked.result);
 }

@@ -28,7 +28,8 @@ std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
 // its part back and stops, so a busy server gets fewer at once and a dead one none.
 class Backlog {
  public:
-  Backlog(size_t count, std::chrono::system_clock::time_point deadline) : parts_(count), scope_{deadline} {
+  Backlog(size_t count, std::chrono::system_clock::time_point deadline, bool needs_scout)
+      : parts_(count), scope_{deadline}, needs_scout_(needs_scout) {
     std::iota(parts_.rbegin(), parts_.rend(), 0);
     if (count > 1) scope_.stop = (stop_ = std::stop_source()).get_token();
   }
@@ -48,6 +49,7 @@ class Backlog {
       try {
         task(part, endpoint, Route(endpoint.bulk(), width, scope_));
         lock.lock();
+        if (std::exchange(needs_scout_, false)) return;
       } catch (const Unavailable& error) {
         return put_back(error);
       } catch (const Cancelled& error) {
@@ -74,7 +76,7 @@ class Backlog {
   // This call may be what broke a device. So it gets one more chance, with one part on one server at a time.
   size_t begin_round(size_t workers) {
     is_last_chance_ = has_met_fault_;
-    return is_last_chance_ ? 1 : workers;
+    return is_last_chance_ || needs_scout_ ? 1 : workers;
   }
   [[noreturn]] void give_up() const {
     if (has_met_fault_) throw DeviceFault("a server's device failed during this call, and now ", refusal_);
@@ -86,6 +88,7 @@ class Backlog {
   std::vector<size_t> parts_;
   std::stop_source stop_{std::nostopstate};
   Scope scope_;
+  bool needs_scout_;
   std::exception_ptr error_;
   std::string refusal_;
   bool has_met_fault_ = false;
@@ -120,11 +123,23 @@ std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
   return chosen;
 }
 
-void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred) {
+bool Fleet::is_proven(const std::string& kind) {
+  const std::lock_guard lock(mutex_);
+  return proven_kinds_.contains(kind);
+}
+
+void Fleet::note_proven(const std::string& kind) {
+  const std::lock_guard lock(mutex_);
+  if (proven_kinds_.size() == 1000) proven_kinds_.clear();
+  proven_kinds_.insert(kind);
+}
+
+void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred, const std::string& kind) {
   using Clock = std::chrono::system_clock;
   const Clock::time_point deadline =
       options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
-  Backlog backlog(part_count, deadline);
+  const bool needs_scout = part_count > 1 && !is_proven(kind);
+  Backlog backlog(part_count, deadline, needs_scout);
   std::chrono::milliseconds wait = kFirstWait;
   size_t most_workers = SIZE_MAX;
   for (size_t fruitless_rounds = 0; const size_t parts_left = backlog.size();) {
@@ -147,6 +162,7 @@ void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred) {
     std::this_thread::sleep_for(with_jitter(wait));
     wait = std::min(2 * wait, kLongestWait);
   }
+  if (needs_scout) note_proven(kind);
 }
 
 }  // namespace sortwire::client

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,14 +25,20 @@ class Fleet {
 
   // Does the task for each part, several at once. A part whose server is unavailable goes to another, or
   // waits. `preferred` gets the first part, unless it has just failed.
-  void run(size_t part_count, const Task& task, Endpoint* preferred = nullptr);
+  // If this client has not yet seen a job of the same `kind` succeed, one part goes first, alone: should it
+  // break a device, it then does not break them all.
+  void run(size_t part_count, const Task& task, Endpoint* preferred = nullptr, const std::string& kind = {});
 
  private:
   std::vector<Endpoint*> choose_endpoints(Endpoint* preferred);
+  bool is_proven(const std::string& kind);
+  void note_proven(const std::string& kind);
 
   const ClientOptions options_;
   std::deque<Endpoint> endpoints_;
   std::atomic<size_t> turn_ = 0;
+  std::mutex mutex_;
+  std::set<std::string> proven_kinds_;
 };
 
 }  // namespace sortwire::client

@@ -37,6 +37,7 @@ spec:
             # Under auto, a driver that is too old would leave the server running on the CPU.
             - --devices=0
             - --drain-delay=5
+            - --max-connection-age=300
             - --log-format=json
             - --tls-cert=/etc/sortwire/tls.crt
             - --tls-key=/etc/sortwire/tls.key

@@ -47,6 +47,7 @@ void GrpcCall::post(const std::function<void()>& function) {
 }
 
 void GrpcCall::enter(CallTable& table) {
+  table.make_room();
   const std::lock_guard lock(mutex_);
   entry_.emplace(table, weak_from_this());
 }
@@ -95,7 +96,7 @@ void GrpcCall::reply(const grpc::ByteBuffer& only_message) {
   if (status_) return;
   set_status(nullptr);
   // The budget no longer covers it, and the client may be slow to take it.
-  if (entry_ && only_message.Length() > 64 * kKiB) entry_->set_state(CallTable::State::kInTransit);
+  if (entry_ && only_message.Length() > 64 * kKiB) entry_->set_state(CallTable::State::kReplying);
   stream_.WriteAndFinish(only_message, {}, grpc::Status::OK, then([](bool /*is_ok*/) {}));
 }
 
@@ -161,7 +162,7 @@ void GrpcCall::watch(std::chrono::milliseconds time) {
   lock.unlock();
   cut_off(std::make_exception_ptr(DeadlineExceeded(
       "the client was too slow: this server waits ", resources_.settings.idle_timeout.count(),
-      " ms for each MiB that is sent or read; see its --idle-timeout")));
+      " ms for a message, or for 1 MiB of small ones; see its --idle-timeout")));
   if (is_stuck) context_.TryCancel();
 }
 

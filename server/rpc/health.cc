@@ -56,6 +56,11 @@ void HealthWatchCall::start() {
       });
     }
     update();
+    // gRPC would hold whatever else came, for as long as the watch lasts.
+    call_->read(then([this](grpc::ByteBuffer* more) {
+      if (more != nullptr)
+        call_->finish(std::make_exception_ptr(InvalidArgument("a watch takes one request")));
+    }));
   });
 }
 

@@ -15,8 +15,8 @@ namespace {
 bool is_local(std::string_view address) {
   const std::string_view host = address.substr(0, address.rfind(':'));
   const bool is_number = host.find_first_not_of("0123456789.") == std::string_view::npos;
-  return address.starts_with("unix") || host == "localhost" || host == "[::1]" ||
-         (is_number && host.starts_with("127."));
+  return address.starts_with("unix:") || address.starts_with("unix-abstract:") || host == "localhost" ||
+         host == "[::1]" || (is_number && host.starts_with("127."));
 }
 
 // Its time does not depend on how much of the guess is right.

@@ -17,23 +17,29 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// A job whose result is in a buffer is not over until its client has read it.
-void await_last_reads(Resources& resources, Clock::time_point end) {
+// A job is not over until its client has the result, which may be in a reply or in a buffer.
+void await_last_results(CallTable& calls, Resources& resources, Clock::time_point end) {
+  const auto may_be_read = [&] {
+    return resources.admission.buffer_bytes_in_use() > 0 && Clock::now() < resources.last_read.load() + 1s;
+  };
   resources.last_read = Clock::now();
-  while (resources.admission.buffer_bytes_in_use() > 0 &&
-         Clock::now() < std::min(end, resources.last_read.load() + 1s))
+  do {
     std::this_thread::sleep_for(10ms);
+  } while (Clock::now() < end && (calls.has_replies_to_send() || may_be_read()));
 }
 
 void configure(grpc::ServerBuilder& builder, const Settings& settings) {
   // Otherwise a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   for (const auto& [name, value] : wire::kChannelArguments) {
-    // This is also how long the kernel waits for a frozen client to take data.
+    // This is also how long the kernel waits for a frozen client to take data. A short one drops healthy
+    // clients.
     const bool is_patience = std::string_view(name) == GRPC_ARG_KEEPALIVE_TIMEOUT_MS;
     builder.AddChannelArgument(
-        name, is_patience ? std::min(value, static_cast<int>(settings.idle_timeout.count())) : value);
+        name, is_patience ? std::max(10'000, static_cast<int>(settings.idle_timeout.count())) : value);
   }
+  if (const auto age = static_cast<int>(settings.max_connection_age.count()); age > 0)
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, age);
 }
 
 }  // namespace
@@ -92,9 +98,9 @@ class Server::Listener {
 Server::Server(Resources& resources, const Security& security)
     : resources_(resources),
       security_(security),
-      calls_(resources.settings),
-      health_calls_(resources.settings),
-      probes_(resources.settings) {
+      calls_(resources.settings, CallTable::WhenFull::kRefuse),
+      health_calls_(resources.settings, CallTable::WhenFull::kEndTheOldest),
+      probes_(resources.settings, CallTable::WhenFull::kEndTheOldest) {
   wire::keep_grpc_running();
   wire::turn_off_lock_checks();
   for_clients_ = std::make_unique<Listener>(*this, Audience::kClients);
@@ -131,7 +137,7 @@ void Server::drain() {
   const Clock::time_point end = Clock::now() + settings.grace_period;
   if (!resources_.admission.drain(settings.grace_period, fault))
     spdlog::warn("jobs are still in progress at the end of the grace period");
-  await_last_reads(resources_, end);
+  await_last_results(calls_, resources_, end);
 }
 
 void Server::cut_off_calls() {

@@ -27,7 +27,7 @@ class Server {
 
   Resources& resources_;
   const Security& security_;
-  // Apart, so that callers with no token cannot crowd out others, nor anyone a probe.
+  // Apart, so that callers with no token cannot crowd out others.
   CallTable calls_;
   CallTable health_calls_;
   CallTable probes_;

@@ -43,17 +43,22 @@ def test_a_sticky_error_ends_every_call_and_then_the_process(serve, connect, dev
 
 @pytest.mark.parametrize("client", ["python", "cli"])
 @pytest.mark.parametrize("shares", [False, True])
-def test_one_request_takes_down_two_replicas_at_most(serve, cli, tmp_path_factory, client, shares):
+@pytest.mark.parametrize("rows", [1, 64])
+def test_one_request_takes_down_two_replicas_at_most(
+    serve, cli, tmp_path, tmp_path_factory, client, shares, rows
+):
     def flags():
         return ["--shared-socket", tmp_path_factory.mktemp("s") / "shared"] if shares else []
 
     servers = [serve(*flags(), faulty=True) for _ in range(4)]
     addresses = ",".join(server.address for server in servers)
+    keys = np.zeros((rows, BREAKS_THE_DEVICE), "f4")
+    np.save(tmp_path / "keys.npy", keys)
     if client == "python":
         with sortwire.Client(addresses) as python, pytest.raises(sortwire.DeviceFaultError):
-            python.argsort(np.zeros(BREAKS_THE_DEVICE))
+            python.argsort(keys)
     else:
-        done = cli("sort", "--server", addresses, stdin=b"1\n" * BREAKS_THE_DEVICE, status=2)
+        done = cli("argsort", "keys.npy", "--server", addresses, status=2)
         assert b"has failed" in done.stderr
     assert sorted(server.health() for server in servers if server.process.poll() is None).count(SERVING) == 2
     assert cli("sort", "--server", addresses, stdin=b"2\n1\n").stdout == b"1\n2\n"

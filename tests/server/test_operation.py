@@ -13,7 +13,7 @@ import sortwire
 from grpc import StatusCode
 from sortwire.v1 import buffers_pb2
 
-from tests.support.served import SERVICE, OpenCall, eventually, header, sort_of_zeros
+from tests.support.served import SERVICE, SERVING, OpenCall, chunk, eventually, header, sort_of_zeros
 
 ROOT = Path(__file__).parents[2]
 
@@ -60,11 +60,42 @@ def test_each_limit_is_named_by_its_refusal(serve, connect):
     assert lease.close().status() == StatusCode.OK
 
 
-def test_requests_that_are_still_arriving_are_limited_by_the_budget(serve, connect):
-    server = serve("--host-memory", "64MiB")
+def test_stalled_health_calls_do_not_fail_a_probe(serve, connect):
+    server = serve("--max-calls", 100)
+    channel = connect(server.probe_address)
+    watches = [OpenCall(channel, "/grpc.health.v1.Health/Watch", b"").close() for _ in range(100)]
+    stalled = [OpenCall(channel, "/grpc.health.v1.Health/Check") for _ in range(100)]
+    assert watches[0].status() == stalled[0].status() == StatusCode.UNAVAILABLE
+    assert server.health("liveness") == SERVING
+    assert OpenCall(channel, "/grpc.health.v1.Health/Watch", b"", b"").status() == StatusCode.INVALID_ARGUMENT
+
+
+def test_a_call_outlives_its_connections_age(serve, connect):
+    server = serve("--max-connection-age", 0.2, "--log-level", "debug")
     channel = connect(server.address)
-    unsent = [OpenCall(channel, "Sort") for _ in range(128)]
-    eventually(lambda: server.metrics()["calls_in_progress"] == 128)
+    old = OpenCall(channel, "StreamSort", header(4))
+    time.sleep(2)
+    old.send(chunk(4))
+    assert OpenCall(channel, "Sort", sort_of_zeros(1)).status() == old.close().status() == StatusCode.OK
+    server.stop()
+    assert len(set(re.findall(r"peer=\S+", "".join(server.log)))) == 2
+
+
+def test_shutdown_waits_for_a_reply_that_is_still_leaving(serve, connect):
+    server = serve()
+    slow = OpenCall(connect(server.address), "Sort", sort_of_zeros(3 << 20)).close()
+    eventually(lambda: 'stage_seconds_count{stage="kernel"}' in server.metrics())
+    server.process.terminate()
+    time.sleep(1.5)
+    assert slow.status() == StatusCode.OK
+    assert server.stop() == 0
+
+
+def test_requests_that_are_still_arriving_are_limited(serve, connect):
+    server = serve("--max-in-transit", 8)
+    channel = connect(server.address)
+    unsent = [OpenCall(channel, "Sort") for _ in range(8)]
+    eventually(lambda: server.metrics()["calls_in_progress"] == 8)
     assert OpenCall(channel, "Sort", sort_of_zeros(1)).status() == StatusCode.UNAVAILABLE
     unsent[0].send(sort_of_zeros(1))
     assert unsent[0].status() == OpenCall(channel, "Sort", sort_of_zeros(1)).status() == StatusCode.OK

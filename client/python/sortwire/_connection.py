@@ -63,9 +63,12 @@ class Access:
 
     def open_channel(self, address: str) -> grpc.Channel:
         options: list[tuple[str, int | str]] = [*_OPTIONS]
-        # A name may stand for several servers.
+        # A name may stand for several servers, which come and go.
         if address.startswith("dns:"):
-            options.append(("grpc.lb_policy_name", "round_robin"))
+            options += [
+                ("grpc.lb_policy_name", "round_robin"),
+                ("grpc.dns_min_time_between_resolutions_ms", 500),
+            ]
         if not self._uses_tls or address.startswith("unix:"):
             return grpc.insecure_channel(address, options)
         if self._server_name:
@@ -135,6 +138,8 @@ class Connection:
         if scope.cancellation and scope.cancellation.is_cancelled:
             return _errors.CancelledError()
         # The server's clock may be the first to pass the deadline, and it then cancels the call.
+        if "--idle-timeout" in (details or ""):
+            return _errors.DeadlineExceededError(details)
         if code == grpc.StatusCode.DEADLINE_EXCEEDED or scope.time_left() == 0:
             return deadline_exceeded(self._address)
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED:

@@ -4,7 +4,7 @@ import collections
 import itertools
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import TypeAlias, TypeVar
 
 from sortwire._connection import Access, Route
@@ -28,6 +28,7 @@ class Fleet:
         self.endpoints = [Endpoint(address, access, connections) for address in addresses]
         self._connections = connections
         self._max_attempts = max_attempts
+        self._proven_kinds: set[Hashable] = {None}
         self._turns = itertools.count()
 
     @property
@@ -39,13 +40,21 @@ class Fleet:
         self.run([lambda *where: results.append(task(*where))], scope, preferred)
         return results[0]
 
-    def run(self, tasks: Iterable[Task[None]], scope: Scope, preferred: Endpoint | None = None) -> None:
-        backlog = _Backlog(tasks)
+    def run(
+        self,
+        tasks: Iterable[Task[None]],
+        scope: Scope,
+        preferred: Endpoint | None = None,
+        kind: Hashable = None,
+    ) -> None:
+        """Of a `kind` of job that has not yet succeeded, one part goes first, alone, lest all break a device."""
+        backlog = _Backlog(tasks, needs_scout=kind not in self._proven_kinds)
         wait, fruitless_rounds, most_workers = _FIRST_WAIT, 0, self.connection_count
         while left := len(backlog.tasks):
             chosen = self._choose_endpoints(preferred)
             # This call may be what broke a device. So it gets one more chance, on one server at a time.
-            workers = 1 if backlog.fault else min(left, len(chosen) * self._connections, most_workers)
+            is_wary = backlog.fault or backlog.needs_scout
+            workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
             backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), scope)
             if len(backlog.tasks) < left:
                 wait, fruitless_rounds = _FIRST_WAIT, 0
@@ -65,6 +74,9 @@ class Fleet:
             # Clients that were refused together should not return together.
             scope.sleep(wait * _jitter.uniform(0.75, 1.25))
             wait = min(2 * wait, _LONGEST_WAIT)
+        if len(self._proven_kinds) > 1000:
+            self._proven_kinds = {None}
+        self._proven_kinds.add(kind)
 
     def _choose_endpoints(self, preferred: Endpoint | None) -> list[Endpoint]:
         """Those that have not failed of late, in turn; or else the one that failed longest ago."""
@@ -79,8 +91,9 @@ class Fleet:
 class _Backlog:
     """A refused worker puts its task back and stops, so a busy server gets fewer and a dead one none."""
 
-    def __init__(self, tasks: Iterable[Task[None]]) -> None:
+    def __init__(self, tasks: Iterable[Task[None]], *, needs_scout: bool) -> None:
         self.tasks = collections.deque(tasks)
+        self.needs_scout = needs_scout
         self.refusal = ""
         self.fault: DeviceFaultError | None = None
         self._is_last_chance = False
@@ -108,4 +121,7 @@ class _Backlog:
                     self.fault = error
                 self.refusal = f"the server at {endpoint.address} is not available ({error})"
                 self.tasks.appendleft(task)
+                return
+            if self.needs_scout:
+                self.needs_scout = False
                 return

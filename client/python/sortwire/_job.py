@@ -53,6 +53,14 @@ class Job:
     # Flat, of int64 or uint32.
     indices: Array | None = None
 
+    def kind(self) -> tuple[object, ...]:
+        """Jobs of one kind take much the same path through a server."""
+        return (
+            *((rows.length.bit_length(), rows.offsets is None) for rows in (self.rows, self.result_rows)),
+            *((column.width, column.result is None) for column in self.columns),
+            self.indices is None,
+        )
+
     def cut(self, connection_count: int) -> list["Job"]:
         """A part for each connection, of a size that repays a call and that any server has room for."""
         if self.rows.count == 1:

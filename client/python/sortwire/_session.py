@@ -40,7 +40,9 @@ class Session:
         # A job whose data is on a server goes there whole.
         parts = [job] if residents else job.cut(self._fleet.connection_count)
         tasks = [functools.partial(deliver, part, self._residents) for part in parts]
-        self._fleet.run(tasks, scope, residents[0].home if residents else None)
+        self._fleet.run(
+            tasks, scope, residents[0].home if residents else None, job.kind() if parts[1:] else None
+        )
         for resident in residents:
             resident.check_intact()
 
