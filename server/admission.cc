@@ -12,9 +12,9 @@ Admission::Admission(uint64_t budget, uint64_t buffer_budget, uint64_t max_job_b
       max_job_bytes_(std::min(max_job_bytes, large_job_budget())),
       max_buffers_(max_buffers) {}
 
-Admission::Reservation Admission::reserve(uint64_t bytes, uint64_t bytes_in_buffers) {
+Admission::Reservation Admission::reserve(uint64_t bytes, uint64_t bytes_held) {
   const bool is_small = bytes <= std::min(4 * kMiB, budget_ - large_job_budget());
-  if (const uint64_t all = checked_add(bytes, bytes_in_buffers);
+  if (const uint64_t all = checked_add(bytes, bytes_held);
       all > max_job_bytes_ && (!is_small || bytes > max_job_bytes_)) {
     throw TooLarge("the job needs ", format_bytes(all),
                    " for its input, result and scratch, and this server allows ",

@@ -25,6 +25,8 @@ class Admission {
       if (owner_ != nullptr) owner_->release(bytes_, use_);
     }
 
+    uint64_t bytes() const { return bytes_; }
+
    private:
     friend class Admission;
     Reservation(Admission& owner, uint64_t bytes, Use use) : owner_(&owner), bytes_(bytes), use_(use) {}
@@ -39,9 +41,9 @@ class Admission {
                      uint64_t max_buffers = UINT64_MAX);
 
   // These throw TooLarge if the bytes can never fit, and Unavailable if they do not fit now.
-  // `bytes_in_buffers` is the size of the buffers that the job uses, and that it so cannot wait to see
-  // closed.
-  Reservation reserve(uint64_t bytes, uint64_t bytes_in_buffers = 0);
+  // `bytes_held` is what the job has already, the buffers that it uses included, and so cannot wait to see
+  // freed.
+  Reservation reserve(uint64_t bytes, uint64_t bytes_held = 0);
   Reservation reserve_buffer(uint64_t bytes);
 
   // Refuses new jobs and buffers from now on. Returns whether the jobs in progress ended within the grace

@@ -37,16 +37,22 @@ uint64_t working_bytes(const Plan& plan) {
   return checked_add(bookkeeping + copy, cpu::scratch_bytes(shape));
 }
 
+// Of the whole buffers.
+uint64_t bytes_in(const JobBuffers& buffers) {
+  std::set<const Buffer*> seen;
+  uint64_t bytes = 0;
+  buffers.for_each([&](const BufferRange& range, bool /*is_destination*/) {
+    if (seen.insert(range.buffer.get()).second) bytes += range.buffer->bytes().size();
+  });
+  return bytes;
+}
+
 Admission::Reservation admit(const Plan& plan, const JobBuffers& buffers, uint64_t most_message_bytes,
                              Admission& admission) {
   const uint64_t arrays = own_array_bytes(plan.job.shape, buffers);
   const uint64_t messages = 2 * std::min(arrays, most_message_bytes);
-  std::set<const Buffer*> seen;
-  uint64_t bytes_in_buffers = 0;
-  buffers.for_each([&](const BufferRange& range, bool /*is_destination*/) {
-    if (seen.insert(range.buffer.get()).second) bytes_in_buffers += range.buffer->bytes().size();
-  });
-  return admission.reserve(checked_add(checked_add(arrays, messages), working_bytes(plan)), bytes_in_buffers);
+  return admission.reserve(checked_add(checked_add(arrays, messages), working_bytes(plan)),
+                           bytes_in(buffers));
 }
 
 }  // namespace
@@ -61,7 +67,8 @@ HostArray::HostArray(const BufferRange& range, uint64_t size)
 
 HostJob::HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission,
                  Pool& pool)
-    : pool_(pool),
+    : admission_(admission),
+      pool_(pool),
       buffers_(std::move(buffers)),
       plan_{{shape}, pool.place(shape), inputs_of(buffers_)},
       reservation_(admit(plan_, buffers_, most_message_bytes, admission)),
@@ -95,7 +102,12 @@ const Plan& HostJob::plan() {
   }
   indices_ = HostArray(buffers_.indices, count * shape.index_width());
   job.indices = indices_.bytes().data();
-  plan_.slabs = pool_.plan(job, plan_.device_kind);
+  pool_.cut(plan_);
+  // Split rows take turns.
+  uint64_t run_bytes = 0;
+  for (const auto& [slab, split] : plan_.splits) run_bytes = std::max(run_bytes, split.host_bytes());
+  if (run_bytes != 0)
+    run_reservation_.emplace(admission_.reserve(run_bytes, reservation_.bytes() + bytes_in(buffers_)));
 
   const auto offsets = std::as_bytes(std::span(result_offsets_));
   returned_offsets_ = HostArray(buffers_.result_offsets, offsets.size());

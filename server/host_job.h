@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <list>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -82,12 +83,15 @@ class HostJob {
   const HostArray& result_offsets() const { return returned_offsets_; }
 
  private:
+  Admission& admission_;
   Pool& pool_;
   const JobBuffers buffers_;
   std::list<Buffer::Claim> claims_;
   Plan plan_;
   // Before the arrays, so that it is given back only when they are gone.
   const Admission::Reservation reservation_;
+  // For the runs of split rows. Only the offsets show whether a ragged job has any.
+  std::optional<Admission::Reservation> run_reservation_;
   Array<uint64_t> row_offsets_;
   Array<uint64_t> row_k_;
   std::vector<uint64_t> result_offsets_;

@@ -11,6 +11,46 @@ JobRun::JobRun(Pool& pool, const Plan& plan, std::stop_token stop, Listener list
       listener_(std::move(listener)),
       is_finished_(plan.slabs.size()) {}
 
+JobRun::~JobRun() {
+  split_row_.reset();
+  listener_.on_done(report_, error_);
+}
+
+template <typename JobOf, typename Next>
+void JobRun::push(const JobShape& shape, const Tag& tag, JobOf job_of, Next next) {
+  pool_.push(plan_, shape,
+             [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Lane& lane) {
+               try {
+                 if (has_failed_) return;
+                 const auto waited = Clock::now() - pushed;
+                 Report report = pool_.run(lane, job_of());
+                 report.queue_time += waited;
+                 std::unique_lock lock(mutex_);
+                 report_.add(report);
+                 lock.unlock();
+                 next();
+               } catch (...) {
+                 fail(std::current_exception());
+               }
+             });
+  // It may have been pushed just after the others were dropped.
+  if (has_failed_) pool_.drop(plan_);
+}
+
+// The same for each job_of(i), with one call of next() after them all.
+template <typename JobOf, typename Next>
+void JobRun::push_round(uint64_t count, const Tag& tag, JobOf job_of, Next next) {
+  const auto unfinished = std::make_shared<std::atomic<uint64_t>>(count);
+  const JobShape typical = job_of(0).job.shape;
+  for (uint64_t i = 0; i < count && !has_failed_; ++i) {
+    push(
+        typical, tag, [=] { return job_of(i); },
+        [=] {
+          if (--*unfinished == 0) next();
+        });
+  }
+}
+
 void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& tag) noexcept {
   try {
     if (!on_stop_) {
@@ -22,38 +62,61 @@ void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& t
     for (; submitted_count_ < plan_.slabs.size() && !has_failed_; ++submitted_count_) {
       const Row last = plan_.job.layout()[plan_.slabs[submitted_count_].last_row()];
       if (last.begin + last.length > element_count) break;
-      pool_.push(plan_, submitted_count_,
-                 [self = shared_from_this(), tag, slab = submitted_count_, now = Clock::now()](Lane& lane) {
-                   self->run(slab, now, lane);
-                 });
+      submit_slab(submitted_count_, tag);
     }
-    // The last may have been pushed just after the others were dropped.
-    if (has_failed_) pool_.drop(plan_);
   } catch (...) {
     fail(std::current_exception());
   }
 }
 
-void JobRun::run(size_t slab, Clock::time_point submitted, Lane& lane) noexcept {
-  try {
-    if (has_failed_) return;
-    const auto waited = Clock::now() - submitted;
-    Report report = pool_.run(lane, SlabJob(plan_.job, plan_.slabs[slab]).job(), plan_.inputs);
-    report.queue_time += waited;
-    listener_.on_progress(record(slab, report));
-  } catch (...) {
-    fail(std::current_exception());
+void JobRun::submit_slab(size_t slab, const Tag& tag) {
+  if (!plan_.splits.contains(slab)) {
+    // The job views its offsets, so they must outlast it.
+    const auto job_of = [this, slab, held = std::make_shared<std::optional<SlabJob>>()] {
+      return LaneJob{held->emplace(plan_.job, plan_.slabs[slab]).job(), plan_.inputs};
+    };
+    return push(plan_.slabs[slab].shape, tag, job_of, [this, slab] { end_slab(slab); });
   }
+  std::unique_lock lock(mutex_);
+  split_slabs_.push_back(slab);
+  if (split_slabs_.size() > 1) return;
+  lock.unlock();
+  begin_split_row(slab, tag);
 }
 
-// Returns how much of the result is in place.
-uint64_t JobRun::record(size_t slab, const Report& report) {
-  const std::lock_guard lock(mutex_);
-  report_.add(report);
+void JobRun::begin_split_row(size_t slab, const Tag& tag) {
+  const Split& split = plan_.splits.at(slab);
+  split_row_ = std::make_unique<SplitRow>(split, SlabJob(plan_.job, plan_.slabs[slab]).job(), plan_.inputs);
+  const auto second_round = [=, this, count = split.bucket_count()] {
+    split_row_->find_cuts();
+    push_round(
+        count, tag, [this](uint64_t i) { return split_row_->bucket_job(i); },
+        [=, this] { end_split_row(slab, tag); });
+  };
+  push_round(split.run_count(), tag, [this](uint64_t i) { return split_row_->run_job(i); }, second_round);
+}
+
+void JobRun::end_split_row(size_t slab, const Tag& tag) {
+  end_slab(slab);
+  split_row_.reset();
+  std::unique_lock lock(mutex_);
+  split_slabs_.pop_front();
+  if (split_slabs_.empty()) return;
+  const size_t next = split_slabs_.front();
+  lock.unlock();
+  begin_split_row(next, tag);
+}
+
+void JobRun::end_slab(size_t slab) {
+  std::unique_lock lock(mutex_);
   is_finished_[slab] = true;
   while (first_unfinished_ < is_finished_.size() && is_finished_[first_unfinished_]) ++first_unfinished_;
-  if (first_unfinished_ == is_finished_.size()) return plan_.job.result_count();
-  return plan_.job.layout()[plan_.slabs[first_unfinished_].first_row].result_begin;
+  const uint64_t ready_count =
+      first_unfinished_ == is_finished_.size()
+          ? plan_.job.result_count()
+          : plan_.job.layout()[plan_.slabs[first_unfinished_].first_row].result_begin;
+  lock.unlock();
+  listener_.on_progress(ready_count);
 }
 
 void JobRun::fail(std::exception_ptr error) noexcept {

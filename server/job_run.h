@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -33,7 +34,7 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
   JobRun(Pool& pool, const Plan& plan, std::stop_token stop, Listener listener);
   JobRun(const JobRun&) = delete;
   JobRun& operator=(const JobRun&) = delete;
-  ~JobRun() { listener_.on_done(report_, error_); }
+  ~JobRun();
 
   // Submits the further slabs whose rows lie within the first so many elements of the input. Each keeps a
   // copy of `tag` until it is done.
@@ -46,8 +47,18 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void run(size_t slab, Clock::time_point submitted, Lane& lane) noexcept;
-  uint64_t record(size_t slab, const Report& report);
+  using Tag = std::shared_ptr<const void>;
+
+  // Has a lane do job_of(), and then call next().
+  template <typename JobOf, typename Next>
+  void push(const JobShape& shape, const Tag& tag, JobOf job_of, Next next);
+  template <typename JobOf, typename Next>
+  void push_round(uint64_t count, const Tag& tag, JobOf job_of, Next next);
+
+  void submit_slab(size_t slab, const Tag& tag);
+  void begin_split_row(size_t slab, const Tag& tag);
+  void end_split_row(size_t slab, const Tag& tag);
+  void end_slab(size_t slab);
 
   Pool& pool_;
   const Plan& plan_;
@@ -61,6 +72,10 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
   Report report_;
   std::vector<bool> is_finished_;
   size_t first_unfinished_ = 0;
+  // The submitted slabs that have a split and are not done. Each keeps all lanes busy and needs much memory,
+  // so only the first is under way.
+  std::deque<size_t> split_slabs_;
+  std::unique_ptr<SplitRow> split_row_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 

@@ -12,16 +12,13 @@ uint64_t slab_target_bytes(const JobShape& shape, DeviceKind kind) {
   return std::clamp(array_bytes(shape) / 16, 8 * kMiB, kLargest);
 }
 
-std::vector<Slab> plan_slabs(const Job& job, uint64_t target_bytes,
-                             const std::function<bool(const JobShape&)>& fits) {
-  std::vector<Slab> slabs = cut_into_slabs(
-      job, [&](const JobShape& slab) { return array_bytes(slab) <= target_bytes && fits(slab); });
-  for (const auto& [first_row, shape] : slabs) {
-    if (shape.rows.count > 1 || fits(shape)) continue;
-    throw TooLarge("row ", first_row, " has ", shape.rows.length,
-                   " keys, too many for this server's device memory; raise the server's --device-memory");
+void plan_slabs(Plan& plan, uint64_t target_bytes, const std::function<bool(const JobShape&)>& fits) {
+  plan.slabs = cut_into_slabs(
+      plan.job, [&](const JobShape& slab) { return array_bytes(slab) <= target_bytes && fits(slab); });
+  for (size_t i = 0; i < plan.slabs.size(); ++i) {
+    const JobShape& shape = plan.slabs[i].shape;
+    if (shape.rows.count == 1 && !fits(shape)) plan.splits.try_emplace(i, shape, fits);
   }
-  return slabs;
 }
 
 }  // namespace sortwire::server

@@ -4,10 +4,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "kernels/core/slab.h"
 #include "server/pool/device.h"
+#include "server/split_row.h"
 
 namespace sortwire::server {
 
@@ -16,14 +18,15 @@ struct Plan {
   DeviceKind device_kind = DeviceKind::kCpu;
   Inputs inputs = Inputs::kPrivate;
   std::vector<Slab> slabs = {};
+  // For the slabs, by their numbers, that are one row too long for a device.
+  std::map<size_t, Split> splits = {};
 };
 
 // The bytes of arrays that a slab of this job should have.
 uint64_t slab_target_bytes(const JobShape& shape, DeviceKind kind);
 
-// Each slab `fits`, and has at most `target_bytes` of arrays unless it is a single row. A job with an empty
-// result has no slabs. Throws TooLarge if a single row does not fit.
-std::vector<Slab> plan_slabs(const Job& job, uint64_t target_bytes,
-                             const std::function<bool(const JobShape&)>& fits);
+// Gives the plan its slabs and splits. A slab has at most `target_bytes` of arrays unless it is a single row,
+// and either `fits` or has a split. A job with an empty result has no slabs.
+void plan_slabs(Plan& plan, uint64_t target_bytes, const std::function<bool(const JobShape&)>& fits);
 
 }  // namespace sortwire::server

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
+#include <vector>
 
 #include "kernels/core/sizes.h"
 #include "kernels/cpu/parallel.h"
@@ -14,6 +17,19 @@ inline void parallel_copy(std::byte* target, const std::byte* source, uint64_t s
   if (size == 0) return;
   parallel_stretches(size, 512 * kKiB, [=](uint64_t begin, uint64_t end) {
     std::memcpy(target + begin, source + begin, end - begin);
+  });
+}
+
+// The same for pieces, which it lays end to end.
+inline void parallel_join(std::byte* target, std::span<const std::span<const std::byte>> pieces) {
+  std::vector<uint64_t> starts = {0};
+  for (const auto piece : pieces) starts.push_back(starts.back() + piece.size());
+  parallel_stretches(starts.back(), 512 * kKiB, [&](uint64_t begin, uint64_t end) {
+    for (size_t i = std::ranges::upper_bound(starts, begin) - starts.begin() - 1; begin < end; ++i) {
+      const uint64_t size = std::min(end, starts[i + 1]) - begin;
+      std::copy_n(pieces[i].data() + (begin - starts[i]), size, target + begin);
+      begin += size;
+    }
   });
 }
 

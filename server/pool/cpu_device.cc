@@ -14,19 +14,27 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* kName = "cpu";
 
+void shift_indices(const Job& job, uint64_t amount) {
+  with_bits(job.shape.index_width(), [&]<typename Index>(Index) {
+    for (Index& index : std::span(reinterpret_cast<Index*>(job.indices), job.result_count())) index += amount;
+  });
+}
+
 class CpuLane : public Lane {
  public:
-  Report run(const Job& job, Inputs inputs) override {
+  Report run(const LaneJob& work) override {
     const Clock::time_point start = Clock::now();
-    Job steady = job;
+    Job job = work.job;
     std::vector<Bytes> copies;
-    for (size_t i = 0; inputs == Inputs::kMayChange && i < job.columns.size(); ++i) {
+    const bool needs_copies = work.inputs == Inputs::kMayChange || !work.pieces.empty();
+    for (size_t i = 0; needs_copies && i < job.columns.size(); ++i) {
       Bytes& copy = copies.emplace_back(job.shape.rows.element_count * job.shape.width(i));
-      cpu::parallel_copy(copy.data(), job.columns[i].input, copy.size());
-      steady.columns[i].input = copy.data();
+      cpu::parallel_join(copy.data(), work.input(i));
+      job.columns[i].input = copy.data();
     }
     const Clock::time_point copied = Clock::now();
-    Report report{.devices = {kName}, .kernels = cpu::run(steady), .upload_time = copied - start};
+    Report report{.devices = {kName}, .kernels = cpu::run(job), .upload_time = copied - start};
+    if (work.first_index != 0 && job.shape.index_type) shift_indices(job, work.first_index);
     report.kernel_time = Clock::now() - copied;
     return report;
   }

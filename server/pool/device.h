@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "kernels/core/job.h"
 #include "kernels/core/kernel_set.h"
@@ -23,6 +24,24 @@ inline constexpr uint64_t kSmallJobBytes = kMiB;
 
 // Inputs in a buffer may change at any time, so a lane must read each of their bytes just once.
 enum class Inputs : uint8_t { kPrivate, kMayChange };
+
+using Pieces = std::vector<std::span<const std::byte>>;
+
+// Its arrays are on the host.
+struct LaneJob {
+  Job job;
+  Inputs inputs = Inputs::kPrivate;
+  // Empty, or for each column the pieces that make up its input, in place of the job's own.
+  std::vector<Pieces> pieces = {};
+  // What the indices count from.
+  uint64_t first_index = 0;
+
+  Pieces input(size_t column) const {
+    if (!pieces.empty()) return pieces[column];
+    return {
+        {job.columns[column].input, checked_multiply(job.shape.rows.element_count, job.shape.width(column))}};
+  }
+};
 
 struct Report {
   using Duration = std::chrono::nanoseconds;
@@ -58,9 +77,9 @@ class Lane {
  public:
   virtual ~Lane() = default;
 
-  // The job's arrays are on the host. Whether this returns or throws, the device is then done with them.
+  // Whether this returns or throws, the device is then done with the job's arrays.
   // Throws DeviceFault if the device is of no further use.
-  virtual Report run(const Job& job, Inputs inputs) = 0;
+  virtual Report run(const LaneJob& work) = 0;
 };
 
 class Device {

@@ -58,7 +58,7 @@ std::vector<std::unique_ptr<Device>> open_all(std::optional<uint64_t> memory_byt
     }
   }
   spdlog::info("--devices auto: the CPU takes {}",
-               devices.empty() ? "every job" : "jobs too small to repay a GPU, and rows too long for one");
+               devices.empty() ? "every job" : "jobs too small to repay a GPU");
   devices.push_back(open_cpu());
   return devices;
 }

@@ -11,30 +11,34 @@ namespace {
 // A host job's twin in device memory, and the copies between the two.
 struct Mirror {
   Job job;
-  std::vector<Transfer> uploads;
+  std::vector<Upload> uploads;
   std::vector<Transfer> downloads;
 
   // There is room for the largest result, of which `result_count` entries are downloaded.
-  Mirror(const Job& host, uint64_t result_count, cuda::Scratch& memory) : job{host.shape} {
+  Mirror(const LaneJob& work, uint64_t result_count, cuda::Scratch& memory) : job{work.job.shape} {
+    const Job& host = work.job;
     const JobShape& shape = host.shape;
-    const auto input = [&]<typename T>(const T* source, uint64_t count) {
-      T* copy = memory.take<T>(count);
-      uploads.push_back({reinterpret_cast<std::byte*>(copy), reinterpret_cast<const std::byte*>(source),
-                         count * sizeof(T)});
+    const auto input = [&](const Pieces& pieces) {
+      uint64_t size = 0;
+      for (const auto piece : pieces) size += piece.size();
+      auto* copy = memory.take<std::byte>(size);
+      uploads.push_back({copy, pieces});
       return copy;
+    };
+    const auto offsets = [&](const uint64_t* source) {
+      return reinterpret_cast<const uint64_t*>(
+          input({std::as_bytes(std::span(source, shape.rows.count + 1))}));
     };
     const auto result = [&](std::byte* target, uint64_t width) {
       auto* copy = memory.take<std::byte>(checked_multiply(shape.max_result_count(), width));
       downloads.push_back({target, copy, result_count * width});
       return copy;
     };
-    if (shape.rows.is_ragged) job.row_offsets = input(host.row_offsets, shape.rows.count + 1);
-    if (shape.has_result_offsets()) job.result_offsets = input(host.result_offsets, shape.rows.count + 1);
-    for (size_t i = 0; i < shape.column_count(); ++i) {
+    if (shape.rows.is_ragged) job.row_offsets = offsets(host.row_offsets);
+    if (shape.has_result_offsets()) job.result_offsets = offsets(host.result_offsets);
+    for (size_t i = 0; i < shape.column_count(); ++i)
       job.columns.push_back(
-          {input(host.columns[i].input, checked_multiply(shape.rows.element_count, shape.width(i))),
-           result(host.columns[i].result, shape.returns(i) ? shape.width(i) : 0)});
-    }
+          {input(work.input(i)), result(host.columns[i].result, shape.returns(i) ? shape.width(i) : 0)});
     job.indices = result(host.indices, shape.index_width());
   }
 };
@@ -43,7 +47,7 @@ struct Mirror {
 
 uint64_t Gpu::footprint(const JobShape& slab) const {
   cuda::Scratch counter;
-  const Mirror mirror({slab, std::vector<Column>(slab.column_count())}, 0, counter);
+  const Mirror mirror({{slab, std::vector<Column>(slab.column_count())}}, 0, counter);
   cuda::enqueue(mirror.job, limits, counter, nullptr);
   return counter.bytes_needed();
 }
@@ -57,13 +61,13 @@ GpuLane::GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& all
 }
 
 // The upload is the one read of each input byte.
-Report GpuLane::run(const Job& job, Inputs /*inputs*/) {
+Report GpuLane::run(const LaneJob& work) {
   const auto start = std::chrono::steady_clock::now();
-  const Arena::Lease lease(arena_, gpu_.footprint(job.shape));
+  const Arena::Lease lease(arena_, gpu_.footprint(work.job.shape));
   Report report{.devices = {gpu_.name}, .queue_time = std::chrono::steady_clock::now() - start};
   try {
     gpu_.make_current();
-    report.kernels = run_stages(job, lease.memory());
+    report.kernels = run_stages(work, lease.memory());
     report.upload_time = stage_time(0);
     report.kernel_time = stage_time(1);
     report.download_time = stage_time(2);
@@ -78,16 +82,17 @@ Report GpuLane::run(const Job& job, Inputs /*inputs*/) {
   return report;
 }
 
-KernelSet GpuLane::run_stages(const Job& job, std::span<std::byte> memory) {
+KernelSet GpuLane::run_stages(const LaneJob& work, std::span<std::byte> memory) {
   const auto mark = [&](size_t i) {
     cuda::check(cudaEventRecord(marks_.at(i).get(), stream_.get()), "record an event");
   };
   cuda::Scratch scratch(memory);
-  const Mirror mirror(job, job.result_count(), scratch);
+  const Mirror mirror(work, work.job.result_count(), scratch);
   mark(0);
   staging_.upload(mirror.uploads);
   mark(1);
   const KernelSet kernels = cuda::enqueue(mirror.job, gpu_.limits, scratch, stream_.get());
+  cuda::enqueue_index_shift(mirror.job, work.first_index, gpu_.limits, scratch, stream_.get());
   mark(2);
   staging_.download(mirror.downloads);
   mark(3);

@@ -27,10 +27,10 @@ class GpuLane : public Lane {
   // The GPU must be the current device.
   GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& allocator);
 
-  Report run(const Job& job, Inputs inputs) override;
+  Report run(const LaneJob& work) override;
 
  private:
-  KernelSet run_stages(const Job& job, std::span<std::byte> memory);
+  KernelSet run_stages(const LaneJob& work, std::span<std::byte> memory);
   Report::Duration stage_time(size_t stage) const;
 
   const Gpu& gpu_;

@@ -24,17 +24,17 @@ class Pool {
   // Decided from the header alone, because admission must know whether to reserve host scratch.
   DeviceKind place(const JobShape& shape) const;
 
-  // Slabs that fit every member of that kind.
-  std::vector<Slab> plan(const Job& job, DeviceKind kind) const;
+  // Cuts the job to fit every member of the plan's kind.
+  void cut(Plan& plan) const;
 
-  // Gives the work for one of the plan's slabs to the least loaded member. A tiny job on the CPU is done here
-  // and now, since waking a lane would take longer.
-  void push(const Plan& plan, size_t slab, Member::Work work);
+  // Gives the work for a part of the plan, of this shape, to the least loaded member. A tiny job on the CPU
+  // is done here and now, since waking a lane would take longer.
+  void push(const Plan& plan, const JobShape& shape, Member::Work work);
   // Forgets the plan's slabs that have not begun.
   void drop(const Plan& plan);
 
   // Runs a slab on the lane that its work was given.
-  Report run(Lane& lane, const Job& slab, Inputs inputs);
+  Report run(Lane& lane, const LaneJob& work);
   uint64_t keys_sorted(Kernel kernel) const { return keys_sorted_.at(static_cast<size_t>(kernel)); }
   // Asked to stop when a device has failed for good.
   std::stop_token fault() const { return fault_.get_token(); }
@@ -50,7 +50,6 @@ class Pool {
   const std::vector<Member*>& members_of(DeviceKind kind) const {
     return kind == DeviceKind::kGpu ? gpus_ : cpus_;
   }
-  bool fits_all(const JobShape& slab, DeviceKind kind) const;
 
   std::stop_source fault_;
   std::array<std::atomic<uint64_t>, kKernelNames.size()> keys_sorted_{};

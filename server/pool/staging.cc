@@ -1,6 +1,7 @@
 #include "server/pool/staging.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/cpu/copy.h"
 
@@ -25,21 +26,13 @@ Staging::Staging(CudaAllocator& allocator, uint64_t slot_bytes, cudaStream_t str
   for (Event& event : copied_) event = make_event(cudaEventDisableTiming);
 }
 
-std::vector<Transfer> Staging::copy_pinned(std::span<const Transfer> transfers,
-                                           cudaMemcpyKind direction) const {
+void Staging::copy_pinned(const Transfer& whole) const {
   // Another lane's copy can start only between two of ours.
   constexpr uint64_t kLongestCopy = 16 * kMiB;
-  std::vector<Transfer> direct;
-  std::vector<Transfer> staged;
-  for (const Transfer& transfer : transfers) {
-    if (transfer.bytes == 0) continue;
-    is_pinned(direction == cudaMemcpyHostToDevice ? transfer.source : transfer.target)
-        ? cut(transfer, kLongestCopy, direct)
-        : cut(transfer, slot_bytes_, staged);
-  }
-  for (const auto& [target, source, bytes] : direct)
-    cuda::check(cudaMemcpyAsync(target, source, bytes, direction, stream_), "start a copy");
-  return staged;
+  std::vector<Transfer> copies;
+  cut(whole, kLongestCopy, copies);
+  for (const auto& [target, source, bytes] : copies)
+    cuda::check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream_), "start a copy");
 }
 
 std::byte* Staging::idle_slot(size_t turn) const {
@@ -53,17 +46,40 @@ void Staging::enqueue_copy(size_t turn, const Transfer& copy) const {
   cuda::check(cudaEventRecord(copied_.at(turn % kSlots).get(), stream_), "record an event");
 }
 
-void Staging::upload(std::span<const Transfer> transfers) {
-  const std::vector<Transfer> pieces = copy_pinned(transfers, cudaMemcpyHostToDevice);
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    std::byte* slot = idle_slot(i);
-    cpu::parallel_copy(slot, pieces[i].source, pieces[i].bytes);
-    enqueue_copy(i, {pieces[i].target, slot, pieces[i].bytes});
+size_t Staging::upload_staged(Upload upload, size_t turn) const {
+  for (auto piece = upload.pieces.begin(); piece != upload.pieces.end(); ++turn) {
+    Pieces slotful;
+    uint64_t size = 0;
+    while (size < slot_bytes_ && piece != upload.pieces.end()) {
+      const size_t taken =
+          slotful.emplace_back(piece->first(std::min(piece->size(), slot_bytes_ - size))).size();
+      size += taken;
+      *piece = piece->subspan(taken);
+      if (piece->empty()) ++piece;
+    }
+    std::byte* slot = idle_slot(turn);
+    cpu::parallel_join(slot, slotful);
+    enqueue_copy(turn, {std::exchange(upload.target, upload.target + size), slot, size});
+  }
+  return turn;
+}
+
+void Staging::upload(std::span<const Upload> uploads) {
+  size_t turn = 0;
+  for (const auto& [target, pieces] : uploads) {
+    if (pieces.size() == 1 && (pieces[0].empty() || is_pinned(pieces[0].data()))) {
+      copy_pinned({target, pieces[0].data(), pieces[0].size()});
+    } else {
+      turn = upload_staged({target, pieces}, turn);
+    }
   }
 }
 
 void Staging::download(std::span<const Transfer> transfers) {
-  const std::vector<Transfer> pieces = copy_pinned(transfers, cudaMemcpyDeviceToHost);
+  std::vector<Transfer> pieces;
+  for (const Transfer& whole : transfers) {
+    if (whole.bytes != 0) is_pinned(whole.target) ? copy_pinned(whole) : cut(whole, slot_bytes_, pieces);
+  }
   for (size_t i = 0, started = 0; i < pieces.size(); ++i) {
     for (; started < std::min(pieces.size(), i + kSlots); ++started) {
       enqueue_copy(started, {idle_slot(started), pieces[started].source, pieces[started].bytes});

@@ -18,19 +18,26 @@ struct Transfer {
   uint64_t bytes;
 };
 
+// The pieces go end to end.
+struct Upload {
+  std::byte* target;
+  Pieces pieces;
+};
+
 class Staging {
  public:
   Staging(CudaAllocator& allocator, uint64_t slot_bytes, cudaStream_t stream);
 
   // These are complete when the stream is.
-  void upload(std::span<const Transfer> transfers);
+  void upload(std::span<const Upload> uploads);
   void download(std::span<const Transfer> transfers);
 
  private:
   static constexpr size_t kSlots = 4;
 
-  // Enqueues the transfers whose host memory is pinned, and returns the others cut to the size of a slot.
-  std::vector<Transfer> copy_pinned(std::span<const Transfer> transfers, cudaMemcpyKind direction) const;
+  void copy_pinned(const Transfer& whole) const;
+  // Returns the next turn.
+  size_t upload_staged(Upload upload, size_t turn) const;
   // Waits until the bus is done with the slot of this turn.
   std::byte* idle_slot(size_t turn) const;
   void enqueue_copy(size_t turn, const Transfer& copy) const;

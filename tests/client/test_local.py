@@ -130,3 +130,14 @@ def test_a_row_of_more_than_32_bits_of_keys():
 def test_bad_arguments(call, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         call(torch.zeros(4, device="cuda"))
+
+
+@pytest.mark.skipif(os.environ.get("SORTWIRE_TEST_HUGE") != "1", reason="set SORTWIRE_TEST_HUGE=1")
+def test_huge_row_of_more_than_32_bits_of_keys():
+    length, period = 2**32 + 5, 251
+    keys = torch.arange(period, dtype=torch.uint8, device="cuda").repeat(length // period + 1)[:length]
+    order, start = local.argsort(keys), 0
+    for key in range(period):
+        places = torch.arange(key, length, period, device="cuda")
+        assert torch.equal(order[start : start + len(places)], places)
+        start += len(places)

@@ -14,8 +14,6 @@ namespace sortwire::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 // Started on first use, and shared by the tests of one process.
 const TestServer& server_for(const std::string& name, bool needs_gpu, Transport transport) {
@@ -142,18 +140,11 @@ TEST_F(GpuServerTest, SpreadsABatchLargerThanADeviceOverThePool) {
   EXPECT_THAT(server.run(given).report.devices, ElementsAre("cuda:0", "cuda:0#2"));
 }
 
-TEST_F(GpuServerTest, RefusesARowLargerThanTheDevice) {
-  const TestServer server({"--devices", "0", "--device-memory", "8MiB"});
-  EXPECT_THAT([&] { server.run(random_floats(1, 1'000'000)); },
-              ThrowsMessage<TooLarge>(HasSubstr("--device-memory")));
-  EXPECT_THAT(server.run(random_floats(1, 10)).report.devices, ElementsAre("cuda:0"));
-}
-
-TEST_F(GpuServerTest, AutoLeavesTinyJobsAndOversizedRowsToTheCpu) {
+TEST_F(GpuServerTest, AutoLeavesOnlyTinyJobsToTheCpu) {
   const TestServer server({"--device-memory", "8MiB"});
   EXPECT_THAT(server.run(random_floats(1, 100)).report.devices, ElementsAre("cpu"));
   EXPECT_THAT(server.run(random_floats(1, 50'000)).report.devices, ElementsAre("cuda:0"));
-  EXPECT_THAT(server.run(random_floats(1, 1'000'000)).report.devices, ElementsAre("cpu"));
+  EXPECT_THAT(server.run(random_floats(1, 1'000'000)).report.devices, ElementsAre("cuda:0"));
 }
 
 TEST_F(GpuServerTest, RepliesNameTheKernelsAndTimeEachStage) {

@@ -19,14 +19,14 @@ class PoisonedLane {
     const Job job = host_job(given, answer);
     if (job.shape.max_result_count() == 0) return answer;
     poison(gpu_.footprint(job.shape));
-    answer.kernels = lane_.run(job, server::Inputs::kPrivate).kernels.names();
+    answer.kernels = lane_.run({job}).kernels.names();
     return answer;
   }
 
  private:
   void poison(uint64_t scratch_bytes) {
     Answer unused = blank_answer(poison_);
-    lane_.run(host_job(poison_, unused), server::Inputs::kPrivate);
+    lane_.run({host_job(poison_, unused)});
     cuda::check(cudaMemset(memory_.get(), static_cast<int>(kPoison), scratch_bytes), "poison scratch");
     cuda::check(cudaDeviceSynchronize(), "poison scratch");
   }

@@ -78,9 +78,14 @@ class ByteSort {
   std::vector<std::byte> memory_;
 };
 
-std::vector<uint64_t> row_counts(const std::vector<Slab>& slabs) {
+bool always_fits(const JobShape& /*slab*/) { return true; }
+
+std::vector<uint64_t> row_counts(const Job& job, uint64_t target_bytes,
+                                 bool (*fits)(const JobShape&) = always_fits) {
+  Plan plan{job};
+  plan_slabs(plan, target_bytes, fits);
   std::vector<uint64_t> counts;
-  for (uint64_t next_row = 0; const Slab& slab : slabs) {
+  for (uint64_t next_row = 0; const Slab& slab : plan.slabs) {
     EXPECT_EQ(slab.first_row, next_row);
     counts.push_back(slab.shape.rows.count);
     next_row += counts.back();
@@ -88,25 +93,27 @@ std::vector<uint64_t> row_counts(const std::vector<Slab>& slabs) {
   return counts;
 }
 
-bool always_fits(const JobShape& /*slab*/) { return true; }
-
 TEST(PlannerTest, HalvesRowsUntilTheyMeetTheTargetAndFit) {
   const ByteSort sort(RowShape::equal(10, 50));
-  EXPECT_THAT(row_counts(plan_slabs(sort.job, 1000, always_fits)), ElementsAre(10));
-  EXPECT_THAT(row_counts(plan_slabs(sort.job, 300, always_fits)), ElementsAre(2, 3, 2, 3));
-  EXPECT_EQ(plan_slabs(sort.job, 1, always_fits).size(), 10);
-  EXPECT_THAT(
-      row_counts(plan_slabs(sort.job, 1000, [](const JobShape& slab) { return slab.rows.count <= 5; })),
-      ElementsAre(5, 5));
+  EXPECT_THAT(row_counts(sort.job, 1000), ElementsAre(10));
+  EXPECT_THAT(row_counts(sort.job, 300), ElementsAre(2, 3, 2, 3));
+  EXPECT_EQ(row_counts(sort.job, 1).size(), 10);
+  EXPECT_THAT(row_counts(sort.job, 1000, [](const JobShape& slab) { return slab.rows.count <= 5; }),
+              ElementsAre(5, 5));
 }
 
-TEST(PlannerTest, NamesTheRowThatCannotFit) {
+TEST(PlannerTest, SplitsOnlyTheRowThatDoesNotFit) {
   const std::vector<uint64_t> offsets = {0, 5, 10, 110, 115};
   ByteSort sort(RowShape::ragged(4, 100, 115));
   sort.job.row_offsets = offsets.data();
-  EXPECT_THAT(
-      [&] { plan_slabs(sort.job, kMiB, [](const JobShape& slab) { return slab.rows.length < 100; }); },
-      ThrowsMessage<TooLarge>(HasSubstr("row 2 has 100 keys")));
+  Plan plan{sort.job};
+  plan_slabs(plan, kMiB, [](const JobShape& slab) { return slab.rows.element_count <= 75; });
+  ASSERT_EQ(plan.splits.size(), 1);
+  const auto& [slab, split] = *plan.splits.begin();
+  EXPECT_EQ(plan.slabs.at(slab).first_row, 2);
+  EXPECT_THAT(split.run_count(), testing::AnyOf(4, 5));
+  EXPECT_THAT([&] { plan_slabs(plan, kMiB, [](const JobShape&) { return false; }); },
+              ThrowsMessage<TooLarge>(HasSubstr("--device-memory")));
 }
 
 TEST(ArenaTest, ALeaseWaitsForRoomAndTakesTheGap) {
@@ -134,8 +141,8 @@ class FakeGpu : public Device, public Lane {
   std::unique_ptr<Lane> make_lane(LaneKind /*kind*/) override {
     return std::make_unique<FakeGpu>(name_, behaviour_);
   }
-  Report run(const Job& job, Inputs /*inputs*/) override {
-    behaviour_(job);
+  Report run(const LaneJob& work) override {
+    behaviour_(work.job);
     return {.devices = {name_}};
   }
 
@@ -155,10 +162,8 @@ Pool pool_of(const std::vector<std::string>& names, const Behaviour& behaviour) 
 class Submission {
  public:
   Submission(Pool& pool, uint64_t rows, const std::stop_token& stop = {})
-      : sort_(RowShape::equal(rows, rows)),
-        plan_{.job = sort_.job,
-              .device_kind = DeviceKind::kGpu,
-              .slabs = pool.plan(sort_.job, DeviceKind::kGpu)} {
+      : sort_(RowShape::equal(rows, rows)), plan_{sort_.job, DeviceKind::kGpu} {
+    pool.cut(plan_);
     const auto outcome = std::make_shared<std::promise<Report>>();
     outcome_ = outcome->get_future();
     const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {

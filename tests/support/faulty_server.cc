@@ -1,10 +1,12 @@
-// sortwire-faulty-server: the real server, with devices that go wrong for rows of certain lengths.
+// sortwire-faulty-server: the real server, with devices that go wrong for rows of certain lengths. It also
+// takes `--devices small`, for two stand-ins for GPUs.
 
 #include <cstdlib>
 #include <filesystem>
 #include <thread>
 
 #include "server/program.h"
+#include "tests/support/small_device.h"
 #include "tests/support/trap.h"
 
 namespace sortwire::test {
@@ -21,8 +23,8 @@ class FaultyLane : public Lane {
  public:
   FaultyLane(std::unique_ptr<Lane> real, DeviceKind kind) : real_(std::move(real)), kind_(kind) {}
 
-  Report run(const Job& job, Inputs inputs) override {
-    const uint64_t length = job.shape.rows.length;
+  Report run(const LaneJob& work) override {
+    const uint64_t length = work.job.shape.rows.length;
     if (length == kBreaksTheDevice) {
       if (kind_ == DeviceKind::kCpu) throw DeviceFault("cpu has failed");
       launch_trap();  // It is for the real lane to notice.
@@ -31,7 +33,7 @@ class FaultyLane : public Lane {
     const char* gate = std::getenv("SORTWIRE_TEST_GATE");
     while (length == kWaitsAtTheGate && gate != nullptr && std::filesystem::exists(gate))
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    return real_->run(job, inputs);
+    return real_->run(work);
   }
 
  private:
@@ -57,7 +59,13 @@ class FaultyDevice : public Device {
 
 std::vector<std::unique_ptr<Device>> open_faulty(std::string_view choice,
                                                  std::optional<uint64_t> memory_bytes) {
-  std::vector<std::unique_ptr<Device>> devices = open_devices(choice, memory_bytes);
+  std::vector<std::unique_ptr<Device>> devices;
+  if (choice == "small") {
+    for (const char* name : {"small:0", "small:1"})
+      devices.push_back(std::make_unique<SmallDevice>(name, memory_bytes.value_or(16 * kKiB)));
+    return devices;
+  }
+  devices = open_devices(choice, memory_bytes);
   for (auto& device : devices) device = std::make_unique<FaultyDevice>(std::move(device));
   return devices;
 }

@@ -26,10 +26,10 @@ class SmallDevice : public server::Device {
     Lane(const SmallDevice& owner, std::unique_ptr<server::Lane> inner)
         : device(owner), real(std::move(inner)) {}
 
-    server::Report run(const Job& job, server::Inputs inputs) override {
-      if (!device.fits(job.shape, server::LaneKind::kBulk))
+    server::Report run(const server::LaneJob& work) override {
+      if (!device.fits(work.job.shape, server::LaneKind::kBulk))
         throw DeviceError("a slab does not fit its device");
-      server::Report report = real->run(job, inputs);
+      server::Report report = real->run(work);
       report.devices = {device.name_};
       return report;
     }

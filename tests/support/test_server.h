@@ -25,8 +25,10 @@ struct TestServer {
   PrivateServer process;
   Client client;
 
-  explicit TestServer(const std::vector<std::string>& flags, Transport transport = Transport::kAuto)
-      : process(flags), client(process.address(), {.max_attempts = 1, .transport = transport}) {}
+  explicit TestServer(const std::vector<std::string>& flags, Transport transport = Transport::kAuto,
+                      const char* program = "sortwire-server")
+      : process(flags, PrivateServer::default_program().replace_filename(program)),
+        client(process.address(), {.max_attempts = 1, .transport = transport}) {}
 
   Result run(const Case& given) const { return client.run(request_for(given)); }
   Answer answer(const Case& given) const { return answer_of(given, run(given)); }
