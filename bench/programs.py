@@ -16,6 +16,11 @@ SECONDS = 1.5
 Figures = dict[str, Any]
 
 
+def show(work: str, ours: float, theirs: float, peer_name: str, unit: str = "ms") -> None:
+    ratio = theirs / ours if unit == "ms" else ours / theirs
+    print(f"{work:48}{ours:10.3f}{theirs:10.3f} {unit:8}{ratio:7.2f}  {peer_name}", flush=True)
+
+
 @dataclass
 class Server:
     address: str
@@ -38,10 +43,12 @@ class Server:
 
 
 @contextlib.contextmanager
-def server(*, shares_memory: bool = False, devices: str = "auto") -> Iterator[Server]:
+def server(
+    *, shares_memory: bool = False, devices: str = "auto", device_memory: int = 24 << 30
+) -> Iterator[Server]:
     """Listens on TCP, or else on a Unix socket and with shared memory."""
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["--devices", devices, "--device-memory", "24GiB"]
+        flags = ["--devices", devices, "--device-memory", str(device_memory)]
         if shares_memory:
             flags += ["--listen", f"unix:{folder}/socket", "--shared-socket", f"{folder}/shared"]
         else:

@@ -11,8 +11,8 @@ import sortwire
 import torch
 from numpy.typing import NDArray
 
-from bench.programs import Server, server
-from bench.wire import KEYS, show, torch_service_ms
+from bench.programs import Server, server, show
+from bench.wire import KEYS, torch_service_ms
 
 Array = NDArray[Any]
 BURST = 8

@@ -11,14 +11,9 @@ import numpy as np
 import torch
 
 from bench import torch_service
-from bench.programs import Figures, Server, echo, peer, server
+from bench.programs import Figures, Server, echo, peer, server, show
 
 KEYS = 2**24
-
-
-def show(work: str, ours: float, theirs: float, peer_name: str, unit: str = "ms") -> None:
-    ratio = theirs / ours if unit == "ms" else ours / theirs
-    print(f"{work:48}{ours:10.3f}{theirs:10.3f} {unit:8}{ratio:7.2f}  {peer_name}", flush=True)
 
 
 def median_ms(

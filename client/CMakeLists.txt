@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -28,7 +29,7 @@ target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 add_executable(sortwire
   cli/bench.cc cli/commands.cc cli/input.cc cli/load.cc cli/main.cc cli/output.cc cli/progress.cc cli/row_order.cc
   cli/sort_npy.cc cli/sort_table.cc cli/write_tensor.cc)
-target_link_libraries(sortwire PRIVATE sortwire_client sortwire_readers nlohmann_json::nlohmann_json)
+target_link_libraries(sortwire PRIVATE sortwire_client sortwire_readers Iconv::Iconv nlohmann_json::nlohmann_json)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O1)  # Flag parsing, which is slow to optimise.
 add_dependencies(sortwire sortwire-server)

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "kernels/core/error.h"
@@ -40,7 +41,7 @@ void require(bool is_well_formed) {
 
 grpc::ByteBuffer serialize(const google::protobuf::MessageLite& message) {
   const grpc::Slice slice(message.ByteSizeLong());
-  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+  std::ignore = message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
   return {&slice, 1};
 }
 
@@ -67,7 +68,7 @@ Payload::Payload(grpc::ByteBuffer& received, FieldPath path, google::protobuf::M
   require(received.Dump(&slices_).ok());
   grpc::ProtoBufferReader reader(&received);
   CodedInputStream input(&reader);
-  input.PushLimit(static_cast<int>(received.Length()));
+  std::ignore = input.PushLimit(static_cast<int>(received.Length()));
   require(outermost.ParseFromString(without_bulk(input, path)));
 }
 

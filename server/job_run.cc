@@ -39,9 +39,8 @@ void JobRun::push(const JobShape& shape, const Tag& tag, JobOf job_of, Next next
 
 // The same for each job_of(i), with one call of next() after them all.
 template <typename JobOf, typename Next>
-void JobRun::push_round(uint64_t count, const Tag& tag, JobOf job_of, Next next) {
+void JobRun::push_round(uint64_t count, const JobShape& typical, const Tag& tag, JobOf job_of, Next next) {
   const auto unfinished = std::make_shared<std::atomic<uint64_t>>(count);
-  const JobShape typical = job_of(0).job.shape;
   for (uint64_t i = 0; i < count && !has_failed_; ++i) {
     push(
         typical, tag, [=] { return job_of(i); },
@@ -87,13 +86,13 @@ void JobRun::submit_slab(size_t slab, const Tag& tag) {
 void JobRun::begin_split_row(size_t slab, const Tag& tag) {
   const Split& split = plan_.splits.at(slab);
   split_row_ = std::make_unique<SplitRow>(split, SlabJob(plan_.job, plan_.slabs[slab]).job(), plan_.inputs);
-  const auto second_round = [=, this, count = split.bucket_count()] {
+  const auto run_job = [this](uint64_t run) { return split_row_->run_job(run); };
+  const auto bucket_job = [this](uint64_t bucket) { return split_row_->bucket_job(bucket); };
+  push_round(split.run_count(), split.largest_run(), tag, run_job, [=, this, &split] {
     split_row_->find_cuts();
-    push_round(
-        count, tag, [this](uint64_t i) { return split_row_->bucket_job(i); },
-        [=, this] { end_split_row(slab, tag); });
-  };
-  push_round(split.run_count(), tag, [this](uint64_t i) { return split_row_->run_job(i); }, second_round);
+    push_round(split.bucket_count(), split.largest_bucket(), tag, bucket_job,
+               [=, this] { end_split_row(slab, tag); });
+  });
 }
 
 void JobRun::end_split_row(size_t slab, const Tag& tag) {

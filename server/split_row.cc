@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "kernels/core/slab.h"
-#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/copy.h"
 #include "kernels/cpu/run_cutter.h"
 
 namespace sortwire::server {
@@ -79,11 +79,16 @@ LaneJob SplitRow::run_job(uint64_t run) {
   const uint64_t first = run * split_.stretch_length_;
   const uint64_t place = run * split_.run_stride();
   Job job{shape_of_run(run)};
+  const auto room = [&](Bytes& runs, uint64_t width) {
+    const std::span memory = std::span(runs).subspan(place * width, job.result_count() * width);
+    cpu::parallel_touch(memory);
+    return memory.data();
+  };
   for (size_t i = 0; i < job.shape.column_count(); ++i) {
     const uint64_t width = job.shape.width(i);
-    job.columns.push_back({columns_[i].input + first * width, &runs_[i][place * width]});
+    job.columns.push_back({columns_[i].input + first * width, room(runs_[i], width)});
   }
-  if (job.shape.index_type) job.indices = &runs_.back()[place * job.shape.index_width()];
+  if (job.shape.index_type) job.indices = room(runs_.back(), job.shape.index_width());
   return {.job = std::move(job), .inputs = inputs_, .first_index = first};
 }
 

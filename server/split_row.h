@@ -23,6 +23,8 @@ class Split {
 
   uint64_t run_count() const { return divide_up(row_.rows.length, stretch_length_); }
   uint64_t bucket_count() const { return divide_up(row_.result_length(), bucket_length_); }
+  JobShape largest_run() const { return run_shape(stretch_length_); }
+  JobShape largest_bucket() const { return bucket_shape(bucket_length_); }
   uint64_t host_bytes() const;
 
  private:

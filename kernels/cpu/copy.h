@@ -33,4 +33,14 @@ inline void parallel_join(std::byte* target, std::span<const std::span<const std
   });
 }
 
+// Brings new memory into being. Left to a copy, several threads would each clear the same huge page.
+inline void parallel_touch(std::span<std::byte> memory) {
+  constexpr uint64_t kPage = 4 * kKiB;
+  constexpr uint64_t kHugePage = 2 * kMiB;
+  parallel_stretches(divide_up(memory.size(), kHugePage), 1, [=](uint64_t begin, uint64_t end) {
+    for (uint64_t i = begin * kHugePage; i < std::min(end * kHugePage, memory.size()); i += kPage)
+      memory[i] = {};
+  });
+}
+
 }  // namespace sortwire::cpu

@@ -1,10 +1,11 @@
 import logging
 import os
-import time
 from pathlib import Path
 
 import pytest
 import sortwire
+
+from tests.support import served
 
 
 @pytest.fixture(scope="session")
@@ -56,10 +57,4 @@ def deliveries(caplog):
 
 @pytest.fixture
 def eventually():
-    def wait_for(condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline, "the condition never held"
-            time.sleep(0.01)
-
-    return wait_for
+    return served.eventually

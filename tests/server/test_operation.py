@@ -23,7 +23,7 @@ def test_every_setting_is_a_variable_and_is_in_the_docs(build):
         command = [build / "bin/sortwire-server", *flags]
         return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, timeout=60)
 
-    flags = re.findall(r"^  (--[a-z-]+) (?!Excludes)[A-Z]", run("--help").stdout, re.MULTILINE)
+    flags = re.findall(r"^ +(--[a-z-]+) (?!Excludes)[A-Z]", run("--help").stdout, re.MULTILINE)
     assert len(flags) > 20
     for flag in flags:
         assert f"`{flag} " in (ROOT / "docs/server.md").read_text()

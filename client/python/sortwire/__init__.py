@@ -1,6 +1,7 @@
 """Exact, fast sort, argsort and top-k.
 
-`Client` and `AsyncClient` send arrays to a server. `sortwire.local` sorts tensors that are already on a GPU.
+`Client` and `AsyncClient` send arrays to a server. `sortwire.local` sorts tensors that are already on a GPU,
+and `sortwire.dask` arrays that are larger than one machine.
 """
 
 import importlib
@@ -50,6 +51,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from sortwire import dask as dask
     from sortwire import local as local
     from sortwire._client import Client
     from sortwire.aio import AsyncClient
@@ -57,8 +59,8 @@ else:
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that the clients never load torch, and `local` never loads gRPC."""
-        if name == "local":
-            return importlib.import_module("sortwire.local")
+        if name in ("dask", "local"):
+            return importlib.import_module(f"sortwire.{name}")
         if module := {"Client": "sortwire._client", "AsyncClient": "sortwire.aio"}.get(name):
             return getattr(importlib.import_module(module), name)
         raise AttributeError(f"module 'sortwire' has no attribute {name!r}")

@@ -1,0 +1,136 @@
+"""Sort, argsort and top-k for Dask arrays of any size, however they are chunked.
+
+Results are lazy, have known chunk sizes, and equal those of one server. Indices are int64. `descending`,
+`largest`, `axis` and `nans` are as for `Client`. These keywords say who sorts:
+
+servers: Addresses that every worker can reach. By default each worker uses its own SORTWIRE_SERVER, or else
+    starts a private server.
+credentials: For those servers, with paths as the workers see them.
+"""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import dask.array as da
+import numpy as np
+
+from sortwire._credentials import Credentials
+from sortwire._dask_exchange import even_chunks, sort_row
+from sortwire._dask_sorter import Output, Sorter
+from sortwire._plan import Plan
+from sortwire._results import TopK
+
+__all__ = ["argsort", "sort", "topk"]
+
+_Servers: TypeAlias = str | Sequence[str] | None
+_Nans: TypeAlias = Literal["last", "greatest"]
+# How many chunks' best are merged at once.
+_FAN_IN = 16
+
+
+def sort(
+    x: da.Array,
+    *,
+    descending: bool = False,
+    axis: int = -1,
+    nans: _Nans = "last",
+    servers: _Servers = None,
+    credentials: Credentials | None = None,
+) -> da.Array:
+    """Returns the sorted keys."""
+    return _run(x, axis, None, Sorter.of(Output.VALUES, descending, nans, servers, credentials))
+
+
+def argsort(
+    x: da.Array,
+    *,
+    descending: bool = False,
+    axis: int = -1,
+    nans: _Nans = "last",
+    servers: _Servers = None,
+    credentials: Credentials | None = None,
+) -> da.Array:
+    """Returns the indices that sort the keys."""
+    return _run(x, axis, None, Sorter.of(Output.INDICES, descending, nans, servers, credentials))
+
+
+def topk(
+    x: da.Array,
+    k: int,
+    *,
+    largest: bool = True,
+    axis: int = -1,
+    nans: _Nans = "last",
+    servers: _Servers = None,
+    credentials: Credentials | None = None,
+) -> TopK:
+    """Returns the first min(k, row length) keys of each sorted row, and their indices.
+
+    Give both to one `dask.compute`, and the work is done once.
+    """
+    if operator.index(k) < 0:
+        raise ValueError(f"k is {k}; expected 0 or more")
+    both = _run(x, axis, operator.index(k), Sorter.of(Output.BOTH, largest, nans, servers, credentials))
+    return TopK(both["values"], both["indices"])
+
+
+def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
+    if not isinstance(x, da.Array):
+        raise TypeError(f"x is a {type(x).__name__}; expected one Dask array, such as da.from_array(x)")
+    if math.isnan(x.size):
+        raise ValueError("x has chunks of unknown size; call x.compute_chunk_sizes() first")
+    if not -x.ndim <= axis < x.ndim:
+        raise ValueError(f"axis is {axis}, but the keys have shape {x.shape}")
+    # It finds the other mistakes now, and not on a worker.
+    Plan(x._meta, sorter.descending, axis, None, sorter.nans)
+    is_last = axis % x.ndim == x.ndim - 1
+    rows = x if is_last else da.moveaxis(x, axis, -1)
+    count = rows.shape[-1] if k is None else min(k, rows.shape[-1])
+    if rows.size == 0 or count == 0:
+        result = da.from_array(np.empty((*rows.shape[:-1], count), sorter.result_type(x.dtype)))
+    elif k is not None and count * _FAN_IN <= max(*rows.chunks[-1], 4096):
+        result = _best_by_rounds(rows, count, sorter)
+    else:
+        result = _sort_rows(rows, count, sorter)
+    moved: da.Array = result if is_last else da.moveaxis(result, -1, axis)
+    return moved
+
+
+def _sort_rows(rows: da.Array, count: int, sorter: Sorter) -> da.Array:
+    """Makes chunks as long as their size allows, so that each has whole rows or a part of just one."""
+    *batch, length = rows.shape
+    chunk_size = math.prod(rows.chunksize)
+    if length <= chunk_size:
+        if rows.numblocks[-1] > 1:
+            rows = rows.rechunk((*["auto"] * len(batch), -1), block_size_limit=chunk_size * rows.itemsize)
+        return _map(functools.partial(sorter.sort_whole_rows, count=count), rows, [count], sorter)
+    if not batch:
+        return sort_row(rows, count, sorter)
+    rows = rows.rechunk((*[1] * len(batch), even_chunks(length, -(-length // chunk_size))))
+    each = [sort_row(rows[place], count, sorter) for place in np.ndindex(*batch)]
+    stacked: da.Array = da.stack(each).reshape((*batch, count))
+    return stacked
+
+
+def _best_by_rounds(rows: da.Array, k: int, sorter: Sorter) -> da.Array:
+    def best_of_chunk(chunk: Any, block_id: tuple[int, ...]) -> Any:
+        return sorter.sort_whole_rows(chunk, k, first_index=starts[block_id[-1]])
+
+    starts = np.cumsum([0, *rows.chunks[-1]])
+    best = _map(best_of_chunk, rows, [min(k, length) for length in rows.chunks[-1]], sorter)
+    while len(lengths := best.chunks[-1]) > 1:
+        ends = [*range(0, len(lengths), _FAN_IN), None]
+        joined = tuple(sum(lengths[begin:end]) for begin, end in itertools.pairwise(ends))
+        best = best.rechunk({best.ndim - 1: joined}, method="tasks")
+        best = _map(functools.partial(sorter.best_of, k=k), best, [min(k, n) for n in joined], None)
+    return best
+
+
+def _map(function: Any, rows: da.Array, lengths: Sequence[int], sorter: Sorter | None) -> da.Array:
+    meta = np.empty((0,) * rows.ndim, sorter.result_type(rows.dtype) if sorter else rows.dtype)
+    result: da.Array = rows.map_blocks(function, chunks=(*rows.chunks[:-1], tuple(lengths)), meta=meta)
+    return result
