@@ -20,14 +20,18 @@ SIZES = ((2**26, 2**22), (10 * 2**26, 2**24))
 K = 100
 
 
-def timed(make: Callable[[], Any], count: int) -> tuple[float, int]:
-    """The least time from building the graph to having the result on the workers; and its digest."""
+def timed(make: Callable[[], Any]) -> tuple[float, int]:
+    """The time from building the graph to having the result on the workers; and the result's digest.
+
+    It is the best of three runs, or of as many as begin within ten seconds.
+    """
 
     def task_count() -> int:
         return int(Client.current().run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
 
-    times, at_rest = [], task_count()
-    for _ in range(count):
+    times: list[float] = []
+    at_rest = task_count()
+    while len(times) < 3 and sum(times) < 10_000:
         start = time.perf_counter()
         wait(result := make().persist())
         times.append(1000 * (time.perf_counter() - start))
@@ -60,21 +64,21 @@ def compare(keys: int, chunk: int, address: str) -> None:
     wait([x, frame])
     name = f"{keys / 2**26:g} x 2^26"
 
-    theirs, right = timed(lambda: frame.sort_values("key"), 2)
-    ours, outcome = timed(lambda: sortwire.dask.sort(x, servers=address), 2)
+    theirs, right = timed(lambda: frame.sort_values("key"))
+    ours, outcome = timed(lambda: sortwire.dask.sort(x, servers=address))
     show(f"sort {name}", ours, theirs, "sort_values")
     # A frame's index travels with its rows, so sort_values does an argsort's work too.
     show(
         f"argsort {name}",
-        timed(lambda: sortwire.dask.argsort(x, servers=address), 2)[0],
+        timed(lambda: sortwire.dask.argsort(x, servers=address))[0],
         theirs,
         "sort_values",
     )
 
-    theirs, right_best = timed(lambda: da.topk(x, K), 3)
-    ours, best = timed(lambda: sortwire.dask.topk(x, K, servers=address).values, 3)
+    theirs, right_best = timed(lambda: da.topk(x, K))
+    ours, best = timed(lambda: sortwire.dask.topk(x, K, servers=address).values)
     show(f"top-{K} of {name}", ours, theirs, "dask.array.topk")
-    show(f"top-{K} of {name}", ours, timed(lambda: da.argtopk(x, K), 3)[0], "dask.array.argtopk")
+    show(f"top-{K} of {name}", ours, timed(lambda: da.argtopk(x, K))[0], "dask.array.argtopk")
     if (outcome, best) != (right, right_best):
         raise AssertionError("the results differ")
 

@@ -1,4 +1,4 @@
-"""Times a row that is four times a device's budget, beside the same row with room to spare, and on the CPU."""
+"""Times a row of four times a device's budget, beside the same with room to spare, and on the CPU."""
 
 from bench.programs import server, show
 

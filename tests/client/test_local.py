@@ -104,14 +104,15 @@ def test_a_graph_replays_on_new_keys_of_any_pattern():
 
 @pytest.mark.skipif(os.environ.get("SORTWIRE_TEST_HUGE") != "1", reason="set SORTWIRE_TEST_HUGE=1")
 def test_a_row_of_more_than_32_bits_of_keys():
-    keys = torch.ones(2**32 + 5, dtype=torch.uint8, device="cuda")
-    keys[7], keys[-2] = 2, 0
+    length, period = 2**32 + 5, 251
+    keys = torch.arange(period, dtype=torch.uint8, device="cuda").repeat(length // period + 1)[:length]
     with pytest.raises(ValueError, match="too long"):
         local.argsort(keys, index_dtype=torch.uint32)
-    order = local.argsort(keys)
-    assert order[:10].tolist() == [2**32 + 3, 0, 1, 2, 3, 4, 5, 6, 8, 9]
-    assert order[-3:].tolist() == [2**32 + 2, 2**32 + 4, 7]
-    assert all(bool((piece.diff() == 1).all()) for piece in order[8:-2].split(2**28))
+    order, start = local.argsort(keys), 0
+    for key in range(period):
+        places = torch.arange(key, length, period, device="cuda")
+        assert torch.equal(order[start : start + len(places)], places)
+        start += len(places)
 
 
 @pytest.mark.parametrize(
@@ -130,14 +131,3 @@ def test_a_row_of_more_than_32_bits_of_keys():
 def test_bad_arguments(call, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         call(torch.zeros(4, device="cuda"))
-
-
-@pytest.mark.skipif(os.environ.get("SORTWIRE_TEST_HUGE") != "1", reason="set SORTWIRE_TEST_HUGE=1")
-def test_huge_row_of_more_than_32_bits_of_keys():
-    length, period = 2**32 + 5, 251
-    keys = torch.arange(period, dtype=torch.uint8, device="cuda").repeat(length // period + 1)[:length]
-    order, start = local.argsort(keys), 0
-    for key in range(period):
-        places = torch.arange(key, length, period, device="cuda")
-        assert torch.equal(order[start : start + len(places)], places)
-        start += len(places)

@@ -64,8 +64,7 @@ def sort_row(row: da.Array, count: int, sorter: Sorter) -> da.Array:
         tasks[run, i] = (functools.partial(sorter.first, count=count), (row.name, chunk))
         tasks[sample, i] = (functools.partial(_sample, stride), (run, i))
         tasks[cut, i, 0] = (functools.partial(_cut, i), (run, i), bounds)
-    graph = HighLevelGraph.from_collections(cut, tasks, [row])
-    by_run = da.Array(graph, cut, ((1,) * len(filled), (len(chunks),)), meta=np.empty((0, 0), object))
+    by_run = _array_of(cut, tasks, row, ((1,) * len(filled), (len(chunks),)), np.dtype(object))
     # Without a limit, Dask would take the pieces for pointers, and join them all in one place.
     by_chunk = by_run.rechunk((-1, 1), block_size_limit=1)
 
@@ -75,8 +74,12 @@ def sort_row(row: da.Array, count: int, sorter: Sorter) -> da.Array:
         (name, j): (functools.partial(merge, int(ranks[j]), length), (by_chunk.name, 0, j))
         for j, length in enumerate(chunks)
     }
-    graph = HighLevelGraph.from_collections(name, merges, [by_chunk])
-    return da.Array(graph, name, (chunks,), meta=np.empty(0, sorter.result_type(row.dtype)))
+    return _array_of(name, merges, by_chunk, (chunks,), sorter.result_type(row.dtype))
+
+
+def _array_of(name: str, tasks: Any, source: Any, chunks: tuple[Any, ...], dtype: np.dtype[Any]) -> da.Array:
+    graph = HighLevelGraph.from_collections(name, tasks, [source])
+    return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
 
 
 def _sample(stride: int, run: _Run) -> Array:
@@ -95,7 +98,7 @@ def _find_bounds(
         groups = np.split(owners, first_counts)[:-1]
         return stride * np.cumsum([np.bincount(group, minlength=run_count) for group in groups], axis=0).T
 
-    # Up to any sample, a run has the keys that its own samples so far stand for, and fewer than a stride more.
+    # Up to any sample, a run has the keys that its samples so far stand for, and less than a stride more.
     surely_before = np.maximum(ranks[:-1] - run_count * (stride - 1), 0) // stride
     surely_enough = -(-ranks[1:] // stride)
     ends = np.minimum(keys_sampled_by(surely_enough) + stride - 1, run_lengths[:, None])

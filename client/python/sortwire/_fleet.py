@@ -47,7 +47,7 @@ class Fleet:
         preferred: Endpoint | None = None,
         kind: Hashable = None,
     ) -> None:
-        """Of a `kind` of job that has not yet succeeded, one part goes first, alone, lest all break a device."""
+        """Until a `kind` of job has succeeded, one part goes first, lest each part break a device."""
         backlog = _Backlog(tasks, needs_scout=kind not in self._proven_kinds)
         wait, fruitless_rounds, most_workers = _FIRST_WAIT, 0, self.connection_count
         while left := len(backlog.tasks):
