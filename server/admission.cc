@@ -18,7 +18,7 @@ Admission::Reservation Admission::reserve(uint64_t bytes, uint64_t bytes_held) {
       all > max_job_bytes_ && (!is_small || bytes > max_job_bytes_)) {
     throw TooLarge("the job needs ", format_bytes(all),
                    " for its input, result and scratch, and this server allows ",
-                   format_bytes(max_job_bytes_), "; send fewer rows at once, or raise the server's ",
+                   format_bytes(max_job_bytes_), "; send less in one call, or raise the server's ",
                    max_job_bytes_ < large_job_budget() ? "--max-job-memory" : "--host-memory");
   }
   const std::lock_guard lock(mutex_);

@@ -89,7 +89,7 @@ void JobRun::begin_split_row(size_t slab, const Tag& tag) {
   const auto run_job = [this](uint64_t run) { return split_row_->run_job(run); };
   const auto bucket_job = [this](uint64_t bucket) { return split_row_->bucket_job(bucket); };
   push_round(split.run_count(), split.largest_run(), tag, run_job, [=, this, &split] {
-    split_row_->find_cuts();
+    split_row_->find_cuts(has_failed_);
     push_round(split.bucket_count(), split.largest_bucket(), tag, bucket_job,
                [=, this] { end_split_row(slab, tag); });
   });

@@ -16,10 +16,11 @@ uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of,
                             const std::function<bool(const JobShape&)>& fits) {
   // Three at once let the bus work both ways while the device sorts. And other jobs get a turn between parts.
   const auto suits = [&](uint64_t length) {
-    JobShape three = shape_of(length);
-    const bool is_brief = length == 1 || array_bytes(three) <= 256 * kMiB;
+    const JobShape one = shape_of(length);
+    JobShape three = one;
     three.rows = RowShape::equal(3, length);
-    return is_brief && fits(three);
+    // One row may get a kernel that needs more scratch than three rows' does.
+    return (length == 1 || array_bytes(one) <= 256 * kMiB) && fits(three) && fits(one);
   };
   for (uint64_t length = count; length > 0; length -= divide_up(length, 16)) {
     if (suits(length) && suits((count - 1) % length + 1)) return length;
@@ -96,7 +97,7 @@ std::span<const uint64_t> SplitRow::cut(uint64_t bucket) const {
   return std::span(cuts_).subspan(bucket * split_.run_count(), split_.run_count());
 }
 
-void SplitRow::find_cuts() {
+void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
   const uint64_t run_count = split_.run_count();
   const uint64_t last = split_.bucket_count();
   cuts_.resize((last + 1) * run_count);
@@ -112,6 +113,7 @@ void SplitRow::find_cuts() {
     return std::min(bucket * split_.bucket_length_, split_.row_.result_length());
   };
   const auto find = [&](uint64_t bucket, uint64_t earlier, std::span<const uint64_t> later) {
+    if (is_abandoned) return;
     std::ranges::copy(cutter.cut(cut(earlier), later, rank_of(bucket) - rank_of(earlier)),
                       &cuts_[bucket * run_count]);
   };

@@ -6,6 +6,7 @@
 // stable. For a top-k, a run keeps its first k, and the buckets end at k.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -46,7 +47,7 @@ class SplitRow {
   SplitRow(const Split& split, const Job& slab, Inputs inputs);
 
   LaneJob run_job(uint64_t run);
-  void find_cuts();
+  void find_cuts(const std::atomic<bool>& is_abandoned);
   LaneJob bucket_job(uint64_t bucket) const;
 
  private:

@@ -116,6 +116,13 @@ TEST(PlannerTest, SplitsOnlyTheRowThatDoesNotFit) {
               ThrowsMessage<TooLarge>(HasSubstr("--device-memory")));
 }
 
+TEST(PlannerTest, APartMustFitAloneThoughThreeWouldTakeLess) {
+  const auto fits = [](const JobShape& slab) { return slab.rows.length <= (slab.rows.count == 1 ? 10 : 40); };
+  const Split split(ByteSort(RowShape::equal(1, 100)).job.shape, fits);
+  EXPECT_EQ(split.largest_run().rows.length, 10);
+  EXPECT_EQ(split.largest_bucket().rows.length, 10);
+}
+
 TEST(ArenaTest, ALeaseWaitsForRoomAndTakesTheGap) {
   std::vector<std::byte> memory(100);
   Arena arena(memory);

@@ -94,6 +94,13 @@ TEST(SplitRowTest, ADeadlineInEitherRoundFreesTheRuns) {
 
 using GpuSplitRowTest = GpuTest;
 
+TEST_F(GpuSplitRowTest, EachPartOfATopKFitsWhicheverKernelItGets) {
+  const TestServer server({"--devices", "0", "--device-memory", "64MiB"});
+  Case given = random_floats(1, 16 * kMiB);
+  given.shape.k = 5000;
+  expect_same_answer(server.answer(given), expected_answer(given));
+}
+
 // It takes 80 GB of host memory.
 TEST_F(GpuSplitRowTest, HugeRowOfMoreThan32BitsOfKeys) {
   if (!is_set("SORTWIRE_TEST_HUGE")) GTEST_SKIP() << "set SORTWIRE_TEST_HUGE=1";

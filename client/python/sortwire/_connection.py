@@ -143,7 +143,7 @@ class Connection:
         if code == grpc.StatusCode.DEADLINE_EXCEEDED or scope.time_left() == 0:
             return deadline_exceeded(self._address)
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
-            return _errors.TooLargeError(f"{details}; send less in one call, or give the server more memory")
+            return _errors.TooLargeError(details)
         if code == grpc.StatusCode.UNAUTHENTICATED:
             return _errors.UnauthenticatedError(f"{details}; see `Credentials.token_file`")
         if any(key == "sortwire-device-fault" for key, _ in cast(Any, error.trailing_metadata()) or ()):
