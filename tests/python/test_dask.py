@@ -1,6 +1,7 @@
 """sortwire.dask on real clusters of worker processes, with real servers."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -103,8 +104,9 @@ def test_topk_of_many_chunks_some_of_them_empty(cluster):
     ("shape", "chunks", "axis"),
     [((50, 40), (10, 8), 0), ((2, 900, 2), (2, 100, 1), 1), ((6, 70), (2, -1), -1), ((0, 5), 2, 1)],
 )
-def test_any_axis(cluster, shape, chunks, axis):
-    keys = keys_of("floats", shape)
+@pytest.mark.parametrize("kind", ["floats", "swapped"])
+def test_any_axis(cluster, kind, shape, chunks, axis):
+    keys = keys_of(kind, shape)
     x, order = da.from_array(keys, chunks), np.argsort(keys, axis, kind="stable")
     assert_same(argsort(x, axis=axis), order)
     assert_same(sort(x, axis=axis), np.take_along_axis(keys, order, axis))
@@ -132,6 +134,25 @@ def test_a_thousand_chunks_take_a_few_tasks_each_and_nothing_runs_early(shared_c
             assert len(result.dask) < 10 * 1000
 
 
+@pytest.mark.parametrize("k", [1, 10, 256])
+def test_topk_across_a_stack_of_images_makes_no_huge_chunks(k):
+    x = da.empty((100, 2000, 2000), dtype="f4", chunks=(1, 2000, 2000))
+    assert math.prod(topk(x, k, axis=0).values.chunksize) <= 2000 * 2000
+
+
+def test_empty_results_may_have_many_rows():
+    assert topk(da.zeros((10_000, 50), chunks=100), 0).indices.compute().shape == (10_000, 0)
+    assert sort(da.zeros((0, 5000), chunks=100)).compute().shape == (0, 5000)
+
+
+@pytest.mark.parametrize("chunks", [100, -1])
+def test_chunks_that_are_not_of_their_stated_size_are_an_error(client, chunks):
+    x = da.arange(300, chunks=chunks).map_blocks(lambda block: np.tile(block, 2), dtype=int)
+    for result in (sort(x, servers=client.address), topk(x, 3, servers=client.address).indices):
+        with pytest.raises(ValueError, match="compute_chunk_sizes"):
+            result.compute(scheduler="threads")
+
+
 def test_mistakes_are_found_at_once():
     x = da.arange(10, chunks=3)
     for call, kind, words in (
@@ -142,7 +163,13 @@ def test_mistakes_are_found_at_once():
         (lambda: sort(x, axis=1), ValueError, "axis is 1"),
         (lambda: sort(x, nans="first"), ValueError, "nans is"),
         (lambda: sort(x, servers=[]), ValueError, "servers is"),
+        (lambda: sort(x, servers=50051), ValueError, "servers is"),
+        (lambda: sort(x, servers=[("host", 1)]), ValueError, "servers is"),
+        (lambda: sort(x, credentials="token"), TypeError, "expected sortwire.Credentials"),
+        (lambda: sort(x, axis=None), TypeError, "axis is None"),
+        (lambda: sort((x, x)), TypeError, "several key columns"),
         (lambda: topk(x, -1), ValueError, "k is -1"),
+        (lambda: topk(x, 2.0), TypeError, "k is 2.0"),
     ):
         with pytest.raises(kind, match=words):
             call()
@@ -152,6 +179,29 @@ def test_needs_no_cluster(client):
     x = da.from_array(keys_of("floats"), 200)
     assert_array_equal(
         sort(x, servers=client.address).compute(scheduler="threads"), np.sort(keys_of("floats"))
+    )
+
+
+def test_a_task_waits_for_a_private_server_that_is_busy(environment, tmp_path_factory):
+    program = """
+import concurrent.futures, pathlib, dask.array as da, sortwire.dask
+def least_of(count):
+    return sortwire.dask.sort(da.arange(count, 0, -1, chunks=-1))[0].compute()
+least_of(1)
+[socket] = pathlib.Path().glob("*/socket")
+with sortwire.Client(f"unix:{socket}") as other, concurrent.futures.ThreadPoolExecutor() as threads:
+    hog = other.shared_array(28 << 20, "u1")
+    result = threads.submit(least_of, 1_200_000)
+    assert concurrent.futures.wait([result], timeout=4).not_done
+    del hog
+    other.close()
+    assert result.result() == 1 and list(pathlib.Path().glob("*/socket")) == [socket]
+"""
+    folder = tmp_path_factory.mktemp("private")
+    environment |= {"SORTWIRE_HOST_MEMORY": "64MiB", "SORTWIRE_DEVICES": "cpu", "TMPDIR": str(folder)}
+    assert (
+        subprocess.run([sys.executable, "-c", program], env=environment, cwd=folder, timeout=200).returncode
+        == 0
     )
 
 

@@ -46,6 +46,15 @@ def even_chunks(length: int, count: int) -> tuple[int, ...]:
     return tuple(length * (i + 1) // count - length * i // count for i in range(count))
 
 
+def check_length(chunk: Array, length: int) -> None:
+    """Ranks and indices come from the lengths that Dask was told, and Dask does not check those."""
+    if chunk.shape[-1] != length:
+        raise ValueError(
+            f"a chunk has {chunk.shape[-1]} keys along the axis, where x.chunks says {length}; "
+            "call x.compute_chunk_sizes() first"
+        )
+
+
 def sort_row(row: da.Array, count: int, sorter: Sorter) -> da.Array:
     """The result for the first `count` of a 1-D array."""
     starts = [0, *itertools.accumulate(row.chunks[0])]
@@ -61,7 +70,10 @@ def sort_row(row: da.Array, count: int, sorter: Sorter) -> da.Array:
     find = functools.partial(_find_bounds, sorter, stride, run_lengths, ranks)
     tasks: dict[Any, Any] = {bounds: (find, [(sample, i) for i in range(len(filled))])}
     for i, chunk in enumerate(filled):
-        tasks[run, i] = (functools.partial(sorter.first, count=count), (row.name, chunk))
+        tasks[run, i] = (
+            functools.partial(_sort_chunk, sorter, row.chunks[0][chunk], count),
+            (row.name, chunk),
+        )
         tasks[sample, i] = (functools.partial(_sample, stride), (run, i))
         tasks[cut, i, 0] = (functools.partial(_cut, i), (run, i), bounds)
     by_run = _array_of(cut, tasks, row, ((1,) * len(filled), (len(chunks),)), np.dtype(object))
@@ -80,6 +92,11 @@ def sort_row(row: da.Array, count: int, sorter: Sorter) -> da.Array:
 def _array_of(name: str, tasks: Any, source: Any, chunks: tuple[Any, ...], dtype: np.dtype[Any]) -> da.Array:
     graph = HighLevelGraph.from_collections(name, tasks, [source])
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
+def _sort_chunk(sorter: Sorter, length: int, count: int, chunk: Array) -> _Run:
+    check_length(chunk, length)
+    return sorter.first(chunk, count)
 
 
 def _sample(stride: int, run: _Run) -> Array:

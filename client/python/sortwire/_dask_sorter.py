@@ -3,7 +3,8 @@
 import enum
 import os
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -13,13 +14,14 @@ from sortwire._client import Client
 from sortwire._credentials import Credentials
 from sortwire._errors import UnavailableError
 from sortwire._extent import Array
+from sortwire._private_server import PrivateServer
 
 _Result = TypeVar("_Result")
-# About a minute, since many tasks may find one server busy at once.
-_MAX_ATTEMPTS = 18
+# Seconds. Many tasks may find one server busy at once.
+_PATIENCE = 60
 
 _lock = threading.Lock()
-_clients: dict[tuple[tuple[str, ...], Credentials | None], Client] = {}
+_clients: dict[tuple[tuple[str, ...], Credentials | None], tuple[Client, PrivateServer | None]] = {}
 
 
 class Output(enum.Enum):
@@ -46,10 +48,18 @@ class Sorter:
         servers: str | Sequence[str] | None,
         credentials: Credentials | None,
     ) -> "Sorter":
-        addresses = servers.split(",") if isinstance(servers, str) else list(servers or ())
-        if servers is not None and not (addresses and all(address.strip() for address in addresses)):
-            raise ValueError(f"servers is {servers!r}; expected addresses, or None for each worker's own")
-        return cls(output, descending, nans, tuple(addresses), credentials)
+        addresses = servers.split(",") if isinstance(servers, str) else servers
+        if addresses is not None and not (
+            isinstance(addresses, Collection)
+            and len(addresses) > 0
+            and all(isinstance(address, str) and address.strip() for address in addresses)
+        ):
+            raise ValueError(
+                f'servers is {servers!r}; expected ["HOST:PORT", ...], or None for each worker\'s own'
+            )
+        if not isinstance(credentials, Credentials | None):
+            raise TypeError(f"credentials is a {type(credentials).__name__}; expected sortwire.Credentials")
+        return cls(output, descending, nans, () if addresses is None else tuple(addresses), credentials)
 
     def result_type(self, key_type: np.dtype[Any]) -> np.dtype[Any]:
         if self.output is Output.BOTH:
@@ -65,7 +75,7 @@ class Sorter:
         both["values"], both["indices"] = values, indices
         return both
 
-    def sort_whole_rows(self, keys: Array, count: int, first_index: int = 0) -> Array:
+    def sort_whole_rows(self, keys: Array, count: int, first_index: int) -> Array:
         if self.output is Output.INDICES:
             return self.argsort(keys)
         values, indices = self.first(keys, count)
@@ -96,27 +106,32 @@ class Sorter:
         return self._call(lambda c: c.sort_by_key(keys, values, descending=self.descending, nans=self.nans))
 
     def _call(self, call: Callable[[Client], _Result]) -> _Result:
-        client = self._client()
-        try:
-            return call(client)
-        except UnavailableError:
-            if not self._is_private():
-                raise
-            # Nobody else would start it again.
-            return call(self._client(failed=client))
+        give_up = time.monotonic() + _PATIENCE
+        while True:
+            client = self._client()
+            try:
+                return call(client)
+            except UnavailableError as error:
+                if time.monotonic() > give_up:
+                    raise UnavailableError(
+                        f"no server at {client.address} took this task in {_PATIENCE} s; check that one is "
+                        "running there, or if it is busy, give it more memory or the workers fewer threads"
+                    ) from error
 
-    def _is_private(self) -> bool:
-        return not self.servers and not os.environ.get("SORTWIRE_SERVER")
-
-    def _client(self, failed: Client | None = None) -> Client:
+    def _client(self) -> Client:
         key = (self.servers, self.credentials)
         with _lock:
-            if _clients.get(key) is failed:
-                # Workers must not all begin with the same server.
-                turn = os.getpid() % max(len(self.servers), 1)
-                _clients[key] = Client(
-                    ",".join(self.servers[turn:] + self.servers[:turn]) or None,
-                    credentials=self.credentials,
-                    max_attempts=6 if self._is_private() else _MAX_ATTEMPTS,
-                )
-            return _clients[key]
+            client, private = _clients.get(key, (None, None))
+            # Nobody else would start a private server again.
+            if client is None or (private and private.has_ended()):
+                client, _ = _clients[key] = self._connect()
+            return client
+
+    def _connect(self) -> tuple[Client, PrivateServer | None]:
+        if not self.servers and not os.environ.get("SORTWIRE_SERVER"):
+            private = PrivateServer()
+            return Client(private.address), private
+        # Workers must not all begin with the same server.
+        turn = os.getpid() % max(len(self.servers), 1)
+        address = ",".join(self.servers[turn:] + self.servers[:turn])
+        return Client(address or None, credentials=self.credentials), None

@@ -37,6 +37,9 @@ class PrivateServer:
             self.stop()
             raise UnavailableError(f"{program} did not start; run `{program} --private` to see why")
 
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def stop(self) -> None:
         self.let_go()
         self._process.wait()

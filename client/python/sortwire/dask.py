@@ -19,7 +19,7 @@ import dask.array as da
 import numpy as np
 
 from sortwire._credentials import Credentials
-from sortwire._dask_exchange import even_chunks, sort_row
+from sortwire._dask_exchange import check_length, even_chunks, sort_row
 from sortwire._dask_sorter import Output, Sorter
 from sortwire._plan import Plan
 from sortwire._results import TopK
@@ -72,18 +72,27 @@ def topk(
 
     Give both to one `dask.compute`, and the work is done once.
     """
-    if operator.index(k) < 0:
+    if _integer(k, "k") < 0:
         raise ValueError(f"k is {k}; expected 0 or more")
-    both = _run(x, axis, operator.index(k), Sorter.of(Output.BOTH, largest, nans, servers, credentials))
+    both = _run(x, axis, int(k), Sorter.of(Output.BOTH, largest, nans, servers, credentials))
     return TopK(both["values"], both["indices"])
 
 
+def _integer(value: Any, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; expected one integer") from None
+
+
 def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
+    if isinstance(x, tuple):
+        raise TypeError("x is a tuple, and only Client takes several key columns; expected one Dask array")
     if not isinstance(x, da.Array):
         raise TypeError(f"x is a {type(x).__name__}; expected one Dask array, such as da.from_array(x)")
     if math.isnan(x.size):
         raise ValueError("x has chunks of unknown size; call x.compute_chunk_sizes() first")
-    if not -x.ndim <= axis < x.ndim:
+    if not -x.ndim <= _integer(axis, "axis") < x.ndim:
         raise ValueError(f"axis is {axis}, but the keys have shape {x.shape}")
     # It finds the other mistakes now, and not on a worker.
     Plan(x._meta, sorter.descending, axis, None, sorter.nans)
@@ -91,8 +100,10 @@ def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
     rows = x if is_last else da.moveaxis(x, axis, -1)
     count = rows.shape[-1] if k is None else min(k, rows.shape[-1])
     if rows.size == 0 or count == 0:
-        result = da.from_array(np.empty((*rows.shape[:-1], count), sorter.result_type(x.dtype)))
-    elif k is not None and count * _FAN_IN <= max(*rows.chunks[-1], 4096):
+        result = da.from_array(np.empty((*rows.shape[:-1], count), sorter.result_type(x.dtype)), chunks=-1)
+    elif k is not None and _FAN_IN * count * math.prod(rows.chunksize[:-1]) <= max(
+        math.prod(rows.chunksize), 4096
+    ):
         result = _best_by_rounds(rows, count, sorter)
     else:
         result = _sort_rows(rows, count, sorter)
@@ -107,30 +118,37 @@ def _sort_rows(rows: da.Array, count: int, sorter: Sorter) -> da.Array:
     if length <= chunk_size:
         if rows.numblocks[-1] > 1:
             rows = rows.rechunk((*["auto"] * len(batch), -1), block_size_limit=chunk_size * rows.itemsize)
-        return _map(functools.partial(sorter.sort_whole_rows, count=count), rows, [count], sorter)
+        return _first_of_each_chunk(rows, count, sorter)
     if not batch:
         return sort_row(rows, count, sorter)
     rows = rows.rechunk((*[1] * len(batch), even_chunks(length, -(-length // chunk_size))))
     each = [sort_row(rows[place], count, sorter) for place in np.ndindex(*batch)]
-    stacked: da.Array = da.stack(each).reshape((*batch, count))
+    stacked: da.Array = da.stack(each).reshape((*batch, count)).astype(each[0].dtype)
     return stacked
 
 
-def _best_by_rounds(rows: da.Array, k: int, sorter: Sorter) -> da.Array:
-    def best_of_chunk(chunk: Any, block_id: tuple[int, ...]) -> Any:
-        return sorter.sort_whole_rows(chunk, k, first_index=starts[block_id[-1]])
+def _first_of_each_chunk(rows: da.Array, count: int, sorter: Sorter) -> da.Array:
+    def first_of(chunk: Any, block_id: tuple[int, ...]) -> Any:
+        start, end = starts[block_id[-1] :][:2]
+        check_length(chunk, end - start)
+        return sorter.sort_whole_rows(chunk, count, first_index=start)
 
     starts = np.cumsum([0, *rows.chunks[-1]])
-    best = _map(best_of_chunk, rows, [min(k, length) for length in rows.chunks[-1]], sorter)
+    return _map(first_of, rows, count, sorter.result_type(rows.dtype))
+
+
+def _best_by_rounds(rows: da.Array, k: int, sorter: Sorter) -> da.Array:
+    best = _first_of_each_chunk(rows, k, sorter)
     while len(lengths := best.chunks[-1]) > 1:
         ends = [*range(0, len(lengths), _FAN_IN), None]
         joined = tuple(sum(lengths[begin:end]) for begin, end in itertools.pairwise(ends))
         best = best.rechunk({best.ndim - 1: joined}, method="tasks")
-        best = _map(functools.partial(sorter.best_of, k=k), best, [min(k, n) for n in joined], None)
+        best = _map(functools.partial(sorter.best_of, k=k), best, k, best.dtype)
     return best
 
 
-def _map(function: Any, rows: da.Array, lengths: Sequence[int], sorter: Sorter | None) -> da.Array:
-    meta = np.empty((0,) * rows.ndim, sorter.result_type(rows.dtype) if sorter else rows.dtype)
-    result: da.Array = rows.map_blocks(function, chunks=(*rows.chunks[:-1], tuple(lengths)), meta=meta)
+def _map(function: Any, rows: da.Array, count: int, dtype: np.dtype[Any]) -> da.Array:
+    """For a function that keeps the first `count` of each row of a chunk."""
+    chunks = (*rows.chunks[:-1], tuple(min(count, length) for length in rows.chunks[-1]))
+    result: da.Array = rows.map_blocks(function, chunks=chunks, meta=np.empty((0,) * rows.ndim, dtype))
     return result
