@@ -24,6 +24,10 @@ add_library(sortwire_service STATIC
   buffers/ticket_office.cc log.cc metrics.cc program.cc settings.cc unix_socket.cc ${rpc_sources})
 target_link_libraries(sortwire_service PUBLIC sortwire_jobs sortwire_proto
                       PRIVATE sortwire_standard_protos nlohmann_json::nlohmann_json prometheus-cpp::pull)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer has its own allocator.
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(sortwire_service PRIVATE PkgConfig::jemalloc)
+endif()
 target_compile_definitions(sortwire_service PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 set_source_files_properties(log.cc settings.cc PROPERTIES COMPILE_OPTIONS -O1)  # These are slow to optimise.
 

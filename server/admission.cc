@@ -51,7 +51,6 @@ Admission::Reservation Admission::take(uint64_t bytes, Use use) {
     throw Unavailable("the server is busy: the call needs ", format_bytes(bytes), ", and others hold ",
                       format_bytes(total_bytes()), " of ", format_bytes(budget_), "; retry shortly");
   }
-  ++admitted_count_;
   ++tally_of(use).count;
   tally_of(use).bytes += bytes;
   return {*this, bytes, use};

@@ -2,7 +2,6 @@
 // once, so no job ever waits for memory while holding some.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -55,8 +54,6 @@ class Admission {
   uint64_t buffer_budget() const { return buffer_budget_; }
   uint64_t bytes_in_use() const;
   uint64_t buffer_bytes_in_use() const;
-  // Of all the reservations ever made.
-  uint64_t admitted_count() const { return admitted_count_; }
 
  private:
   struct Tally {
@@ -83,7 +80,6 @@ class Admission {
   Tally small_jobs_;
   Tally large_jobs_;
   Tally buffers_;
-  std::atomic<uint64_t> admitted_count_ = 0;
   bool is_draining_ = false;
 };
 

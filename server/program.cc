@@ -1,6 +1,5 @@
 #include "server/program.h"
 
-#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -20,6 +19,11 @@
 #include "server/rpc/health.h"
 #include "server/rpc/server.h"
 #include "server/unix_socket.h"
+
+// For jemalloc. Freed memory is outside the budget, so it goes back to the system: large arrays at once, and
+// the rest within a second, which is long enough for the next job to reuse it. glibc would keep up to 64 MiB
+// for each thread, or else be slower.
+const char* malloc_conf = "background_thread:true,dirty_decay_ms:1000,oversize_threshold:33554432";
 
 namespace sortwire::server {
 namespace {
@@ -47,10 +51,7 @@ bool wait_for_stop(const Descriptor& signals, const Resources& resources) {
   // With no events asked for, poll still reports that a pipe's other end has closed.
   const int lifeline = resources.settings.is_private ? STDIN_FILENO : -1;
   std::array<pollfd, 3> watched = {{{fault.get(), POLLIN, 0}, {lifeline, 0, 0}, {signals.get(), POLLIN, 0}}};
-  // glibc keeps what each thread has freed. That is worth having only while jobs keep coming.
-  for (uint64_t admitted = 0, trimmed = 0; poll(watched.data(), watched.size(), 1000) <= 0;) {
-    const uint64_t before = std::exchange(admitted, resources.admission.admitted_count());
-    if (admitted == before && std::exchange(trimmed, admitted) != admitted) malloc_trim(0);
+  while (poll(watched.data(), watched.size(), -1) <= 0) {
   }
   return watched[0].revents == 0 && watched[1].revents == 0;
 }

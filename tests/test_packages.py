@@ -25,7 +25,7 @@ def installed(deb):
 
 def test_the_deb_declares_its_dependencies(deb):
     depends = subprocess.check_output(["dpkg-deb", "--field", deb, "Depends"], text=True)
-    for library in ("libgrpc++", "libprotobuf", "libtbb", "libhwy"):
+    for library in ("libgrpc++", "libprotobuf", "libtbb", "libhwy", "libjemalloc"):
         assert library in depends
 
 
