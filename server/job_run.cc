@@ -17,7 +17,7 @@ JobRun::~JobRun() {
 }
 
 template <typename JobOf, typename Next>
-void JobRun::push(const JobShape& shape, const Tag& tag, JobOf job_of, Next next) {
+void JobRun::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next) {
   pool_.push(plan_, shape,
              [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Lane& lane) {
                try {
@@ -39,7 +39,8 @@ void JobRun::push(const JobShape& shape, const Tag& tag, JobOf job_of, Next next
 
 // The same for each job_of(i), with one call of next() after them all.
 template <typename JobOf, typename Next>
-void JobRun::push_round(uint64_t count, const JobShape& typical, const Tag& tag, JobOf job_of, Next next) {
+void JobRun::push_round(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
+                        const Next& next) {
   const auto unfinished = std::make_shared<std::atomic<uint64_t>>(count);
   for (uint64_t i = 0; i < count && !has_failed_; ++i) {
     push(

@@ -51,9 +51,10 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
 
   // Has a lane do job_of(), and then call next().
   template <typename JobOf, typename Next>
-  void push(const JobShape& shape, const Tag& tag, JobOf job_of, Next next);
+  void push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next);
   template <typename JobOf, typename Next>
-  void push_round(uint64_t count, const JobShape& typical, const Tag& tag, JobOf job_of, Next next);
+  void push_round(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
+                  const Next& next);
 
   void submit_slab(size_t slab, const Tag& tag);
   void begin_split_row(size_t slab, const Tag& tag);

@@ -37,7 +37,7 @@ void GrpcCall::accept(grpc::AsyncGenericService& service, EventLoop& loop, Resou
 }
 
 template <typename Function>
-void* GrpcCall::then(Function function) {
+void* GrpcCall::then(const Function& function) {
   return new EventLoop::Step([self = shared_from_this(), function](bool is_ok) { function(is_ok); });
 }
 

@@ -49,7 +49,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
 
   // The tag for an operation, after which function(is_ok) is called.
   template <typename Function>
-  void* then(Function function);
+  void* then(const Function& function);
   void post(const std::function<void()>& function);
 
   void on_end();

@@ -54,7 +54,7 @@ class Server::Listener {
     const auto addresses = is_for_probes ? std::vector{settings.health_address} : settings.addresses;
     grpc::ServerBuilder builder;
     configure(builder, settings);
-    builder.SetMaxReceiveMessageSize(is_for_probes ? kKiB : wire::kMaxMessageBytes);
+    builder.SetMaxReceiveMessageSize(static_cast<int>(is_for_probes ? kKiB : wire::kMaxMessageBytes));
     builder.RegisterAsyncGenericService(&service_);
     loop_ = std::make_unique<EventLoop>(builder.AddCompletionQueue());
     std::vector<int> ports(addresses.size());
