@@ -108,16 +108,34 @@ def mebibytes(server, field):
     return next(int(line.split()[1]) >> 10 for line in lines if line.startswith(field))
 
 
+def kibibytes_by_mapping(server):
+    """Resident, by file; or for anonymous memory by size, which tells stacks from heaps."""
+    resident = collections.Counter()
+    for line in Path(f"/proc/{server.process.pid}/smaps").read_text().splitlines():
+        words = line.split(maxsplit=5)
+        if not words[0].endswith(":"):
+            begin, end = (int(address, 16) for address in words[0].split("-"))
+            name = (
+                words[5]
+                if words[5:]
+                else f"anonymous, of about {1 << (end - begin - 1).bit_length() - 10} KiB"
+            )
+        elif words[0] == "Rss:":
+            resident[name] += int(words[1])
+    return resident
+
+
 def soak(seconds="600", devices="cpu"):
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--devices", devices, "--host-memory", BUDGET, "--shared-socket", f"{folder}/shared"]
         server = Served(PROGRAMS / "sortwire-server", *flags)
         try:
-            at_start, at_rest = mebibytes(server, "VmRSS"), []
+            at_start, at_rest, mappings = mebibytes(server, "VmRSS"), [], []
             for _ in range(ROUNDS):
                 kills = run_round(server, float(seconds) / ROUNDS)
                 time.sleep(3)
                 at_rest.append(mebibytes(server, "VmRSS"))
+                mappings.append(kibibytes_by_mapping(server))
                 files = len(list(Path(f"/proc/{server.process.pid}/fd").iterdir()))
                 print(f"{kills} kills; at rest {at_rest[-1]} MiB and {files} descriptors", flush=True)
             calls = collections.Counter()
@@ -128,6 +146,7 @@ def soak(seconds="600", devices="cpu"):
             print(f"{at_start} MiB at the start and {peak} at the peak; calls: {dict(calls)}")
         finally:
             status = server.stop()
+    print("KiB gained since warm-up:", dict((mappings[-1] - mappings[1]).most_common(5)))
     assert (status, calls["INTERNAL"]) == (0, 0), server.log[-20:]
     assert peak - at_start < BUDGET >> 20, "the server outgrew its budget"
     assert at_rest[-1] < 1.1 * max(at_rest[:2]), "memory grew after warm-up"

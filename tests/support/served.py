@@ -45,12 +45,14 @@ class Served:
         self.log = []
         self._reader = threading.Thread(target=lambda: any(map(self.log.append, self.process.stderr)))
         self._reader.start()
-        eventually(lambda: self.find_in_log("answering probes") or not self._reader.is_alive(), 60)
+
+        def addresses():
+            starts = ("listening on", "answering probes on", "serving metrics at")
+            return [self.find_in_log(f'(?<={words} )[^"\\s]+') for words in starts]
+
+        eventually(lambda: all(addresses()[:2]) or not self._reader.is_alive(), 60)
         assert self.process.poll() is None, self.log
-        self.address, self.probe_address, self.metrics_url = (
-            self.find_in_log(f'(?<={words} )[^"\\s]+')
-            for words in ("listening on", "answering probes on", "serving metrics at")
-        )
+        self.address, self.probe_address, self.metrics_url = addresses()
 
     def find_in_log(self, pattern):
         return next((found[0] for line in self.log if (found := re.search(pattern, line))), None)
