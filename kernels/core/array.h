@@ -13,8 +13,37 @@
 
 namespace sortwire {
 
-struct FreeMemory {
-  void operator()(void* memory) const { std::free(memory); }
+// Memory from the heap. With small pages, faults take longer than filling a large block, so one asks for huge
+// pages. That is only a hint, and failure is harmless.
+class HeapBlock {
+ public:
+  HeapBlock() = default;
+  explicit HeapBlock(size_t bytes) {
+    if (bytes == 0) return;
+    const bool is_large = bytes >= 2 * kHugePage;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, is_large ? kHugePage : alignof(std::max_align_t), bytes) != 0)
+      throw std::bad_alloc();
+    memory_ = {memory, Free{is_large ? bytes : 0}};
+    if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
+  }
+
+  void* get() const { return memory_.get(); }
+
+ private:
+  static constexpr size_t kHugePage = 2 * kMiB;
+
+  struct Free {
+    size_t hinted_bytes;
+
+    void operator()(void* memory) const {
+      // The hint would outlast the block, and each small object that the heap put there would hold 2 MiB.
+      if (hinted_bytes != 0) madvise(memory, hinted_bytes, MADV_NOHUGEPAGE);
+      std::free(memory);
+    }
+  };
+
+  std::unique_ptr<void, Free> memory_;
 };
 
 // Owns host memory for `size()` plain values. Unlike std::vector it does not fill them first, which for a
@@ -23,7 +52,7 @@ template <typename T>
 class Array {
  public:
   Array() = default;
-  explicit Array(size_t size) : memory_(allocate(checked_multiply(size, sizeof(T)))), size_(size) {}
+  explicit Array(size_t size) : memory_(checked_multiply(size, sizeof(T))), size_(size) {}
 
   // Takes over another array's memory, to read as T.
   template <typename Other>
@@ -57,19 +86,7 @@ class Array {
   template <typename Other>
   friend class Array;
 
-  static void* allocate(size_t bytes) {
-    constexpr size_t kHugePage = 2 * kMiB;
-    if (bytes == 0) return nullptr;
-    const bool is_large = bytes >= 2 * kHugePage;
-    void* memory = nullptr;
-    if (posix_memalign(&memory, is_large ? kHugePage : alignof(std::max_align_t), bytes) != 0)
-      throw std::bad_alloc();
-    // With small pages, faults take longer than filling the array. Only a hint, so failure is harmless.
-    if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
-  }
-
-  std::unique_ptr<void, FreeMemory> memory_;
+  HeapBlock memory_;
   size_t size_ = 0;
 };
 
