@@ -86,7 +86,7 @@ void add_time_flags(CLI::App& app, Settings& settings) {
   seconds("--grace-period", settings.grace_period, 0, "Then give the jobs in progress this long");
   app.add_option_function<int>(
          "--busy-poll", [&](int count) { settings.busy_poll = std::chrono::microseconds(count); },
-         "How long a thread looks for more work before it sleeps (default 1000; 0 below 8 cores)")
+         "How long a thread looks for more work before it sleeps (default 2000; 0 below 8 cores)")
       ->check(CLI::Range(0, 100'000).description(""))
       ->type_name("MICROSECONDS")
       ->group("Times");
@@ -138,7 +138,7 @@ void read_variables(CLI::App& app, bool is_private) {
 
 std::optional<Settings> read_settings(int argc, char** argv) {
   Settings settings{.host_memory = memory_limit() / 4 * 3,
-                    .busy_poll = std::chrono::microseconds(cpu::thread_count() >= 8 ? 1000 : 0)};
+                    .busy_poll = std::chrono::microseconds(cpu::thread_count() >= 8 ? 2000 : 0)};
   CLI::App app("Serves sort, argsort and top-k over gRPC, on GPUs or the CPU.", "sortwire-server");
   add_flags(app, settings);
   try {
