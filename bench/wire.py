@@ -160,6 +160,7 @@ def main() -> None:
         small_calls(tcp)
         for callers in (1, 2):
             beside_huge_jobs(tcp, "TCP", callers)
+        beside_huge_jobs(tcp, "TCP, 4 connections", 1, "--connections", "4")
     with server(shares_memory=True) as local:
         in_shared_memory(local)
         beside_huge_jobs(local, "shared", 2, "--memory", "shared")
