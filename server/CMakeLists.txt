@@ -4,7 +4,7 @@ find_package(prometheus-cpp REQUIRED)
 
 # Everything below rpc/, which alone knows protobuf.
 add_library(sortwire_jobs STATIC
-  admission.cc buffers/buffer.cc buffers/buffer_table.cc host_job.cc job_run.cc memory_limit.cc planner.cc split_row.cc
+  admission.cc buffers/buffer.cc buffers/buffer_table.cc host_job.cc job_run.cc machine_limits.cc planner.cc split_row.cc
   pool/arena.cc pool/cpu_device.cc pool/devices.cc pool/member.cc pool/pool.cc)
 target_link_libraries(sortwire_jobs PUBLIC sortwire_cpu spdlog::spdlog)
 if(SORTWIRE_HAS_CUDA)

@@ -13,9 +13,10 @@
 #include <optional>
 #include <thread>
 
+#include "kernels/cpu/parallel.h"
 #include "server/buffers/ticket_office.h"
 #include "server/log.h"
-#include "server/memory_limit.h"
+#include "server/machine_limits.h"
 #include "server/rpc/health.h"
 #include "server/rpc/server.h"
 #include "server/unix_socket.h"
@@ -90,6 +91,8 @@ void log_resources(const Pool& pool, const Admission& admission) {
 int serve(Settings settings, decltype(&open_devices) open) {
   const Descriptor signals = catch_stop_signals();
   allow_all_descriptors();
+  // More threads would spend a container's quota early, and then every call would wait for the next period.
+  const auto thread_limit = cpu::limit_threads(core_limit());
   // Loaded lazily, each kernel would allocate device memory and stall every lane on its first use.
   setenv("CUDA_MODULE_LOADING", "EAGER", 0);
 

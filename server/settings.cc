@@ -5,8 +5,7 @@
 #include <cstdlib>
 
 #include "kernels/core/sizes.h"
-#include "kernels/cpu/parallel.h"
-#include "server/memory_limit.h"
+#include "server/machine_limits.h"
 
 namespace sortwire::server {
 namespace {
@@ -138,7 +137,7 @@ void read_variables(CLI::App& app, bool is_private) {
 
 std::optional<Settings> read_settings(int argc, char** argv) {
   Settings settings{.host_memory = memory_limit() / 4 * 3,
-                    .busy_poll = std::chrono::microseconds(cpu::thread_count() >= 8 ? 2000 : 0)};
+                    .busy_poll = std::chrono::microseconds(core_limit() >= 8 ? 2000 : 0)};
   CLI::App app("Serves sort, argsort and top-k over gRPC, on GPUs or the CPU.", "sortwire-server");
   add_flags(app, settings);
   try {

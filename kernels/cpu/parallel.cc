@@ -1,12 +1,22 @@
 #include "kernels/cpu/parallel.h"
 
 #include <tbb/blocked_range.h>
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <algorithm>
+
 namespace sortwire::cpu {
 
-uint64_t thread_count() { return tbb::this_task_arena::max_concurrency(); }
+uint64_t thread_count() {
+  return std::min<uint64_t>(tbb::this_task_arena::max_concurrency(),
+                            tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+}
+
+std::shared_ptr<const void> limit_threads(uint64_t count) {
+  return std::make_shared<tbb::global_control>(tbb::global_control::max_allowed_parallelism, count);
+}
 
 void parallel_stretches(uint64_t count, uint64_t grain,
                         const std::function<void(uint64_t, uint64_t)>& function) {

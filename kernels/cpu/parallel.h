@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 namespace sortwire::cpu {
 
@@ -9,6 +10,9 @@ namespace sortwire::cpu {
 inline constexpr uint64_t kParallelLength = uint64_t{1} << 17;
 
 uint64_t thread_count();
+
+// For the whole process, while the result lives.
+[[nodiscard]] std::shared_ptr<const void> limit_threads(uint64_t count);
 
 // Calls function(begin, end) on stretches that cover [0, count), each of about `grain` or more.
 void parallel_stretches(uint64_t count, uint64_t grain,
