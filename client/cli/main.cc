@@ -69,7 +69,8 @@ void add_table_flags(CLI::App& app, TableOptions& table) {
   };
   app.add_option_function<std::vector<std::string>>(
          "-k,--key", add_keys,
-         "A column's name, or its number from 1, then any of :asc :desc :num :text :date. May be repeated")
+         "A column's name, or its number from 1, then any of :asc :desc :num :text :date :duration. "
+         "May be repeated")
       ->allow_extra_args(false)
       ->type_name("COLUMN");
   app.add_option_function<std::string>(
@@ -80,6 +81,11 @@ void add_table_flags(CLI::App& app, TableOptions& table) {
   app.add_flag_callback(
          "--no-header", [&table] { table.has_header = false; }, "Every line is a row")
       ->excludes("--header");
+  app.add_flag_callback(
+      "--quotes", [&table] { table.has_quotes = true; }, "A cell in quotes may hold anything");
+  app.add_flag_callback(
+         "--no-quotes", [&table] { table.has_quotes = false; }, "A quote is a letter like any other")
+      ->excludes("--quotes");
   app.add_option_function<std::string>(
          "--title-lines",
          [&table](const std::string& text) { table.title_lines = parse_count(text, "--title-lines", 0); },

@@ -64,6 +64,8 @@ def test_a_table_sorts_as_python_sorts_its_values(cli, seed):
         present = sorted((i for i in order if value[i] is not None), key=value.get, reverse=descends)
         order = present + [i for i in order if value[i] is None]
     flags = [f"-k{names[column]}:{'desc' if descends else 'asc'}" for column, descends in keys]
+    if any(row.count("\t") == len(names) * row.count("\n") > len(names) for row in rows):
+        flags.append("--quotes")
     if rng.random() < 0.3:
         flags.append("-u")
         firsts = {tuple(columns[column][i][0] for column, _ in keys): i for i in reversed(order)}

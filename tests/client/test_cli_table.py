@@ -118,7 +118,20 @@ def test_files_as_people_save_them(cli, head, rows):
         "02.01.2024|01.02.2024",
         "Dec 2023|5 Jan 2024|06-Jan-24|Sun, January 7th, 2024|Mon Jan 8 10:00:00 2024|2024年1月9日",
         "2024-01-01T12:00:00+05:30|01/Jan/2024:07:00:00 +0000|20240101T080000Z|2024-01-01 04:00 EST",
-        "0:30|9:05|10:00:01|1 pm|25:00:00",
+        "0:30|9:05|1 pm|25:00",
+        "9:05 am|10:00:01|25:00:00",
+        "-20,-|9,50|10,-|11,--|12,\u2013|1.000,-",
+        "CHF 9.50|CHF 10.-|CHF 1'000.-",
+        "9,50 €|10,- €|100,- €",
+        "10.50-|9-|1",
+        '="9"|"=""10"""|="100"',
+        "20-DEC-23 01.00.00.000000 PM|15-JAN-24 10.30.00.000000 AM|15-JAN-24 02.00.00.000000 PM",
+        "20.12.2023 13.00|15.1.2024 9.30|15.1.2024 10.05",
+        "Sun Jan 14 2024 10:30:00 GMT+0100 (Central European Standard Time)|"
+        "Fri Feb 02 2024 10:30:00 GMT+0100 (CET)",
+        "[20/Dec/2023:10:30:00 +0000]|[02/Feb/2024:10:30:00 +0000]",
+        "59.8|1:02.5|10:00.1|1:00:00.5",
+        "900ns|1.5\u00b5s|20 ms|2m3.5s|45 min|1h 30m|2h|10h 5m|1 day, 0:00:01|10 days 00:00:00|2 weeks",
         "10.0.0.1|9.0.0.1|Zebra|apple|é",
     ],
 )
@@ -171,7 +184,22 @@ def test_the_whole_range_of_integers_leaves_room_for_missing_ones(cli):
         ("a;d\nx;kr 5,00\ny;kr 10,00\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
         ("n\tv\na\t1.234 €\nb\t987 €\n", "-k v", "thousands separator", "--decimal comma", [1, 0]),
         ("b b\na a\n", "", '1 "b", 2 "b"', "-t none", [1, 0]),
-        ('"b\nc\n', "", ":1: a quote", "-t none", [0, 1]),
+        ('"b\nc\n', "", ":1: a quote", "--no-quotes", [0, 1]),
+        ('n\tq\n"big\t9\nmid\t5\npipe 5"\t1\nz\t3\n', "-k q", ":2: a quote", "--no-quotes", [2, 3, 1, 0]),
+        ('n\tq\n"big\t9\nmid\t5\npipe 5"\t1\nz\t3\n', "-k q", "one row of 3 lines", "--quotes", [0, 1]),
+        ("n,t\na,58:30\nb,1:02:03\nc,59:59\n", "-k t", ':2: "58:30"', "-k t:duration", [0, 2, 1]),
+        ("n,t\na,9:30\nb,8:02:03\n", "-k t", "or hours and minutes", "-k t:date", [1, 0]),
+        ("n;m\na;01.2024\nb;12.2023\nc;02.2024\n", "-k m", "a month or a number", "-k m:date", [1, 0, 2]),
+        ("n;m\na;12.2023\nb;11.2024\n", "-k m", "a month or a number", "-k m:num", [1, 0]),
+        (
+            "n;t\na;2h 5m\nb;soon\nc;1h 5m\n",
+            "-k t",
+            ':3: "soon" in column "t" is not a duration',
+            "-k t:text",
+            [2, 0, 1],
+        ),
+        ("a;d\nx;kr 5,-\ny;kr 10,-\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
+        ("a;d\nx;Jan 5 2024 10h30\ny;Feb 5 2024 9h00\n", "-k d", "not known", "-k d:text", [1, 0]),
     ],
 )
 def test_doubt_is_named_with_the_flag_that_settles_it(cli, text, flags, cause, remedy, expected):
@@ -219,6 +247,22 @@ def test_between_blanks_a_name_must_tell_its_column(cli):
     assert order(cli, row_names, "--header", "-k3") == [1, 0]
     two_words = b"name age score\nAl B 30 1\nCy 20 9\nDi 25 2\n"
     assert b":2: " in cli("sort", "-k", "score", stdin=two_words, status=2).stderr
+    a_gap = b"name age score\nbob      50\nal   30  10\n"
+    assert b":2: " in cli("sort", "-k", "score", stdin=a_gap, status=2).stderr
+    assert order(cli, a_gap.replace(b"      ", b" NA "), "-k", "score") == [1, 0]
+    assert order(cli, b"disk used mounted on\na 9 /\nb 3 /home\n", "-k", "used") == [1, 0]
+
+
+def test_a_header_may_be_a_comment(cli):
+    assert order(cli, b"# x,y\n2,1\n1,9\n", "-k", "x") == [1, 0]
+
+
+def test_a_lone_missing_cell_in_quotes_is_a_row(cli):
+    assert cli("sort", stdin=b'q\n5\n""\n\n3\n').stdout == b'q\n3\n5\n""\n'
+
+
+def test_between_tabs_a_quoted_cell_may_still_have_several_lines(cli):
+    assert order(cli, b'n\tq\n"a\nb"\t9\nc\t5\n', "-k", "q") == [1, 0]
 
 
 def test_whole_lines_keep_their_padding(cli):

@@ -17,13 +17,14 @@ void require(bool holds) {
 TableOptions draw_options(FuzzedDataProvider& data) {
   TableOptions options;
   for (int i = data.ConsumeIntegralInRange(0, 2); i > 0; --i) {
-    options.keys.push_back(KeyOption::parse(
-        data.PickValueInArray({"1", "2", "3:desc", "a", "price", "2,2nr", "1:date", "1:text", "2n"})));
+    options.keys.push_back(KeyOption::parse(data.PickValueInArray(
+        {"1", "2", "3:desc", "a", "price", "2,2nr", "1:date", "1:text", "1:duration", "2n"})));
   }
   const auto sometimes = [&] { return data.ConsumeIntegralInRange(0, 7) == 7; };
   if (sometimes())
     options.dialect = parse_separator(data.PickValueInArray({",", " ", "tab", "blanks", "none"}));
   if (sometimes()) options.has_header = data.ConsumeBool();
+  if (sometimes()) options.has_quotes = data.ConsumeBool();
   if (sometimes()) options.title_lines = data.ConsumeIntegralInRange(0, 3);
   if (sometimes()) options.decimal_mark = Reading::kDecimalComma;
   if (sometimes()) options.date_order = data.PickValueInArray({Reading::kMonthFirst, Reading::kYearFirst});

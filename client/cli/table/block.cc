@@ -11,7 +11,7 @@ Block::Block(std::string_view text, const Layout& layout, Origin origin)
     : text_(text), dialect_(layout.dialect), line_ending_(layout.line_ending), origin_(std::move(origin)) {
   if (!origin_.reaches_end) text_ = text.substr(0, text.rfind(dialect_.newline) + 1);
   low_starts_ = Array<uint32_t>(count_of(dialect_.newline, text_) + 1);
-  const size_t most_cells = layout.header_width.value_or(SIZE_MAX);
+  const auto [least_cells, most_cells] = layout.row_widths;
   size_t next_quote = dialect_.splitting == Splitting::kWholeLine ? std::string_view::npos : text_.find('"');
   for (size_t offset = 0; offset < text_.size();) {
     const char* const start = &text_[offset];
@@ -19,32 +19,56 @@ Block::Block(std::string_view text, const Layout& layout, Origin origin)
     if (next_quote < offset) next_quote = text_.find('"', offset);
     // Most lines are plainly one whole row, and are not worth splitting yet.
     if (line[0] > ' ' && line[0] != dialect_.separator && next_quote >= offset + line.size() &&
-        (!layout.header_width ||
+        ((least_cells == 0 && most_cells == SIZE_MAX) ||
          (dialect_.splitting == Splitting::kSeparator && count_of(dialect_.separator, line) < most_cells))) {
       add(start);
       offset += line.size();
       continue;
     }
     Cells cells(from(start), dialect_);
-    size_t width = 0;
-    for (size_t count = 1; const std::optional<Cell> cell = cells.next(); ++count)
-      width = cell->text.empty() ? width : count;
+    Filling filling;
+    while (const std::optional<Cell> cell = cells.next()) {
+      ++filling.cell_count;
+      if (!cell->text.empty()) filling.width = filling.cell_count;
+    }
     const std::string_view record = cells.record();
     if (cells.has_open_quote() && !origin_.reaches_end && offset + record.size() == text_.size()) {
       text_ = text_.substr(0, offset);
-    } else if (cells.has_open_quote()) {
-      throw InvalidArgument(
-          place(start), ": a quote in ", quote(line),
-          " is not closed at the end of its cell; close it, or take whole lines with -t none");
-    } else if (width > most_cells) {
-      throw InvalidArgument(
-          place(start), ": ", quote(line), " has ", width, " cells, and the header ", most_cells,
-          "; put a cell that has the separator in quotes, or name the right separator with -t");
-    } else if (width > 0) {
+    } else if (filling.width > 0 || cells.has_open_quote() ||
+               (filling.cell_count == 1 && trim(line).starts_with('"'))) {
+      // A lone missing cell is written as "", to tell it from a blank line.
+      check(cells, filling, layout);
       add(start);
     }
     has_rows_of_several_lines_ |= record.size() > line.size();
     offset += record.size();
+  }
+}
+
+void Block::check(const Cells& cells, Filling filling, const Layout& layout) const {
+  const std::string_view record = cells.record();
+  const auto refuse = [&](const auto&... fault) {
+    throw InvalidArgument(place(&record.front()), ": ", fault...);
+  };
+  const std::string_view line = line_at(&record.front());
+  if (cells.has_open_quote()) {
+    refuse("a quote in ", quote(line), " is not closed at the end of its cell; close it, or add --no-quotes");
+  }
+  if (layout.doubts_quotes && record.size() > line.size() && filling.cell_count > 1) {
+    const size_t lines = 1 + count_of(dialect_.newline, record.substr(0, record.size() - 1));
+    if (count_of(dialect_.separator, record) == lines * (filling.cell_count - 1)) {
+      refuse("a quote in ", quote(line), " would make one row of ", lines,
+             " lines, which have the tabs of as many rows; add --quotes or --no-quotes");
+    }
+  }
+  if (filling.width > layout.row_widths.most) {
+    refuse(quote(line), " has ", filling.width, " cells, and the header ", layout.row_widths.most,
+           "; put a cell that has the separator in quotes, or name the right separator with -t");
+  }
+  if (filling.cell_count < layout.row_widths.least) {
+    refuse(quote(line), " has ", filling.cell_count, " of ", layout.row_widths.least,
+           " cells, and blanks do not show which is missing; write NA there, or use --header and a column's "
+           "number");
   }
 }
 

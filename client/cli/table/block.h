@@ -43,6 +43,14 @@ class Block {
   std::string place(const char* position) const;
 
  private:
+  struct Filling {
+    size_t cell_count = 0;
+    // Up to the last cell that is not empty.
+    size_t width = 0;
+  };
+
+  // Of a record whose cells have all been read.
+  void check(const Cells& cells, Filling filling, const Layout& layout) const;
   std::string_view from(const char* position) const { return {position, std::to_address(text_.end())}; }
   std::string_view line_at(const char* position) const;
   void add(const char* start);

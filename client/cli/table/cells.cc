@@ -91,7 +91,7 @@ std::optional<Cell> Cells::next() {
     return Cell{trim(line).empty() ? "" : line.substr(0, line.find_last_not_of('\r') + 1)};
   }
   const size_t begin = position_ = skip_padding(position_);
-  if (begin < text_.size() && text_[begin] == '"') {
+  if (begin < text_.size() && text_[begin] == '"' && dialect_.has_quotes) {
     if (const std::optional<Cell> cell = read_quoted()) return cell;
   }
   const size_t end = pass_end_of_cell();

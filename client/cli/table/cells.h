@@ -21,6 +21,7 @@ struct Dialect {
   char separator = '\n';
   // A carriage return before a line feed is padding.
   char newline = '\n';
+  bool has_quotes = true;
 };
 
 // Without padding or quotes around it.

@@ -66,6 +66,8 @@ class Scanner {
     while (!text_.empty()) {
       if (parts_.has_time && (text_[0] == '+' || text_[0] == '-')) {
         if (!read_offset()) return std::nullopt;
+      } else if (parts_.zone_minutes && text_.starts_with('(') && text_.ends_with(')')) {
+        break;  // The zone's name, after its offset.
       } else if (std::string_view(" ,./-:").find(text_[0]) != std::string_view::npos) {
         text_.remove_prefix(1);
       } else if (text_.starts_with("\u202f") || text_.starts_with("\u00a0")) {
@@ -107,17 +109,21 @@ class Scanner {
     const bool is_packed_time = parts_.number_count == 3 && (digits == 4 || digits == 6);
     // A year may be followed by a colon too, as in a web server's log.
     if (is_packed_time || (after.starts_with(':') && digits < 4)) return read_time(is_packed_time);
+    // 10.30.00, as Oracle and Finland write it.
+    const bool has_date = parts_.number_count + (parts_.named_month != 0 ? 1 : 0) == 3;
+    if (has_date && digits <= 2 && after.starts_with('.') && *std::prev(text_.data()) != '.')
+      return read_time(false, '.');
     const std::string_view word = after.substr(after.starts_with(' ') ? 1 : 0, 2);
     if (digits <= 2 && (equal_ignoring_case(word, "am") || equal_ignoring_case(word, "pm")))
       return read_time(false);
     return digits <= 4 && add(read_number(4));
   }
 
-  bool read_time(bool is_packed) {
+  bool read_time(bool is_packed, char separator = ':') {
     if (std::exchange(parts_.has_time, true)) return false;
     parts_.hours = read_number(is_packed ? 2 : 3).value;
     for (int* field : {&parts_.minutes, &parts_.seconds}) {
-      if (!skip(':') && (!is_packed || text_.empty() || !is_digit(text_[0])))
+      if (!skip(separator) && (!is_packed || text_.empty() || !is_digit(text_[0])))
         return !text_.starts_with(':') && !skip('.');
       const Number number = read_number(is_packed ? 2 : 3);
       if (number.digits != 2) return false;
@@ -189,7 +195,8 @@ std::optional<Date> with_named_month(const Parts& parts) {
 
 std::optional<Date> in_numbers(const Parts& parts, Reading reading) {
   const auto& [first, second, third] = parts.numbers;
-  if (parts.number_count == 2 && parts.separator != '.' && (first.digits == 4) != (second.digits == 4))
+  const bool is_decimal = parts.separator == '.' && first.digits != 2;
+  if (parts.number_count == 2 && !is_decimal && (first.digits == 4) != (second.digits == 4))
     return first.digits == 4 ? Date{first, second.value, 1} : Date{second, first.value, 1};
   if (parts.number_count != 3 || second.digits > 2 || parts.separator == ',') return std::nullopt;
   if (first.digits == 4)
@@ -203,7 +210,8 @@ std::optional<Date> in_numbers(const Parts& parts, Reading reading) {
 }  // namespace
 
 std::optional<Value> parse_date(std::string_view cell, Reading reading) {
-  const std::optional<Parts> parts = Scanner(cell).scan();
+  const bool has_brackets = cell.starts_with('[') && cell.ends_with(']');
+  const std::optional<Parts> parts = Scanner(has_brackets ? cell.substr(1, cell.size() - 2) : cell).scan();
   if (!parts) return std::nullopt;
   int64_t seconds =
       3600 * parts->hours + 60 * (parts->minutes - parts->zone_minutes.value_or(0)) + parts->seconds;

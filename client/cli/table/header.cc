@@ -73,8 +73,11 @@ std::vector<size_t> columns_named(std::string_view name, const Record& header) {
   std::vector<size_t> exact;
   std::vector<size_t> alike;
   for (size_t i = 0; i < header.width; ++i) {
-    if (equal_ignoring_case(header.cells[i], trim(name)))
-      (header.cells[i] == name ? exact : alike).push_back(i);
+    const std::string_view cell = header.cells[i];
+    // NumPy writes its header as a comment.
+    const std::string_view uncommented = i == 0 && cell.starts_with('#') ? trim(cell.substr(1)) : cell;
+    if (equal_ignoring_case(cell, trim(name)) || equal_ignoring_case(uncommented, trim(name)))
+      (cell == name ? exact : alike).push_back(i);
   }
   return exact.empty() ? alike : exact;
 }

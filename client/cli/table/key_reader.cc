@@ -7,6 +7,7 @@
 
 #include "client/cli/quote.h"
 #include "client/cli/stretches.h"
+#include "client/cli/table/guess.h"
 #include "client/cli/table/numbers.h"
 #include "client/cli/table/ranks.h"
 
@@ -25,16 +26,6 @@ std::vector<std::string_view> sample_of(const Block& block, size_t column) {
     row += is_present ? stride : 1;
   }
   return {cells.begin(), cells.end()};
-}
-
-// A few words among numbers are more likely mistakes than the reverse, and are then named as such.
-ColumnType type_of(const std::vector<std::string_view>& sample) {
-  std::map<std::optional<ColumnType>, size_t> counts;
-  for (const std::string_view cell : sample) ++counts[classify(cell)];
-  const size_t values = sample.size() - counts[ColumnType::kText];
-  if (values < counts[ColumnType::kText] && (values < 2 || 10 * values < sample.size()))
-    return ColumnType::kText;
-  return counts[ColumnType::kDate] > counts[ColumnType::kNumber] ? ColumnType::kDate : ColumnType::kNumber;
 }
 
 // In dates such as 24/01/15, the years are what varies least.
@@ -110,15 +101,15 @@ void KeyReader::learn(const Block& block) {
   const std::vector<std::string_view> sample = sample_of(block, key_.index);
   if (sample.empty()) return;
   if (!type_) {
-    type_ = type_of(sample);
-    if (type_ == ColumnType::kText &&
-        2 * static_cast<size_t>(std::ranges::count_if(sample, resembles_a_value)) > sample.size()) {
-      const std::string_view cell = *std::ranges::find_if(sample, resembles_a_value);
-      throw InvalidArgument(block.place(&cell.front()), ": ", quote(cell), key_.whereabouts,
-                            " may be a date or an amount, in a spelling that is not known; try -k ",
-                            shell_word(key_.option.column), ":date, or compare the column as text with -k ",
-                            shell_word(key_.option.column), ":text");
+    const TypeGuess guess = guess_type(sample);
+    if (guess.rival) {
+      const auto flag = [&](ColumnType type) {
+        return concat("-k ", shell_word(key_.option.column), ':', name_of(type));
+      };
+      throw InvalidArgument(block.place(guess.cell.data()), ": ", quote(guess.cell), key_.whereabouts, ' ',
+                            guess.doubt, "; use ", flag(guess.type), " or ", flag(*guess.rival));
     }
+    type_ = guess.type;
   }
   if (type_ == ColumnType::kText) return;
   learn_readings(sample);
@@ -143,8 +134,10 @@ void KeyReader::learn_readings(const std::vector<std::string_view>& sample) {
       return cell.substr(0, 3).find(separator) != std::string_view::npos;
     });
   };
-  if (const std::optional<Reading> given =
-          type_ == ColumnType::kNumber ? options_.decimal_mark : options_.date_order) {
+  if (type_ == ColumnType::kDuration) {
+    readings_ = {Reading::kElapsed};
+  } else if (const std::optional<Reading> given =
+                 type_ == ColumnType::kNumber ? options_.decimal_mark : options_.date_order) {
     readings_ = {*given};
   } else if (type_ == ColumnType::kNumber) {
     readings_ = {Reading::kDecimalPoint, Reading::kDecimalComma};
@@ -237,7 +230,8 @@ void KeyReader::refuse(const Block& block, uint64_t row, Reading reading) const 
   const bool is_number = type_ == ColumnType::kNumber;
   const std::string_view cell = block.cell(row, key_.index).text;
   const std::optional<Value> value = parse_value(cell, reading);
-  std::string fault = is_number ? "is not a number" : "is not a date";
+  std::string fault =
+      is_number ? "is not a number" : concat("is not a ", name_of(type_.value_or(ColumnType::kDate)));
   if (value && value->form == Form::kOutOfRange) {
     fault = is_number ? "is outside the range of a 64-bit integer or float"
                       : "is not in the calendar, read like the dates above it";

@@ -22,11 +22,11 @@ void check_is_text(std::string_view start, const std::string& file_name) {
   }
 }
 
-std::string_view line_ending_of(std::string_view text) {
+std::string_view line_ending_of(std::string_view text, bool has_quotes) {
   // A file whose lines end in a carriage return alone may still have line feeds, inside quotes.
   bool is_quoted = false;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '"') is_quoted = !is_quoted;
+    if (has_quotes && text[i] == '"') is_quoted = !is_quoted;
     if (is_quoted || (text[i] != '\r' && text[i] != '\n')) continue;
     const size_t end = text.find_first_not_of('\r', i);
     if (end == std::string_view::npos || text[end] != '\n') return "\r";
@@ -57,21 +57,23 @@ bool splits_single_values(const Sample& split, const Sample& whole) {
 // The likeliest first.
 std::vector<Sample> sample_dialects(std::string_view text, char newline, const std::string& file_name,
                                     const TableOptions& options) {
-  if (options.dialect)
-    return {Sample(text, {options.dialect->splitting, options.dialect->separator, newline})};
+  const auto sample_by = [&](Splitting splitting, char separator) {
+    return Sample(text, {splitting, separator, newline, options.has_quotes != false});
+  };
+  if (options.dialect) return {sample_by(options.dialect->splitting, options.dialect->separator)};
   std::vector<Sample> samples;
   // A tab or semicolon seldom occurs by chance, so where it splits every row, titles cannot outvote it.
   for (const char separator : {'\t', ';', '|', ','})
-    samples.emplace_back(text, Dialect{Splitting::kSeparator, separator, newline});
+    samples.push_back(sample_by(Splitting::kSeparator, separator));
   std::ranges::stable_sort(samples, std::greater(), [](const Sample& sample) {
     const bool has_header = std::ranges::any_of(sample.records(), [&](const Record& record) {
       return record.width >= sample.width() && sample.has_labels(record);
     });
     return std::pair(sample.score() > 0 && has_header && sample.dialect().separator != ',', sample.score());
   });
-  if (!has_table_extension(file_name)) samples.emplace_back(text, Dialect{Splitting::kBlanks, ' ', newline});
+  if (!has_table_extension(file_name)) samples.push_back(sample_by(Splitting::kBlanks, ' '));
   std::erase_if(samples, [](const Sample& sample) { return sample.score() == 0; });
-  Sample whole(text, {Splitting::kOneColumn, '\n', newline});
+  Sample whole = sample_by(Splitting::kOneColumn, '\n');
   if (options.decimal_mark == Reading::kDecimalComma && whole.has_typed_column())
     std::erase_if(samples, [](const Sample& sample) { return sample.dialect().separator == ','; });
   const bool wants_later_column =
@@ -96,10 +98,12 @@ KeyColumn find_column(const KeyOption& key, const Record& first, bool is_header,
   if (const size_t number = key.number().value_or(SIZE_MAX); number <= width) matches = {number - 1};
   if (matches.empty()) {
     key.refuse_gnu_form();
-    throw InvalidArgument(
-        file_name, " has no column ", quote(key.column), "; ", list_columns(first, is_header),
-        key.column.find(':') == std::string::npos ? ""
-                                                  : "; a key may end in :asc, :desc, :num, :text or :date");
+    throw InvalidArgument(file_name, " has no column ", quote(key.column), "; ",
+                          list_columns(first, is_header),
+                          width == 1 ? "; if it has more, name their separator with -t" : "",
+                          key.column.find(':') == std::string::npos
+                              ? ""
+                              : "; a key may end in :asc, :desc, :num, :text, :date or :duration");
   }
   if (matches.size() > 1) {
     throw InvalidArgument(file_name, " has more than one column ", quote(key.column), "; use -k ",
@@ -114,14 +118,14 @@ KeyColumn find_column(const KeyOption& key, const Record& first, bool is_header,
   return column;
 }
 
-// Between blanks, a name tells its column only if the rows have no cells that the header lacks. Words at the
-// end, as in the output of ps, do no harm.
-std::optional<size_t> most_cells_under(const Record& header, const Sample& sample,
-                                       const TableOptions& options, const std::string& file_name) {
-  if (sample.dialect().splitting == Splitting::kSeparator) return header.cells.size();
+// Between blanks, a name tells its column only if the rows have the header's cells. More words at the end, as
+// in the output of ps, do no harm.
+RowWidths widths_under(const Record& header, const Sample& sample, const TableOptions& options,
+                       const std::string& file_name) {
+  if (sample.dialect().splitting == Splitting::kSeparator) return {.most = header.cells.size()};
   if (sample.dialect().splitting != Splitting::kBlanks ||
       std::ranges::all_of(options.keys, [](const KeyOption& key) { return key.number().has_value(); }))
-    return std::nullopt;
+    return {};
   const std::span rows(&header + 1, std::to_address(sample.records().end()));
   if (!rows.empty() &&
       std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.width + 1; })) {
@@ -129,7 +133,11 @@ std::optional<size_t> most_cells_under(const Record& header, const Sample& sampl
         file_name, ": each row has one cell more than the header, so a name does not tell its column; ",
         list_columns(rows[0], false), "; use --header and a column's number");
   }
-  return sample.is_typed(header.width - 1) ? std::optional(header.width) : std::nullopt;
+  // The last name may have several words, as in the output of df.
+  const bool is_filled =
+      std::ranges::any_of(rows, [&](const Record& row) { return row.width >= header.width; });
+  return {is_filled ? header.width : std::min(header.width, sample.width()),
+          sample.is_typed(header.width - 1) ? header.width : SIZE_MAX};
 }
 
 // As in "a 1,500", or a log's "10:00:00,123 INFO".
@@ -165,7 +173,7 @@ Layout find_layout(std::string_view start, const std::string& file_name, const T
   check_is_text(start, file_name);
   TableOptions options = given;
   std::string_view text = start.substr(start.starts_with("\ufeff") ? 3 : 0);
-  Layout layout{.line_ending = line_ending_of(text)};
+  Layout layout{.line_ending = line_ending_of(text, options.has_quotes != false)};
   const char newline = layout.line_ending.back();
   take_declared_separator(text, layout.line_ending, options);
   for (uint64_t i = 0; i < options.title_lines.value_or(0) && !text.empty(); ++i)
@@ -178,6 +186,7 @@ Layout find_layout(std::string_view start, const std::string& file_name, const T
       std::ranges::find_if(samples, [&](const Sample& sample) { return search.by_names(sample) != nullptr; });
   const Sample& sample = names_fit == samples.end() ? samples.front() : *names_fit;
   layout.dialect = sample.dialect();
+  layout.doubts_quotes = !options.has_quotes && layout.dialect.separator == '\t';
   if (sample.records().empty()) return layout;
 
   check_commas_separate(sample, samples, file_name);
@@ -185,7 +194,7 @@ Layout find_layout(std::string_view start, const std::string& file_name, const T
   const Record& first = header != nullptr ? *header : sample.records().front();
   layout.width = std::max(first.width, sample.width());
   if (header != nullptr) layout.head = {start.begin(), header->text.end()};
-  if (header != nullptr) layout.header_width = most_cells_under(*header, sample, options, file_name);
+  if (header != nullptr) layout.row_widths = widths_under(*header, sample, options, file_name);
   layout.decimal_mark = sample.decimal_mark();
   if (options.keys.empty() && layout.width > 1) {
     throw InvalidArgument(file_name, " has several columns; ", list_columns(first, header != nullptr),

@@ -1,6 +1,7 @@
 // Finds how a table is written: its separator, what comes before its rows, and where its keys are.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,12 @@ struct KeyColumn {
   std::string whereabouts = {};
 };
 
+// How many cells a row may have.
+struct RowWidths {
+  size_t least = 0;
+  size_t most = SIZE_MAX;
+};
+
 struct Layout {
   Dialect dialect = {};
   // Any byte order mark, titles and header.
@@ -24,8 +31,9 @@ struct Layout {
   // For a last row that has none.
   std::string_view line_ending = "\n";
   size_t width = 1;
-  // The most cells that a row may have, where that is known.
-  std::optional<size_t> header_width = {};
+  RowWidths row_widths = {};
+  // Many programs write tab-separated text with no quoting, so a quote there may be only a letter.
+  bool doubts_quotes = false;
   // What the table as a whole suggests, for numbers such as 1,234 that could be read either way.
   std::optional<Reading> decimal_mark = {};
   std::vector<KeyColumn> keys = {};

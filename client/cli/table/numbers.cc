@@ -18,6 +18,8 @@ constexpr std::array<std::string_view, 12> kCurrencySigns = {"$", "€",  "£", 
 constexpr std::array<std::string_view, 8> kGroupMarks = {" ",      "'",      "_",      "\u00a0",
                                                          "\u2009", "\u202f", "\u2019", "\xa0"};
 constexpr std::array<std::string_view, 3> kMinusSigns = {"-", "\u2212", "\u2013"};
+// As in the price 10,-
+constexpr std::array<std::string_view, 4> kDashesForCents = {"--", "-", "\u2013", "\u2014"};
 
 // Removes whichever of the choices the text starts with, and returns it.
 std::string_view take(std::string_view& text, std::span<const std::string_view> choices) {
@@ -96,12 +98,19 @@ bool is_unit(std::string_view text) {
   return text.size() <= kLongest && text.find_first_of("0123456789.,:+-() ") == std::string_view::npos;
 }
 
+bool has_dash_for_cents(std::string_view text) {
+  const size_t mark = text.find_last_not_of('-');
+  return mark != std::string_view::npos && mark > 0 && (text[mark] == '.' || text[mark] == ',') &&
+         is_digit(text[mark - 1]);
+}
+
 std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
   std::string_view currency = take_currency(text);
   // Accountants put losses in brackets, or the sign last, and write zero as a dash.
   if (text == "-" && !currency.empty()) return Value{Form::kSigned, 0, 0, currency};
   int minus_signs = 0;
-  if (text.ends_with(')') ? take(text, '(') : text.ends_with('-')) {
+  const bool ends_with_minus = text.ends_with('-') && !has_dash_for_cents(text);
+  if (text.ends_with(')') ? take(text, '(') : ends_with_minus) {
     text.remove_suffix(1);
     ++minus_signs;
   }
@@ -114,7 +123,8 @@ std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
     return parse_plain(plain + "inf");
   const bool has_point = reading == Reading::kDecimalPoint;
   if (!take_whole_part(text, has_point ? "," : ".", plain)) return std::nullopt;
-  if (take(text, has_point ? '.' : ',')) plain.append(".").append(take_digits(text));
+  if (take(text, has_point ? '.' : ',') && take(text, kDashesForCents).empty())
+    plain.append(".").append(take_digits(text));
   take_exponent(text, plain);
   text = trim(text.substr(text.starts_with("\u202f") ? 3 : 0));
   std::optional<Value> value =

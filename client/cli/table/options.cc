@@ -50,10 +50,12 @@ KeyOption KeyOption::parse(std::string_view text) {
   KeyOption key{std::string(text)};
   while (take_suffix<Direction>(
              key.column, {{"asc", Direction::kAscending}, {"desc", Direction::kDescending}}, key.direction) ||
-         take_suffix<ColumnType>(
-             key.column,
-             {{"num", ColumnType::kNumber}, {"text", ColumnType::kText}, {"date", ColumnType::kDate}},
-             key.type)) {
+         take_suffix<ColumnType>(key.column,
+                                 {{"num", ColumnType::kNumber},
+                                  {"text", ColumnType::kText},
+                                  {"date", ColumnType::kDate},
+                                  {"duration", ColumnType::kDuration}},
+                                 key.type)) {
   }
   if (const std::optional<GnuKey> gnu = GnuKey::parse(key.column); gnu && gnu->is_supported) {
     key.column = gnu->first;
@@ -75,9 +77,9 @@ void KeyOption::refuse_gnu_form() const {
   const std::optional<GnuKey> gnu = number() ? std::nullopt : GnuKey::parse(column);
   if (!gnu) return;
   if (gnu->has("hMRV"))
-    throw InvalidArgument(
-        "-k ", column,
-        " asks for an order of GNU sort's that is not supported; a key may be :num, :text or :date");
+    throw InvalidArgument("-k ", column,
+                          " asks for an order of GNU sort's that is not supported; a key may be :num, :text, "
+                          ":date or :duration");
   const std::string suffix = concat(gnu->has("ng") ? ":num" : "", gnu->has("r") ? ":desc" : "");
   const bool is_span = !gnu->last.empty() && gnu->last != gnu->first;
   throw InvalidArgument(

@@ -22,7 +22,7 @@ struct KeyOption {
   // As in GNU sort, -r and -n do not reach a key such as 2,2n that has letters of its own.
   bool has_own_letters = false;
 
-  // Takes COLUMN[:asc|:desc][:num|:text|:date], or GNU's N,N[nrg].
+  // Takes COLUMN[:asc|:desc][:num|:text|:date|:duration], or GNU's N,N[nrg].
   static KeyOption parse(std::string_view text);
 
   std::optional<size_t> number() const;
@@ -34,6 +34,7 @@ struct TableOptions {
   std::vector<KeyOption> keys = {};
   std::optional<Dialect> dialect = {};
   std::optional<bool> has_header = {};
+  std::optional<bool> has_quotes = {};
   std::optional<uint64_t> title_lines = {};
   std::optional<Reading> decimal_mark = {};
   std::optional<Reading> date_order = {};

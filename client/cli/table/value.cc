@@ -6,9 +6,27 @@
 
 #include "client/cli/table/cells.h"
 #include "client/cli/table/dates.h"
+#include "client/cli/table/durations.h"
 #include "client/cli/table/numbers.h"
 
 namespace sortwire::cli {
+namespace {
+
+// Programs write ="007" to keep Excel from changing a cell. Within quotes, its own are doubled.
+std::string_view unwrap(std::string_view cell) {
+  cell = trim(cell);
+  if (!cell.starts_with("=\"") || !cell.ends_with('"')) return cell;
+  const size_t begin = cell.find_first_not_of('"', 1);
+  return begin == std::string_view::npos ? "" : cell.substr(begin, cell.find_last_not_of('"') + 1 - begin);
+}
+
+std::optional<Value> parse_present(std::string_view cell, Reading reading) {
+  if (reading == Reading::kElapsed) return parse_duration(cell);
+  const bool is_number = reading == Reading::kDecimalPoint || reading == Reading::kDecimalComma;
+  return is_number ? parse_number(cell, reading) : parse_date(cell, reading);
+}
+
+}  // namespace
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower_case, lower_case);
@@ -24,14 +42,13 @@ bool is_missing(std::string_view cell, ColumnType type) {
 }
 
 std::optional<Value> parse_value(std::string_view cell, Reading reading) {
-  cell = trim(cell);
-  const bool is_number = reading == Reading::kDecimalPoint || reading == Reading::kDecimalComma;
-  const std::optional<Value> value = is_number ? parse_number(cell, reading) : parse_date(cell, reading);
+  cell = unwrap(cell);
+  const std::optional<Value> value = parse_present(cell, reading);
   return !value && is_missing(cell, ColumnType::kNumber) ? Value() : value;
 }
 
 std::optional<ColumnType> classify(std::string_view cell) {
-  cell = trim(cell);
+  cell = unwrap(cell);
   if (is_missing(cell, ColumnType::kNumber)) return std::nullopt;
   const auto is_plain = [](const std::optional<Value>& number) { return number && number->unit.empty(); };
   const std::optional<Value> with_point = parse_number(cell, Reading::kDecimalPoint);
@@ -48,9 +65,13 @@ bool resembles_a_value(std::string_view cell) {
   static const std::regex shapes(
       // 5.1.24, 5 janv. 2024, or a date before an unknown kind of time
       R"(\d\d?\.\d\d?\.\d\d|\d\d?[ .-]+[^\d ]{3,10}[ .-]+(\d\d){1,2}|(\d{4}/\d\d?/\d\d?|\d\d?[./]\d\d?[./]\d{4})\D.*)"
-      // kr 5,00, A$5, 10 days 00:00:00
-      R"(|\D{0,4}[\d ,.]+[.,]\d\d\D{0,10}|\D{0,3}(\$|€|£)\D?[\d,.]+\D{0,3}|\d+ days? .*)");
-  constexpr size_t kLongest = 48;
+      // A date with a month's name, before an unknown kind of time
+      R"(|\W?([a-z]{3,9},? )?(\d\d?[ ./-]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+      R"([ ./-]+\d[\d ,./-]+[T:]?\d\d?[:.h]\d\d.*)"
+      // kr 5,00, Fr. 5.-, A$5, -1 days +23:00:00
+      R"(|\D{0,4}[\d ,.]+[.,](\d\d|-|–)\D{0,10}|\D{0,3}(\$|€|£)\D?[\d,.]+\D{0,3}|-?\d+ days?,? .*)",
+      std::regex::icase);
+  constexpr size_t kLongest = 96;
   return cell.size() <= kLongest && std::regex_match(cell.begin(), cell.end(), shapes);
 }
 

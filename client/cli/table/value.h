@@ -1,16 +1,22 @@
 // What a cell can mean, other than text.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace sortwire::cli {
 
-enum class ColumnType : uint8_t { kNumber, kDate, kText };
+enum class ColumnType : uint8_t { kNumber, kDate, kDuration, kText };
+
+// As written after a key.
+inline std::string_view name_of(ColumnType type) {
+  return std::array{"num", "date", "duration", "text"}.at(static_cast<size_t>(type));
+}
 
 // The conventions by which the same text has different values.
-enum class Reading : uint8_t { kDecimalPoint, kDecimalComma, kDayFirst, kMonthFirst, kYearFirst };
+enum class Reading : uint8_t { kDecimalPoint, kDecimalComma, kDayFirst, kMonthFirst, kYearFirst, kElapsed };
 
 // Past the first three, the cell is well formed but has no value here.
 enum class Form : uint8_t {
@@ -45,7 +51,7 @@ bool is_missing(std::string_view cell, ColumnType type);
 // Nothing if the cell is no such value. NaN counts as missing.
 std::optional<Value> parse_value(std::string_view cell, Reading reading);
 
-// What the cell is under any reading. Nothing if it is missing.
+// What the cell is under any reading. Nothing if it is missing. One cell is too little to show a duration.
 std::optional<ColumnType> classify(std::string_view cell);
 
 // Whether text has the shape of a date or a sum of money, in a spelling that is not known.

@@ -1,0 +1,11 @@
+// Lengths of time: 59.8, 1:02.5, 1:02:03, 1h 30m, 2 days 10:00:00.
+#pragma once
+
+#include "client/cli/table/value.h"
+
+namespace sortwire::cli {
+
+// The last number counts seconds, unless it has a unit. Nothing if the cell is no duration.
+std::optional<Value> parse_duration(std::string_view cell);
+
+}  // namespace sortwire::cli
