@@ -49,7 +49,13 @@ void throw_unless_ok(const grpc::Status& status, const grpc::ClientContext& cont
     case grpc::OK: return;
     case grpc::INVALID_ARGUMENT: throw InvalidArgument(status.error_message());
     case grpc::RESOURCE_EXHAUSTED: throw TooLarge(status.error_message());
-    case grpc::UNAVAILABLE: throw Unavailable(status.error_message());
+    case grpc::UNAVAILABLE:
+      // gRPC's own words seldom say that a handshake failed.
+      throw Unavailable(
+          status.error_message(),
+          context.GetServerTrailingMetadata().contains(kRequestIdKey)
+              ? ""
+              : "; check the address, that both ends use TLS or neither, and any certificate and key");
     case grpc::NOT_FOUND: throw NotFound(status.error_message());
     case grpc::OUT_OF_RANGE: throw OutOfRange(status.error_message());
     case grpc::DEADLINE_EXCEEDED: throw DeadlineExceeded(status.error_message());

@@ -8,6 +8,9 @@
 
 namespace sortwire::wire {
 
+// A header, and a trailer of every status that a server gives.
+inline constexpr const char* kRequestIdKey = "x-request-id";
+
 // Also gives the call any trailer that the error has.
 grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext& context);
 

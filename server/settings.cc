@@ -36,7 +36,7 @@ void add_network_flags(CLI::App& app, Settings& settings) {
 void add_limit_flags(CLI::App& app, Settings& settings) {
   const auto size = [&](const char* name, auto& variable, const char* help) {
     app.add_option(name, variable, help)
-        ->transform(CLI::AsSizeValue(false).description(""))
+        ->transform(CLI::AsSizeValue(true).description(""))
         ->check(CLI::Range(kMiB, uint64_t{1} << 60).description(""))
         ->type_name("SIZE")
         ->group("Limits");
@@ -94,8 +94,8 @@ void add_time_flags(CLI::App& app, Settings& settings) {
 void add_flags(CLI::App& app, Settings& settings) {
   app.add_option("--devices", settings.devices, "auto, cpu, or GPU numbers such as 0,1 (default auto)")
       ->type_name("LIST");
-  app.add_option("--log-level", settings.log_level, "debug, info, warn, error or off (default info)")
-      ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}).description(""))
+  app.add_option("--log-level", settings.log_level, "debug, info, warning, error or off (default info)")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error", "off"}).description(""))
       ->type_name("LEVEL");
   app.add_option("--log-format", settings.log_format, "text or json (default text)")
       ->check(CLI::IsMember({"text", "json"}).description(""))

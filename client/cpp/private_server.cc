@@ -59,7 +59,7 @@ std::filesystem::path PrivateServer::default_program() {
 PrivateServer::PrivateServer(const std::vector<std::string>& flags, const std::filesystem::path& program) {
   Pipe input;
   Pipe output;
-  std::vector<std::string> words = {program, "--private", "--log-level", "warn"};
+  std::vector<std::string> words = {program, "--private", "--log-level", "warning"};
   words.insert(words.end(), flags.begin(), flags.end());
   process_id_ = spawn(std::move(words), std::move(input.read_end), std::move(output.write_end));
   lifeline_ = std::move(input.write_end);

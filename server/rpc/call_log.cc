@@ -29,7 +29,7 @@ std::string request_id_of(const grpc::ServerContext& context) {
     return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
   };
   const auto& headers = context.client_metadata();
-  if (const auto found = headers.find(kRequestIdKey); found != headers.end()) {
+  if (const auto found = headers.find(wire::kRequestIdKey); found != headers.end()) {
     const grpc::string_ref id = found->second;
     if (!id.empty() && id.size() <= 64 && std::ranges::all_of(id, is_plain)) return {id.begin(), id.end()};
   }

@@ -8,8 +8,6 @@
 
 namespace sortwire::server {
 
-inline constexpr const char* kRequestIdKey = "x-request-id";
-
 // The client's own if it sent a plain one, and otherwise a new one.
 std::string request_id_of(const grpc::ServerContext& context);
 

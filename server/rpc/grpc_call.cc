@@ -27,7 +27,7 @@ void GrpcCall::accept(grpc::AsyncGenericService& service, EventLoop& loop, Resou
     if (!has_arrived) return delete on_end;
     call->arrival_ = Clock::now();
     call->request_id_ = request_id_of(call->context_);
-    call->context_.AddTrailingMetadata(kRequestIdKey, call->request_id_);
+    call->context_.AddTrailingMetadata(wire::kRequestIdKey, call->request_id_);
     call->resources_.metrics.call_began();
     on_arrival(call);
     accept(service, call->loop_, call->resources_, on_arrival);

@@ -231,6 +231,7 @@ THREE = np.zeros(3)
         (lambda c: c.sort_by_key(THREE, THREE, out=(THREE, THREE)), ValueError, "overlap"),
         (lambda c: c.shared_array(3, object), TypeError, "Python objects"),
         (lambda c: sortwire.Client(" , "), ValueError, "HOST:PORT"),
+        (lambda c: sortwire.Client([c.address]), TypeError, "commas"),
     ],
 )
 def test_a_wrong_argument_is_named(client, call, error, message):

@@ -93,7 +93,7 @@ def test_a_client_needs_the_token_and_to_trust_the_server(secure, failure_of):
     address = secure().address
     assert "needs a bearer token" in failure_of(address, tls_ca="ca.crt")
     assert "is not one of this server's" in failure_of(address, tls_ca="ca.crt", token_file="wrong")
-    assert "not available" in failure_of(address, token_file="token")
+    assert "TLS" in failure_of(address, token_file="token")
     assert "not available" in failure_of(address, tls_ca="stranger.crt", token_file="token")
     assert "not available" in failure_of(
         address, tls_ca="ca.crt", tls_server_name="other", token_file="token"

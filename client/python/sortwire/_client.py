@@ -66,6 +66,8 @@ class Client:
             raise ValueError(f"connections is {connections}; expected 1 to 64")
         if max_attempts < 1:
             raise ValueError(f"max_attempts is {max_attempts}; expected 1 or more")
+        if not isinstance(address, str | None):
+            raise TypeError(f"address is {address!r}; expected a str, with commas between several")
         if address is None:
             address = os.environ.get("SORTWIRE_SERVER") or None
             if address and not credentials:

@@ -68,8 +68,8 @@ class Fleet:
             time_left = scope.time_left()
             if attempts >= self._max_attempts or (time_left is not None and time_left <= wait):
                 raise backlog.fault or UnavailableError(
-                    f"{backlog.refusal}; check that sortwire-server is running there, or if it is busy, "
-                    "raise `max_attempts`"
+                    f"{backlog.refusal}; check that sortwire-server is running there and that "
+                    "`credentials` suit its use of TLS, or if it is busy, raise `max_attempts`"
                 )
             # Clients that were refused together should not return together.
             scope.sleep(wait * _jitter.uniform(0.75, 1.25))

@@ -19,7 +19,7 @@ class PrivateServer:
             )
         # It exits when its standard input closes. In a session of its own, it survives Ctrl-C at a prompt.
         self._process = subprocess.Popen(
-            [program, "--private", "--log-level", "warn"],
+            [program, "--private", "--log-level", "warning"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

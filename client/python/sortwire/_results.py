@@ -45,6 +45,7 @@ class DeviceInfo:
     description: str
     memory_bytes: int
     memory_in_use_bytes: int
+    allocations: int
 
 
 @dataclass(frozen=True)

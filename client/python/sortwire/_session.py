@@ -87,7 +87,8 @@ class Session:
         return ServerInfo(
             info.version,
             tuple(
-                DeviceInfo(d.name, d.description, d.memory_bytes, d.memory_in_use_bytes) for d in info.devices
+                DeviceInfo(d.name, d.description, d.memory_bytes, d.memory_in_use_bytes, d.allocations)
+                for d in info.devices
             ),
             info.host_memory_bytes,
             info.host_memory_in_use_bytes,
