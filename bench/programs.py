@@ -3,9 +3,10 @@
 import contextlib
 import json
 import os
+import statistics
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,12 @@ Figures = dict[str, Any]
 def show(work: str, ours: float, theirs: float, peer_name: str, unit: str = "ms") -> None:
     ratio = theirs / ours if unit == "ms" else ours / theirs
     print(f"{work:48}{ours:10.3f}{theirs:10.3f} {unit:8}{ratio:7.2f}  {peer_name}", flush=True)
+
+
+def by_turns(*measures: Callable[[], float]) -> list[float]:
+    """The median of each over three rounds, since the load on a shared bus changes from second to second."""
+    rounds = [[measure() for measure in measures] for _ in range(3)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 @dataclass
@@ -35,6 +42,10 @@ class Server:
         if done.returncode != 0:
             raise RuntimeError(done.stderr)
         return dict(json.loads(done.stdout))
+
+    def p50_ms(self, shape: str, *flags: str) -> float:
+        """Of a short run, for one of several rounds."""
+        return float(self.bench(shape, *flags, seconds=SECONDS / 3)["p50_ms"])
 
     def memory(self, field: str) -> int:
         """Bytes of a field of /proc/PID/status, such as VmRSS."""

@@ -1,6 +1,7 @@
 """Times the Python client's whole calls, each beside its peer in the same run."""
 
 import asyncio
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -11,7 +12,7 @@ import sortwire
 import torch
 from numpy.typing import NDArray
 
-from bench.programs import Server, server, show
+from bench.programs import Server, by_turns, server, show
 from bench.wire import KEYS, torch_service_ms
 
 Array = NDArray[Any]
@@ -82,8 +83,13 @@ def in_shared_memory(local: Server) -> None:
         shared, out = client.shared_array(KEYS, np.float32), client.shared_array(KEYS, np.uint32)
         shared[:] = keys
         for burst, pace in ((BURST, "back to back"), (1, "after a pause")):
-            ours = median_ms(lambda: client.argsort(shared, out=out), order, 24 * burst, burst)
-            theirs = local.bench(str(KEYS), "--memory", "shared", "--burst", str(burst))["p50_ms"]
+            flags = ("--memory", "shared", "--burst", str(burst))
+            ours, theirs = by_turns(
+                functools.partial(
+                    median_ms, lambda: client.argsort(shared, out=out), order, 8 * burst, burst
+                ),
+                functools.partial(local.p50_ms, str(KEYS), *flags),
+            )
             show(f"argsort 2^24, shared arrays, u32, {pace}", ours, theirs, "C++ client")
 
 

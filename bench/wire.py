@@ -1,5 +1,6 @@
 """Times whole calls, client and server in separate processes, each beside its peer in the same run."""
 
+import functools
 import statistics
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import numpy as np
 import torch
 
 from bench import torch_service
-from bench.programs import Figures, Server, echo, peer, server, show
+from bench.programs import Figures, Server, by_turns, echo, peer, server, show
 
 KEYS = 2**24
 
@@ -38,6 +39,7 @@ def torch_pinned_ms(shape: tuple[int, ...], burst: int) -> float:
     return median_ms(
         lambda: order.copy_(torch.argsort(keys.cuda(non_blocking=True), stable=True), non_blocking=True),
         lambda: np.array_equal(order.numpy(), right),
+        count=16,
         burst=burst,
     )
 
@@ -80,27 +82,24 @@ def over_tcp(tcp: Server) -> None:
 
 
 def in_shared_memory(local: Server) -> None:
-    def ours(shape: str, *flags: str) -> float:
-        return float(local.bench(shape, "--memory", "shared", *flags)["p50_ms"])
+    def ours(shape: str, *flags: str) -> Callable[[], float]:
+        return lambda: local.p50_ms(shape, "--memory", "shared", *flags)
 
     for burst, pace in ((8, "back to back"), (1, "after a pause")):
         for shape in ((KEYS,), (16384, 1024)):
             name = "x".join(map(str, shape))
-            time_ms = ours(name, "--burst", str(burst))
-            show(f"argsort {name}, shared, {pace}", time_ms, torch_pinned_ms(shape, burst), "torch, pinned")
-    show(
-        "argsort 16384x1024, shared, after a pause",
-        time_ms,
-        bus_ms(KEYS, both_ways=True),
-        "its bytes, both ways at once",
+            time_ms, torch_ms, floor_ms = by_turns(
+                ours(name, "--burst", str(burst)),
+                functools.partial(torch_pinned_ms, shape, burst),
+                lambda: bus_ms(KEYS, both_ways=True),
+            )
+            show(f"argsort {name}, shared, {pace}", time_ms, torch_ms, "torch, pinned")
+            if len(shape) > 1:
+                show("the same", time_ms, floor_ms, "its bytes, both ways at once")
+    time_ms, floor_ms = by_turns(
+        ours("64x128256", "--op", "topk"), lambda: bus_ms(64 * 128256, both_ways=False)
     )
-    top_k = ours("64x128256", "--op", "topk")
-    show(
-        "top-50 of 64 x 128256, shared arrays",
-        top_k,
-        bus_ms(64 * 128256, both_ways=False),
-        "its upload alone",
-    )
+    show("top-50 of 64 x 128256, shared arrays", time_ms, floor_ms, "its upload alone")
 
 
 def small_calls(tcp: Server) -> None:
@@ -160,7 +159,7 @@ def main() -> None:
         small_calls(tcp)
         for callers in (1, 2):
             beside_huge_jobs(tcp, "TCP", callers)
-        beside_huge_jobs(tcp, "TCP, 4 connections", 1, "--connections", "4")
+        beside_huge_jobs(tcp, "TCP on 4", 1, "--connections", "4")
     with server(shares_memory=True) as local:
         in_shared_memory(local)
         beside_huge_jobs(local, "shared", 2, "--memory", "shared")
