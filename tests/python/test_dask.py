@@ -26,6 +26,8 @@ def cluster_of(build, workers, memory_limit=None, **config):
     """Each worker finds the server on its PATH."""
     variables = {"PATH": f"{build / 'bin'}:{os.environ['PATH']}", "SORTWIRE_DEVICE_MEMORY": "1GiB"}
     options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "memory_limit": memory_limit}
+    # Dask imports CuPy if it can, which alone would fill a small worker, and pause it for good.
+    options["preload"] = ["import sys; sys.modules['cupy'] = None"]
     with (
         dask.config.set(config),
         LocalCluster(n_workers=workers, env=variables | {"SORTWIRE_SERVER": ""}, **options) as cluster,
@@ -226,7 +228,7 @@ def test_data_twice_the_workers_memory(build):
         x = shuffled(175 * MB, 175)
         assert x.nbytes == 2 * 2 * 350 * MB
         workers = client.run(os.getpid)
-        assert client.compute(count_misplaced(x, sort(x))).result() == 0
+        assert client.compute(count_misplaced(x, sort(x))).result(timeout=600) == 0
         assert client.run(os.getpid) == workers
 
 
