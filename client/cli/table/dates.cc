@@ -69,6 +69,7 @@ class Scanner {
       } else if (parts_.zone_minutes && text_.starts_with('(') && text_.ends_with(')')) {
         break;  // The zone's name, after its offset.
       } else if (std::string_view(" ,./-:").find(text_[0]) != std::string_view::npos) {
+        last_mark_ = text_[0];
         text_.remove_prefix(1);
       } else if (text_.starts_with("\u202f") || text_.starts_with("\u00a0")) {
         text_.remove_prefix(text_.starts_with("\u202f") ? 3 : 2);
@@ -111,8 +112,7 @@ class Scanner {
     if (is_packed_time || (after.starts_with(':') && digits < 4)) return read_time(is_packed_time);
     // 10.30.00, as Oracle and Finland write it.
     const bool has_date = parts_.number_count + (parts_.named_month != 0 ? 1 : 0) == 3;
-    if (has_date && digits <= 2 && after.starts_with('.') && *std::prev(text_.data()) != '.')
-      return read_time(false, '.');
+    if (has_date && digits <= 2 && after.starts_with('.') && last_mark_ != '.') return read_time(false, '.');
     const std::string_view word = after.substr(after.starts_with(' ') ? 1 : 0, 2);
     if (digits <= 2 && (equal_ignoring_case(word, "am") || equal_ignoring_case(word, "pm")))
       return read_time(false);
@@ -172,6 +172,7 @@ class Scanner {
   }
 
   std::string_view text_;
+  char last_mark_ = 0;
   Parts parts_;
 };
 

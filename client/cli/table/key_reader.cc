@@ -106,7 +106,7 @@ void KeyReader::learn(const Block& block) {
       const auto flag = [&](ColumnType type) {
         return concat("-k ", shell_word(key_.option.column), ':', name_of(type));
       };
-      throw InvalidArgument(block.place(guess.cell.data()), ": ", quote(guess.cell), key_.whereabouts, ' ',
+      throw InvalidArgument(block.place(&guess.cell.front()), ": ", quote(guess.cell), key_.whereabouts, ' ',
                             guess.doubt, "; use ", flag(guess.type), " or ", flag(*guess.rival));
     }
     type_ = guess.type;
