@@ -22,6 +22,14 @@ grpc_call_error grpc_server_request_call(grpc_server* server, grpc_call** call, 
   return real(server, call, details, metadata, call_queue, queue, tag);
 }
 
+// An alarm calls this as it is set. It is internal, and so has a C++ name.
+bool grpc_cq_begin_op(grpc_completion_queue* queue, void* tag) {
+  static const auto real = reinterpret_cast<decltype(&grpc_cq_begin_op)>(
+      dlsym(RTLD_NEXT, "_Z16grpc_cq_begin_opP21grpc_completion_queuePv"));
+  __tsan_release(tag);
+  return real(queue, tag);
+}
+
 grpc_event grpc_completion_queue_next(grpc_completion_queue* queue, gpr_timespec deadline, void* reserved) {
   static const auto real = REAL(grpc_completion_queue_next);
   const grpc_event event = real(queue, deadline, reserved);
