@@ -90,7 +90,7 @@ struct ServerInfo {
 };
 
 // Connections to one or more servers, which any number of threads may share. Failures are the exceptions of
-// kernels/core/error.h.
+// error.h.
 class Client {
  public:
   // HOST:PORT or unix:PATH, or several of those with commas between them. It connects on first use.
