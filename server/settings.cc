@@ -13,6 +13,19 @@ namespace {
 // A private server has none of this group's settings.
 constexpr const char* kNetwork = "Network and security";
 
+// Replaces a validator's messages, which speak of CLI11's types, by one that says what to write.
+CLI::Validator expecting(const char* expected, const CLI::Validator& validator) {
+  const auto validate = [=](std::string& text) {
+    std::string refusal = concat('"', text, "\" is not ", expected);
+    try {
+      return validator(text).empty() ? "" : refusal;
+    } catch (const CLI::ValidationError&) {
+      return refusal;
+    }
+  };
+  return {validate, ""};
+}
+
 void add_network_flags(CLI::App& app, Settings& settings) {
   const auto add = [&](const char* name, auto& variable, const char* type, const char* help) {
     return app.add_option(name, variable, help)->type_name(type)->group(kNetwork);
@@ -36,8 +49,8 @@ void add_network_flags(CLI::App& app, Settings& settings) {
 void add_limit_flags(CLI::App& app, Settings& settings) {
   const auto size = [&](const char* name, auto& variable, const char* help) {
     app.add_option(name, variable, help)
-        ->transform(CLI::AsSizeValue(true).description(""))
-        ->check(CLI::Range(kMiB, uint64_t{1} << 60).description(""))
+        ->transform(expecting("a size from 1MiB to 1EiB in whole units, such as 1536MiB or 8GB",
+                              CLI::AsSizeValue(true) & CLI::Range(kMiB, uint64_t{1} << 60)))
         ->type_name("SIZE")
         ->group("Limits");
   };
@@ -71,6 +84,7 @@ void add_time_flags(CLI::App& app, Settings& settings) {
       variable = std::chrono::round<Settings::Duration>(std::chrono::duration<double>(value));
     };
     app.add_option_function<double>(name, set, concat(help, " (default ", variable.count() / 1000, ")"))
+        ->check(expecting("a plain number of seconds", CLI::Number))
         ->type_name("SECONDS")
         ->group("Times");
   };
