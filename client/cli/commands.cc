@@ -29,7 +29,8 @@ void print_status(const std::string& server, const ServerInfo& info) {
   fmt::print("server       {}\n", server);
   fmt::print("version      {}\n", info.version);
   fmt::print("host memory  {}; one job may take {}\n",
-             use(info.host_memory_in_use_bytes, info.host_memory_bytes), format_bytes(info.max_job_bytes));
+             use(info.host_memory_in_use_bytes, info.host_memory_bytes),
+             format_bytes(info.max_job_memory_bytes));
   fmt::print("buffers      {}; {}\n", use(info.buffer_memory_in_use_bytes, info.buffer_memory_bytes),
              info.shared_socket.empty() ? "remote only" : "shared through " + info.shared_socket);
   for (const DeviceInfo& device : info.devices) {

@@ -138,7 +138,7 @@ ServerInfo Client::server_info() const {
   ServerInfo info{.version = message.version(),
                   .host_memory_bytes = message.host_memory_bytes(),
                   .host_memory_in_use_bytes = message.host_memory_in_use_bytes(),
-                  .max_job_bytes = message.max_job_bytes(),
+                  .max_job_memory_bytes = message.max_job_memory_bytes(),
                   .buffer_memory_bytes = message.buffer_memory_bytes(),
                   .buffer_memory_in_use_bytes = message.buffer_memory_in_use_bytes(),
                   .shared_socket = message.shared_socket()};

@@ -82,7 +82,7 @@ struct ServerInfo {
   std::vector<DeviceInfo> devices = {};
   uint64_t host_memory_bytes = 0;
   uint64_t host_memory_in_use_bytes = 0;
-  uint64_t max_job_bytes = 0;
+  uint64_t max_job_memory_bytes = 0;
   uint64_t buffer_memory_bytes = 0;
   uint64_t buffer_memory_in_use_bytes = 0;
   // Empty if it offers no shared memory.

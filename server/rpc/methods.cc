@@ -27,7 +27,7 @@ v1::GetServerInfoResponse describe(const Resources& resources) {
   const Admission& admission = resources.admission;
   info.set_host_memory_bytes(admission.budget());
   info.set_host_memory_in_use_bytes(admission.bytes_in_use());
-  info.set_max_job_bytes(admission.max_job_bytes());
+  info.set_max_job_memory_bytes(admission.max_job_bytes());
   info.set_max_message_bytes(wire::kMaxMessageBytes);
   info.set_buffer_memory_bytes(admission.buffer_budget());
   info.set_buffer_memory_in_use_bytes(admission.buffer_bytes_in_use());

@@ -56,7 +56,7 @@ class ServerInfo:
     devices: tuple[DeviceInfo, ...]
     host_memory_bytes: int
     host_memory_in_use_bytes: int
-    max_job_bytes: int
+    max_job_memory_bytes: int
     buffer_memory_bytes: int
     buffer_memory_in_use_bytes: int
     shared_socket: str

@@ -92,7 +92,7 @@ class Session:
             ),
             info.host_memory_bytes,
             info.host_memory_in_use_bytes,
-            info.max_job_bytes,
+            info.max_job_memory_bytes,
             info.buffer_memory_bytes,
             info.buffer_memory_in_use_bytes,
             info.shared_socket,
