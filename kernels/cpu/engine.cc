@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "kernels/cpu/lanes.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/row_sorter.h"
 
@@ -54,7 +55,7 @@ uint64_t scratch_bytes(const JobShape& shape) {
     return std::min(keys_at_once / 2, rows_at_once * 8 * (shape.result_length() + 16)) * entry_bytes;
   }
   // Keys alone need no entries, but some of the rows may be selected from.
-  const uint64_t bytes_per_key = sorts_keys_alone(shape) ? std::max<uint64_t>(shape.width(0), shape.k ? 8 : 2)
+  const uint64_t bytes_per_key = sorts_keys_alone(shape) ? (shape.k ? 8 : lane_width(shape.width(0)))
                                                          : (shape.keys.size() > 1 ? 2 : 1) * entry_bytes;
   const uint64_t bucket_byte = 1;
   return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);

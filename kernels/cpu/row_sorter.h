@@ -11,6 +11,7 @@
 #include "kernels/core/job.h"
 #include "kernels/core/key_codec.h"
 #include "kernels/cpu/entry.h"
+#include "kernels/cpu/lanes.h"
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/sort_values.h"
 
@@ -64,7 +65,9 @@ class RowSorter {
       select_best(std::span(keys, row_.length), codec, row_.result_length, threads_, best_);
       entries = best_;
     } else if (sorts_keys_alone(job_.shape)) {
-      return sort_keys_alone(keys, codec);
+      return with_bits(lane_width(sizeof(Bits)), [&]<typename Code>(Code) {
+        if constexpr (sizeof(Code) >= std::max<size_t>(sizeof(Bits), 2)) sort_keys_alone<Code>(keys, codec);
+      });
     } else {
       entries = room_for_row<Entry>(entries_);
       sort_values(entries, [=](uint64_t i) { return pack<Entry>(codec.encode(keys[i]), i); }, threads_);
@@ -79,10 +82,8 @@ class RowSorter {
   }
 
   // Codes without indices are half the work. The runs of zeros and of NaNs are then copied from the input.
-  template <typename Bits>
+  template <typename Code, typename Bits>
   void sort_keys_alone(const Bits* keys, KeyCodec<Bits> codec) {
-    using Code =
-        std::conditional_t<sizeof(Bits) == 1, uint16_t, Bits>;  // The vector sort has no 8-bit lanes.
     const std::span<Code> codes = room_for_row<Code>(entries_);
     sort_values(codes, [=](uint64_t i) { return Code{codec.encode(keys[i])}; }, threads_);
     Bits* sorted = result<Bits>(job_.columns[0].result);
