@@ -62,6 +62,7 @@ def main() -> None:
     print(f"NumPy {np.__version__}, {cores} cores\n{'f32':52}{'ours ms':>9}{'peer ms':>9}{'ratio':>7}")
     compare("argsort of 2^20, beside kind='stable'", row, argsort, stable_argsort)
     compare("argsort of 2^20, beside the default kind", row, argsort, np.argsort, stable_argsort)
+    compare("argsort of 2^17 x 8, beside kind='stable'", (2**17, 8), argsort, stable_argsort)
     compare("sort of 2^20", row, sort, np.sort)
     compare(
         "top-100 of 2^20, beside argpartition",

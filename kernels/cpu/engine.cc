@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "kernels/cpu/lanes.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/row_sorter.h"
+#include "kernels/cpu/tuning.h"
 
 namespace sortwire::cpu {
 namespace {

@@ -11,9 +11,9 @@
 #include "kernels/core/job.h"
 #include "kernels/core/key_codec.h"
 #include "kernels/cpu/entry.h"
-#include "kernels/cpu/lanes.h"
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/sort_values.h"
+#include "kernels/cpu/tuning.h"
 
 namespace sortwire::cpu {
 

@@ -14,14 +14,24 @@
 
 #include "kernels/core/array.h"
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/tuning.h"
 
 namespace sortwire::cpu {
 
+// With no branch on the values, which would be mispredicted: each place takes the median of itself, the one
+// before it, and the new value.
+template <typename T>
+void insertion_sort(std::span<T> values) {
+  for (size_t i = 1; i < values.size(); ++i) {
+    const T value = values[i];
+    for (size_t j = i; j > 0; --j) values[j] = std::max(values[j - 1], std::min(values[j], value));
+    values[0] = std::min(values[0], value);
+  }
+}
+
 template <typename T>
 void vector_sort(std::span<T> values) {
-  // Below this, setting up the vector sort costs more than it saves.
-  constexpr size_t kShortest = 5;
-  if (values.size() < kShortest) return std::sort(values.begin(), values.end());
+  if (values.size() <= longest_scalar_sort()) return insertion_sort(values);
   using Lane = std::conditional_t<sizeof(T) == 16, hwy::uint128_t, T>;
   thread_local const hwy::Sorter sorter;
   sorter(reinterpret_cast<Lane*>(values.data()), values.size(), hwy::SortAscending());

@@ -2,6 +2,8 @@
 #include <tbb/task_arena.h>
 
 #include "kernels/cpu/engine.h"
+#include "kernels/cpu/tuning.h"
+#include "tests/conformance/oracle.h"
 #include "tests/conformance/suite.h"
 #include "tests/kernels/backends.h"
 
@@ -21,6 +23,24 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Conformance,
                          testing::Values(Backend{"EightThreads",
                                                  [](const Case& given) { return run_on_threads(given, 8); }}),
                          testing::PrintToStringParamName());
+
+TEST(CpuTest, ShortRowsOfEveryLengthSortWithAndWithoutIndices) {
+  constexpr uint64_t kRows = 20;
+  Random random(1);
+  for (const KeyTraits& traits : kKeyTraits) {
+    for (uint64_t length = 1; length <= cpu::longest_scalar_sort() + 2; ++length) {
+      for (const Pattern pattern : {Pattern::kRandomBits, Pattern::kEdges}) {
+        Case given =
+            Case::argsort({traits.type}, make_keys(traits.type, pattern, kRows * length, random), kRows);
+        SCOPED_TRACE(given.describe());
+        given.shape.returns_keys = true;
+        expect_same_answer(run_on_threads(given, 1), expected_answer(given));
+        given.shape.index_type.reset();
+        expect_same_answer(run_on_threads(given, 1), expected_answer(given));
+      }
+    }
+  }
+}
 
 TEST(CpuTest, SmallKSelectsAndLargeKSorts) {
   const Blob keys = to_blob(std::vector<float>(10'000));

@@ -1,0 +1,37 @@
+#include "kernels/cpu/tuning.h"
+
+#include <hwy/highway.h>
+
+#include <tuple>
+
+namespace sortwire::cpu {
+namespace {
+
+// Debian 12's.
+constexpr bool kIsOldHighway = std::tuple(HWY_MAJOR, HWY_MINOR, HWY_PATCH) <= std::tuple(1, 0, 3);
+
+bool has_avx512() { return (hwy::SupportedTargets() & HWY_AVX3) != 0; }
+
+bool is_zen4() {
+#if HWY_ARCH_X86
+  return __builtin_cpu_is("amdfam19h") && has_avx512();
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+size_t lane_width(size_t width) {
+  // Old Highway moves 32-bit lanes with a compressing store, which Zen 4 runs as microcode.
+  static const size_t for_32_bits = kIsOldHighway && is_zen4() ? 8 : 4;
+  // There are no 8-bit lanes, and under AVX2, 16-bit ones take many times as long as 32-bit ones.
+  static const size_t for_16_bits = has_avx512() ? 2 : for_32_bits;
+  if (width <= 2) return for_16_bits;
+  return width <= 4 ? for_32_bits : 8;
+}
+
+// Old Highway asks the kernel for a random seed in every call.
+size_t longest_scalar_sort() { return kIsOldHighway ? 40 : 4; }
+
+}  // namespace sortwire::cpu

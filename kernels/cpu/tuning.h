@@ -1,0 +1,14 @@
+// Steers clear of what Highway's vector sort is slow at, which depends on its release and on the CPU.
+#pragma once
+
+#include <cstddef>
+
+namespace sortwire::cpu {
+
+// The bytes in a lane, 2, 4 or 8, in which it is quickest for numbers of `width` bytes.
+size_t lane_width(size_t width);
+
+// The most numbers that are sorted sooner without it.
+size_t longest_scalar_sort();
+
+}  // namespace sortwire::cpu
