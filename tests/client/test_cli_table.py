@@ -86,6 +86,10 @@ def test_gnu_spellings_agree_with_gnu_sort(cli, flags, separator):
         ("Price,,\n,,\nname,price,note\n", ["a,20,x\n", "b,3\n", "c,100,y\n"]),
         ("price\n", ["20,5\n", "3,25\n", "100,0\n"]),
         ("name,price\n", ['a,"$1,020.00"\n', "b,($3.00)\n", "c,10000\n"]),
+        ("| name | price |\n|:-----|------:|\n", ["| a | 20 |\n", "| b | 3 |\n", "| c | 100 |\n"]),
+        (" name | price\n------+-------\n", [" a    |    20\n", " b    |     3\n", " c    |   100\n"]),
+        ("name  price\n----  -----\n", ["a     20\n", "b     3\n", "c     100\n"]),
+        ("name,price\n", ['"a \\"x\\", 7, y",20\n', '"b\\\\",3\n', '"C:\\",100\n']),
         ("name,price\n", ["caf\udce9,20\n", "\udcff,3\n", "c,100\n"]),
     ],
 )
@@ -95,7 +99,7 @@ def test_files_as_people_save_them(cli, head, rows):
 
     ending = "\r\n" if head.endswith("\r\n") else head[-1]
     expected = encoded(head, rows[1], rows[0], rows[2])
-    for key in ("price", "1" if head == "price\n" else "2"):
+    for key in ("price", "1" if head == "price\n" else "3" if head.startswith("|") else "2"):
         saved = encoded(head, rows[0], ending, rows[1], rows[2].removesuffix(ending))
         assert cli("sort", "-k", key, stdin=saved).stdout == expected
 
@@ -132,6 +136,22 @@ def test_files_as_people_save_them(cli, head, rows):
         "[20/Dec/2023:10:30:00 +0000]|[02/Feb/2024:10:30:00 +0000]",
         "59.8|1:02.5|10:00.1|1:00:00.5",
         "900ns|1.5\u00b5s|20 ms|2m3.5s|45 min|1h 30m|2h|10h 5m|1 day, 0:00:01|10 days 00:00:00|2 weeks",
+        "-10:00|-1:30|-0:15|0|0:15|1:00",
+        "-01:30:00|00:15:00",
+        "-2 days +23:00:00|-1 days -00:30:00|-1h30m|-1 day, 23:00:00|0 days 00:00:01",
+        "+2:30|+10:00",
+        "9:58,50|10:00,00",
+        "9:30 min|10:00 min|2:30 h|10:00 h|10:00:01 h",
+        "45min|9h|9h30|10h00",
+        "4'30\"|9'05|10'02\"",
+        "500ms|2s|45 min|2 h",
+        "9:30 Uhr|10:00 Uhr",
+        "2024-01-05 09:00-12:00|2024-01-05 10:00-10:30",
+        "2024-01-05T10:00-10:30|2024-01-05T09:00-12:00",
+        "kr 5,-|kr 9,50|kr 1.000,00",
+        "Rs. 500|Rs. 2000",
+        "$5.00 USD|$20.00 USD",
+        "-5,00 €|-   €|9,00 €",
         "10.0.0.1|9.0.0.1|Zebra|apple|é",
     ],
 )
@@ -181,7 +201,7 @@ def test_the_whole_range_of_integers_leaves_room_for_missing_ones(cli):
         ("a 1,500\nb 20,750\nc 3,250\n", "-k2,2n", "commas or blanks", "-t blanks", [0, 2, 1]),
         ("d\n24/01/15\n23/12/28\n24/02/01\n", "", "more than one date", "--date-order ymd", [1, 0, 2]),
         ("d\n5.1.24\n12.1.23\n1.2.24\n", "", "spelling that is not known", "-k 1:date --header", [1, 0, 2]),
-        ("a;d\nx;kr 5,00\ny;kr 10,00\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
+        ("a;d\nx;RM5.00\ny;RM10.00\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
         ("n\tv\na\t1.234 €\nb\t987 €\n", "-k v", "thousands separator", "--decimal comma", [1, 0]),
         ("b b\na a\n", "", '1 "b", 2 "b"', "-t none", [1, 0]),
         ('"b\nc\n', "", ":1: a quote", "--no-quotes", [0, 1]),
@@ -198,7 +218,24 @@ def test_the_whole_range_of_integers_leaves_room_for_missing_ones(cli):
             "-k t:text",
             [2, 0, 1],
         ),
-        ("a;d\nx;kr 5,-\ny;kr 10,-\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
+        ("a;d\nx;5:-\ny;10:-\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
+        ("a;d\nx;Okt 23\ny;Dez 23\n", "-k d", "not known; rewrite it", "-k d:text", [1, 0]),
+        (
+            "a;d\nx;Montag, 1. Januar 2024\ny;Freitag, 2. Februar 2024\n",
+            "-k d",
+            "not known",
+            "-k d:text",
+            [1, 0],
+        ),
+        ("a;d\nx;5 de enero de 2024\ny;10 de enero de 2024\n", "-k d", "not known", "-k d:text", [1, 0]),
+        ("a;t\nx;1h 30m\ny;2:00\n", "-k t", '"2:00" in column "t" could be minutes', "-k t:duration", [1, 0]),
+        ("a;t\nx;1:02\ny;59.8\n", "-k t", "could be minutes", "-k t:duration", [1, 0]),
+        ("a;t\nx;5m\ny;20s\n", "-k t", "differs from the others", "-k t:duration", [1, 0]),
+        ("m;n\n01.2024;1.500\n02.2024;900\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
+        ("a,n\nx,Rp 2.000\ny,Rp 500\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
+        ('1 "a\n3 big\n1 b"\n2 c\n', "-k1,1n", "one row of 3 lines", "--no-quotes", [0, 2, 3, 1]),
+        ('b\n"c\na\nd"\n', "", "one row of 3 lines", "--no-quotes", [1, 2, 0, 3]),
+        ("2 a\n1\n1 b\n", "-k1,1n", "is not a number", "-t blanks", [1, 2, 0]),
         ("a;d\nx;Jan 5 2024 10h30\ny;Feb 5 2024 9h00\n", "-k d", "not known", "-k d:text", [1, 0]),
     ],
 )
@@ -251,6 +288,16 @@ def test_between_blanks_a_name_must_tell_its_column(cli):
     assert b":2: " in cli("sort", "-k", "score", stdin=a_gap, status=2).stderr
     assert order(cli, a_gap.replace(b"      ", b" NA "), "-k", "score") == [1, 0]
     assert order(cli, b"disk used mounted on\na 9 /\nb 3 /home\n", "-k", "used") == [1, 0]
+
+
+def test_between_tabs_rows_may_have_names_that_the_header_lacks(cli):
+    row_names = b'"a"\t"b"\n"1"\t30\t1\n"2"\t4\t2\n'
+    assert b"use --header and a column's number" in cli("sort", "-ka", stdin=row_names, status=2).stderr
+    assert order(cli, row_names, "--header", "-k2") == [1, 0]
+
+
+def test_a_quote_is_the_same_text_however_it_is_escaped(cli):
+    assert order(cli, b'k,n\n"a \\"b\\" c",1\n"a ""b"" c",2\n"a #",3\n', "-k", "k", "-u") == [0, 2]
 
 
 def test_a_header_may_be_a_comment(cli):

@@ -54,11 +54,14 @@ void Block::check(const Cells& cells, Filling filling, const Layout& layout) con
   if (cells.has_open_quote()) {
     refuse("a quote in ", quote(line), " is not closed at the end of its cell; close it, or add --no-quotes");
   }
-  if (layout.doubts_quotes && record.size() > line.size() && filling.cell_count > 1) {
+  if (layout.doubts_quotes && record.size() > line.size()) {
     const size_t lines = 1 + count_of(dialect_.newline, record.substr(0, record.size() - 1));
-    if (count_of(dialect_.separator, record) == lines * (filling.cell_count - 1)) {
+    // Tabs show whether each line could be a row.
+    if (dialect_.splitting != Splitting::kSeparator ||
+        (filling.cell_count > 1 &&
+         count_of(dialect_.separator, record) == lines * (filling.cell_count - 1))) {
       refuse("a quote in ", quote(line), " would make one row of ", lines,
-             " lines, which have the tabs of as many rows; add --quotes or --no-quotes");
+             " lines, each of which could be a row; add --quotes or --no-quotes");
     }
   }
   if (filling.width > layout.row_widths.most) {

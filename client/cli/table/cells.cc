@@ -31,7 +31,11 @@ size_t find_either(std::string_view text, size_t position, char one, char other)
 
 std::string Cell::unquoted() const {
   std::string plain;
-  for (size_t i = 0; i < text.size(); i += has_doubled_quotes && text[i] == '"' ? 2 : 1) plain += text[i];
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool is_escape = escape != 0 && text[i] == escape && i + 1 < text.size();
+    if (is_escape && (text[i + 1] == '"' || text[i + 1] == escape)) ++i;
+    plain += text[i];
+  }
   return plain;
 }
 
@@ -98,13 +102,28 @@ std::optional<Cell> Cells::next() {
   return Cell{trim({text_.data() + begin, end - begin})};
 }
 
+// As MySQL and R write quotes: "a \"b\" c". It looks no further than the line, which every block has whole.
+size_t Cells::find_closing_past_backslashes() const {
+  bool is_escaped = false;
+  for (size_t i = position_ + 1; i < text_.size() && text_[i] != dialect_.newline; ++i) {
+    if (text_[i] == '"' && !is_escaped) return ends_cell(skip_padding(i + 1)) ? i : std::string_view::npos;
+    is_escaped = text_[i] == '\\' && !is_escaped;
+  }
+  return std::string_view::npos;
+}
+
 // Nothing if the quotes are only part of the cell, as in: "Hi" she said.
 std::optional<Cell> Cells::read_quoted() {
   Cell cell;
   size_t closing = text_.find('"', position_ + 1);
-  for (; closing != std::string_view::npos && text_.substr(closing + 1).starts_with('"');
-       cell.has_doubled_quotes = true)
+  for (; closing != std::string_view::npos && text_.substr(closing + 1).starts_with('"'); cell.escape = '"')
     closing = text_.find('"', closing + 2);
+  if (closing != std::string_view::npos && !ends_cell(skip_padding(closing + 1))) {
+    if (const size_t other = find_closing_past_backslashes(); other != std::string_view::npos) {
+      closing = other;
+      cell.escape = '\\';
+    }
+  }
   const std::string_view inside = text_.substr(0, closing).substr(position_ + 1);
   const size_t end = closing == std::string_view::npos ? text_.size() : skip_padding(closing + 1);
   if (closing == std::string_view::npos || !ends_cell(end)) {

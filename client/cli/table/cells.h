@@ -27,7 +27,8 @@ struct Dialect {
 // Without padding or quotes around it.
 struct Cell {
   std::string_view text;
-  bool has_doubled_quotes = false;
+  // What comes before each quote within it: a second quote, a backslash, or 0 if it has none.
+  char escape = 0;
 
   std::string unquoted() const;
 };
@@ -56,6 +57,7 @@ class Cells {
   bool ends_cell(size_t position) const;
   size_t skip_padding(size_t position) const;
   std::optional<Cell> read_quoted();
+  size_t find_closing_past_backslashes() const;
   size_t pass_end_of_cell();
 
   std::string_view text_;

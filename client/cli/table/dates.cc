@@ -14,7 +14,8 @@ constexpr std::array<std::string_view, 12> kMonths = {"january",   "february", "
                                                       "september", "october",  "november", "december"};
 constexpr std::array<std::string_view, 7> kWeekdays = {"monday", "tuesday",  "wednesday", "thursday",
                                                        "friday", "saturday", "sunday"};
-constexpr std::array<std::string_view, 9> kFillers = {"t", "at", "st", "nd", "rd", "th", "年", "月", "日"};
+constexpr std::array<std::string_view, 10> kFillers = {"t",  "at",  "st", "nd", "rd",
+                                                       "th", "uhr", "年", "月", "日"};
 constexpr std::array<std::pair<std::string_view, int>, 13> kZoneHours = {{{"z", 0},
                                                                           {"utc", 0},
                                                                           {"gmt", 0},
@@ -51,6 +52,9 @@ struct Parts {
   // What follows the first number.
   char separator = 0;
   bool has_time = false;
+  bool has_seconds = false;
+  // Between date and time, as in ISO 8601.
+  bool has_t = false;
   int hours = 0;
   int minutes = 0;
   int seconds = 0;
@@ -63,6 +67,7 @@ class Scanner {
   explicit Scanner(std::string_view text) : text_(text) {}
 
   std::optional<Parts> scan() {
+    if (text_.starts_with('-')) return std::nullopt;
     while (!text_.empty()) {
       if (parts_.has_time && (text_[0] == '+' || text_[0] == '-')) {
         if (!read_offset()) return std::nullopt;
@@ -129,6 +134,7 @@ class Scanner {
       if (number.digits != 2) return false;
       *field = number.value;
     }
+    parts_.has_seconds = true;
     if (skip('.') || skip(',')) {
       Number fraction = read_number(9);
       for (; fraction.digits < 9; ++fraction.digits) fraction.value *= 10;
@@ -141,10 +147,13 @@ class Scanner {
     const int sign = text_[0] == '-' ? -1 : 1;
     text_.remove_prefix(1);
     const Number hours = read_number(2);
-    skip(':');
-    parts_.zone_minutes = sign * (60 * hours.value + read_number(2).value);
-    // Without a date, "9:00-10:30" is a span of time.
-    return hours.digits > 0 && hours.value <= 14 && parts_.number_count > 0;
+    const bool has_colon = skip(':');
+    const int minutes = 60 * hours.value + read_number(2).value;
+    parts_.zone_minutes = sign * minutes;
+    // Such as 09:00-12:00.
+    const bool is_span = sign < 0 && has_colon && !parts_.has_seconds && !parts_.has_t &&
+                         minutes > 60 * parts_.hours + parts_.minutes;
+    return hours.digits > 0 && hours.value <= 14 && parts_.number_count > 0 && !is_span;
   }
 
   bool read_word() {
@@ -168,6 +177,7 @@ class Scanner {
       parts_.zone_minutes = parts_.zone_minutes.value_or(60 * zone->second);
       return parts_.has_time;
     }
+    parts_.has_t |= is("t");
     return std::ranges::any_of(kFillers, is) || number_among(word, kWeekdays) != 0;
   }
 

@@ -4,7 +4,9 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <string>
 
+#include "client/cli/table/cells.h"
 #include "client/cli/table/numbers.h"
 
 namespace sortwire::cli {
@@ -14,24 +16,36 @@ constexpr double kSecond = 1e9;
 
 struct Unit {
   double nanoseconds;
-  std::array<std::string_view, 5> names;
+  std::array<std::string_view, 9> names;
 };
 
 constexpr auto kUnits = std::to_array<Unit>({
     {604'800 * kSecond, {"w", "week", "weeks"}},
     {86'400 * kSecond, {"d", "day", "days"}},
     {3600 * kSecond, {"h", "hr", "hrs", "hour", "hours"}},
-    {60 * kSecond, {"m", "min", "mins", "minute", "minutes"}},
-    {kSecond, {"s", "sec", "secs", "second", "seconds"}},
+    {60 * kSecond, {"m", "min", "mins", "minute", "minutes", "'", "\u2032"}},
+    {kSecond, {"s", "sec", "secs", "second", "seconds", "\"", "\"\"", "''", "\u2033"}},
     {1e6, {"ms"}},
     {1e3, {"us", "\u00b5s", "\u03bcs"}},
     {1, {"ns"}},
 });
+constexpr const Unit* kDays = &kUnits[1];
+constexpr const Unit* kHours = &kUnits[2];
+constexpr const Unit* kMinutes = &kUnits[3];
+constexpr const Unit* kSeconds = &kUnits[4];
 
 std::string_view take_until(std::string_view& text, size_t end) {
   const std::string_view taken = text.substr(0, end);
   text.remove_prefix(taken.size());
   return taken;
+}
+
+// A clock's fraction may follow a comma.
+std::string take_count(std::string_view& text) {
+  std::string count(take_until(text, text.find_first_not_of("0123456789.:")));
+  if (count_of(':', count) > 0 && text.size() > 1 && text[0] == ',' && is_digit(text[1]))
+    count.append(".").append(take_until(text, text.find_first_not_of("0123456789", 1)).substr(1));
+  return count;
 }
 
 // A number, or up to three with colons between them, each counting sixty of the next.
@@ -50,28 +64,47 @@ std::optional<double> parse_count(std::string_view text) {
   return std::nullopt;
 }
 
+// What the last number of `count` counts, with `name` after it and `previous` before it. Null if that is
+// unclear.
+const Unit* unit_of(std::string_view count, std::string_view name, const Unit* previous) {
+  const Unit* named = std::ranges::find_if(kUnits, [&](const Unit& unit) {
+    return std::ranges::count(unit.names, name.empty() ? "s" : name) > 0;
+  });
+  if (named == kUnits.end()) return nullptr;
+  const size_t colons = count_of(':', count);
+  if (previous != nullptr && name.empty()) {
+    // 9h30 and "2 days 10:30:00" are clear, and "2 days 10:30" is not.
+    if (colons == 2) return kSeconds;
+    return count.size() == 2 && (previous == kHours || previous == kMinutes) ? previous + 1 : nullptr;
+  }
+  if (colons == 0) return named;
+  if (previous != nullptr || named < kHours || named > kSeconds) return nullptr;
+  return named == kHours && colons == 1 ? kMinutes : kSeconds;
+}
+
 }  // namespace
 
 std::optional<Value> parse_duration(std::string_view cell) {
-  if (cell.empty()) return std::nullopt;
+  bool is_negative = take_sign(cell);
   double total = 0;
-  // Units get smaller from left to right.
-  for (const Unit* unit = kUnits.begin(); !cell.empty(); ++unit) {
-    const std::string_view digits = take_until(cell, cell.find_first_not_of("0123456789.:"));
+  const Unit* previous = nullptr;
+  do {
+    // After days, a clock has a sign of its own: to Python and PostgreSQL, "-1 day 23:00:00" is minus an
+    // hour.
+    if (previous == kDays && count_of(':', cell) > 0) is_negative = take_sign(cell);
+    const std::string digits = take_count(cell);
     take_until(cell, cell.find_first_not_of(' '));
     const std::string_view name = take_until(cell, cell.find_first_of("0123456789 ,"));
     take_until(cell, cell.find_first_not_of(" ,"));
-    // After a unit, what has none is seconds only as a whole clock: "1h 30" and "2 days 10:30" are not.
-    const auto colons = std::ranges::count(digits, ':');
-    const bool is_well_formed =
-        name.empty() ? cell.empty() && (unit == kUnits.begin() || colons == 2) : colons == 0;
-    unit = std::ranges::find_if(unit, kUnits.end(), [&](const Unit& other) {
-      return std::ranges::count(other.names, name.empty() ? "s" : name) > 0;
-    });
     const std::optional<double> count = parse_count(digits);
-    if (!is_well_formed || !count || unit == kUnits.end()) return std::nullopt;
-    total += std::round(*count * unit->nanoseconds);
-  }
+    const Unit* unit = unit_of(digits, name, previous);
+    // Units get smaller from left to right, and only the last may be left out.
+    if (!count || unit == nullptr || (previous != nullptr && unit <= previous) ||
+        (name.empty() && !cell.empty()))
+      return std::nullopt;
+    total += std::round((is_negative ? -*count : *count) * unit->nanoseconds);
+    previous = unit;
+  } while (!cell.empty());
   return Value{Form::kFloat, std::bit_cast<uint64_t>(total)};
 }
 

@@ -1,4 +1,4 @@
-// Lengths of time: 59.8, 1:02.5, 1:02:03, 1h 30m, 2 days 10:00:00.
+// Lengths of time: 59.8, 1:02.5, -1:02:03, 1h 30m, 9h30, 2:30 h, 4'30", 2 days 10:00:00.
 #pragma once
 
 #include "client/cli/table/value.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "client/cli/table/cells.h"
 #include "client/cli/table/dates.h"
@@ -22,10 +23,32 @@ bool is_only_a_duration(std::string_view cell) {
   return is_duration(cell) && classify(cell) == ColumnType::kText;
 }
 
-bool is_month_dot_year(std::string_view cell) {
-  const std::string_view century = cell.substr(std::min<size_t>(cell.size(), 2), 3);
-  return cell.size() == 7 && (century == ".19" || century == ".20") &&
-         parse_date(cell, Reading::kDayFirst).value_or(Value()).form == Form::kSigned;
+bool is_date(std::string_view cell) { return parse_value(cell, Reading::kDayFirst).has_value(); }
+
+// Such as 500ms and 2s. But "m" may be months or metres.
+bool has_several_units_of_time(CellList cells) {
+  std::set<std::string_view> units;
+  for (const std::string_view cell : cells)
+    units.insert(is_duration(cell) ? parse_value(cell, Reading::kDecimalPoint).value_or(Value()).unit : "");
+  return units.size() > 1 && !units.contains("") && !units.contains("m");
+}
+
+// A cell such as 1:30 among durations of other shapes, unless one such as 1:02.5 shows what it means.
+std::optional<std::string_view> find_doubtful_clock(CellList cells) {
+  std::optional<std::string_view> clock;
+  bool has_others = false;
+  for (const std::string_view cell : cells) {
+    const std::optional<Value> value = parse_value(cell, Reading::kElapsed);
+    if (!value || value->bits == 0) continue;
+    if (count_of(':', cell) != 1 || !is_digit(cell.back())) {
+      has_others = true;
+    } else if (cell.find_first_of(".,") != std::string_view::npos) {
+      return std::nullopt;
+    } else if (!clock) {
+      clock = cell;
+    }
+  }
+  return has_others ? clock : std::nullopt;
 }
 
 // A few words among numbers are more likely mistakes than the reverse, and are then named as such.
@@ -40,23 +63,31 @@ ColumnType commonest_type(CellList cells) {
 
 }  // namespace
 
+bool is_month_dot_year(std::string_view cell) {
+  const std::string_view century = cell.substr(std::min<size_t>(cell.size(), 2), 3);
+  return cell.size() == 7 && (century == ".19" || century == ".20") &&
+         parse_date(cell, Reading::kDayFirst).value_or(Value()).form == Form::kSigned;
+}
+
 TypeGuess guess_type(CellList cells) {
-  if (holds_for_most(cells, is_duration) && std::ranges::any_of(cells, is_only_a_duration))
-    return {ColumnType::kDuration};
+  const auto date_if = [](bool fits) { return fits ? std::optional(ColumnType::kDate) : std::nullopt; };
+  if (holds_for_most(cells, is_duration)) {
+    if (const std::optional<std::string_view> clock = find_doubtful_clock(cells)) {
+      return {ColumnType::kDuration, *clock,
+              "could be minutes and seconds, as under :duration, or hours and minutes",
+              date_if(std::ranges::all_of(cells, is_date))};
+    }
+    if (std::ranges::any_of(cells, is_only_a_duration) || has_several_units_of_time(cells))
+      return {ColumnType::kDuration};
+  }
   const ColumnType type = commonest_type(cells);
   if (type == ColumnType::kText && holds_for_most(cells, resembles_a_value)) {
-    return {ColumnType::kDate, type, *std::ranges::find_if(cells, resembles_a_value),
-            "may be a date or an amount, in a spelling that is not known"};
+    return {type, *std::ranges::find_if(cells, resembles_a_value),
+            "may be a date or an amount, in a spelling that is not known",
+            date_if(holds_for_most(cells, is_date))};
   }
   if (cells.size() > 1 && std::ranges::all_of(cells, is_month_dot_year))
-    return {ColumnType::kDate, type, cells[0], "could be a month or a number"};
-  const auto clock_with = [&](size_t colons) {
-    return std::ranges::find_if(
-        cells, [&](auto cell) { return count_of(':', cell) == colons && is_duration(cell); });
-  };
-  if (clock_with(1) != cells.end() && clock_with(2) != cells.end())
-    return {ColumnType::kDuration, ColumnType::kDate, *clock_with(1),
-            "could be minutes and seconds, or hours and minutes"};
+    return {type, cells[0], "could be a month or a number", ColumnType::kDate};
   return {type};
 }
 

@@ -11,11 +11,14 @@ namespace sortwire::cli {
 
 struct TypeGuess {
   ColumnType type;
-  // If the user must choose: the other type, a cell that shows the doubt, and what to say of that cell.
-  std::optional<ColumnType> rival = {};
+  // If the user must choose: a cell that shows the doubt, what to say of it, and any other type that it fits.
   std::string_view cell = {};
   std::string_view doubt = {};
+  std::optional<ColumnType> rival = {};
 };
+
+// Such as 01.2024, which is a number too.
+bool is_month_dot_year(std::string_view cell);
 
 // The cells all differ, none is missing, and there is at least one.
 TypeGuess guess_type(std::span<const std::string_view> cells);

@@ -7,6 +7,8 @@
 
 #include "client/cli/quote.h"
 #include "client/cli/stretches.h"
+#include "client/cli/table/dates.h"
+#include "client/cli/table/durations.h"
 #include "client/cli/table/guess.h"
 #include "client/cli/table/numbers.h"
 #include "client/cli/table/ranks.h"
@@ -102,12 +104,11 @@ void KeyReader::learn(const Block& block) {
   if (sample.empty()) return;
   if (!type_) {
     const TypeGuess guess = guess_type(sample);
-    if (guess.rival) {
-      const auto flag = [&](ColumnType type) {
-        return concat("-k ", shell_word(key_.option.column), ':', name_of(type));
-      };
-      throw InvalidArgument(block.place(&guess.cell.front()), ": ", quote(guess.cell), key_.whereabouts, ' ',
-                            guess.doubt, "; use ", flag(guess.type), " or ", flag(*guess.rival));
+    if (!guess.doubt.empty()) {
+      throw InvalidArgument(
+          block.place(&guess.cell.front()), ": ", quote(guess.cell), key_.whereabouts, ' ', guess.doubt,
+          guess.rival ? concat("; use ", flag_for(*guess.rival), " or ") : "; rewrite it, or use ",
+          flag_for(guess.type));
     }
     type_ = guess.type;
   }
@@ -212,13 +213,17 @@ void KeyReader::settle_doubt(const Block& block) {
                                             (cell.find('.') != std::string_view::npos) != doubt_has_point_);
   };
   if (usual_decimal_mark_ == readings_[0] ||
-      (!usual_decimal_mark_ && doubt_has_point_ && !has_semicolons_ && unit_ != "€")) {
+      (!usual_decimal_mark_ && doubt_has_point_ && !has_semicolons_ && !suggests_decimal_comma(unit_))) {
     readings_.resize(1);
   } else if (find_first(block.size(), is_certain) < block.size()) {
     throw InvalidArgument(
         doubt_,
         " could have a decimal mark or a thousands separator; add --decimal point or --decimal comma");
   }
+}
+
+std::string KeyReader::flag_for(ColumnType type) const {
+  return concat("-k ", shell_word(key_.option.column), ':', name_of(type));
 }
 
 std::string KeyReader::describe(const Block& block, uint64_t row) const {
@@ -243,9 +248,13 @@ void KeyReader::refuse(const Block& block, uint64_t row, Reading reading) const 
     fault = concat("is not a number with a decimal ", reading == Reading::kDecimalPoint ? "point" : "comma",
                    " (see --decimal)");
   }
-  throw InvalidArgument(describe(block, row), ' ', fault,
-                        "; correct it, or compare the column as text with -k ",
-                        shell_word(key_.option.column), ":text");
+  const bool has_durations = is_number ? !unit_.empty() && parse_duration("1" + unit_) : unit_ == kUndated;
+  const bool may_be_several = key_.whereabouts.empty() && count_of(' ', cell) > 0;
+  throw InvalidArgument(
+      describe(block, row), ' ', fault, "; correct it, ",
+      may_be_several ? "split it into columns with -t blanks, " : "",
+      has_durations && parse_duration(cell) ? concat("use ", flag_for(ColumnType::kDuration), ", ") : "",
+      "or compare the column as text with ", flag_for(ColumnType::kText));
 }
 
 }  // namespace sortwire::cli

@@ -30,6 +30,7 @@ class KeyReader {
   uint64_t parse_all(const Block& block, Reading reading, ValueColumn& column);
   void drop_other_readings(const Block& block, const ValueColumn& column);
   void settle_doubt(const Block& block);
+  std::string flag_for(ColumnType type) const;
   std::string describe(const Block& block, uint64_t row) const;
   [[noreturn]] void refuse(const Block& block, uint64_t row, Reading reading) const;
 

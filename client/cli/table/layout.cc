@@ -122,17 +122,22 @@ KeyColumn find_column(const KeyOption& key, const Record& first, bool is_header,
 // in the output of ps, do no harm.
 RowWidths widths_under(const Record& header, const Sample& sample, const TableOptions& options,
                        const std::string& file_name) {
-  if (sample.dialect().splitting == Splitting::kSeparator) return {.most = header.cells.size()};
-  if (sample.dialect().splitting != Splitting::kBlanks ||
-      std::ranges::all_of(options.keys, [](const KeyOption& key) { return key.number().has_value(); }))
-    return {};
+  const Dialect& dialect = sample.dialect();
   const std::span rows(&header + 1, std::to_address(sample.records().end()));
-  if (!rows.empty() &&
-      std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.width + 1; })) {
+  const bool has_names =
+      std::ranges::any_of(options.keys, [](const KeyOption& key) { return !key.number(); });
+  // As R writes them. Between commas, the cause is more likely a number such as 1,200.
+  const bool has_row_names =
+      !rows.empty() && dialect.separator != ',' &&
+      std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.cells.size() + 1; });
+  if (has_row_names && has_names) {
     throw InvalidArgument(
         file_name, ": each row has one cell more than the header, so a name does not tell its column; ",
         list_columns(rows[0], false), "; use --header and a column's number");
   }
+  if (dialect.splitting == Splitting::kSeparator)
+    return {.most = header.cells.size() + (has_row_names && options.has_header ? 1 : 0)};
+  if (dialect.splitting != Splitting::kBlanks || !has_names) return {};
   // The last name may have several words, as in the output of df.
   const bool is_filled =
       std::ranges::any_of(rows, [&](const Record& row) { return row.width >= header.width; });
@@ -186,12 +191,15 @@ Layout find_layout(std::string_view start, const std::string& file_name, const T
       std::ranges::find_if(samples, [&](const Sample& sample) { return search.by_names(sample) != nullptr; });
   const Sample& sample = names_fit == samples.end() ? samples.front() : *names_fit;
   layout.dialect = sample.dialect();
-  layout.doubts_quotes = !options.has_quotes && layout.dialect.separator == '\t';
   if (sample.records().empty()) return layout;
 
   check_commas_separate(sample, samples, file_name);
   const Record* header = search.in(sample);
   const Record& first = header != nullptr ? *header : sample.records().front();
+  const bool is_list =
+      layout.dialect.splitting == Splitting::kOneColumn && header == nullptr && !search.is_named_as_table;
+  layout.doubts_quotes = !options.has_quotes && (is_list || layout.dialect.separator == '\t' ||
+                                                 layout.dialect.splitting == Splitting::kBlanks);
   layout.width = std::max(first.width, sample.width());
   if (header != nullptr) layout.head = {start.begin(), header->text.end()};
   if (header != nullptr) layout.row_widths = widths_under(*header, sample, options, file_name);

@@ -32,7 +32,8 @@ struct Layout {
   std::string_view line_ending = "\n";
   size_t width = 1;
   RowWidths row_widths = {};
-  // Many programs write tab-separated text with no quoting, so a quote there may be only a letter.
+  // Many programs write lists, and text between tabs or blanks, with no quoting. A quote there may be only a
+  // letter.
   bool doubts_quotes = false;
   // What the table as a whole suggests, for numbers such as 1,234 that could be read either way.
   std::optional<Reading> decimal_mark = {};

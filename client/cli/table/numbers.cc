@@ -13,8 +13,11 @@ namespace sortwire::cli {
 namespace {
 
 // In UTF-8, and then as Windows-1252 has them.
-constexpr std::array<std::string_view, 12> kCurrencySigns = {"$", "€",  "£",   "¥",    "₹",    "₩",
-                                                             "₽", "R$", "US$", "\x80", "\xa3", "\xa5"};
+constexpr auto kCurrencySigns =
+    std::to_array<std::string_view>({"$", "€", "£", "¥", "₹", "₩", "₽", "R$", "US$", "kr.", "kr", "Fr.",
+                                     "Rs.", "Rs", "Rp", "\x80", "\xa3", "\xa5"});
+constexpr auto kCurrenciesOfCommas =
+    std::to_array<std::string_view>({"€", "\x80", "EUR", "R$", "kr.", "kr", "Rp"});
 constexpr std::array<std::string_view, 8> kGroupMarks = {" ",      "'",      "_",      "\u00a0",
                                                          "\u2009", "\u202f", "\u2019", "\xa0"};
 constexpr std::array<std::string_view, 3> kMinusSigns = {"-", "\u2212", "\u2013"};
@@ -76,17 +79,20 @@ bool take_whole_part(std::string_view& text, std::string_view group_mark, std::s
 void take_exponent(std::string_view& text, std::string& plain) {
   std::string_view rest = text;
   if (!take(rest, 'e') && !take(rest, 'E') && !take(rest, 'D')) return;
-  const bool is_negative = !take(rest, '+') && !take(rest, kMinusSigns).empty();
+  const bool is_negative = take_sign(rest);
   const std::string_view digits = take_digits(rest);
   if (digits.empty()) return;
   plain.append(is_negative ? "e-" : "e").append(digits);
   text = rest;
 }
 
+bool is_currency_code(std::string_view text) {
+  return text.size() == 3 &&
+         std::ranges::all_of(text, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+}
+
 std::string_view take_currency(std::string_view& text) {
-  const bool has_code =
-      text.size() > 4 && text[3] == ' ' &&
-      std::ranges::all_of(text.substr(0, 3), [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+  const bool has_code = text.size() > 4 && text[3] == ' ' && is_currency_code(text.substr(0, 3));
   const std::string_view unit = has_code ? text.substr(0, 3) : take(text, kCurrencySigns);
   text = trim(text.substr(has_code ? 3 : 0));
   return unit;
@@ -107,14 +113,18 @@ bool has_dash_for_cents(std::string_view text) {
 std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
   std::string_view currency = take_currency(text);
   // Accountants put losses in brackets, or the sign last, and write zero as a dash.
-  if (text == "-" && !currency.empty()) return Value{Form::kSigned, 0, 0, currency};
+  if (text.starts_with('-')) {
+    const std::string_view after = trim(text.substr(1));
+    if (currency.empty() ? is_currency_sign(after) : after.empty())
+      return Value{Form::kSigned, 0, 0, currency.empty() ? after : currency};
+  }
   int minus_signs = 0;
   const bool ends_with_minus = text.ends_with('-') && !has_dash_for_cents(text);
   if (text.ends_with(')') ? take(text, '(') : ends_with_minus) {
     text.remove_suffix(1);
     ++minus_signs;
   }
-  if (!take(text, '+') && !take(text, kMinusSigns).empty()) ++minus_signs;
+  if (take_sign(text)) ++minus_signs;
   if (currency.empty()) currency = take_currency(text);
   if (minus_signs > 1) return std::nullopt;
 
@@ -127,13 +137,16 @@ std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
     plain.append(".").append(take_digits(text));
   take_exponent(text, plain);
   text = trim(text.substr(text.starts_with("\u202f") ? 3 : 0));
-  std::optional<Value> value =
-      is_unit(text) && (currency.empty() || text.empty()) ? parse_plain(plain) : std::nullopt;
-  if (value) value->unit = currency.empty() ? text : currency;
+  std::optional<Value> value = (currency.empty() ? is_unit(text) : text.empty() || is_currency_code(text))
+                                   ? parse_plain(plain)
+                                   : std::nullopt;
+  if (value) value->unit = text.empty() ? currency : text;
   return value;
 }
 
 }  // namespace
+
+bool take_sign(std::string_view& text) { return !take(text, '+') && !take(text, kMinusSigns).empty(); }
 
 std::optional<Value> parse_number(std::string_view cell, Reading reading) {
   if (reading == Reading::kDecimalPoint || cell.find('.') == std::string_view::npos) {
@@ -144,6 +157,10 @@ std::optional<Value> parse_number(std::string_view cell, Reading reading) {
 
 bool is_currency_sign(std::string_view unit) {
   return std::ranges::find(kCurrencySigns, unit) != kCurrencySigns.end();
+}
+
+bool suggests_decimal_comma(std::string_view unit) {
+  return std::ranges::find(kCurrenciesOfCommas, unit) != kCurrenciesOfCommas.end();
 }
 
 }  // namespace sortwire::cli

@@ -14,10 +14,16 @@ std::errc parse_whole(std::string_view text, T& value) {
   return stop == text.data() + text.size() ? error : std::errc::invalid_argument;
 }
 
+// Removes any plus or minus that the text starts with. Returns whether it was a minus.
+bool take_sign(std::string_view& text);
+
 // Nothing if the cell is no number under that reading.
 std::optional<Value> parse_number(std::string_view cell, Reading reading);
 
 // People leave these off some of a column's cells, which they do not with other units.
 bool is_currency_sign(std::string_view unit);
+
+// Whether it is the money of countries where 1.500 is a whole number.
+bool suggests_decimal_comma(std::string_view unit);
 
 }  // namespace sortwire::cli

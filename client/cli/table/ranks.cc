@@ -45,7 +45,7 @@ ValueColumn rank_text(const Block& block, size_t column, bool is_literal) {
   in_stretches(block.size(), [&](uint64_t begin, uint64_t end) {
     for (uint64_t row = begin; row < end; ++row) {
       const Cell cell = block.cell(row, column);
-      all[row] = {0, cell.has_doubled_quotes ? *unquoted.push_back(cell.unquoted()) : cell.text, row};
+      all[row] = {0, cell.escape != 0 ? *unquoted.push_back(cell.unquoted()) : cell.text, row};
       ranks.bits[row] = 0;
       ranks.forms[row] = (is_literal ? cell.text.empty() : is_missing(cell.text, ColumnType::kText))
                              ? Form::kMissing

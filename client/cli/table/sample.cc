@@ -5,13 +5,25 @@
 #include <set>
 #include <span>
 
+#include "client/cli/table/guess.h"
 #include "client/cli/table/numbers.h"
 
 namespace sortwire::cli {
+namespace {
+
+// As Markdown and databases draw under a header.
+bool is_rule(std::string_view line) {
+  return line.find("---") != std::string_view::npos &&
+         line.find_first_not_of("-|+: \t\r\n") == std::string_view::npos;
+}
+
+}  // namespace
 
 Sample::Sample(std::string_view text, const Dialect& dialect) : dialect_(dialect) {
   constexpr size_t kMostRecords = 200;
   constexpr size_t kEnoughBytes = size_t{1} << 20;
+  const bool has_columns =
+      dialect.splitting == Splitting::kSeparator || dialect.splitting == Splitting::kBlanks;
   for (size_t bytes = 0; !text.empty() && records_.size() < kMostRecords && bytes < kEnoughBytes;) {
     Cells cells(text, dialect);
     Record record;
@@ -23,7 +35,9 @@ Sample::Sample(std::string_view text, const Dialect& dialect) : dialect_(dialect
     }
     record.text = cells.record();
     text.remove_prefix(record.text.size());
-    if (record.width > 0) {
+    if (has_columns && !records_.empty() && !records_.back().is_followed_by_blank && is_rule(record.text)) {
+      records_.back().text = {records_.back().text.begin(), record.text.end()};
+    } else if (record.width > 0) {
       bytes += record.text.size();
       records_.push_back(std::move(record));
     } else if (!records_.empty()) {
@@ -74,7 +88,7 @@ std::optional<Reading> Sample::decimal_mark() const {
   for (const Record& record : records_) {
     for (const std::string& cell : record.cells) {
       const bool has_point = parse_number(cell, Reading::kDecimalPoint).has_value();
-      if (has_point != parse_number(cell, Reading::kDecimalComma).has_value())
+      if (has_point != parse_number(cell, Reading::kDecimalComma).has_value() && !is_month_dot_year(cell))
         shown.insert(has_point ? Reading::kDecimalPoint : Reading::kDecimalComma);
     }
   }

@@ -13,6 +13,7 @@
 namespace sortwire::cli {
 
 struct Record {
+  // With any rule that is drawn under it.
   std::string_view text;
   std::vector<std::string> cells = {};
   // Up to the last cell that is not empty.

@@ -68,8 +68,11 @@ bool resembles_a_value(std::string_view cell) {
       // A date with a month's name, before an unknown kind of time
       R"(|\W?([a-z]{3,9},? )?(\d\d?[ ./-]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
       R"([ ./-]+\d[\d ,./-]+[T:]?\d\d?[:.h]\d\d.*)"
-      // kr 5,00, Fr. 5.-, A$5, -1 days +23:00:00
-      R"(|\D{0,4}[\d ,.]+[.,](\d\d|-|–)\D{0,10}|\D{0,3}(\$|€|£)\D?[\d,.]+\D{0,3}|-?\d+ days?,? .*)",
+      // Montag, 1. Januar 2024; 5 de enero de 2024; Dez 23
+      R"(|([^\d ]{2,15} )?\d\d?[ .]+(de )?[^\d ]{3,10} (de )?\d{4})"
+      R"(|((mrz|mär|okt|dez|janv|fév|avr|juin|juil|aoû|déc|mrt)[^\d ]{0,7}|mai|mei|ene|abr|dic)\.?[ -]+(\d\d){1,2})"
+      // RM5.00, 20:-, A$5, 2 days 10:30
+      R"(|\D{0,4}[\d ,.]+([.,](\d\d|-|–)|:-)\D{0,10}|\D{0,3}(\$|€|£)\D?[\d,.]+\D{0,3}|-?\d+ days?,? .*)",
       std::regex::icase);
   constexpr size_t kLongest = 96;
   return cell.size() <= kLongest && std::regex_match(cell.begin(), cell.end(), shapes);
