@@ -17,6 +17,8 @@ constexpr std::chrono::milliseconds kFirstWait = 50ms;
 constexpr std::chrono::milliseconds kLongestWait = 5s;
 // A server that has failed is left out for this long, unless all have.
 constexpr std::chrono::milliseconds kRest = 2s;
+// Much later deadlines overflow the clock.
+constexpr std::chrono::milliseconds kForever = std::chrono::years(30);
 
 // Clients that were refused together should not return together.
 std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
@@ -136,8 +138,9 @@ void Fleet::note_proven(const std::string& kind) {
 
 void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred, const std::string& kind) {
   using Clock = std::chrono::system_clock;
-  const Clock::time_point deadline =
-      options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
+  const Clock::time_point deadline = options_.timeout && *options_.timeout < kForever
+                                         ? Clock::now() + *options_.timeout
+                                         : Clock::time_point::max();
   const bool needs_scout = part_count > 1 && !is_proven(kind);
   Backlog backlog(part_count, deadline, needs_scout);
   std::chrono::milliseconds wait = kFirstWait;

@@ -36,6 +36,11 @@ TEST_F(ClientTest, TypedCallsReturnTypedArrays) {
   EXPECT_THAT(listed(best.row_offsets), ElementsAre(0, 1, 3));
 }
 
+TEST_F(ClientTest, TheLongestTimeoutIsNoLimit) {
+  const Client patient(client.addresses().at(0), {.timeout = std::chrono::milliseconds::max()});
+  EXPECT_THAT(listed(patient.sort(std::vector{2, 1})), ElementsAre(1, 2));
+}
+
 TEST(KeyTypeTest, FollowsTheCppType) {
   EXPECT_EQ(key_type_of<uint8_t>(), KeyType::kU8);
   EXPECT_EQ(key_type_of<long long>(), KeyType::kI64);

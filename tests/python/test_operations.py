@@ -87,6 +87,21 @@ def test_empty_and_tiny_arrays_keep_their_shapes(client, shape):
     assert_same(client.topk(a, 9).indices, np.zeros(shape, "i8"))
 
 
+def test_a_list_of_times_comes_back_as_times(client):
+    late, early = np.datetime64("2024-02-01", "ns"), np.datetime64("2024-01-01", "ns")
+    (result,) = client.sort([[late, early]])
+    assert (result, {type(time) for time in result}) == ([early, late], {np.datetime64})
+
+
+def test_directions_may_be_an_array(client):
+    assert client.argsort(([0, 1, 1], [5, 7, 6]), descending=np.array([True, False])) == [2, 1, 0]
+
+
+@pytest.mark.parametrize("timeout", [9e8, 1e10, 2**63 - 1, np.inf])
+def test_a_huge_timeout_does_not_end_the_call(client, timeout):
+    assert client.sort([2, 1], timeout=timeout) == [1, 2]
+
+
 def test_a_scalar_is_a_row_of_one(client):
     assert_same(client.sort(np.array(2.5)), np.array([2.5]))
 
@@ -208,6 +223,8 @@ THREE = np.zeros(3)
         (lambda c: c.sort(np.zeros(3, "c8")), TypeError, "cannot sort complex64"),
         (lambda c: c.sort([1, None]), TypeError, "cannot sort object"),
         (lambda c: c.sort(np.ma.array([1, 2], mask=[0, 1])), TypeError, "masked array"),
+        (lambda c: c.sort([[np.ma.array([1, 2], mask=[0, 1])]]), TypeError, "a row of .* masked array"),
+        (lambda c: c.sort(THREE, axis=None), TypeError, "axis is None"),
         (lambda c: c.sort([[1, 2], [3]]), ValueError, "`offsets`"),
         (lambda c: c.sort((3, 1, 2)), TypeError, "several key columns"),
         (lambda c: c.sort((THREE, THREE[:2])), ValueError, "shapes"),

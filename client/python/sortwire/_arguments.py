@@ -9,7 +9,7 @@ import numpy as np
 from sortwire import _lists
 from sortwire._extent import Array
 from sortwire._job import Rows
-from sortwire._operand import Operand, is_tensor, name_of
+from sortwire._operand import Operand, is_tensor, name_of, refuse_masked
 
 _INDEX_TYPES = {name: np.dtype(name) for name in ("int64", "int32", "uint32")}
 
@@ -23,11 +23,7 @@ def operand_of(value: Any, name: str) -> Operand:
         return TensorOperand(value)
     if isinstance(value, list | tuple | range):
         return _lists.numbers_of(value if isinstance(value, list) else list(value), name)
-    if isinstance(value, np.ma.MaskedArray):
-        raise TypeError(
-            f"{name} is a masked array, whose mask would be lost; pass a.filled(np.nan), or the two columns "
-            "(np.ma.getmaskarray(a), a.filled(0))"
-        )
+    refuse_masked(value, name)
     array = np.asarray(value)
     # pandas does this to integers with missing values.
     if array.dtype.kind == "f" and getattr(getattr(value, "dtype", None), "kind", "f") in "iu":
@@ -62,9 +58,17 @@ def entries_of(out: Any, count: int) -> tuple[Any, ...]:
     return out
 
 
+def integer_of(value: Any, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; expected one integer") from None
+
+
 def directions_of(descending: Any, count: int) -> list[bool]:
     """Whether each of the key columns descends."""
-    flags = list(descending) if isinstance(descending, tuple | list) else [descending] * count
+    is_several = isinstance(descending, tuple | list) or getattr(descending, "ndim", 0) == 1
+    flags = list(descending) if is_several else [descending] * count
     if len(flags) != count or not all(flag in (False, True) for flag in flags):
         raise ValueError(
             f"the direction is {descending!r}; expected a bool, or one for each of {count} columns"

@@ -1,6 +1,5 @@
 """The blocking client."""
 
-import math
 import os
 import threading
 import weakref
@@ -30,6 +29,8 @@ _Counts: TypeAlias = "Sequence[int] | NDArray[np.integer[Any]] | torch.Tensor"
 _IndexType: TypeAlias = "DTypeLike | torch.dtype | None"
 _Directions: TypeAlias = bool | Sequence[bool]
 _Nans: TypeAlias = Literal["last", "greatest"]
+# Seconds. Much later deadlines overflow gRPC's clock.
+_FOREVER = 1e9
 
 
 class Client:
@@ -244,7 +245,7 @@ class Client:
 def _checked_timeout(timeout: float | None) -> float | None:
     if timeout is not None and not timeout >= 0:
         raise ValueError(f"timeout is {timeout}; expected 0 or more seconds")
-    return None if timeout == math.inf else timeout
+    return None if timeout is None or timeout >= _FOREVER else timeout
 
 
 def _check_plain(array: NDArray[Any], verb: str) -> None:

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from sortwire._extent import Array
-from sortwire._operand import Operand
+from sortwire._operand import Operand, refuse_masked
 
 
 class ListOperand(Operand):
     def answer(self, result: Array) -> Any:
+        # `tolist` would turn fine times into integers, and NaT into None.
+        if result.dtype.kind in "mM":
+            result = np.fromiter(result.flat, object, result.size).reshape(result.shape)
         return result.tolist()
 
 
@@ -22,6 +25,11 @@ def numbers_of(items: list[Any], name: str) -> ListOperand:
         raise ValueError(
             f"{name} has rows of different lengths; pass one flat list, with `offsets` to mark its rows"
         ) from None
+    rows = [items]
+    for _ in range(array.ndim - 1):
+        rows = list(itertools.chain.from_iterable(rows))
+        for row in rows:
+            refuse_masked(row, f"a row of {name}")
     # Among floats, or past 64 bits, NumPy rounds integers or leaves them as objects.
     if array.dtype == object or (array.dtype == np.float64 and (np.abs(array) >= 2**53).any()):
         array = _exactly(np.array(items, object), name)

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -50,7 +49,7 @@ class Plan:
         self._first = operands[0]
         self._shape = self._first.array.shape
         self._last_axis = len(self._shape) - 1
-        if not -len(self._shape) <= operator.index(axis) <= self._last_axis:
+        if not -len(self._shape) <= _arguments.integer_of(axis, "axis") <= self._last_axis:
             raise ValueError(f"axis is {axis}, but the keys have shape {self._shape}")
         self._axis = axis % len(self._shape)
         self._batch_shape = self._shape[: self._axis] + self._shape[self._axis + 1 :]

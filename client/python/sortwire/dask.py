@@ -11,13 +11,13 @@ credentials: For those servers, with paths as the workers see them.
 import functools
 import itertools
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import dask.array as da
 import numpy as np
 
+from sortwire._arguments import integer_of
 from sortwire._credentials import Credentials
 from sortwire._dask_exchange import check_length, even_chunks, sort_row
 from sortwire._dask_sorter import Output, Sorter
@@ -72,17 +72,10 @@ def topk(
 
     Give both to one `dask.compute`, and the work is done once.
     """
-    if _integer(k, "k") < 0:
+    if integer_of(k, "k") < 0:
         raise ValueError(f"k is {k}; expected 0 or more")
     both = _run(x, axis, int(k), Sorter.of(Output.BOTH, largest, nans, servers, credentials))
     return TopK(both["values"], both["indices"])
-
-
-def _integer(value: Any, name: str) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} is {value!r}; expected one integer") from None
 
 
 def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
@@ -92,7 +85,7 @@ def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
         raise TypeError(f"x is a {type(x).__name__}; expected one Dask array, such as da.from_array(x)")
     if math.isnan(x.size):
         raise ValueError("x has chunks of unknown size; call x.compute_chunk_sizes() first")
-    if not -x.ndim <= _integer(axis, "axis") < x.ndim:
+    if not -x.ndim <= integer_of(axis, "axis") < x.ndim:
         raise ValueError(f"axis is {axis}, but the keys have shape {x.shape}")
     # It finds the other mistakes now, and not on a worker.
     Plan(x._meta, sorter.descending, axis, None, sorter.nans)
