@@ -29,8 +29,9 @@ class ProtocolTest : public StockClientTest {
 
 constexpr const char* kFourBytes = "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } } }";
 constexpr const char* kFourBytesOfData = "chunk { array: ARRAY_KIND_KEYS data: 'dcba' }";
+// The scratch for narrower keys depends on the CPU.
 constexpr const char* kHalfOfTheBudget =
-    "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 40000000 } } }";
+    "sort { keys { type: KEY_TYPE_U64 data { streamed_bytes: 48000000 } } }";
 constexpr const char* kHealthCheck = "/grpc.health.v1.Health/Check";
 constexpr const char* kServing = "\x08\x01";
 constexpr const char* kNotServing = "\x08\x02";
