@@ -110,20 +110,26 @@ bool has_dash_for_cents(std::string_view text) {
          is_digit(text[mark - 1]);
 }
 
+// Accountants write zero as a dash beside the currency, which may have been taken already.
+std::optional<Value> parse_dash_for_zero(std::string_view text, std::string_view currency) {
+  if (!take(text, '-')) return std::nullopt;
+  text = trim(text);
+  if (currency.empty() ? !is_currency_sign(text) : !text.empty()) return std::nullopt;
+  return Value{Form::kSigned, 0, 0, currency.empty() ? text : currency};
+}
+
+// They also put losses in brackets, or the sign last.
+bool take_final_minus(std::string_view& text) {
+  const bool is_loss =
+      text.ends_with(')') ? take(text, '(') : text.ends_with('-') && !has_dash_for_cents(text);
+  if (is_loss) text.remove_suffix(1);
+  return is_loss;
+}
+
 std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
   std::string_view currency = take_currency(text);
-  // Accountants put losses in brackets, or the sign last, and write zero as a dash.
-  if (text.starts_with('-')) {
-    const std::string_view after = trim(text.substr(1));
-    if (currency.empty() ? is_currency_sign(after) : after.empty())
-      return Value{Form::kSigned, 0, 0, currency.empty() ? after : currency};
-  }
-  int minus_signs = 0;
-  const bool ends_with_minus = text.ends_with('-') && !has_dash_for_cents(text);
-  if (text.ends_with(')') ? take(text, '(') : ends_with_minus) {
-    text.remove_suffix(1);
-    ++minus_signs;
-  }
+  if (const std::optional<Value> zero = parse_dash_for_zero(text, currency)) return zero;
+  int minus_signs = take_final_minus(text) ? 1 : 0;
   if (take_sign(text)) ++minus_signs;
   if (currency.empty()) currency = take_currency(text);
   if (minus_signs > 1) return std::nullopt;
