@@ -1,5 +1,6 @@
 #include "server/job_run.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace sortwire::server {
@@ -22,12 +23,8 @@ void JobRun::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, co
              [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Lane& lane) {
                try {
                  if (has_failed_) return;
-                 const auto waited = Clock::now() - pushed;
-                 Report report = pool_.run(lane, job_of());
-                 report.queue_time += waited;
-                 std::unique_lock lock(mutex_);
-                 report_.add(report);
-                 lock.unlock();
+                 note_start(pushed);
+                 note_end(pool_.run(lane, job_of()));
                  next();
                } catch (...) {
                  fail(std::current_exception());
@@ -35,6 +32,20 @@ void JobRun::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, co
              });
   // It may have been pushed just after the others were dropped.
   if (has_failed_) pool_.drop(plan_);
+}
+
+// A job is in the queue only while it stands still. Waiting behind its own slabs does not count, since that
+// sum would grow with the square of their number.
+void JobRun::note_start(Clock::time_point pushed) {
+  const std::lock_guard lock(mutex_);
+  if (running_count_++ == 0) report_.queue_time += Clock::now() - std::max(pushed, last_end_);
+}
+
+void JobRun::note_end(const Report& report) {
+  const std::lock_guard lock(mutex_);
+  report_.add(report);
+  --running_count_;
+  last_end_ = Clock::now();
 }
 
 // The same for each job_of(i), with one call of next() after them all.

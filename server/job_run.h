@@ -56,6 +56,8 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
   void push_round(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
                   const Next& next);
 
+  void note_start(Clock::time_point pushed);
+  void note_end(const Report& report);
   void submit_slab(size_t slab, const Tag& tag);
   void begin_split_row(size_t slab, const Tag& tag);
   void end_split_row(size_t slab, const Tag& tag);
@@ -71,6 +73,8 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
 
   std::mutex mutex_;
   Report report_;
+  size_t running_count_ = 0;
+  Clock::time_point last_end_;
   std::vector<bool> is_finished_;
   size_t first_unfinished_ = 0;
   // The submitted slabs that have a split and are not done. Each keeps all lanes busy and needs much memory,

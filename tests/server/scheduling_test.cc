@@ -4,6 +4,7 @@
 
 #include <future>
 #include <latch>
+#include <thread>
 
 #include "server/admission.h"
 #include "server/job_run.h"
@@ -230,6 +231,28 @@ TEST(PoolTest, JobsTakeTurns) {
   EXPECT_THAT(short_job.wait().devices, ElementsAre("a"));
   long_job.wait();
   EXPECT_EQ(long_job_slabs, 100);
+}
+
+TEST(PoolTest, QueueTimeIsSpentBehindOtherJobsAndNotBehindOwnSlabs) {
+  using Clock = std::chrono::steady_clock;
+  std::latch bulk_lanes_taken(3);
+  std::latch gate(1);
+  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+    if (slab.shape.rows.length != 3) return std::this_thread::sleep_for(1ms);
+    bulk_lanes_taken.count_down();
+    gate.wait();
+  });
+  Submission blocking(pool, 3);
+  bulk_lanes_taken.wait();
+  const Clock::time_point start = Clock::now();
+  Submission blocked(pool, 60);
+  std::this_thread::sleep_for(10ms);
+  gate.count_down();
+  blocking.wait();
+  const auto queue_time = blocked.wait().queue_time;
+  EXPECT_GE(queue_time, 10ms);
+  // One of the three lanes ran at least 20 of its slabs.
+  EXPECT_LE(queue_time, Clock::now() - start - 20ms);
 }
 
 TEST(PoolTest, FailedSlabFailsItsJobAlone) {
