@@ -13,7 +13,7 @@ def main() -> None:
     names = ("TCP", "shared", "arrays", "NumPy", "stable")
     print(f"{'ms':6}" + "".join(f"{name:>10}" for name in names))
     with server() as tcp, server(shares_memory=True) as local:
-        for exponent in range(10, 25, 2):
+        for exponent in range(10, 23, 2):
             runs = ((tcp, "ordinary"), (local, "ordinary"), (local, "shared"))
             times = [
                 where.bench(str(2**exponent), "--memory", memory, seconds=0.5)["p50_ms"]

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 
 import grpc
@@ -72,12 +73,18 @@ def torch_service_ms() -> float:
         )
 
 
+def numpy_ms() -> float:
+    keys = np.random.default_rng(0).standard_normal(KEYS, np.float32)
+    return 1000 * timeit.timeit(keys.argsort, number=1)
+
+
 def over_tcp(tcp: Server) -> None:
     ours = tcp.bench(str(KEYS))["p50_ms"]
     show("argsort 2^24, TCP", ours, echo(4 * KEYS)["p50_ms"], "echo, 1 connection")
     eight = echo(4 * KEYS, connections=8)["p50_ms"]
     show("argsort 2^24, TCP", ours, eight, "echo, 8 connections")
     show("argsort 2^24, TCP", ours, torch_service_ms(), "Python grpcio and torch")
+    show("argsort 2^24, TCP", ours, numpy_ms(), "NumPy, with no server")
     show("argsort 16384 x 1024, TCP", tcp.bench("16384x1024")["p50_ms"], eight, "echo, 8 connections")
 
 
