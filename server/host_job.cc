@@ -70,7 +70,7 @@ HostJob::HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_messag
     : admission_(admission),
       pool_(pool),
       buffers_(std::move(buffers)),
-      plan_{{shape}, pool.place(shape), inputs_of(buffers_)},
+      plan_{Job{shape}, pool.place(shape), inputs_of(buffers_)},
       reservation_(admit(plan_, buffers_, most_message_bytes, admission)),
       row_offsets_(shape.rows.is_ragged ? shape.rows.count + 1 : 0),
       row_k_(shape.has_row_k ? shape.rows.count : 0) {

@@ -1,5 +1,6 @@
 #include "server/log.h"
 
+#include <google/protobuf/stubs/common.h>
 #include <grpc/support/log.h>
 #include <spdlog/fmt/chrono.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -7,7 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
-#if __has_include(<absl/log/log_sink.h>)
+// A recent Abseil proves nothing: Debian 13 has one beside a gRPC and a protobuf that do not log through it.
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
 #include <absl/log/globals.h>
 #include <absl/log/initialize.h>
 #include <absl/log/log_sink_registry.h>
@@ -58,11 +60,12 @@ class Formatter final : public spdlog::formatter {
 // These can quote what a client sent.
 void log_library_message(std::string_view text) { spdlog::warn("gRPC: {}", text); }
 
-#if __has_include(<absl/log/log_sink.h>)
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
 void capture_library_logs() {
   struct Sink final : absl::LogSink {
     void Send(const absl::LogEntry& entry) override {
-      if (entry.log_severity() > absl::LogSeverity::kInfo) log_library_message(entry.text_message());
+      if (entry.log_severity() > absl::LogSeverity::kInfo)
+        log_library_message(std::string(entry.text_message()));
     }
   };
   absl::InitializeLog();

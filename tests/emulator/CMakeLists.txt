@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS "${SORTWIRE_ROOT}/kernels/cuda/*.cu" "${SORTWIRE_ROOT}/kernels/c_api/*.cc")
 set_source_files_properties(${kernel_sources} PROPERTIES

@@ -60,7 +60,9 @@ def keys_of(kind, shape=20_000):
         )
     if kind == "times":
         return np.where(
-            random.random(shape) < 0.1, np.datetime64("NaT"), random.integers(0, 99, shape).astype("M8[s]")
+            random.random(shape) < 0.1,
+            np.datetime64("NaT", "s"),
+            random.integers(0, 99, shape).astype("M8[s]"),
         )
     if kind == "swapped":
         return random.integers(-(2**31), 2**31, shape).astype(">i4")

@@ -209,3 +209,10 @@ def test_the_log_has_no_data_or_tokens_and_no_line_of_a_clients(serve, connect, 
     assert not any(secret in "".join(server.log) for secret in (TOKEN, "987654321", "forged"))
     for line in server.log:
         assert (json.loads(line)["time"] if log_format == "json" else line.split()[0]).endswith("Z")
+
+
+def test_what_grpc_logs_takes_the_servers_format(serve):
+    server = serve("--log-format", "json", environment={"GRPC_TRACE": "no_such_tracer"})
+    server.stop()
+    messages = [json.loads(line)["message"] for line in server.log]
+    assert any(text.startswith("gRPC: ") and "no_such_tracer" in text for text in messages)
