@@ -60,8 +60,9 @@ def test_one_request_takes_down_two_replicas_at_most(
     else:
         done = cli("argsort", "keys.npy", "--server", addresses, status=2)
         assert b"has failed" in done.stderr
-    assert sorted(server.health() for server in servers if server.process.poll() is None).count(SERVING) == 2
     assert cli("sort", "--server", addresses, stdin=b"2\n1\n").stdout == b"1\n2\n"
+    eventually(lambda: [server.process.poll() for server in servers].count(3) == 2)
+    assert [server.health() for server in servers if server.process.poll() is None] == [SERVING] * 2
 
 
 def test_a_job_that_finds_no_device_memory_fails_alone(serve, connect, device):
