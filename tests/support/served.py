@@ -51,7 +51,7 @@ class Served:
             return [self.find_in_log(f'(?<={words} )[^"\\s]+') for words in starts]
 
         eventually(lambda: all(addresses()[:2]) or not self._reader.is_alive(), 60)
-        assert self.process.poll() is None, self.log
+        assert all(addresses()[:2]), self.log
         self.address, self.probe_address, self.metrics_url = addresses()
 
     def find_in_log(self, pattern):
