@@ -16,7 +16,8 @@ target_link_libraries(sortwire-faulty-server PRIVATE sortwire_service)
 add_executable(sortwire-tests
   client/client_test.cc client/transport_test.cc kernels/array_test.cc kernels/cpu_test.cc kernels/routing_test.cc
   proto/payload_test.cc server/buffer_test.cc server/end_to_end_test.cc server/machine_limits_test.cc
-  server/protocol_test.cc server/scheduling_test.cc server/split_row_test.cc support/settings.cc support/test_server.cc)
+  server/protocol_test.cc server/scheduling_test.cc server/split_row_test.cc server/staffing_test.cc
+  support/settings.cc support/test_server.cc)
 target_link_libraries(sortwire-tests PRIVATE conformance sortwire_client sortwire_jobs sortwire_proto TBB::tbb)
 add_dependencies(sortwire-tests sortwire-server sortwire-faulty-server)
 if(SORTWIRE_HAS_CUDA)

@@ -11,6 +11,7 @@
 
 #include "proto/payload.h"
 #include "server/rpc/resources.h"
+#include "server/rpc/staffing.h"
 
 namespace sortwire::server {
 
@@ -46,8 +47,7 @@ class Call {
   virtual std::stop_token stop_token() const = 0;
   // While a copy of this lives, the client is waiting for the server, and so is not idle.
   virtual std::shared_ptr<const void> at_work() const = 0;
-  // How many of the event loop's threads the call can keep busy.
-  virtual void want_threads(int count) = 0;
+  virtual void set_load(Load load) = 0;
   // Whether a write may borrow memory. If not, nothing would get it back from a frozen client.
   virtual bool may_borrow() const = 0;
 };

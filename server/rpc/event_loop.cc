@@ -16,11 +16,13 @@ void take_step(void* tag, bool is_ok) {
 
 }  // namespace
 
-void EventLoop::start(std::chrono::microseconds busy_time) {
-  // More than the cores, so that one is free for a small call while bulk keeps the others busy.
-  const int count = std::min(3 * static_cast<int>(cpu::thread_count()), 48);
+EventLoop::EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, std::chrono::microseconds busy_time)
+    : queue_(std::move(queue)), staffing_(static_cast<int>(cpu::thread_count()), busy_time) {}
+
+void EventLoop::start() {
+  const int count = staffing_.most_threads();
   awake_ = count;
-  for (int i = 0; i < count; ++i) threads_.emplace_back([this, busy_time] { serve(busy_time); });
+  for (int i = 0; i < count; ++i) threads_.emplace_back([this] { serve(); });
 }
 
 void EventLoop::start_at_leisure() {
@@ -40,44 +42,52 @@ void EventLoop::stop() {
     no_calls_.wait(lock, [&] { return call_count_ == 0; });
   }
   queue_->Shutdown();
-  change_demand(static_cast<int>(threads_.size()), 0);
+  // Each thread must wake to see that.
+  for (size_t i = 0; i < threads_.size(); ++i) change_load(Load::kNone, Load::kShortSteps);
   threads_.clear();
 }
 
-void EventLoop::change_demand(int threads, int calls) {
+void EventLoop::count_calls(int change) {
   const std::lock_guard lock(mutex_);
-  call_count_ += calls;
+  call_count_ += change;
   if (call_count_ == 0) no_calls_.notify_one();
-  demand_ += threads;
-  if (demand_ >= awake_) all_were_needed_ = Clock::now();
-  for (; awake_ < demand_ && !resting_.empty(); ++awake_) {
+}
+
+void EventLoop::change_load(Load from, Load to) {
+  const std::lock_guard lock(mutex_);
+  staffing_.add(from, -1);
+  staffing_.add(to, 1);
+  const int wanted = staffing_.threads_wanted();
+  if (wanted >= awake_) all_were_needed_ = Clock::now();
+  for (; awake_ < wanted && !resting_.empty(); ++awake_) {
     resting_.back().set_value();
     resting_.pop_back();
   }
 }
 
-void EventLoop::serve(std::chrono::microseconds busy_time) {
+void EventLoop::serve() {
   while (true) {
-    rest_unless_needed();
+    const std::chrono::microseconds limit = rest_unless_needed();
     void* tag = nullptr;
     bool is_ok = false;
-    // A lone job's lane would otherwise have to wake this thread in order to reply.
-    const auto limit = awake_ > 1 ? std::chrono::microseconds(0) : (demand_ > 0 ? 10 : 1) * busy_time;
     const bool has_event = busy_poll(limit, [&] { return wire::poll(*queue_, &tag, &is_ok); });
     if (!has_event && !queue_->Next(&tag, &is_ok)) return;
     take_step(tag, is_ok);
   }
 }
 
-void EventLoop::rest_unless_needed() {
+std::chrono::microseconds EventLoop::rest_unless_needed() {
   // Demand jumps about from one call to the next, and waking a thread is slow.
   constexpr std::chrono::milliseconds kPatience(20);
   std::unique_lock lock(mutex_);
-  if (awake_ <= std::max<int>(demand_, 1) || Clock::now() - all_were_needed_ < kPatience) return;
-  --awake_;
-  const std::future<void> alarm = resting_.emplace_back().get_future();
-  lock.unlock();
-  alarm.wait();
+  if (awake_ > std::max(staffing_.threads_wanted(), 1) && Clock::now() - all_were_needed_ >= kPatience) {
+    --awake_;
+    const std::future<void> alarm = resting_.emplace_back().get_future();
+    lock.unlock();
+    alarm.wait();
+    lock.lock();
+  }
+  return staffing_.polling_time(awake_);
 }
 
 }  // namespace sortwire::server

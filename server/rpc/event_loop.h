@@ -7,7 +7,6 @@
 
 #include <grpcpp/completion_queue.h>
 
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
@@ -17,6 +16,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "server/rpc/staffing.h"
 
 namespace sortwire::server {
 
@@ -28,23 +29,27 @@ class EventLoop {
   // Each call has one. It asks for threads, and the loop does not stop while it lives.
   class Demand {
    public:
-    explicit Demand(EventLoop& loop) : loop_(loop) { loop_.change_demand(0, 1); }
+    explicit Demand(EventLoop& loop) : loop_(loop) { loop_.count_calls(1); }
     Demand(const Demand&) = delete;
     Demand& operator=(const Demand&) = delete;
-    ~Demand() { loop_.change_demand(-threads_, -1); }
+    ~Demand() {
+      set(Load::kNone);
+      loop_.count_calls(-1);
+    }
 
-    void set(int threads) { loop_.change_demand(threads - std::exchange(threads_, threads), 0); }
+    void set(Load load) {
+      if (load != load_) loop_.change_load(std::exchange(load_, load), load);
+    }
 
    private:
     EventLoop& loop_;
-    int threads_ = 0;
+    Load load_ = Load::kNone;
   };
 
-  explicit EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue) : queue_(std::move(queue)) {}
+  EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, std::chrono::microseconds busy_time);
 
-  // Once the server has started. A thread that is the only one awake polls busily for a while before it
-  // sleeps.
-  void start(std::chrono::microseconds busy_time);
+  // Once the server has started.
+  void start();
   // With one thread that only looks in now and then. One that waited inside gRPC would be given the sockets
   // of every other loop to read.
   void start_at_leisure();
@@ -56,15 +61,16 @@ class EventLoop {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void change_demand(int threads, int calls);
-  void serve(std::chrono::microseconds busy_time);
-  void rest_unless_needed();
+  void count_calls(int change);
+  void change_load(Load from, Load to);
+  void serve();
+  // Returns how long to poll for.
+  std::chrono::microseconds rest_unless_needed();
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::mutex mutex_;
-  // Changed only under the lock.
-  std::atomic<int> demand_ = 0;
-  std::atomic<int> awake_ = 0;
+  Staffing staffing_;
+  int awake_ = 0;
   int call_count_ = 0;
   std::condition_variable no_calls_;
   Clock::time_point all_were_needed_;

@@ -140,7 +140,7 @@ void GrpcCall::on_end() {
   }
   const grpc::Status status = *status_;
   entry_.reset();
-  demand_.set(0);
+  demand_.set(Load::kNone);
   fail_operations(std::move(lock));
   const Clock::duration time = Clock::now() - arrival_;
   resources_.metrics.call_ended(method_, wire::name_of(status.error_code()), time);
@@ -166,9 +166,9 @@ void GrpcCall::watch(std::chrono::milliseconds time) {
   if (is_stuck) context_.TryCancel();
 }
 
-void GrpcCall::want_threads(int count) {
+void GrpcCall::set_load(Load load) {
   const std::lock_guard lock(mutex_);
-  if (!status_) demand_.set(count);
+  if (!status_) demand_.set(load);
 }
 
 // The kernel closes a TCP connection that takes no data for the keepalive's timeout. A Unix socket stays.

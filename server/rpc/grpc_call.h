@@ -41,7 +41,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   void reply(const grpc::ByteBuffer& only_message) override;
   std::stop_token stop_token() const override { return stop_.get_token(); }
   std::shared_ptr<const void> at_work() const override { return work_; }
-  void want_threads(int count) override;
+  void set_load(Load load) override;
   bool may_borrow() const override;
 
  private:

@@ -24,9 +24,7 @@ class JobCall final : public Handler {
  private:
   void run(const Request& request) {
     decoded_ = decode(request, {Delivery::kInline, resources_.buffers, resources_.settings.max_columns});
-    // Planning many rows takes a while, and another thread must serve the other calls meanwhile.
-    if (offset_bytes(decoded_.shape) > 64 * kKiB) call_->want_threads(2);
-    std::shared_ptr<HostJob> job = admit(decoded_, resources_);
+    std::shared_ptr<HostJob> job = admit(decoded_, *call_, resources_);
     std::ranges::copy(decoded_.row_offsets.data, job->row_offsets().begin());
     std::ranges::copy(decoded_.row_k.data, job->row_k().begin());
     const Plan& plan = job->plan();
@@ -41,7 +39,7 @@ class JobCall final : public Handler {
                              const Report& report, const std::exception_ptr& error) {
       // Or this caller's next call would count as a second. A job that ended on the spot keeps its demand,
       // since that is how a queue of such jobs shows.
-      if (std::this_thread::get_id() != starter) call_->want_threads(0);
+      if (std::this_thread::get_id() != starter) call_->set_load(Load::kNone);
       end(report, error);
     };
     std::make_shared<JobRun>(resources_.pool, plan, call_->stop_token(), JobRun::Listener{on_done})->submit();

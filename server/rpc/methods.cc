@@ -50,20 +50,22 @@ void start(std::shared_ptr<Call> call, Resources& resources) {
   std::make_shared<Type>(std::move(call), resources)->start();
 }
 
+using enum Load;
+
 constexpr auto kMethods = std::to_array<Method>({
-    {"/sortwire.v1.SortService/Sort", "Sort", 1, start<JobCall<v1::SortRequest, v1::SortResponse>>},
-    {"/sortwire.v1.SortService/Argsort", "Argsort", 1,
+    {"/sortwire.v1.SortService/Sort", "Sort", kShortSteps, start<JobCall<v1::SortRequest, v1::SortResponse>>},
+    {"/sortwire.v1.SortService/Argsort", "Argsort", kShortSteps,
      start<JobCall<v1::ArgsortRequest, v1::ArgsortResponse>>},
-    {"/sortwire.v1.SortService/TopK", "TopK", 1, start<JobCall<v1::TopKRequest, v1::TopKResponse>>},
-    {"/sortwire.v1.SortService/StreamSort", "StreamSort", 2, start<StreamCall>},
-    {"/sortwire.v1.SortService/OpenBuffer", "OpenBuffer", 0, start<LeaseCall>},
-    {"/sortwire.v1.SortService/WriteBuffer", "WriteBuffer", 2, start<WriteBufferCall>},
-    {"/sortwire.v1.SortService/ReadBuffer", "ReadBuffer", 2, start<ReadBufferCall>},
-    {"/sortwire.v1.SortService/GetServerInfo", "GetServerInfo", 1, start<InfoCall>},
-    {"/grpc.health.v1.Health/Check", "Check", 1, start<HealthCheckCall>},
-    {"/grpc.health.v1.Health/Watch", "Watch", 0, start<HealthWatchCall>},
-    {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "Reflection", 0, start<ReflectionCall>},
-    {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", "Reflection", 0,
+    {"/sortwire.v1.SortService/TopK", "TopK", kShortSteps, start<JobCall<v1::TopKRequest, v1::TopKResponse>>},
+    {"/sortwire.v1.SortService/StreamSort", "StreamSort", kBulk, start<StreamCall>},
+    {"/sortwire.v1.SortService/OpenBuffer", "OpenBuffer", kNone, start<LeaseCall>},
+    {"/sortwire.v1.SortService/WriteBuffer", "WriteBuffer", kBulk, start<WriteBufferCall>},
+    {"/sortwire.v1.SortService/ReadBuffer", "ReadBuffer", kBulk, start<ReadBufferCall>},
+    {"/sortwire.v1.SortService/GetServerInfo", "GetServerInfo", kShortSteps, start<InfoCall>},
+    {"/grpc.health.v1.Health/Check", "Check", kShortSteps, start<HealthCheckCall>},
+    {"/grpc.health.v1.Health/Watch", "Watch", kNone, start<HealthWatchCall>},
+    {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "Reflection", kNone, start<ReflectionCall>},
+    {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", "Reflection", kNone,
      start<ReflectionCall>},
 });
 

@@ -12,8 +12,7 @@ struct Method {
   std::string_view path;
   // As the log and the metrics spell it.
   const char* name;
-  // How many of the event loop's threads one call can keep busy.
-  int threads;
+  Load load;
   void (*start)(std::shared_ptr<Call>, Resources&);
 
   bool is_health() const { return path.starts_with("/grpc.health."); }

@@ -56,7 +56,7 @@ class Server::Listener {
     configure(builder, settings);
     builder.SetMaxReceiveMessageSize(static_cast<int>(is_for_probes ? kKiB : wire::kMaxMessageBytes));
     builder.RegisterAsyncGenericService(&service_);
-    loop_ = std::make_unique<EventLoop>(builder.AddCompletionQueue());
+    loop_ = std::make_unique<EventLoop>(builder.AddCompletionQueue(), settings.busy_poll);
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
       builder.AddListeningPort(
@@ -71,7 +71,7 @@ class Server::Listener {
           fmt::join(addresses, " and "),
           settings.tls_key.empty() ? "" : ", and a --tls-key that fits --tls-cert"));
     }
-    is_for_probes ? loop_->start_at_leisure() : loop_->start(settings.busy_poll);
+    is_for_probes ? loop_->start_at_leisure() : loop_->start();
     // This many calls can start at the same moment. Others wait inside gRPC.
     for (int i = 0; i < 32; ++i) GrpcCall::accept(service_, *loop_, owner.resources_, on_arrival_);
     for (size_t i = 0; i < addresses.size(); ++i) {
@@ -120,7 +120,7 @@ void Server::route(const std::shared_ptr<GrpcCall>& call, Audience audience) {
     if (method == nullptr) throw Unimplemented("this server has no such method");
     CallTable& table = is_health ? health_calls_ : calls_;
     call->enter(audience == Audience::kProbes ? probes_ : table);
-    call->want_threads(method->threads);
+    call->set_load(method->load);
     method->start(call, resources_);
   });
   if (error) call->finish(error);

@@ -60,7 +60,7 @@ void StreamCall::accept_header(const v1::StreamSortRequest& header) {
   const JobShape& shape = request.shape;
   const bool streams_offsets = shape.rows.is_ragged && !request.buffers.row_offsets.buffer;
   const bool streams_row_k = shape.has_row_k && !request.buffers.row_k.buffer;
-  job_ = admit(request, resources_);
+  job_ = admit(request, *call_, resources_);
   if (streams_offsets) reader_.expect(wire::kRowOffsets, job_->row_offsets(), 0);
   if (streams_row_k) reader_.expect(wire::kRowK, job_->row_k(), 0);
   for (size_t i = 0; i < shape.column_count(); ++i) {

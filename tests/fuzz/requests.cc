@@ -93,7 +93,7 @@ class PlayedCall : public Call {
   void reply(const grpc::ByteBuffer& /*only_message*/) override { finish(nullptr); }
   std::stop_token stop_token() const override { return stop.get_token(); }
   std::shared_ptr<const void> at_work() const override { return nullptr; }
-  void want_threads(int /*count*/) override {}
+  void set_load(Load /*load*/) override {}
   bool may_borrow() const override { return false; }
 
   void complete_read(grpc::ByteBuffer* message) {
