@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import os
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -85,6 +86,23 @@ def test_a_buffer_is_kept_between_calls_but_results_do_not_live_in_it(serve):
         client.close()
         assert observer.server_info().buffer_memory_in_use_bytes == 0
     assert_array_equal(first, np.sort(a))
+
+
+@pytest.mark.parametrize("shares", [False, True])
+@pytest.mark.parametrize("shape", [(1000,), (400_000,), (2_000_003,), (2048, 1000)])
+def test_a_call_lets_go_of_its_arrays_with_no_collection(serve, eventually, no_collector, shares, shape):
+    with sortwire.Client(serve(shares=shares)[1]) as client:
+        a = keys_of(*shape)
+        arrays = [
+            a,
+            client.sort(a),
+            client.argsort(a),
+            *client.sort_by_key(a, a),
+            *client.topk(a, 3, carry=a),
+        ]
+        references = list(map(weakref.ref, arrays))
+        del a, arrays
+        eventually(lambda: all(reference() is None for reference in references))
 
 
 def test_shared_arrays_and_their_views_are_not_copied(client, deliveries):

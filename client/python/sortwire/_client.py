@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -15,6 +15,7 @@ from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
 from sortwire._extent import bytes_of
 from sortwire._plan import Plan
+from sortwire._repeats import Signature, signature_of
 from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, ServerInfo, SortedByKey, TopK
 from sortwire._scope import Scope
 from sortwire._session import Session
@@ -114,9 +115,12 @@ class Client:
     ) -> _Keys:
         """Returns the sorted keys."""
         scope = self._begin(timeout)
+        signature = signature_of((a, out), "sort", descending, axis, offsets, nans)
+        if self._session.repeat(signature, scope):
+            return cast(_Keys, out)
         plan = Plan(a, descending, axis, offsets, nans)
         keys = plan.want_keys(out)
-        self._run(plan, scope)
+        self._run(plan, signature, scope)
         result: _Keys = keys()
         return result
 
@@ -134,9 +138,12 @@ class Client:
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
         scope = self._begin(timeout)
+        signature = signature_of((a, out), "argsort", descending, axis, offsets, nans, index_dtype)
+        if self._session.repeat(signature, scope):
+            return out
         plan = Plan(a, descending, axis, offsets, nans)
         indices = plan.want_indices(out, index_dtype)
-        self._run(plan, scope)
+        self._run(plan, signature, scope)
         return indices()
 
     def sort_by_key(
@@ -156,11 +163,14 @@ class Client:
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
         scope = self._begin(timeout)
+        signature = signature_of((keys, values, out), "sort_by_key", descending, axis, offsets, nans)
+        if self._session.repeat(signature, scope):
+            return SortedByKey._make(out or ())
         plan = Plan(keys, descending, axis, offsets, nans)
         plan.carry(values)
         keys_out, values_out = _arguments.entries_of(out, 2)
         sorted_keys, sorted_values = plan.want_keys(keys_out), plan.want_values(values_out)
-        self._run(plan, scope)
+        self._run(plan, signature, scope)
         return SortedByKey(sorted_keys(), sorted_values())
 
     def topk(
@@ -183,6 +193,10 @@ class Client:
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
         scope = self._begin(timeout)
+        data, even_result = ((a, out), TopK) if carry is None else ((a, carry, out), CarriedTopK)
+        signature = signature_of(data, "topk", k, largest, axis, offsets, nans, index_dtype)
+        if self._session.repeat(signature, scope):
+            return even_result._make(out or ())
         plan = Plan(a, largest, axis, offsets, nans)
         plan.limit(k)
         if carry is not None:
@@ -191,10 +205,10 @@ class Client:
         answers = [plan.want_keys(outs[0]), plan.want_indices(outs[1], index_dtype)]
         if carry is not None:
             answers.append(plan.want_values(outs[2]))
-        self._run(plan, scope)
+        self._run(plan, signature, scope)
         results = [answer() for answer in answers]
         if (result_offsets := plan.result_offsets()) is None:
-            return (TopK if carry is None else CarriedTopK)._make(results)
+            return even_result._make(results)
         return (RaggedTopK if carry is None else RaggedCarriedTopK)._make([*results, result_offsets])
 
     def shared_array(
@@ -236,10 +250,10 @@ class Client:
             raise ValueError("this client is closed; make a new one")
         return Scope.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
 
-    def _run(self, plan: Plan, scope: Scope) -> None:
+    def _run(self, plan: Plan, signature: Signature | None, scope: Scope) -> None:
         rows = plan.job.result_rows
         if rows.start(rows.count):
-            self._session.run(plan.job, plan.sources, scope)
+            self._session.run(plan.job, plan.sources, signature, scope)
 
 
 def _checked_timeout(timeout: float | None) -> float | None:

@@ -1,6 +1,5 @@
 """Turns the caller's arrays into a job, and the job's results into arrays like the caller's."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -62,9 +61,10 @@ class Plan:
         # The caller's arrays, `out` included.
         self.sources: list[Array] = []
         self._outs: list[Array] = []
-        # For each column, what makes its result from its `out`.
-        self._keys: list[Callable[[Any], Answer]] = []
-        self._values: list[Callable[[Any], Answer]] = []
+        # What each column's result is made from. Nothing here may refer to the plan: a cycle would keep the
+        # caller's arrays until the next garbage collection.
+        self._keys: list[tuple[Operand, Column, bool]] = []
+        self._values: list[tuple[Operand, Column, Array | None]] = []
         for operand, descends in zip(
             operands, _arguments.directions_of(descending, len(operands)), strict=True
         ):
@@ -82,10 +82,10 @@ class Plan:
         self.job.k, self.job.result_rows = _arguments.limited_rows(self.job.rows, k)
 
     def want_keys(self, out: Any) -> Answer:
-        return _want_each(self._keys, out) if self._has_key_tuple else self._keys[0](out)
+        return _want_each(self._want_key, self._keys, out, is_tuple=self._has_key_tuple)
 
     def want_values(self, out: Any) -> Answer:
-        return _want_each(self._values, out) if self._has_value_tuple else self._values[0](out)
+        return _want_each(self._want_value, self._values, out, is_tuple=self._has_value_tuple)
 
     def want_indices(self, out: Any, dtype: Any) -> Answer:
         if dtype is None:
@@ -117,7 +117,7 @@ class Plan:
         column = Column(bytes_of(data), dtype.itemsize, Order(key_type, direction, _NAN_ORDERS[nans]))
         self.job.columns.append(column)
         self.sources.append(operand.array)
-        self._keys.append(functools.partial(self._want_key, operand, column, bool(is_shifted)))
+        self._keys.append((operand, column, bool(is_shifted)))
 
     def _want_key(self, operand: Operand, column: Column, is_shifted: bool, out: Any) -> Answer:
         dtype = operand.array.dtype
@@ -149,7 +149,7 @@ class Plan:
         if column.width:
             self.job.columns.append(column)
         self.sources.append(array)
-        self._values.append(functools.partial(self._want_value, operand, column, objects))
+        self._values.append((operand, column, objects))
 
     def _want_value(self, operand: Operand, column: Column, objects: Array | None, out: Any) -> Answer:
         trailing = operand.array.shape[len(self._shape) :]
@@ -242,9 +242,11 @@ def _key_operands(keys: Any) -> list[Operand]:
     return operands
 
 
-def _want_each(columns: list[Callable[[Any], Answer]], out: Any) -> Answer:
+def _want_each(want: Callable[..., Answer], columns: list[Any], out: Any, *, is_tuple: bool) -> Answer:
+    if not is_tuple:
+        return want(*columns[0], out)
     outs = _arguments.entries_of(out, len(columns))
-    answers = [want(entry) for want, entry in zip(columns, outs, strict=True)]
+    answers = [want(*column, entry) for column, entry in zip(columns, outs, strict=True)]
     return lambda: tuple(answer() for answer in answers)
 
 

@@ -1,18 +1,17 @@
 """What a client keeps between calls, and the calls themselves in terms of flat arrays."""
 
-import functools
-
 import numpy as np
 
 from sortwire._connection import Access, Route
-from sortwire._delivery import deliver
+from sortwire._delivery import Delivery
 from sortwire._endpoint import Endpoint
 from sortwire._errors import NotFoundError, UnavailableError
 from sortwire._extent import BYTE, Array
 from sortwire._fleet import Fleet
 from sortwire._job import Job
 from sortwire._private_server import PrivateServer
-from sortwire._resident import ResidentTable, SharedResident, UploadedResident
+from sortwire._repeats import Repeats, Signature
+from sortwire._resident import Resident, ResidentTable, SharedResident, UploadedResident
 from sortwire._results import DeviceInfo, ServerInfo
 from sortwire._scope import Scope
 
@@ -24,6 +23,7 @@ class Session:
         self.addresses = [self._server.address] if self._server else addresses
         self._fleet = Fleet(self.addresses, access, connections, max_attempts)
         self._residents = ResidentTable()
+        self._repeats: Repeats[tuple[Delivery, list[Resident]]] = Repeats()
         # glibc keeps free memory up to twice the largest block that it has had back. Without a large one, it
         # returns each message's pages to the kernel, and the next message must fault them in again.
         np.empty(24 << 20, BYTE)
@@ -34,15 +34,29 @@ class Session:
         if self._server:
             self._server.stop()
 
-    def run(self, job: Job, sources: list[Array], scope: Scope) -> None:
+    def run(self, job: Job, sources: list[Array], signature: Signature | None, scope: Scope) -> None:
         """`sources` are the caller's own arrays, of which the job may have copies."""
         residents = [found[0] for found in map(self._residents.find, sources) if found]
-        # A job whose data is on a server goes there whole.
-        parts = [job] if residents else job.cut(self._fleet.connection_count)
-        tasks = [functools.partial(deliver, part, self._residents) for part in parts]
-        self._fleet.run(
-            tasks, scope, residents[0].home if residents else None, job.kind() if parts[1:] else None
-        )
+        if not residents:
+            parts = [Delivery(part, self._residents) for part in job.cut(self._fleet.connection_count)]
+            self._fleet.run(parts, scope, kind=job.kind() if parts[1:] else None)
+            return
+        whole = Delivery(job, self._residents)
+        self._run_at_home(whole, residents, scope)
+        # If no array travelled, then none is a copy, and the job will see whatever the caller puts in them.
+        if signature and whole.reusable_call:
+            self._repeats.add(signature, (whole, residents))
+
+    def repeat(self, signature: Signature | None, scope: Scope) -> bool:
+        """Runs the job of an earlier call with this signature, if one is remembered. That fills `out`."""
+        earlier = self._repeats.find(signature) if signature else None
+        if earlier:
+            self._run_at_home(*earlier, scope)
+        return earlier is not None
+
+    def _run_at_home(self, whole: Delivery, residents: list[Resident], scope: Scope) -> None:
+        """A job whose data is on a server goes there whole."""
+        self._fleet.run([whole], scope, residents[0].home)
         for resident in residents:
             resident.check_intact()
 
