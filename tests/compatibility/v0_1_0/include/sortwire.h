@@ -1,0 +1,120 @@
+/* sortwire's C API: stable sort, argsort and top-k of arrays that are already on an NVIDIA GPU.
+ *
+ * Calls use the calling thread's current CUDA device. They allocate no device memory and never wait for the
+ * device, so they can be captured in a CUDA graph. The structs are read on the host during the call; the
+ * arrays they point to are in device memory, need only the alignment of their elements, and must stay valid
+ * until the stream has run the work.
+ *
+ * Every struct begins with its own size, so that later versions can add fields: zero it, then set
+ * struct_size. */
+#ifndef SORTWIRE_H
+#define SORTWIRE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Statuses. */
+enum {
+  SORTWIRE_OK = 0,
+  SORTWIRE_INVALID_ARGUMENT = 1, /* Nothing was enqueued. */
+  SORTWIRE_DEVICE_ERROR = 2,
+  SORTWIRE_INTERNAL_ERROR = 3
+};
+
+/* Key types. */
+enum {
+  SORTWIRE_I8 = 1,
+  SORTWIRE_U8 = 2,
+  SORTWIRE_I16 = 3,
+  SORTWIRE_U16 = 4,
+  SORTWIRE_I32 = 5,
+  SORTWIRE_U32 = 6,
+  SORTWIRE_I64 = 7,
+  SORTWIRE_U64 = 8,
+  SORTWIRE_F16 = 9,
+  SORTWIRE_BF16 = 10,
+  SORTWIRE_F32 = 11,
+  SORTWIRE_F64 = 12
+};
+
+/* Directions. Equal keys keep their input order in both. */
+enum { SORTWIRE_ASCENDING = 0, SORTWIRE_DESCENDING = 1 };
+
+/* Where NaNs go. */
+enum { SORTWIRE_NANS_LAST = 0, SORTWIRE_NANS_GREATEST = 1 };
+
+/* Flags of a job. They share no bit with the values above, so that one of those among them is refused. */
+enum {
+  SORTWIRE_RETURN_KEYS = 1 << 4,
+  SORTWIRE_RETURN_U32_INDICES = 1 << 5,
+  SORTWIRE_RETURN_I64_INDICES = 1 << 6,
+  SORTWIRE_RAGGED_ROWS = 1 << 7,
+  SORTWIRE_TOP_K = 1 << 8,    /* Keep the first k of each sorted row: the largest, if the keys descend. */
+  SORTWIRE_K_PER_ROW = 1 << 9 /* With SORTWIRE_TOP_K: keep the first row_k[i] of row i. */
+};
+
+typedef struct sortwire_key_column {
+  size_t struct_size;
+  const void* input;
+  void* result; /* With SORTWIRE_RETURN_KEYS. */
+  uint32_t type;
+  uint16_t direction;
+  uint16_t nan_order;
+} sortwire_key_column;
+
+typedef struct sortwire_value_column {
+  size_t struct_size;
+  const void* input;
+  void* result;
+  uint64_t width; /* Bytes in one element. */
+} sortwire_value_column;
+
+/* Results have no gaps between rows, and must not overlap an input, each other or the scratch. */
+typedef struct sortwire_job {
+  size_t struct_size;
+  uint64_t flags;
+
+  const sortwire_key_column* keys; /* Most significant first; at least one. */
+  size_t key_count;
+  const sortwire_value_column* values;
+  size_t value_count;
+
+  uint64_t row_count;
+  /* Of every row. For ragged rows, a bound on the longest, which saves launches and scratch; 0 if unknown. */
+  uint64_t row_length;
+  /* Elements from one equal row's start to the next, in every input column; 0 means row_length. */
+  uint64_t row_stride;
+  /* Ragged rows only: row_count + 1 offsets that rise from 0 to element_count. They are not checked. */
+  const uint64_t* row_offsets;
+  uint64_t element_count;
+
+  /* With SORTWIRE_K_PER_ROW: a cap on them all, which lets faster kernels run; 0 for none. */
+  uint64_t k;
+  const uint64_t* row_k; /* With SORTWIRE_K_PER_ROW: one for each row. */
+
+  void* indices;
+  /* Top-k of ragged rows, or with a k for each row: receives row_count + 1 offsets into the results. Those
+   * need room for min(elements, row_count * k) entries, or for all the elements if k sets no cap. */
+  uint64_t* result_offsets;
+} sortwire_job;
+
+/* The scratch that a job needs on the current device. Depends on flags, types and counts, never on a device
+ * pointer or on the data. */
+int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes);
+
+/* Enqueues a job on `stream`, a cudaStream_t or CUstream. The scratch needs no alignment or clearing, and
+ * belongs to the job until the stream has run it. */
+int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_bytes, void* stream);
+
+/* Why this thread's latest failed call failed. Valid until its next call. */
+const char* sortwire_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
