@@ -19,7 +19,9 @@ RUN --mount=type=bind,from=build,source=/packages,target=/packages \
     apt-get update && apt-get install -y --no-install-recommends /packages/sortwire_*.deb && \
     rm -rf /var/lib/apt/lists/*
 USER 10001:10001
+# GKE mounts the driver under /usr/local/nvidia, and does not run ldconfig.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib:/usr/local/nvidia/lib64 \
     SORTWIRE_LISTEN=0.0.0.0:50051 \
     SORTWIRE_HEALTH_LISTEN=0.0.0.0:50052 \
     SORTWIRE_METRICS_LISTEN=0.0.0.0:9464

@@ -13,7 +13,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   add_library(sortwire_cpu STATIC cpu/engine.cc cpu/parallel.cc cpu/run_cutter.cc cpu/tuning.cc)
   target_link_libraries(sortwire_cpu PUBLIC sortwire_core PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb)
 elseif(NOT SORTWIRE_HAS_CUDA)
-  message(FATAL_ERROR "The C API needs nvcc 13 or later")
+  message(FATAL_ERROR "The C API needs nvcc 12 or later")
 endif()
 
 if(NOT SORTWIRE_HAS_CUDA)

@@ -35,30 +35,30 @@ uint64_t ArrayId::width(const JobShape& shape) const {
 
 void ChunkWriter::add(ArrayId id, std::span<const std::byte> bytes, uint64_t width) {
   arrays_.push_back({id, bytes, width});
+  if (!bytes.empty()) turns_.emplace(arrays_.back().turn(), arrays_.size() - 1);
 }
 
 std::optional<grpc::ByteBuffer> ChunkWriter::next(const Lender& lender, uint64_t ready_count) {
-  const auto sendable = [&](const Progress& array) {
-    const bool is_all_ready = array.width == 0 || ready_count >= array.bytes.size() / array.width;
-    return (is_all_ready ? array.bytes.size() : ready_count * array.width) - array.sent;
-  };
-  const auto turn = [&](const Progress& array) {
-    if (sendable(array) == 0) return UINT64_MAX;
-    return array.width == 0 ? 0 : 1 + array.sent / array.width;
-  };
-  const auto array = std::ranges::min_element(arrays_, {}, turn);
-  if (array == arrays_.end() || sendable(*array) == 0) return std::nullopt;
+  if (turns_.empty()) return std::nullopt;
+  const size_t number = turns_.begin()->second;
+  Progress& array = arrays_[number];
+  const bool is_all_ready = array.width == 0 || ready_count >= array.bytes.size() / array.width;
+  const uint64_t sendable = (is_all_ready ? array.bytes.size() : ready_count * array.width) - array.sent;
+  // If the array that is furthest behind has nothing ready, none has.
+  if (sendable == 0) return std::nullopt;
 
   v1::Chunk chunk;
-  chunk.set_array(array->id.kind);
-  chunk.set_column(array->id.column);
-  const std::span data = array->bytes.subspan(array->sent, std::min(sendable(*array), kChunkBytes));
-  array->sent += data.size();
+  chunk.set_array(array.id.kind);
+  chunk.set_column(array.id.column);
+  const std::span data = array.bytes.subspan(array.sent, std::min(sendable, kChunkBytes));
+  array.sent += data.size();
+  turns_.erase(turns_.begin());
+  if (array.sent < array.bytes.size()) turns_.emplace(array.turn(), number);
   return serialize(chunk, path_, data, lender);
 }
 
 void ChunkReader::expect(ArrayId id, std::span<std::byte> destination, uint64_t width) {
-  arrays_[id] = {destination, width};
+  if ((arrays_[id] = {destination, width}).lacks_elements()) whole_counts_.insert(0);
 }
 
 void ChunkReader::accept(const v1::Chunk& chunk, const Payload& data) {
@@ -66,13 +66,15 @@ void ChunkReader::accept(const v1::Chunk& chunk, const Payload& data) {
   const auto found = arrays_.find(id);
   if (found == arrays_.end())
     throw InvalidArgument("a chunk is for ", id.name(), ", which the header does not announce");
-  auto& [destination, width, received] = found->second;
-  if (data.size() > destination.size() - received) {
-    throw InvalidArgument("the stream has at least ", received + data.size(), " bytes of ", id.name(),
-                          "; the header announced ", destination.size());
+  Progress& array = found->second;
+  if (data.size() > array.destination.size() - array.received) {
+    throw InvalidArgument("the stream has at least ", array.received + data.size(), " bytes of ", id.name(),
+                          "; the header announced ", array.destination.size());
   }
-  data.copy_to(destination.data() + received);
-  received += data.size();
+  data.copy_to(array.destination.data() + array.received);
+  if (array.lacks_elements()) whole_counts_.erase(whole_counts_.find(array.received / array.width));
+  array.received += data.size();
+  if (array.lacks_elements()) whole_counts_.insert(array.received / array.width);
 }
 
 bool ChunkReader::has_all_of(ArrayId id) const {
@@ -81,11 +83,7 @@ bool ChunkReader::has_all_of(ArrayId id) const {
 }
 
 uint64_t ChunkReader::whole_count() const {
-  uint64_t count = UINT64_MAX;
-  for (const auto& [id, array] : arrays_) {
-    if (array.width != 0 && !array.is_complete()) count = std::min(count, array.received / array.width);
-  }
-  return count;
+  return whole_counts_.empty() ? UINT64_MAX : *whole_counts_.begin();
 }
 
 void ChunkReader::check_complete() const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -51,10 +52,14 @@ class ChunkWriter {
     std::span<const std::byte> bytes;
     uint64_t width;
     uint64_t sent = 0;
+
+    uint64_t turn() const { return width == 0 ? 0 : 1 + sent / width; }
   };
 
   FieldPath path_;
   std::vector<Progress> arrays_;
+  // Of the arrays that have bytes left: how far each has got, and its number.
+  std::set<std::pair<uint64_t, size_t>> turns_;
 };
 
 // Throws InvalidArgument for chunks that disagree with the header.
@@ -76,9 +81,12 @@ class ChunkReader {
     size_t received = 0;
 
     bool is_complete() const { return received == destination.size(); }
+    bool lacks_elements() const { return width != 0 && !is_complete(); }
   };
 
   std::map<ArrayId, Progress> arrays_;
+  // How many elements have come, for each column that lacks some.
+  std::multiset<uint64_t> whole_counts_;
 };
 
 }  // namespace sortwire::wire

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -15,15 +16,14 @@ namespace {
 
 std::string read_text(const std::string& path) {
   std::ifstream file(path);
-  std::string text(kMiB, '\0');
-  text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  std::string text;
+  for (std::array<char, 4096> piece{}; file && text.size() < kMiB;)
+    text.append(piece.data(), file.read(piece.data(), piece.size()).gcount());
   if (file.good()) throw InvalidArgument(path, " has 1 MiB or more; expected a key, certificates or tokens");
   if (!file.eof()) throw InvalidArgument("cannot read ", path, ": ", std::strerror(errno));
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
-
-}  // namespace
 
 std::string read_pem(const std::string& path) {
   if (path.empty()) return {};
@@ -33,6 +33,19 @@ std::string read_pem(const std::string& path) {
   if (text.find("ENCRYPTED") != std::string::npos)
     throw InvalidArgument(path, " has a passphrase; remove it with `openssl pkey`");
   return text;
+}
+
+}  // namespace
+
+TlsFiles TlsFiles::read(const std::vector<std::string>& ca_key_and_cert) {
+  return {read_pem(ca_key_and_cert.at(0)), read_pem(ca_key_and_cert.at(1)), read_pem(ca_key_and_cert.at(2))};
+}
+
+bool can_be_reread(const std::vector<std::string>& paths) {
+  return std::ranges::all_of(paths, [](const std::string& path) {
+    std::error_code missing;
+    return path.empty() || std::filesystem::is_regular_file(path, missing);
+  });
 }
 
 std::vector<std::string> read_tokens(const std::string& path) {

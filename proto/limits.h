@@ -10,6 +10,15 @@ namespace sortwire::wire {
 inline constexpr uint64_t kMaxMessageBytes = 4 * kMiB;
 inline constexpr uint64_t kChunkBytes = kMiB;
 
+// A server's --max-columns. The header of a job with more than the most might not fit a message.
+inline constexpr uint64_t kDefaultMaxColumns = 4096;
+inline constexpr uint64_t kMostColumns = 16'384;
+
+inline void check_column_count(uint64_t count, uint64_t max_columns) {
+  if (count > max_columns)
+    throw TooLarge("keys and values have ", count, " columns; the server's --max-columns is ", max_columns);
+}
+
 // Whether a job's arrays fit one message, with room for their tags or buffer ranges, and for a report.
 inline bool fits_one_message(uint64_t data_bytes, uint64_t column_count) {
   return checked_add(data_bytes, 160 * column_count + kKiB) <= kMaxMessageBytes;

@@ -100,12 +100,13 @@ std::string Payload::without_bulk(CodedInputStream& input, FieldPath path) {
   return rest;
 }
 
-void Payload::copy_to(std::byte* target) const {
+void Payload::copy_to(std::span<std::byte> target, size_t offset) const {
+  const size_t begin = begin_ + offset;
   size_t position = 0;
   for (const grpc::Slice& slice : slices_) {
-    const size_t from = std::max(position, begin_);
-    const size_t to = std::min(position + slice.size(), begin_ + size_);
-    if (from < to) std::memcpy(target + (from - begin_), slice.begin() + (from - position), to - from);
+    const size_t from = std::max(position, begin);
+    const size_t to = std::min(position + slice.size(), begin + target.size());
+    if (from < to) std::memcpy(&target[from - begin], slice.begin() + (from - position), to - from);
     position += slice.size();
   }
 }

@@ -45,7 +45,9 @@ class Payload {
   Payload(grpc::ByteBuffer& received, FieldPath path, google::protobuf::MessageLite& outermost);
 
   size_t size() const { return size_; }
-  void copy_to(std::byte* target) const;
+  void copy_to(std::byte* target) const { copy_to({target, size_}, 0); }
+  // Fills the target from this offset in the bulk.
+  void copy_to(std::span<std::byte> target, size_t offset) const;
 
  private:
   std::string without_bulk(google::protobuf::io::CodedInputStream& input, FieldPath path);

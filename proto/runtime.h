@@ -25,8 +25,7 @@ inline void turn_off_lock_checks() { absl::SetMutexDeadlockDetectionMode(absl::O
 // For both ends.
 inline constexpr std::array kChannelArguments = {
     // gRPC starts with small windows and frames, and widens them slowly but without bound. Fixed ones are
-    // faster, and
-    // limit what a stream that nobody reads can hold.
+    // faster, and limit what a stream that nobody reads can hold.
     std::pair(GRPC_ARG_HTTP2_BDP_PROBE, 0),
     std::pair(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20),
     std::pair(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20),
@@ -34,7 +33,6 @@ inline constexpr std::array kChannelArguments = {
     std::pair(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000),
     std::pair(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000),
     std::pair(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
-    std::pair(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000),
 };
 
 // Whether the queue had an event at this moment.

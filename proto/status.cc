@@ -9,7 +9,7 @@ namespace sortwire::wire {
 
 constexpr const char* kDeviceFaultKey = "sortwire-device-fault";
 
-grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext& context) {
+grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext* context) {
   try {
     std::rethrow_exception(error);
   } catch (const InvalidArgument& cause) {
@@ -31,7 +31,7 @@ grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext& con
   } catch (const Unimplemented& cause) {
     return {grpc::UNIMPLEMENTED, cause.what()};
   } catch (const DeviceFault& cause) {
-    context.AddTrailingMetadata(kDeviceFaultKey, "1");
+    if (context != nullptr) context->AddTrailingMetadata(kDeviceFaultKey, "1");
     return {grpc::UNAVAILABLE, cause.what()};
   } catch (const OutOfDeviceMemory& cause) {
     return {grpc::UNAVAILABLE, concat(cause.what(), "; another process may have taken the device's memory")};
@@ -42,20 +42,28 @@ grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext& con
   }
 }
 
+bool is_out_of_reach(const grpc::Status& status, const grpc::ClientContext& context) {
+  return status.error_code() == grpc::UNAVAILABLE &&
+         !context.GetServerTrailingMetadata().contains(kRequestIdKey);
+}
+
 void throw_unless_ok(const grpc::Status& status, const grpc::ClientContext& context) {
-  if (!status.ok() && context.GetServerTrailingMetadata().contains(kDeviceFaultKey))
+  if (status.ok()) return;
+  if (context.GetServerTrailingMetadata().contains(kDeviceFaultKey))
     throw DeviceFault(status.error_message());
+  // gRPC's own words seldom say that a handshake failed.
+  if (is_out_of_reach(status, context)) {
+    throw Unavailable(status.error_message(),
+                      "; check the address, that both ends use TLS or neither, and any certificate and key");
+  }
+  throw_error(status);
+}
+
+void throw_error(const grpc::Status& status) {
   switch (status.error_code()) {
-    case grpc::OK: return;
     case grpc::INVALID_ARGUMENT: throw InvalidArgument(status.error_message());
     case grpc::RESOURCE_EXHAUSTED: throw TooLarge(status.error_message());
-    case grpc::UNAVAILABLE:
-      // gRPC's own words seldom say that a handshake failed.
-      throw Unavailable(
-          status.error_message(),
-          context.GetServerTrailingMetadata().contains(kRequestIdKey)
-              ? ""
-              : "; check the address, that both ends use TLS or neither, and any certificate and key");
+    case grpc::UNAVAILABLE: throw Unavailable(status.error_message());
     case grpc::NOT_FOUND: throw NotFound(status.error_message());
     case grpc::OUT_OF_RANGE: throw OutOfRange(status.error_message());
     case grpc::DEADLINE_EXCEEDED: throw DeadlineExceeded(status.error_message());

@@ -1,6 +1,7 @@
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(prometheus-cpp REQUIRED)
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra)
 
 # Everything below rpc/, which alone knows protobuf.
 add_library(sortwire_jobs STATIC
@@ -21,9 +22,9 @@ target_link_libraries(sortwire_standard_protos PUBLIC PkgConfig::grpc)
 # All but main(), so that the tests can build a server with devices of their own.
 file(GLOB rpc_sources CONFIGURE_DEPENDS rpc/*.cc)
 add_library(sortwire_service STATIC
-  buffers/ticket_office.cc log.cc metrics.cc program.cc settings.cc unix_socket.cc ${rpc_sources})
+  buffers/ticket_office.cc log.cc metrics.cc program.cc settings.cc unix_socket.cc watchdog.cc web_page.cc ${rpc_sources})
 target_link_libraries(sortwire_service PUBLIC sortwire_jobs sortwire_proto
-                      PRIVATE sortwire_standard_protos nlohmann_json::nlohmann_json prometheus-cpp::pull)
+                      PRIVATE sortwire_standard_protos nlohmann_json::nlohmann_json prometheus-cpp::core PkgConfig::libevent)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer has its own allocator.
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(sortwire_service PRIVATE PkgConfig::jemalloc)

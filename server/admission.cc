@@ -44,13 +44,36 @@ Admission::Tally& Admission::tally_of(Use use) {
   return use == Use::kSmallJob ? small_jobs_ : large_jobs_;
 }
 
+bool Admission::has_room(uint64_t bytes, Use use) const {
+  const bool is_in_own_part =
+      use == Use::kSmallJob && small_jobs_.bytes + bytes <= budget_ - large_job_budget();
+  const uint64_t wanted = bytes + (turn_.comes_before(bytes) && !is_in_own_part ? turn_.bytes : 0);
+  return total_bytes() + wanted <= budget_ &&
+         (use == Use::kSmallJob || large_jobs_.bytes + buffers_.bytes + wanted <= large_job_budget());
+}
+
+void Admission::give_turn(uint64_t bytes) {
+  using namespace std::chrono_literals;
+  const Clock::time_point now = Clock::now();
+  if (!turn_.is_taken_by(bytes)) turn_.since = now;
+  turn_.bytes = bytes;
+  // A client that backs off returns within about twice the time that it has waited already.
+  turn_.until = now + std::clamp<Clock::duration>(2 * (now - turn_.since), 500ms, 7s);
+  // Buffers may stay for hours, so there is no sense in holding up others once only they are in the way.
+  if (large_jobs_.count == 0 && buffers_.bytes + bytes > large_job_budget()) turn_ = {};
+}
+
 Admission::Reservation Admission::take(uint64_t bytes, Use use) {
   if (is_draining_) throw Unavailable("the server is shutting down");
-  const uint64_t room_for_large = large_job_budget() - large_jobs_.bytes - buffers_.bytes;
-  if (bytes > budget_ - total_bytes() || (use != Use::kSmallJob && bytes > room_for_large)) {
+  if (turn_.bytes != 0 && Clock::now() >= turn_.until) turn_ = {};
+  if (!has_room(bytes, use)) {
+    const bool is_next = !turn_.comes_before(bytes);
+    if (is_next && use != Use::kSmallJob) give_turn(bytes);
     throw Unavailable("the server is busy: the call needs ", format_bytes(bytes), ", and others hold ",
-                      format_bytes(total_bytes()), " of ", format_bytes(budget_), "; retry shortly");
+                      format_bytes(total_bytes()), " of ", format_bytes(budget_),
+                      is_next ? "" : ", with a larger one next in turn", "; retry shortly");
   }
+  if (turn_.is_taken_by(bytes)) turn_ = {};
   ++tally_of(use).count;
   tally_of(use).bytes += bytes;
   return {*this, bytes, use};

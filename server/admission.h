@@ -1,5 +1,8 @@
 // The server's budget of host memory. A job reserves all that it will need in one step, or is refused at
 // once, so no job ever waits for memory while holding some.
+//
+// Smaller jobs could then keep a large one out for ever. So the largest job that was refused has the next
+// turn: for as long as it keeps retrying, smaller ones are admitted only if they leave room for it.
 #pragma once
 
 #include <chrono>
@@ -12,6 +15,7 @@
 namespace sortwire::server {
 
 class Admission {
+  using Clock = std::chrono::steady_clock;
   enum class Use : uint8_t { kSmallJob, kLargeJob, kBuffer };
 
  public:
@@ -35,7 +39,7 @@ class Admission {
     Use use_;
   };
 
-  // `buffer_budget` is the part of the budget that buffers may take. Each of them also takes a thread.
+  // `buffer_budget` is the part of the budget that buffers may take.
   explicit Admission(uint64_t budget, uint64_t buffer_budget = 0, uint64_t max_job_bytes = UINT64_MAX,
                      uint64_t max_buffers = UINT64_MAX);
 
@@ -61,12 +65,24 @@ class Admission {
     uint64_t bytes = 0;
   };
 
+  // A retry is known by its size, which is about the same.
+  struct Turn {
+    uint64_t bytes = 0;
+    Clock::time_point since = {};
+    Clock::time_point until = {};
+
+    bool comes_before(uint64_t other) const { return other < bytes - bytes / 4; }
+    bool is_taken_by(uint64_t other) const { return !comes_before(other) && other <= bytes + bytes / 4; }
+  };
+
   // Large jobs and buffers share this much. The rest is kept for small jobs.
   uint64_t large_job_budget() const { return budget_ - budget_ / 16; }
 
   // These need the lock.
   Tally& tally_of(Use use);
   uint64_t total_bytes() const { return small_jobs_.bytes + large_jobs_.bytes + buffers_.bytes; }
+  bool has_room(uint64_t bytes, Use use) const;
+  void give_turn(uint64_t bytes);
   Reservation take(uint64_t bytes, Use use);
 
   void release(uint64_t bytes, Use use);
@@ -80,6 +96,7 @@ class Admission {
   Tally small_jobs_;
   Tally large_jobs_;
   Tally buffers_;
+  Turn turn_;
   bool is_draining_ = false;
 };
 

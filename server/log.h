@@ -1,4 +1,5 @@
-// The log: one line for each event, on standard error, whatever a message holds.
+// The log: one line for each event, on standard error, whatever a message holds. Nobody who logs waits for
+// its reader: lines that find the queue full are dropped.
 #pragma once
 
 #include <spdlog/spdlog.h>
@@ -12,6 +13,10 @@ namespace sortwire::server {
 
 // Sets up spdlog's default logger, and sends gRPC's own messages there too.
 void start_logging(const std::string& level, bool is_json);
+
+// Waits a second at most for the queue to empty.
+void flush_log();
+uint64_t dropped_log_lines();
 
 struct LogField {
   const char* name;

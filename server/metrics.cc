@@ -1,13 +1,12 @@
 #include "server/metrics.h"
 
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
-#include <spdlog/spdlog.h>
+#include <prometheus/text_serializer.h>
 
-#include <mutex>
+#include "server/log.h"
 
 namespace sortwire::server {
 namespace {
@@ -19,10 +18,10 @@ using Counters = prometheus::Family<prometheus::Counter>;
 using Gauges = prometheus::Family<prometheus::Gauge>;
 using Histograms = prometheus::Family<prometheus::Histogram>;
 
-void observe(Histograms& family, const prometheus::Labels& labels, std::chrono::duration<double> time) {
+prometheus::Histogram& times_in(Histograms& family, const prometheus::Labels& labels) {
   static const std::vector<double> seconds = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03,
                                               0.1,  0.3,  1,    3,    10,   30,   100};
-  family.Add(labels, seconds).Observe(time.count());
+  return family.Add(labels, seconds);
 }
 
 void set(Gauges& family, const prometheus::Labels& labels, uint64_t value) {
@@ -37,7 +36,7 @@ void set(Counters& family, const prometheus::Labels& labels, uint64_t total) {
 }  // namespace
 
 // What the server counts anyway is read when Prometheus asks.
-class Metrics::Collection final : public prometheus::Collectable {
+class Metrics::Collection {
   prometheus::Registry registry_;
 
   template <typename T>
@@ -48,8 +47,7 @@ class Metrics::Collection final : public prometheus::Collectable {
  public:
   Collection(const Admission& admission, const Pool& pool) : admission_(admission), pool_(pool) {}
 
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    const std::lock_guard lock(mutex_);
+  std::string to_text() const {
     const auto set_memory = [&](const std::string& pool, uint64_t in_use, uint64_t limit) {
       set(memory_in_use_, {{"pool", pool}}, in_use);
       set(memory_limit_, {{"pool", pool}}, limit);
@@ -63,46 +61,46 @@ class Metrics::Collection final : public prometheus::Collectable {
     }
     for (size_t i = 0; i < kKernelNames.size(); ++i)
       set(keys_, {{"kernel", kKernelNames.at(i)}}, pool_.keys_sorted(static_cast<Kernel>(i)));
-    return registry_.Collect();
+    set(dropped_lines_, {}, dropped_log_lines());
+    return prometheus::TextSerializer().Serialize(registry_.Collect());
   }
 
   Counters& calls = add(BuildCounter(), "calls_total", "Calls that have ended");
   prometheus::Gauge& calls_in_progress = add(BuildGauge(), "calls_in_progress", "Open calls").Add({});
   Histograms& call_times = add(BuildHistogram(), "call_seconds", "From a call's arrival to its end");
   Histograms& stage_times = add(BuildHistogram(), "stage_seconds", "A job's time in a stage, over its slabs");
+  prometheus::Histogram& queue_times = times_in(stage_times, {{"stage", "queue"}});
+  prometheus::Histogram& upload_times = times_in(stage_times, {{"stage", "upload"}});
+  prometheus::Histogram& kernel_times = times_in(stage_times, {{"stage", "kernel"}});
+  prometheus::Histogram& download_times = times_in(stage_times, {{"stage", "download"}});
 
  private:
   const Admission& admission_;
   const Pool& pool_;
-  mutable std::mutex mutex_;
   Counters& keys_ = add(BuildCounter(), "keys_total", "Keys of the slabs that launched a kernel");
   Gauges& queue_depth_ = add(BuildGauge(), "queue_depth", "Slabs that wait for a lane");
   Gauges& memory_in_use_ = add(BuildGauge(), "memory_in_use_bytes", "Memory that is reserved");
   Gauges& memory_limit_ = add(BuildGauge(), "memory_limit_bytes", "Memory that may be reserved");
   Counters& allocations_ =
       add(BuildCounter(), "scratch_allocations_total", "Allocations of device and pinned memory");
-};
-
-struct Metrics::Endpoint : prometheus::Exposer {
-  using Exposer::Exposer;
+  Counters& dropped_lines_ = add(BuildCounter(), "log_lines_dropped_total", "Lines that nobody read in time");
 };
 
 Metrics::Metrics(const std::string& address, const Admission& admission, const Pool& pool) {
   if (address.empty()) return;
-  try {
-    endpoint_ = std::make_unique<Endpoint>(std::vector<std::string>{"listening_ports", address, "num_threads",
-                                                                    "4", "request_timeout_ms", "2000"});
-  } catch (const std::exception&) {
-    throw Error("cannot listen on ", address,
-                " for metrics: expected IP:PORT, of this machine and not in use");
-  }
-  collection_ = std::make_shared<Collection>(admission, pool);
-  endpoint_->RegisterCollectable(collection_);
-  spdlog::info("serving metrics at http://{}{}/metrics", address.substr(0, address.rfind(':') + 1),
-               endpoint_->GetListeningPorts().at(0));
+  collection_ = std::make_unique<Collection>(admission, pool);
+  page_.emplace(address, "/metrics", "text/plain; version=0.0.4; charset=utf-8",
+                [this] { return collection_->to_text(); });
+  spdlog::info("serving metrics at {}", page_->url());
 }
 
 Metrics::~Metrics() = default;
+
+void Metrics::expect_calls(const char* method, const char* status) {
+  if (!collection_) return;
+  collection_->calls.Add({{"method", method}, {"status", status}});
+  times_in(collection_->call_times, {{"method", method}});
+}
 
 void Metrics::call_began() {
   if (collection_) collection_->calls_in_progress.Increment();
@@ -111,16 +109,17 @@ void Metrics::call_began() {
 void Metrics::call_ended(const char* method, const char* status, std::chrono::duration<double> time) {
   if (!collection_) return;
   collection_->calls.Add({{"method", method}, {"status", status}}).Increment();
-  observe(collection_->call_times, {{"method", method}}, time);
+  times_in(collection_->call_times, {{"method", method}}).Observe(time.count());
   collection_->calls_in_progress.Decrement();
 }
 
 void Metrics::job_ran(const Report& report) {
   if (!collection_ || report.devices.empty()) return;
-  observe(collection_->stage_times, {{"stage", "queue"}}, report.queue_time);
-  observe(collection_->stage_times, {{"stage", "upload"}}, report.upload_time);
-  observe(collection_->stage_times, {{"stage", "kernel"}}, report.kernel_time);
-  observe(collection_->stage_times, {{"stage", "download"}}, report.download_time);
+  using Seconds = std::chrono::duration<double>;
+  collection_->queue_times.Observe(Seconds(report.queue_time).count());
+  collection_->upload_times.Observe(Seconds(report.upload_time).count());
+  collection_->kernel_times.Observe(Seconds(report.kernel_time).count());
+  collection_->download_times.Observe(Seconds(report.download_time).count());
 }
 
 }  // namespace sortwire::server

@@ -3,10 +3,12 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "server/admission.h"
 #include "server/pool/pool.h"
+#include "server/web_page.h"
 
 namespace sortwire::server {
 
@@ -16,16 +18,17 @@ class Metrics {
   Metrics(const std::string& address, const Admission& admission, const Pool& pool);
   ~Metrics();
 
+  // Starts the series at zero. Prometheus would miss the first rise of one that appeared with its first call.
+  void expect_calls(const char* method, const char* status);
   void call_began();
   void call_ended(const char* method, const char* status, std::chrono::duration<double> time);
   void job_ran(const Report& report);
 
  private:
   class Collection;
-  struct Endpoint;
 
-  std::shared_ptr<Collection> collection_;
-  std::unique_ptr<Endpoint> endpoint_;
+  std::unique_ptr<Collection> collection_;
+  std::optional<WebPage> page_;
 };
 
 }  // namespace sortwire::server

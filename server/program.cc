@@ -90,6 +90,7 @@ void log_resources(const Pool& pool, const Admission& admission) {
 
 int serve(Settings settings, decltype(&open_devices) open) {
   const Descriptor signals = catch_stop_signals();
+  start_logging(settings.log_level, settings.log_format == "json");
   allow_all_descriptors();
   // More threads would spend a container's quota early, and then every call would wait for the next period.
   const auto thread_limit = cpu::limit_threads(core_limit());
@@ -140,16 +141,18 @@ int serve(Settings settings, decltype(&open_devices) open) {
 }  // namespace
 
 int run_program(int argc, char** argv, decltype(&open_devices) open) {
-  bool logs_json = false;
+  std::optional<Settings> settings;
   try {
-    const std::optional<Settings> settings = read_settings(argc, argv);
+    settings = read_settings(argc, argv);
     if (!settings) return EXIT_SUCCESS;
     if (settings->is_probe) return is_ready(settings->health_address) ? EXIT_SUCCESS : EXIT_FAILURE;
-    start_logging(settings->log_level, settings->log_format == "json");
-    logs_json = settings->log_format == "json" && spdlog::should_log(spdlog::level::critical);
-    return serve(*settings, open);
+    const int status = serve(*settings, open);
+    flush_log();
+    return status;
   } catch (const std::exception& error) {
+    const bool logs_json = settings && settings->log_format == "json" && settings->log_level != "off";
     if (logs_json) spdlog::critical("{}", error.what());
+    flush_log();
     if (!logs_json) std::cerr << "sortwire-server: " << error.what() << '\n';
     return kExitTrouble;
   }

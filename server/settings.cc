@@ -65,7 +65,7 @@ void add_limit_flags(CLI::App& app, Settings& settings) {
   size("--buffer-memory", settings.buffer_memory, "The part of that which buffers may take (default half)");
   size("--max-job-memory", settings.max_job_memory, "The part that one job may take (default 15/16)");
   size("--device-memory", settings.device_memory, "To hold on each GPU (default half of what is free)");
-  count("--max-columns", settings.max_columns, 16'384, "Key and value columns in one job");
+  count("--max-columns", settings.max_columns, wire::kMostColumns, "Key and value columns in one job");
   count("--max-calls", settings.max_calls, 1'000'000, "Calls and streams in progress");
   app.add_option("--max-in-transit", settings.max_in_transit,
                  "Requests still arriving and replies still leaving (default 64 for each GiB of "
@@ -92,6 +92,8 @@ void add_time_flags(CLI::App& app, Settings& settings) {
           "Cut off a call whose client takes this long over a message, or over 1 MiB of small ones");
   seconds("--lease-timeout", settings.lease_timeout, 0.1,
           "Close a buffer whose client has been silent for this long");
+  seconds("--stall-timeout", settings.stall_timeout, 0.1,
+          "Fail health checks while calls, connections or a GPU have stood still for this long");
   seconds("--max-connection-age", settings.max_connection_age, 0,
           "If not 0, have clients connect anew this often, and so find new replicas");
   seconds("--drain-delay", settings.drain_delay, 0,
@@ -150,7 +152,7 @@ void read_variables(CLI::App& app, bool is_private) {
 }  // namespace
 
 std::optional<Settings> read_settings(int argc, char** argv) {
-  Settings settings{.host_memory = memory_limit() / 4 * 3,
+  Settings settings{.host_memory = default_host_memory(memory_limit()),
                     .busy_poll = std::chrono::microseconds(core_limit() >= 8 ? 2000 : 0)};
   CLI::App app("Serves sort, argsort and top-k over gRPC, on GPUs or the CPU.", "sortwire-server");
   add_flags(app, settings);

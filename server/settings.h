@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "proto/limits.h"
+
 namespace sortwire::server {
 
 struct Settings {
@@ -22,13 +24,14 @@ struct Settings {
   std::optional<uint64_t> device_memory;
   std::optional<uint64_t> buffer_memory;
   uint64_t max_job_memory = UINT64_MAX;
-  uint64_t max_columns = 4096;
+  uint64_t max_columns = wire::kDefaultMaxColumns;
   uint64_t max_calls = 4096;
   std::optional<uint64_t> max_in_transit;
   uint64_t max_buffers = 1024;
 
   Duration idle_timeout = std::chrono::seconds(60);
   Duration lease_timeout = std::chrono::seconds(30);
+  Duration stall_timeout = std::chrono::seconds(60);
   Duration max_connection_age{0};
   Duration drain_delay{0};
   Duration grace_period = std::chrono::seconds(25);

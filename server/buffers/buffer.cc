@@ -42,7 +42,7 @@ Buffer::Claim::~Claim() {
 }
 
 Buffer::Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool)
-    : reservation_(std::move(reservation)), frees_pages_(kind == BufferKind::kShared) {
+    : reservation_(std::move(reservation)) {
   if (kind == BufferKind::kShared) {
     file_ = make_sealed_file(size);
     mapping_ = Mapping(size, MAP_SHARED | MAP_POPULATE, file_);
@@ -51,12 +51,6 @@ Buffer::Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservatio
     madvise(bytes().data(), size, MADV_HUGEPAGE);  // Only a hint.
   }
   pin_ = pool.pin(bytes());
-}
-
-Buffer::~Buffer() {
-  pin_.reset();
-  // The client's mapping would keep the pages, outside the budget.
-  if (frees_pages_) madvise(bytes().data(), bytes().size(), MADV_REMOVE);
 }
 
 }  // namespace sortwire::server

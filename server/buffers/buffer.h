@@ -1,8 +1,8 @@
 // Memory that a client leases. The client may change it at any time, so a job copies each input byte once,
-// into private memory or a device, before it looks at it, and never reads a result back.
+// into private memory or a device, before it looks at it, and never reads a result back. A shared buffer's
+// pages belong to whoever still maps them: the server only ever lets go of its own mapping.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -43,7 +43,6 @@ class Buffer {
   Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
-  ~Buffer();
 
   const std::string& id() const { return id_; }
   std::span<std::byte> bytes() const { return mapping_.bytes(); }
@@ -51,16 +50,12 @@ class Buffer {
   // The file behind a shared buffer.
   Descriptor take_file() { return std::move(file_); }
 
-  // For a server that is exiting: it has no budget to give the pages back to, and the client may need them.
-  void leave_pages_to_client() { frees_pages_ = false; }
-
  private:
   // First, so that it is given back only when the memory is.
   const Admission::Reservation reservation_;
   const std::string id_ = make_secret();
   Descriptor file_;
   Mapping mapping_;
-  std::atomic<bool> frees_pages_;
   Device::Pin pin_;
   std::mutex mutex_;
   // The start of each claim, by its end.

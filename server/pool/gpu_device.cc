@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/cuda/engine.h"
+#include "server/machine_limits.h"
 #include "server/pool/devices.h"
 #include "server/pool/gpu_lane.h"
 
@@ -76,7 +77,8 @@ std::unique_ptr<Device> open_gpu(int ordinal, const std::string& name, std::opti
   size_t free_bytes = 0;
   size_t total_bytes = 0;
   cuda::check(cudaMemGetInfo(&free_bytes, &total_bytes), "read the device's free memory");
-  return std::make_unique<GpuDevice>(std::move(gpu), properties.name, memory_bytes.value_or(free_bytes / 2));
+  const uint64_t usual = default_device_memory(free_bytes, properties.integrated != 0, memory_limit());
+  return std::make_unique<GpuDevice>(std::move(gpu), properties.name, memory_bytes.value_or(usual));
 }
 
 }  // namespace sortwire::server

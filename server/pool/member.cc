@@ -8,12 +8,16 @@ namespace sortwire::server {
 
 Member::Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_time)
     : device_(std::move(device)), busy_time_(busy_time) {
-  // Three bulk lanes let one slab upload while a second is sorted and a third downloads.
-  for (const LaneKind kind : {LaneKind::kExpress, LaneKind::kBulk, LaneKind::kBulk, LaneKind::kBulk}) {
-    threads_.emplace_back([this, kind, lane = device_->make_lane(kind)](const std::stop_token& stop) {
-      serve(stop, *lane, kind);
+  for (size_t i = 0; i < kLanes.size(); ++i) {
+    threads_.emplace_back([this, i, lane = device_->make_lane(kLanes.at(i))](const std::stop_token& stop) {
+      serve(stop, *lane, i);
     });
   }
+}
+
+std::optional<uint64_t> Member::slab_on(size_t lane) const {
+  const uint64_t step = steps_.at(lane);
+  return step % 2 == 1 ? std::optional(step) : std::nullopt;
 }
 
 void Member::Queue::push(const void* job, Item item) {
@@ -56,7 +60,8 @@ void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
   pushed_.notify_all();
 }
 
-void Member::serve(const std::stop_token& stop, Lane& lane, LaneKind kind) {
+void Member::serve(const std::stop_token& stop, Lane& lane, size_t number) {
+  const LaneKind kind = kLanes.at(number);
   // A bulk lane prefers bulk work, which no other lane would do.
   const auto queue = [&]() -> auto& { return kind == LaneKind::kBulk && !bulk_.empty() ? bulk_ : express_; };
   while (true) {
@@ -65,8 +70,10 @@ void Member::serve(const std::stop_token& stop, Lane& lane, LaneKind kind) {
     Item item = queue().pop();
     --waiting_count_;
     lock.unlock();
+    ++steps_.at(number);
     // The work reports its job's outcome as it is destroyed.
     std::exchange(item.work, nullptr)(lane);
+    ++steps_.at(number);
     load_ -= item.bytes;
     busy_poll(busy_time_, [&] { return waiting_count_ > 0; });
   }

@@ -1,6 +1,7 @@
 // A device with its lanes, their threads, and the slabs that wait for them.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -19,6 +21,10 @@ namespace sortwire::server {
 
 class Member {
  public:
+  // Three bulk lanes let one slab upload while a second is sorted and a third downloads.
+  static constexpr std::array kLanes = {LaneKind::kExpress, LaneKind::kBulk, LaneKind::kBulk,
+                                        LaneKind::kBulk};
+
   // Must not throw.
   using Work = std::function<void(Lane&)>;
 
@@ -30,6 +36,8 @@ class Member {
   // Bytes of the slabs that are waiting or running.
   uint64_t load() const { return load_; }
   uint64_t waiting_count() const { return waiting_count_; }
+  // A number for the slab that a lane is running, if any.
+  std::optional<uint64_t> slab_on(size_t lane) const;
 
   // Any lane may take express work; only bulk lanes take the rest. `job` tells one job's slabs from
   // another's.
@@ -55,12 +63,14 @@ class Member {
     std::list<std::pair<const void*, std::deque<Item>>> jobs_;
   };
 
-  void serve(const std::stop_token& stop, Lane& lane, LaneKind kind);
+  void serve(const std::stop_token& stop, Lane& lane, size_t number);
 
   std::unique_ptr<Device> device_;
   const std::chrono::microseconds busy_time_;
   std::atomic<uint64_t> load_ = 0;
   std::atomic<uint64_t> waiting_count_ = 0;
+  // Each counts its lane's beginnings and ends.
+  std::array<std::atomic<uint64_t>, kLanes.size()> steps_{};
   std::mutex mutex_;
   std::condition_variable_any pushed_;
   Queue express_;

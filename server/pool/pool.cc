@@ -64,4 +64,14 @@ std::vector<DeviceStatus> Pool::statuses() const {
   return statuses;
 }
 
+std::vector<Watchdog::Part> Pool::gpu_lanes() const {
+  std::vector<Watchdog::Part> parts;
+  for (const Member* gpu : gpus_) {
+    for (size_t lane = 0; lane < Member::kLanes.size(); ++lane)
+      parts.push_back(
+          {gpu->device().status().name + " has not ended a slab", [=] { return gpu->slab_on(lane); }});
+  }
+  return parts;
+}
+
 }  // namespace sortwire::server

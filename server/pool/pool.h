@@ -11,6 +11,7 @@
 #include "server/planner.h"
 #include "server/pool/device.h"
 #include "server/pool/member.h"
+#include "server/watchdog.h"
 
 namespace sortwire::server {
 
@@ -45,6 +46,8 @@ class Pool {
   }
 
   std::vector<DeviceStatus> statuses() const;
+  // A GPU ends any slab in seconds. The CPU may rightly take minutes over one row, and so is not watched.
+  std::vector<Watchdog::Part> gpu_lanes() const;
 
  private:
   const std::vector<Member*>& members_of(DeviceKind kind) const {

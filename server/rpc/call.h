@@ -48,6 +48,8 @@ class Call {
   // While a copy of this lives, the client is waiting for the server, and so is not idle.
   virtual std::shared_ptr<const void> at_work() const = 0;
   virtual void set_load(Load load) = 0;
+  // From now on the client may be silent for --lease-timeout after each message, in place of --idle-timeout.
+  virtual void expect_heartbeats() = 0;
   // Whether a write may borrow memory. If not, nothing would get it back from a frozen client.
   virtual bool may_borrow() const = 0;
 };

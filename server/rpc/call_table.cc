@@ -1,69 +1,105 @@
 #include "server/rpc/call_table.h"
 
 #include <algorithm>
-#include <condition_variable>
 
+#include "kernels/core/ticker.h"
 #include "proto/limits.h"
 #include "server/rpc/grpc_call.h"
 
 namespace sortwire::server {
+namespace {
 
-using namespace std::chrono_literals;
+// By default the machine has a third as much again as the budget.
+uint64_t max_in_transit_of(const Settings& settings) {
+  return settings.max_in_transit.value_or(
+      std::max<uint64_t>(256, settings.host_memory / 4 / wire::kMaxMessageBytes));
+}
+
+}  // namespace
 
 CallTable::CallTable(const Settings& settings, WhenFull when_full)
     : when_full_(when_full),
-      max_calls_(settings.max_calls),
-      // By default the machine has a third as much again as the budget.
-      max_in_transit_(when_full == WhenFull::kEndTheOldest
-                          ? 64
-                          : settings.max_in_transit.value_or(
-                                std::max<uint64_t>(256, settings.host_memory / 4 / wire::kMaxMessageBytes))),
-      timekeeper_([this, tick = std::min(settings.idle_timeout / 8, 1000ms)](const std::stop_token& stop) {
-        keep_time(stop, tick);
-      }) {}
+      max_calls_(static_cast<int64_t>(settings.max_calls)),
+      max_in_transit_(
+          when_full == WhenFull::kEndTheOldest ? 64 : static_cast<int64_t>(max_in_transit_of(settings))),
+      timekeeper_(start_ticker(std::min(settings.idle_timeout, settings.lease_timeout),
+                               [this](std::chrono::milliseconds tick) {
+                                 for (const auto& call : calls()) call->watch(tick);
+                               })) {}
 
-CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call) : table_(table) {
+CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call, ConnectionId connection)
+    : table_(table) {
   const std::lock_guard lock(table_.mutex_);
   if (table_.is_closed_) throw Unavailable("the server is shutting down");
-  if (table_.when_full_ == WhenFull::kRefuse) {
-    if (table_.in_progress() >= table_.max_calls_)
+  if (table_.when_full_ == WhenFull::kShareFairly) {
+    if (table_.counts_.in_progress() >= table_.max_calls_)
       throw Unavailable("the server is busy: its --max-calls is ", table_.max_calls_, "; retry shortly");
-    if (table_.in_transit() >= table_.max_in_transit_)
+    if (table_.counts_.in_transit() >= table_.max_in_transit_)
       throw Unavailable("the server is busy: its --max-in-transit is ", table_.max_in_transit_,
                         "; retry shortly");
   }
-  place_ = table_.calls_.insert(table_.calls_.end(), {std::move(call), State::kArriving});
-  ++table_.count_of(State::kArriving);
+  place_ = table_.calls_.insert(table_.calls_.end(), {std::move(call), connection, State::kArriving});
+  table_.count(*place_, 1);
 }
 
 CallTable::Entry::~Entry() {
   const std::lock_guard lock(table_.mutex_);
-  --table_.count_of(place_->state);
+  table_.count(*place_, -1);
   table_.calls_.erase(place_);
 }
 
 void CallTable::Entry::set_state(State state) {
   if (state == place_->state) return;
   const std::lock_guard lock(table_.mutex_);
-  --table_.count_of(std::exchange(place_->state, state));
-  ++table_.count_of(state);
+  const Row before = {{}, place_->connection, std::exchange(place_->state, state)};
+  table_.count(*place_, 1);
+  table_.count(before, -1);
 }
 
-void CallTable::make_room() {
-  if (when_full_ == WhenFull::kRefuse) return;
+void CallTable::count(const Row& row, int change) {
+  if (row.state == State::kOver) return;
+  counts_[row.state] += change;
+  Counts& own = counts_by_connection_[row.connection];
+  own[row.state] += change;
+  if (own.in_progress() == 0) counts_by_connection_.erase(row.connection);
+}
+
+const CallTable::Row* CallTable::oldest_in_the_way(bool is_transit_full) {
+  const auto oldest =
+      std::ranges::find(calls_, is_transit_full ? State::kArriving : State::kServed, &Row::state);
+  return oldest == calls_.end() ? nullptr : &*oldest;
+}
+
+const CallTable::Row* CallTable::newest_of_the_greediest(bool is_transit_full, ConnectionId newcomer) {
+  const auto share = [&](auto& entry) {
+    return is_transit_full ? entry.second.in_transit() : entry.second.in_progress();
+  };
+  const auto greediest = std::ranges::max_element(counts_by_connection_, {}, share);
+  const auto own = counts_by_connection_.find(newcomer);
+  if (share(*greediest) < 2 * (1 + (own == counts_by_connection_.end() ? 0 : share(*own)))) return nullptr;
+  return &*std::find_if(calls_.rbegin(), calls_.rend(), [&](const Row& row) {
+    return row.connection == greediest->first && row.state != State::kOver &&
+           (!is_transit_full || row.state != State::kServed);
+  });
+}
+
+void CallTable::make_room(ConnectionId newcomer) {
   std::unique_lock lock(mutex_);
-  if (in_transit() < max_in_transit_ && in_progress() < max_calls_) return;
-  const State crowded = in_transit() < max_in_transit_ ? State::kServed : State::kArriving;
-  const auto oldest = std::ranges::find(calls_, crowded, &Row::state);
-  if (oldest == calls_.end()) return;
-  const std::shared_ptr<GrpcCall> call = oldest->call.lock();
+  const bool is_transit_full = counts_.in_transit() >= max_in_transit_;
+  if (!is_transit_full && counts_.in_progress() < max_calls_) return;
+  const Row* const row = when_full_ == WhenFull::kEndTheOldest
+                             ? oldest_in_the_way(is_transit_full)
+                             : newest_of_the_greediest(is_transit_full, newcomer);
+  if (row == nullptr) return;
+  const std::shared_ptr<GrpcCall> call = row->call.lock();
   lock.unlock();
-  call->cut_off(std::make_exception_ptr(Unavailable("the server is busy, and ended its oldest health call")));
+  call->abort(std::make_exception_ptr(
+      Unavailable("the server is busy, and ended this call to make room for another; retry shortly")));
 }
 
 bool CallTable::has_replies_to_send() {
   const std::lock_guard lock(mutex_);
-  return count_of(State::kReplying) > 0;
+  return counts_[State::kReplying] > 0;
 }
 
 std::vector<std::shared_ptr<GrpcCall>> CallTable::calls() {
@@ -80,16 +116,6 @@ void CallTable::close(const std::exception_ptr& error) {
     is_closed_ = true;
   }
   for (const auto& call : calls()) call->cut_off(error);
-}
-
-// It counts ticks and reads no clock, so a server that was itself paused blames no client.
-void CallTable::keep_time(const std::stop_token& stop, std::chrono::milliseconds tick) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any never;
-  while (!never.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
-    for (const auto& call : calls()) call->watch(tick);
-  }
 }
 
 }  // namespace sortwire::server

@@ -7,6 +7,7 @@
 
 #include "kernels/core/overlap.h"
 #include "proto/chunks.h"
+#include "proto/limits.h"
 
 namespace sortwire::server {
 namespace {
@@ -132,10 +133,7 @@ uint64_t decode_columns(const Request& request, Direction direction, Sources sou
                         DecodedRequest& decoded) {
   JobShape& shape = decoded.shape;
   if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
-  if (const uint64_t count = request.keys().size() + request.values().size(); count > sources.max_columns) {
-    throw TooLarge("keys and values have ", count, " columns; the server's --max-columns is ",
-                   sources.max_columns);
-  }
+  wire::check_column_count(request.keys().size() + request.values().size(), sources.max_columns);
   shape.keys.resize(request.keys().size());
   shape.value_widths.resize(request.values().size());
   decoded.buffers.inputs.resize(shape.column_count());

@@ -1,5 +1,7 @@
 #include "server/rpc/event_loop.h"
 
+#include <grpcpp/alarm.h>
+
 #include <algorithm>
 
 #include "kernels/core/busy_poll.h"
@@ -45,6 +47,12 @@ void EventLoop::stop() {
   // Each thread must wake to see that.
   for (size_t i = 0; i < threads_.size(); ++i) change_load(Load::kNone, Load::kShortSteps);
   threads_.clear();
+}
+
+void EventLoop::post(std::function<void()> function) {
+  const auto alarm = std::make_shared<grpc::Alarm>();
+  alarm->Set(queue(), gpr_now(GPR_CLOCK_MONOTONIC),
+             new Step([alarm, function = std::move(function)](bool /*is_ok*/) { function(); }));
 }
 
 void EventLoop::count_calls(int change) {

@@ -57,6 +57,8 @@ class EventLoop {
   void stop();
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
+  // Has one of the loop's threads call the function.
+  void post(std::function<void()> function);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -1,6 +1,6 @@
 #include "server/rpc/grpc_call.h"
 
-#include <grpcpp/alarm.h>
+#include <grpc/grpc_security.h>
 
 #include <algorithm>
 #include <utility>
@@ -10,6 +10,17 @@
 #include "server/rpc/call_log.h"
 
 namespace sortwire::server {
+namespace {
+
+// All the peers of a Unix socket have one name, but each connection has an authentication context of its own.
+CallTable::ConnectionId connection_of(grpc::ServerContext& context) {
+  grpc_auth_context* const identity = grpc_call_auth_context(context.c_call());
+  const auto id = reinterpret_cast<CallTable::ConnectionId>(identity);
+  grpc_auth_context_release(identity);
+  return id;
+}
+
+}  // namespace
 
 GrpcCall::GrpcCall(EventLoop& loop, Resources& resources)
     : loop_(loop), resources_(resources), demand_(loop), patience_(resources.settings.idle_timeout) {}
@@ -42,30 +53,38 @@ void* GrpcCall::then(const Function& function) {
 }
 
 void GrpcCall::post(const std::function<void()>& function) {
-  const auto alarm = std::make_shared<grpc::Alarm>();
-  alarm->Set(loop_.queue(), gpr_now(GPR_CLOCK_MONOTONIC), then([alarm, function](bool) { function(); }));
+  loop_.post([self = shared_from_this(), function] { function(); });
 }
 
 void GrpcCall::enter(CallTable& table) {
-  table.make_room();
+  const CallTable::ConnectionId connection = connection_of(context_);
+  table.make_room(connection);
   const std::lock_guard lock(mutex_);
-  entry_.emplace(table, weak_from_this());
+  entry_.emplace(table, weak_from_this(), connection);
 }
 
 void GrpcCall::read(OnRead on_read) {
   const std::lock_guard lock(mutex_);
   if (status_) return post([on_read = std::move(on_read)] { on_read(nullptr); });
   on_read_ = std::move(on_read);
-  stream_.Read(&incoming_, then([this](bool has_message) {
-    grpc::ByteBuffer message;
-    message.Swap(&incoming_);
-    std::unique_lock reading(mutex_);
-    const OnRead waiting = std::exchange(on_read_, nullptr);
-    if (has_message) earn_patience(message.Length());
-    if (entry_ && !status_) entry_->set_state(CallTable::State::kServed);
-    reading.unlock();
-    if (waiting) waiting(has_message ? &message : nullptr);
-  }));
+  stream_.Read(&incoming_, then([this](bool has_message) { end_read(has_message); }));
+}
+
+void GrpcCall::end_read(bool has_message) {
+  grpc::ByteBuffer message;
+  message.Swap(&incoming_);
+  if (has_message && message.Length() > wire::kMaxMessageBytes) {
+    cut_off(std::make_exception_ptr(TooLarge("a message has ", message.Length(), " bytes, and the limit is ",
+                                             wire::kMaxMessageBytes,
+                                             "; send a larger job through StreamSort, in chunks of 1 MiB")));
+    has_message = false;
+  }
+  std::unique_lock lock(mutex_);
+  const OnRead waiting = std::exchange(on_read_, nullptr);
+  if (has_message) earn_patience(message.Length());
+  if (entry_ && !status_) entry_->set_state(CallTable::State::kServed);
+  lock.unlock();
+  if (waiting) waiting(has_message ? &message : nullptr);
 }
 
 void GrpcCall::write(const grpc::ByteBuffer& message, OnWritten on_written) {
@@ -101,7 +120,7 @@ void GrpcCall::reply(const grpc::ByteBuffer& only_message) {
 }
 
 void GrpcCall::set_status(const std::exception_ptr& error) {
-  status_ = error ? wire::to_status(error, context_) : grpc::Status::OK;
+  status_ = error ? wire::to_status(error, &context_) : grpc::Status::OK;
   patience_ = resources_.settings.idle_timeout;
   // Before the client hears, so that its next call finds room.
   if (entry_) entry_->set_state(CallTable::State::kOver);
@@ -118,6 +137,16 @@ void GrpcCall::cut_off(const std::exception_ptr& error) {
   is_cut_off_ = true;
   if (!is_writing_) send_status();
   fail_operations(std::move(lock));
+}
+
+void GrpcCall::abort(const std::exception_ptr& error) {
+  std::unique_lock lock(mutex_);
+  // No status would get past a write that is stuck.
+  const bool is_stuck = status_ || is_writing_;
+  if (entry_) entry_->set_state(CallTable::State::kOver);
+  lock.unlock();
+  cut_off(error);
+  if (is_stuck) context_.TryCancel();
 }
 
 // gRPC does not end a write to a full socket, even when its call has ended.
@@ -148,8 +177,15 @@ void GrpcCall::on_end() {
 }
 
 void GrpcCall::earn_patience(uint64_t bytes) {
+  if (expects_heartbeats_) return void(patience_ = resources_.settings.lease_timeout);
   const std::chrono::duration<double> most = resources_.settings.idle_timeout;
   patience_ = std::min(most, patience_ + most * static_cast<double>(bytes) / wire::kChunkBytes);
+}
+
+void GrpcCall::expect_heartbeats() {
+  const std::lock_guard lock(mutex_);
+  expects_heartbeats_ = true;
+  earn_patience(0);
 }
 
 void GrpcCall::watch(std::chrono::milliseconds time) {
@@ -157,13 +193,14 @@ void GrpcCall::watch(std::chrono::milliseconds time) {
   const bool awaits_client = status_ || ((on_read_ || on_written_) && work_.use_count() == 1);
   if (awaits_client) patience_ -= time;
   if (patience_.count() >= 0) return;
-  // No status would get past a write that is stuck.
-  const bool is_stuck = status_ || is_writing_;
+  const Settings& settings = resources_.settings;
+  const std::string reason =
+      expects_heartbeats_
+          ? concat("no heartbeat came for ", settings.lease_timeout.count(), " ms, so the buffers are closed")
+          : concat("the client was too slow: this server waits ", settings.idle_timeout.count(),
+                   " ms for a message, or for 1 MiB of small ones; see its --idle-timeout");
   lock.unlock();
-  cut_off(std::make_exception_ptr(DeadlineExceeded(
-      "the client was too slow: this server waits ", resources_.settings.idle_timeout.count(),
-      " ms for a message, or for 1 MiB of small ones; see its --idle-timeout")));
-  if (is_stuck) context_.TryCancel();
+  abort(std::make_exception_ptr(DeadlineExceeded(reason)));
 }
 
 void GrpcCall::set_load(Load load) {

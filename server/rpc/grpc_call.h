@@ -32,6 +32,8 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
 
   // Ends the call for its handler now, whatever that or the client is in the middle of.
   void cut_off(const std::exception_ptr& error);
+  // The same, and it does not wait for the client to take what is still on its way.
+  void abort(const std::exception_ptr& error);
   // Tells the call that this much time has passed. It ends if its client has been too slow for too long.
   void watch(std::chrono::milliseconds time);
 
@@ -42,6 +44,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   std::stop_token stop_token() const override { return stop_.get_token(); }
   std::shared_ptr<const void> at_work() const override { return work_; }
   void set_load(Load load) override;
+  void expect_heartbeats() override;
   bool may_borrow() const override;
 
  private:
@@ -51,6 +54,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   template <typename Function>
   void* then(const Function& function);
   void post(const std::function<void()>& function);
+  void end_read(bool has_message);
 
   void on_end();
   void fail_operations(std::unique_lock<std::mutex> lock);
@@ -80,6 +84,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   std::optional<grpc::Status> status_;
   bool is_writing_ = false;
   bool is_cut_off_ = false;
+  bool expects_heartbeats_ = false;
   // How much longer the client may keep the server waiting.
   std::chrono::duration<double> patience_;
 };

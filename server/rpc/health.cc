@@ -2,6 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "rpc/health.grpc.pb.h"
@@ -12,19 +13,17 @@ namespace {
 using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 
-HealthCheckResponse health_of(const std::string& service, const Resources& resources) {
-  const bool is_alive = !resources.pool.fault().stop_requested();
-  const auto serving_if = [](bool condition) {
-    return condition ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING;
-  };
+using enum ServerState::Flag;
+
+constexpr std::array<std::string_view, 4> kServices = {"liveness", "readiness", "",
+                                                       "sortwire.v1.SortService"};
+
+HealthCheckResponse health_of(std::string_view service, const Resources& resources) {
+  const bool is_alive = !resources.pool.fault().stop_requested() && !resources.state.is(kStalled);
+  const bool is_serving = is_alive && (service == "liveness" || !resources.state.is(kDraining));
   HealthCheckResponse health;
-  if (service == "liveness") {
-    health.set_status(serving_if(is_alive));
-  } else if (service.empty() || service == "readiness" || service == "sortwire.v1.SortService") {
-    health.set_status(serving_if(is_alive && !resources.draining.stop_requested()));
-  } else {
-    health.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
-  }
+  health.set_status(is_serving ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING);
+  if (std::ranges::count(kServices, service) == 0) health.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
   return health;
 }
 
@@ -45,16 +44,24 @@ void HealthCheckCall::start() {
   }));
 }
 
+void HealthListCall::start() {
+  read_request<grpc::health::v1::HealthListRequest>([this](const auto& /*request*/) {
+    grpc::health::v1::HealthListResponse list;
+    for (const std::string_view service : kServices)
+      (*list.mutable_statuses())[std::string(service)] = health_of(service, resources_);
+    call_->reply(wire::serialize(list));
+  });
+}
+
 void HealthWatchCall::start() {
   read_request<HealthCheckRequest>([this](const HealthCheckRequest& request) {
     service_ = request.service().substr(0, 64);
     self_ = shared_from_this();
-    for (const std::stop_token& event :
-         {resources_.draining.get_token(), resources_.exiting.get_token(), call_->stop_token()}) {
-      triggers_.emplace_back(event, [this, handler = weak_from_this()] {
-        if (const auto self = handler.lock()) update();
-      });
-    }
+    watcher_ = std::make_shared<ServerState::Watcher>([this, handler = weak_from_this()] {
+      if (const auto self = handler.lock()) update();
+    });
+    resources_.state.watch(watcher_);
+    on_end_.emplace(call_->stop_token(), *watcher_);
     update();
     // gRPC would hold whatever else came, for as long as the watch lasts.
     call_->read(then([this](grpc::ByteBuffer* more) {
@@ -77,7 +84,7 @@ void HealthWatchCall::update() {
                    writing.unlock();
                    update();
                  }));
-  } else if (resources_.exiting.stop_requested()) {
+  } else if (resources_.state.is(kExiting)) {
     call_->finish(std::make_exception_ptr(Unavailable("the server is shutting down")));
   }
 }
@@ -92,8 +99,8 @@ bool is_ready(const std::string& address) {
   HealthCheckResponse health;
   const grpc::Status status = stub.Check(&context, {}, &health);
   if (health.status() == HealthCheckResponse::SERVING) return true;
-  std::cerr << "sortwire-server: " << address
-            << " is not ready: " << (status.ok() ? "it is shutting down" : status.error_message()) << '\n';
+  std::cerr << "sortwire-server: " << address << " is not ready: "
+            << (status.ok() ? "it is shutting down, or has stalled" : status.error_message()) << '\n';
   return false;
 }
 

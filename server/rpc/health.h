@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "server/rpc/call.h"
@@ -11,6 +11,12 @@
 namespace sortwire::server {
 
 class HealthCheckCall final : public Handler {
+ public:
+  using Handler::Handler;
+  void start() override;
+};
+
+class HealthListCall final : public Handler {
  public:
   using Handler::Handler;
   void start() override;
@@ -31,7 +37,8 @@ class HealthWatchCall final : public Handler {
   bool is_writing_ = false;
   // The call has no operation under way to keep this alive, so it keeps itself until the call ends.
   std::shared_ptr<Handler> self_;
-  std::list<std::stop_callback<std::function<void()>>> triggers_;
+  std::shared_ptr<ServerState::Watcher> watcher_;
+  std::optional<std::stop_callback<ServerState::Watcher>> on_end_;
 };
 
 // Asks the server at an address without TLS, and says on standard error why not.

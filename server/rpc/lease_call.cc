@@ -4,23 +4,61 @@
 
 #include <thread>
 
+#include "proto/status.h"
+
 namespace sortwire::server {
-namespace {
-
-bool is_heartbeat(grpc::ByteBuffer& received) {
-  v1::OpenBufferRequest message;
-  return !error_of([&] { wire::parse(received, message); }) && message.has_heartbeat();
-}
-
-}  // namespace
 
 void LeaseCall::start() {
-  read_request<v1::OpenBufferRequest>([this](const v1::OpenBufferRequest& request) { open(request); });
+  call_->expect_heartbeats();
+  read_next();
 }
 
-void LeaseCall::open(const v1::OpenBufferRequest& request) {
-  if (!request.has_open()) throw InvalidArgument("the call's first message is not open");
-  const v1::BufferSpec& spec = request.open();
+void LeaseCall::read_next() {
+  call_->read(then([this](grpc::ByteBuffer* received) {
+    const std::exception_ptr error = error_of([&] {
+      if (received == nullptr && !has_begun_) throw InvalidArgument("the call ended before its request");
+      if (received == nullptr) return end(nullptr);
+      v1::OpenBufferRequest request;
+      wire::parse(*received, request);
+      accept(request);
+    });
+    if (error) end(error);
+  }));
+}
+
+void LeaseCall::accept(const v1::OpenBufferRequest& request) {
+  const bool is_first = !std::exchange(has_begun_, true);
+  if (request.has_add()) return on_own_thread([this, request] { answer(add(request.add())); });
+  if (is_first) {
+    if (!request.has_open()) throw InvalidArgument("the call's first message is not open or add");
+    return on_own_thread([this, request] { answer(open(request.open())); });
+  }
+  if (request.has_remove()) return on_own_thread([this, request] { answer(remove(request.remove())); });
+  if (!request.has_heartbeat())
+    throw InvalidArgument("a message after the first is not a heartbeat, an add or a remove");
+  v1::OpenBufferResponse response;
+  response.mutable_heartbeat();
+  answer(response);
+  read_next();
+}
+
+// The server's shutdown waits for the call, and so for the thread.
+void LeaseCall::on_own_thread(std::function<void()> step) {
+  std::thread([this, self = shared_from_this(), step = std::move(step)] {
+    if (const std::exception_ptr error = error_of(step)) end(error);
+  }).detach();
+}
+
+// The buffers are gone before the client hears, so that its next call finds the memory free.
+void LeaseCall::end(const std::exception_ptr& error) {
+  const auto release = [this, error] {
+    entries_.clear();
+    call_->finish(error);
+  };
+  if (entries_.empty() || error_of([&] { on_own_thread(release); })) release();
+}
+
+v1::OpenBufferResponse LeaseCall::open(const v1::BufferSpec& spec) {
   const uint64_t size = spec.size_bytes();
   if (size == 0) throw InvalidArgument("open.size_bytes is 0; expected 1 or more");
   if (!v1::BufferKind_IsValid(spec.kind()))
@@ -30,61 +68,52 @@ void LeaseCall::open(const v1::OpenBufferRequest& request) {
   if (kind == BufferKind::kShared && resources_.settings.shared_socket.empty())
     throw InvalidArgument("open.kind is BUFFER_KIND_SHARED, but this server has no --shared-socket");
 
-  // The server's shutdown waits for the call, and so for the thread. A lease has its own limit on silence.
-  std::thread([=, this, self = shared_from_this(), work = call_->at_work(),
-               reservation = resources_.admission.reserve_buffer(size)]() mutable {
-    // The buffer is gone before the client hears, so that its next call finds the memory free.
-    call_->finish(error_of([&] { hold(kind, size, std::move(reservation)); }));
-  }).detach();
-}
-
-void LeaseCall::hold(BufferKind kind, uint64_t size, Admission::Reservation reservation) {
-  const BufferTable::Entry entry(
-      resources_.buffers, std::make_shared<Buffer>(kind, size, std::move(reservation), resources_.pool));
-  v1::OpenBufferResponse message;
-  v1::BufferLease& lease = *message.mutable_lease();
-  lease.set_buffer_id(entry.buffer().id());
+  const auto buffer =
+      std::make_shared<Buffer>(kind, size, resources_.admission.reserve_buffer(size), resources_.pool);
+  const BufferTable::Entry& entry =
+      entries_.try_emplace(buffer->id(), resources_.buffers, buffer).first->second;
+  v1::OpenBufferResponse response;
+  v1::BufferLease& lease = *response.mutable_lease();
+  lease.set_buffer_id(buffer->id());
   lease.set_ticket(entry.ticket());
   *lease.mutable_heartbeat_interval() =
       google::protobuf::util::TimeUtil::MillisecondsToDuration(resources_.settings.lease_timeout.count() / 4);
-  while (exchange(message, entry.buffer())) message.mutable_heartbeat();
+  return response;
 }
 
-// Sends the message, and waits for a heartbeat. Returns false when the client has closed its side.
-bool LeaseCall::exchange(const v1::OpenBufferResponse& message, Buffer& buffer) {
-  std::unique_lock lock(mutex_);
-  write(message);
-  heard_ = Heard::kNothing;
-  call_->read(then([this](grpc::ByteBuffer* received) {
-    const std::lock_guard hearing(mutex_);
-    heard_ = Heard::kEnd;
-    if (received != nullptr) heard_ = is_heartbeat(*received) ? Heard::kHeartbeat : Heard::kSomethingElse;
-    has_heard_.notify_one();
-  }));
-  const std::stop_token exiting = resources_.exiting.get_token();
-  const std::chrono::milliseconds timeout = resources_.settings.lease_timeout;
-  has_heard_.wait_for(lock, exiting, timeout, [&] { return heard_ != Heard::kNothing; });
-  if (exiting.stop_requested()) {
-    buffer.leave_pages_to_client();
-    throw Unavailable("the server is shutting down");
+v1::OpenBufferResponse LeaseCall::add(const v1::BufferSpec& spec) {
+  v1::OpenBufferResponse response;
+  if (const std::exception_ptr error = error_of([&] { response = open(spec); })) {
+    const grpc::Status status = wire::to_status(error);
+    response.mutable_refusal()->set_code(status.error_code());
+    response.mutable_refusal()->set_message(status.error_message());
   }
-  if (heard_ == Heard::kNothing)
-    throw DeadlineExceeded("no heartbeat came for ", timeout.count(), " ms, so the buffer is closed");
-  if (heard_ == Heard::kSomethingElse)
-    throw InvalidArgument("a message after open is not a heartbeat; a call holds one buffer");
-  return heard_ == Heard::kHeartbeat;
+  return response;
 }
 
-// Needs the lock. Heartbeats that come while a write is under way share one answer.
-void LeaseCall::write(const v1::OpenBufferResponse& message) {
-  owes_heartbeat_ = std::exchange(is_writing_, true);
-  if (owes_heartbeat_) return;
-  call_->write(wire::serialize(message), then([this](bool /*was_sent*/) {
+v1::OpenBufferResponse LeaseCall::remove(const std::string& id) {
+  if (entries_.erase(id) == 0) throw NotFound("remove names no buffer that this call holds");
+  v1::OpenBufferResponse response;
+  response.mutable_removed();
+  return response;
+}
+
+// Heartbeats that come while a write is under way share one answer, so a client need not read those. After
+// any other answer, the next request is read only once it has left.
+void LeaseCall::answer(const v1::OpenBufferResponse& response) {
+  const std::lock_guard lock(mutex_);
+  if (response.has_heartbeat() && answers_.size() > 1) return;
+  answers_.push_back(response);
+  if (answers_.size() == 1) write_first();
+}
+
+// Needs the lock.
+void LeaseCall::write_first() {
+  call_->write(wire::serialize(answers_.front()), then([this](bool /*was_sent*/) {
                  const std::lock_guard lock(mutex_);
-                 is_writing_ = false;
-                 v1::OpenBufferResponse answer;
-                 answer.mutable_heartbeat();
-                 if (owes_heartbeat_) write(answer);
+                 if (!answers_.front().has_heartbeat()) read_next();
+                 answers_.pop_front();
+                 if (!answers_.empty()) write_first();
                }));
 }
 

@@ -1,34 +1,41 @@
 #pragma once
 
-#include <condition_variable>
+#include <deque>
+#include <map>
 #include <mutex>
+#include <string>
 
 #include "server/rpc/call.h"
 #include "sortwire/v1/buffers.pb.h"
 
 namespace sortwire::server {
 
-// OpenBuffer. Making and releasing a large buffer take too long for the event loop, so each lease has its own
-// thread.
+// OpenBuffer. It takes one request at a time. Making and releasing a large buffer take too long for the event
+// loop, so each such step gets a thread.
 class LeaseCall final : public Handler {
  public:
   using Handler::Handler;
   void start() override;
 
  private:
-  enum class Heard : uint8_t { kNothing, kHeartbeat, kSomethingElse, kEnd };
+  void read_next();
+  void accept(const v1::OpenBufferRequest& request);
+  // Runs the step on a thread. If it throws, the call ends.
+  void on_own_thread(std::function<void()> step);
+  void end(const std::exception_ptr& error);
 
-  void open(const v1::OpenBufferRequest& request);
-  void hold(BufferKind kind, uint64_t size, Admission::Reservation reservation);
-  bool exchange(const v1::OpenBufferResponse& message, Buffer& buffer);
-  void write(const v1::OpenBufferResponse& message);
+  v1::OpenBufferResponse open(const v1::BufferSpec& spec);
+  v1::OpenBufferResponse add(const v1::BufferSpec& spec);
+  v1::OpenBufferResponse remove(const std::string& id);
 
+  void answer(const v1::OpenBufferResponse& response);
+  void write_first();
+
+  bool has_begun_ = false;
+  std::map<std::string, BufferTable::Entry> entries_;
   std::mutex mutex_;
-  std::condition_variable_any has_heard_;
-  Heard heard_ = Heard::kNothing;
-  // Whether a write is under way, and another is owed after it.
-  bool is_writing_ = false;
-  bool owes_heartbeat_ = false;
+  // The first is being written.
+  std::deque<v1::OpenBufferResponse> answers_;
 };
 
 }  // namespace sortwire::server

@@ -32,6 +32,7 @@ v1::GetServerInfoResponse describe(const Resources& resources) {
   info.set_buffer_memory_bytes(admission.buffer_budget());
   info.set_buffer_memory_in_use_bytes(admission.buffer_bytes_in_use());
   info.set_shared_socket(resources.settings.shared_socket);
+  info.set_max_columns(resources.settings.max_columns);
   return info;
 }
 
@@ -63,6 +64,7 @@ constexpr auto kMethods = std::to_array<Method>({
     {"/sortwire.v1.SortService/ReadBuffer", "ReadBuffer", kBulk, start<ReadBufferCall>},
     {"/sortwire.v1.SortService/GetServerInfo", "GetServerInfo", kShortSteps, start<InfoCall>},
     {"/grpc.health.v1.Health/Check", "Check", kShortSteps, start<HealthCheckCall>},
+    {"/grpc.health.v1.Health/List", "List", kShortSteps, start<HealthListCall>},
     {"/grpc.health.v1.Health/Watch", "Watch", kNone, start<HealthWatchCall>},
     {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "Reflection", kNone, start<ReflectionCall>},
     {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", "Reflection", kNone,
@@ -70,6 +72,8 @@ constexpr auto kMethods = std::to_array<Method>({
 });
 
 }  // namespace
+
+std::span<const Method> all_methods() { return kMethods; }
 
 const Method* find_method(std::string_view path) {
   const auto* found = std::ranges::find(kMethods, path, &Method::path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "server/rpc/call.h"
@@ -17,6 +18,8 @@ struct Method {
 
   bool is_health() const { return path.starts_with("/grpc.health."); }
 };
+
+std::span<const Method> all_methods();
 
 // Null if there is none.
 const Method* find_method(std::string_view path);

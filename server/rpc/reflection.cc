@@ -25,6 +25,8 @@ void add_with_imports(const FileDescriptor& file, std::set<const FileDescriptor*
 
 ServerReflectionResponse answer(const ServerReflectionRequest& request) {
   ServerReflectionResponse response;
+  response.set_valid_host(request.host());
+  *response.mutable_original_request() = request;
   const auto& pool = *google::protobuf::DescriptorPool::generated_pool();
   const FileDescriptor* file = request.has_file_by_filename()
                                    ? pool.FindFileByName(request.file_by_filename())

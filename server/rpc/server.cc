@@ -8,6 +8,7 @@
 
 #include "proto/limits.h"
 #include "proto/runtime.h"
+#include "proto/status.h"
 #include "server/rpc/grpc_call.h"
 #include "server/rpc/methods.h"
 
@@ -16,6 +17,12 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+using enum ServerState::Flag;
+
+// gRPC's own refusal of a large message cannot name StreamSort, so it gets only those that are far too large.
+// A gRPC that would hold even those whole gets none.
+constexpr int kLargestMessageToExplain =
+    kGrpcHasKnownFaults ? -1 : 4 * static_cast<int>(wire::kMaxMessageBytes);
 
 // A job is not over until its client has the result, which may be in a reply or in a buffer.
 void await_last_results(CallTable& calls, Resources& resources, Clock::time_point end) {
@@ -31,6 +38,8 @@ void await_last_results(CallTable& calls, Resources& resources, Clock::time_poin
 void configure(grpc::ServerBuilder& builder, const Settings& settings) {
   // Otherwise a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // By default, gRPC closes an idle connection whose client pings more often than every two hours.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   for (const auto& [name, value] : wire::kChannelArguments) {
     // This is also how long the kernel waits for a frozen client to take data. A short one drops healthy
     // clients.
@@ -54,15 +63,14 @@ class Server::Listener {
     const auto addresses = is_for_probes ? std::vector{settings.health_address} : settings.addresses;
     grpc::ServerBuilder builder;
     configure(builder, settings);
-    builder.SetMaxReceiveMessageSize(static_cast<int>(is_for_probes ? kKiB : wire::kMaxMessageBytes));
+    builder.SetMaxReceiveMessageSize(is_for_probes ? static_cast<int>(kKiB) : kLargestMessageToExplain);
     builder.RegisterAsyncGenericService(&service_);
     loop_ = std::make_unique<EventLoop>(builder.AddCompletionQueue(), settings.busy_poll);
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
-      builder.AddListeningPort(
-          addresses[i],
-          is_for_probes ? grpc::InsecureServerCredentials() : owner.security_.credentials_for(addresses[i]),
-          &ports[i]);
+      credentials_.push_back(is_for_probes ? grpc::InsecureServerCredentials()
+                                           : owner.security_.credentials_for(addresses[i]));
+      builder.AddListeningPort(addresses[i], credentials_.back(), &ports[i]);
     }
     server_ = builder.BuildAndStart();
     if (!server_) {
@@ -88,8 +96,19 @@ class Server::Listener {
     loop_->stop();
   }
 
+  // Each time that the loop has taken the last step that it was given, it gets another.
+  Watchdog::Part as_watched() {
+    return {"no thread has been free to serve calls", [this, given = uint64_t{0}]() mutable {
+              if (steps_taken_ == given) loop_->post([this, step = ++given] { steps_taken_ = step; });
+              return given;
+            }};
+  }
+
  private:
   const GrpcCall::OnArrival on_arrival_;
+  // gRPC goes on asking these for certificates, but does not keep them.
+  std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials_;
+  std::atomic<uint64_t> steps_taken_ = 0;
   grpc::AsyncGenericService service_;
   std::unique_ptr<EventLoop> loop_;
   std::unique_ptr<grpc::Server> server_;
@@ -98,17 +117,30 @@ class Server::Listener {
 Server::Server(Resources& resources, const Security& security)
     : resources_(resources),
       security_(security),
-      calls_(resources.settings, CallTable::WhenFull::kRefuse),
+      calls_(resources.settings, CallTable::WhenFull::kShareFairly),
       health_calls_(resources.settings, CallTable::WhenFull::kEndTheOldest),
       probes_(resources.settings, CallTable::WhenFull::kEndTheOldest) {
   wire::keep_grpc_running();
   wire::turn_off_lock_checks();
+  for (const Method& method : all_methods()) {
+    for (const grpc::StatusCode status : wire::kServerStatuses)
+      resources.metrics.expect_calls(method.name, wire::name_of(status));
+  }
   for_clients_ = std::make_unique<Listener>(*this, Audience::kClients);
   if (!resources.settings.health_address.empty())
     for_probes_ = std::make_unique<Listener>(*this, Audience::kProbes);
+  start_watchdog();
 }
 
 Server::~Server() = default;
+
+void Server::start_watchdog() {
+  std::vector<Watchdog::Part> parts = listening_sockets();
+  parts.push_back(for_clients_->as_watched());
+  std::ranges::move(resources_.pool.gpu_lanes(), std::back_inserter(parts));
+  watchdog_.emplace(std::move(parts), resources_.settings.stall_timeout,
+                    [this](bool has_stalled) { resources_.state.set(kStalled, has_stalled); });
+}
 
 void Server::route(const std::shared_ptr<GrpcCall>& call, Audience audience) {
   const Method* method = find_method(call->context().method());
@@ -131,7 +163,7 @@ void Server::route(const std::shared_ptr<GrpcCall>& call, Audience audience) {
 void Server::drain() {
   const Settings& settings = resources_.settings;
   const std::stop_token fault = resources_.pool.fault();
-  resources_.draining.request_stop();
+  resources_.state.set(kDraining);
   for (const auto end = Clock::now() + settings.drain_delay; Clock::now() < end && !fault.stop_requested();)
     std::this_thread::sleep_for(10ms);
   const Clock::time_point end = Clock::now() + settings.grace_period;
@@ -141,9 +173,8 @@ void Server::drain() {
 }
 
 void Server::cut_off_calls() {
-  resources_.draining.request_stop();
-  // First, so that leases know why they end.
-  resources_.exiting.request_stop();
+  resources_.state.set(kDraining);
+  resources_.state.set(kExiting);
   calls_.close(resources_.pool.fault().stop_requested()
                    ? std::make_exception_ptr(DeviceFault("a device has failed, and the server is exiting"))
                    : std::make_exception_ptr(Unavailable("the server is shutting down")));

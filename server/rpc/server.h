@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "server/rpc/call_table.h"
 #include "server/rpc/resources.h"
 #include "server/rpc/security.h"
+#include "server/watchdog.h"
 
 namespace sortwire::server {
 
@@ -23,6 +25,7 @@ class Server {
   class Listener;
   enum class Audience : uint8_t { kClients, kProbes };
 
+  void start_watchdog();
   void route(const std::shared_ptr<GrpcCall>& call, Audience audience);
 
   Resources& resources_;
@@ -33,6 +36,7 @@ class Server {
   CallTable probes_;
   std::unique_ptr<Listener> for_probes_;
   std::unique_ptr<Listener> for_clients_;
+  std::optional<Watchdog> watchdog_;
 };
 
 }  // namespace sortwire::server

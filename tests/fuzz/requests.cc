@@ -87,13 +87,13 @@ class PlayedCall : public Call {
   }
   void finish(const std::exception_ptr& error) override {
     const std::lock_guard lock(mutex_);
-    grpc::ServerContext context;
-    if (!status) status = error ? wire::to_status(error, context).error_code() : grpc::OK;
+    if (!status) status = error ? wire::to_status(error).error_code() : grpc::OK;
   }
   void reply(const grpc::ByteBuffer& /*only_message*/) override { finish(nullptr); }
   std::stop_token stop_token() const override { return stop.get_token(); }
   std::shared_ptr<const void> at_work() const override { return nullptr; }
   void set_load(Load /*load*/) override {}
+  void expect_heartbeats() override {}
   bool may_borrow() const override { return false; }
 
   void complete_read(grpc::ByteBuffer* message) {

@@ -52,7 +52,7 @@ void read_table(FuzzedDataProvider data) {
   const bool reaches_end = !data.ConsumeBool();
   const std::vector<char> bytes = data.ConsumeRemainingBytes<char>();
   const std::string_view text(bytes.data(), bytes.size());
-  const Layout layout = find_layout(text, "table", options);
+  const Layout layout = *find_layout(text, MoreText::kNone, "table", options);
   const Block block(text.substr(layout.head.size()), layout, {.reaches_end = reaches_end});
   check_rows_read_back(block, layout);
   for (const KeyColumn& key : layout.keys) {

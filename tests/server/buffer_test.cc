@@ -13,7 +13,6 @@
 namespace sortwire::test {
 namespace {
 
-using testing::Each;
 using testing::ElementsAre;
 
 class Lease {
@@ -180,6 +179,19 @@ TEST_F(BufferTest, BadLeasesNameTheirCause) {
   EXPECT_EQ(memory_in_use(), 0);
 }
 
+TEST_F(BufferTest, OneCallHoldsManyBuffersAndOutlastsARefusal) {
+  Lease lease(stub, "size_bytes: 1");
+  const std::string id = lease.exchange("add { size_bytes: 20 }").lease().buffer_id();
+  EXPECT_EQ(lease.exchange("add { size_bytes: 1000000000000 }").refusal().code(), grpc::RESOURCE_EXHAUSTED);
+  EXPECT_TRUE(lease.exchange("add { size_bytes: 300 }").has_lease());
+  EXPECT_EQ(memory_in_use(), 321);
+  EXPECT_TRUE(lease.exchange("remove: '" + id + "'").has_removed());
+  EXPECT_EQ(memory_in_use(), 301);
+  lease.exchange("remove: '" + id + "'");
+  expect_status(lease.close(), grpc::NOT_FOUND, "remove names no buffer");
+  EXPECT_EQ(memory_in_use(), 0);
+}
+
 TEST_F(BufferTest, NewBuffersHaveNothingOfEarlierOnes) {
   for (const char* kind :
        {"BUFFER_KIND_REMOTE", "BUFFER_KIND_SHARED", "BUFFER_KIND_REMOTE", "BUFFER_KIND_SHARED"}) {
@@ -257,7 +269,7 @@ TEST_F(BufferTest, TicketIsGoodOnceForAFileThatCannotBeResized) {
   ASSERT_TRUE(sort(keys_in(lease.range(0, 3), "destination" + lease.range(3, 3))).ok());
   EXPECT_STREQ(reinterpret_cast<const char*>(mapping.bytes().data()), "cababc");
   ASSERT_TRUE(lease.close().ok());
-  EXPECT_THAT(to_blob(mapping.bytes()), Each(std::byte{0}));
+  EXPECT_STREQ(reinterpret_cast<const char*>(mapping.bytes().data()), "cababc");
 }
 
 TEST_F(BufferTest, ShutdownEndsLeasesAndLeavesSharedPagesToTheClient) {

@@ -51,6 +51,12 @@ TEST(MemoryLimitTest, IsTheMachinesMemoryWhereThatIsLess) {
             1024 * kibibytes);
 }
 
+TEST(DefaultBudgetsTest, FitTogetherWhereAGpuSharesTheHostsMemory) {
+  EXPECT_LT(default_host_memory(64'000) + default_device_memory(60'000, true, 64'000), 64'000);
+  EXPECT_LE(default_device_memory(1000, true, 64'000), 1000);
+  EXPECT_EQ(default_device_memory(80'000, false, 16'000), 40'000);
+}
+
 uint64_t cores_of_64_with(const Files& files) {
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, 64);
   return tbb::task_arena(64).execute([&] { return limit_with(files, core_limit); });

@@ -49,6 +49,35 @@ TEST(AdmissionTest, BuffersHaveACappedShareAndDoNotHoldUpADrain) {
   EXPECT_TRUE(admission.drain(0ms));
 }
 
+TEST(AdmissionTest, KeepsRoomForARefusedJobUntilItReturns) {
+  Admission admission(160 * kMiB);
+  std::optional first(admission.reserve(40 * kMiB));
+  std::optional second(admission.reserve(40 * kMiB));
+  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+  first.reset();
+  EXPECT_THAT([&] { admission.reserve(40 * kMiB); }, ThrowsMessage<Unavailable>(HasSubstr("next in turn")));
+  EXPECT_NO_THROW(admission.reserve(kMiB));
+  second.reset();
+  EXPECT_NO_THROW(admission.reserve(30 * kMiB));
+  EXPECT_NO_THROW(admission.reserve(120 * kMiB));
+  EXPECT_NO_THROW(admission.reserve(80 * kMiB));
+}
+
+TEST(AdmissionTest, ATurnLapsesWhenItsJobStopsRetrying) {
+  Admission admission(160 * kMiB);
+  const auto held = admission.reserve(40 * kMiB);
+  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+  std::this_thread::sleep_for(600ms);
+  EXPECT_NO_THROW(admission.reserve(40 * kMiB));
+}
+
+TEST(AdmissionTest, AJobThatOnlyBuffersKeepOutHoldsUpNoOther) {
+  Admission admission(160 * kMiB, 80 * kMiB);
+  const auto held = admission.reserve_buffer(60 * kMiB);
+  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+  EXPECT_NO_THROW(admission.reserve(40 * kMiB));
+}
+
 TEST(AdmissionTest, LimitsTheNumberOfBuffers) {
   Admission admission(kGiB, kGiB, kGiB, 1024);
   std::vector<Admission::Reservation> held;

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -13,7 +12,16 @@ import sortwire
 from grpc import StatusCode
 from sortwire.v1 import buffers_pb2
 
-from tests.support.served import SERVICE, SERVING, OpenCall, chunk, eventually, header, sort_of_zeros
+from tests.support.served import (
+    SERVICE,
+    SERVING,
+    OpenCall,
+    chunk,
+    eventually,
+    free_address,
+    header,
+    sort_of_zeros,
+)
 
 ROOT = Path(__file__).parents[2]
 
@@ -51,7 +59,7 @@ def test_each_limit_is_named_by_its_refusal(serve, connect):
     for method, message, status, words in (
         ("StreamSort", header(300_000), StatusCode.RESOURCE_EXHAUSTED, "--max-job-memory"),
         ("Sort", three_columns, StatusCode.RESOURCE_EXHAUSTED, "--max-columns is 2"),
-        ("Sort", sort_of_zeros(5 << 20), StatusCode.RESOURCE_EXHAUSTED, "larger than max"),
+        ("Sort", sort_of_zeros(5 << 20), StatusCode.RESOURCE_EXHAUSTED, "through StreamSort"),
         ("OpenBuffer", opening, StatusCode.UNAVAILABLE, "the limits are 1 and"),
     ):
         call = OpenCall(channel, method, message)
@@ -84,7 +92,7 @@ def test_a_call_outlives_its_connections_age(serve, connect):
 def test_shutdown_waits_for_a_reply_that_is_still_leaving(serve, connect):
     server = serve()
     slow = OpenCall(connect(server.address), "Sort", sort_of_zeros(3 << 20)).close()
-    eventually(lambda: 'stage_seconds_count{stage="kernel"}' in server.metrics())
+    eventually(lambda: server.metrics()['stage_seconds_count{stage="kernel"}'])
     server.process.terminate()
     time.sleep(1.5)
     assert slow.status() == StatusCode.OK
@@ -122,22 +130,18 @@ def test_metrics_count_what_was_done(serve, connect, device):
     }
     metrics = server.metrics()
     assert {key: metrics.get(key) for key in expected} == expected
+    assert metrics.keys() == before.keys()
     assert (metrics[allocations] > 0) == (device != "cpu")
     assert metrics['stage_seconds_sum{stage="kernel"}'] > 0
     documented = set(re.findall(r"sortwire_(\w+)", (ROOT / "docs/operations.md").read_text()))
-    served = {re.sub(r"(_bucket|_count|_sum)?({.*)?$", "", key) for key in metrics if "exposer" not in key}
+    served = {re.sub(r"(_bucket|_count|_sum)?({.*)?$", "", key) for key in metrics}
     assert served <= documented
-
-
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
 
 
 def test_a_rolling_restart_behind_haproxy_loses_no_call(serve, connect, build):
     def start(address):
         server = serve("--listen", address, "--drain-delay", 2)
-        eventually(lambda: any('method="Sort"' in name for name in server.metrics()) or not callers)
+        eventually(lambda: server.metrics()['call_seconds_count{method="Sort"}'] or not callers)
         return server
 
     callers = []

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 
 import grpc
@@ -12,6 +13,7 @@ import sortwire
 from grpc import StatusCode
 from sortwire.v1 import data_pb2, service_pb2
 
+from tests.support.certificates import make_certificates
 from tests.support.served import NOT_SERVING, SERVING, OpenCall, check_health, eventually, sort_of_zeros
 
 TOKEN = "s3cret-t0ken"
@@ -25,13 +27,7 @@ GUARDED = [
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("credentials")
-    for name, signer in (("ca", None), ("stranger", None), ("server", "ca"), ("client", "ca")):
-        command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2
-            -subj /CN={name} -keyout {name}.key -out {name}.crt"""
-        if signer:
-            command += f" -CA {signer}.crt -CAkey {signer}.key -addext subjectAltName=IP:127.0.0.1,DNS:{name}"
-        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    folder = make_certificates(tmp_path_factory.mktemp("credentials"))
     (folder / "token").write_text(f"{TOKEN}\n")
     (folder / "wrong").write_text(TOKEN[:-1])
     return folder
@@ -82,7 +78,7 @@ def test_every_transport_works_with_tls_and_a_token(secure, failure_of):
     server = secure()
     for count in (10, 300_000, 2_000_000):
         assert failure_of(server.address, count, tls_ca="ca.crt", token_file="token") is None
-    called = " ".join(server.metrics())
+    called = " ".join(name for name, count in server.metrics().items() if count)
     assert all(
         f'method="{name}",status="OK"' in called for name in ("StreamSort", "WriteBuffer", "ReadBuffer")
     )
@@ -129,6 +125,52 @@ def test_token_files_as_people_save_them(serve, files, failure_of):
     address = serve("--token-file", files / "several").address
     assert failure_of(address, token_file="several") is None
     assert failure_of(address, token_file="padded") is None
+
+
+def mount(folder, source):
+    """As Kubernetes updates a Secret: each file is a link through one link, which is swapped."""
+    folder.mkdir(exist_ok=True)
+    (folder / "..new").symlink_to(source)
+    (folder / "..new").replace(folder / "..data")
+    for name in ("ca.crt", "server.crt", "server.key", "token"):
+        if not (folder / name).is_symlink():
+            (folder / name).symlink_to(f"..data/{name}")
+
+
+def test_rotated_certificates_and_tokens_are_used_and_no_call_is_lost(serve, files, tmp_path):
+    def client_of(folder):
+        names = {"tls_ca": "ca.crt", "tls_client_cert": "client.crt", "tls_client_key": "client.key"}
+        paths = {key: folder / name for key, name in names.items()}
+        credentials = sortwire.Credentials(token_file=folder / "token", **paths)
+        return sortwire.Client(server.address, credentials=credentials, max_attempts=1)
+
+    live, new = tmp_path / "live", make_certificates(tmp_path / "new")
+    (new / "token").write_text(f"fresh\n{TOKEN}\n")
+    mount(live, files)
+    tls = ["--tls-cert", live / "server.crt", "--tls-key", live / "server.key"]
+    server = serve(*tls, "--tls-client-ca", live / "ca.crt", "--token-file", live / "token")
+    with client_of(files) as old:
+        assert old.sort([2, 1]) == [1, 2]
+        mount(live, new)
+        assert client_of(new).sort([2, 1]) == old.sort([2, 1]) == [1, 2]
+        with pytest.raises(sortwire.UnavailableError):
+            client_of(files).sort([2, 1])
+
+        # Halfway through a rotation by hand: no token, and a key that is not the certificate's.
+        (new / "token").write_text("")
+        (new / "server.key").write_bytes((files / "server.key").read_bytes())
+        eventually(lambda: old.sort([2, 1]) and server.find_in_log("keeping the old tokens"))
+        (new / "token").write_text("fresh")
+        assert client_of(new).sort([2, 1]) == [1, 2]
+        with pytest.raises(sortwire.UnauthenticatedError):
+            eventually(lambda: not old.sort([2, 1]))
+
+
+def test_a_grpc_with_known_faults_gets_a_warning_beyond_loopback(serve, build):
+    libraries = subprocess.check_output(["ldd", build / "bin/sortwire-server"], text=True)
+    is_old = int(re.search(r"libgrpc\+\+\S*\.so\.1\.(\d+)", libraries)[1]) < 83
+    assert bool(serve("--listen", "0.0.0.0:0").find_in_log("is built on gRPC")) == is_old
+    assert not serve().find_in_log("is built on gRPC")
 
 
 def test_the_environments_credentials_go_with_its_server_and_not_a_private_one(

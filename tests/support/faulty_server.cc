@@ -16,8 +16,9 @@ using namespace server;
 
 constexpr uint64_t kBreaksTheDevice = 66'601;
 constexpr uint64_t kFindsNoMemory = 66'602;
-// Holds its lane while the file that SORTWIRE_TEST_GATE names exists.
+// These hold their threads while the file that SORTWIRE_TEST_GATE names exists.
 constexpr uint64_t kWaitsAtTheGate = 66'603;
+constexpr uint64_t kHoldsACallThread = 3603;
 
 class FaultyLane : public Lane {
  public:
@@ -31,7 +32,8 @@ class FaultyLane : public Lane {
     }
     if (length == kFindsNoMemory) throw OutOfDeviceMemory("cannot launch a kernel: out of memory");
     const char* gate = std::getenv("SORTWIRE_TEST_GATE");
-    while (length == kWaitsAtTheGate && gate != nullptr && std::filesystem::exists(gate))
+    while ((length == kWaitsAtTheGate || length == kHoldsACallThread) && gate != nullptr &&
+           std::filesystem::exists(gate))
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     return real_->run(work);
   }
@@ -63,9 +65,9 @@ std::vector<std::unique_ptr<Device>> open_faulty(std::string_view choice,
   if (choice == "small") {
     for (const char* name : {"small:0", "small:1"})
       devices.push_back(std::make_unique<SmallDevice>(name, memory_bytes.value_or(16 * kKiB)));
-    return devices;
+  } else {
+    devices = open_devices(choice, memory_bytes);
   }
-  devices = open_devices(choice, memory_bytes);
   for (auto& device : devices) device = std::make_unique<FaultyDevice>(std::move(device));
   return devices;
 }

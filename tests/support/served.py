@@ -4,6 +4,7 @@ import contextlib
 import os
 import queue
 import re
+import signal
 import socket
 import subprocess
 import threading
@@ -15,6 +16,8 @@ from sortwire.v1 import data_pb2, service_pb2
 
 # Row lengths that sortwire-faulty-server acts on.
 BREAKS_THE_DEVICE, FINDS_NO_MEMORY, WAITS_AT_THE_GATE = 66_601, 66_602, 66_603
+# Short enough to run on the thread that received it.
+HOLDS_A_CALL_THREAD = 3603
 SERVICE = "/sortwire.v1.SortService/"
 SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 
@@ -25,6 +28,25 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
     return outcome
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+@contextlib.contextmanager
+def paused(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+def replace_file(path, contents):
+    path.with_suffix(".new").write_bytes(contents)
+    path.with_suffix(".new").replace(path)
 
 
 class Served:
@@ -66,9 +88,7 @@ class Served:
         return status
 
     def metrics(self):
-        with urllib.request.urlopen(self.metrics_url, timeout=30) as page:
-            samples = [line.rpartition(" ") for line in page.read().decode().splitlines() if line[0] != "#"]
-        return {name.removeprefix("sortwire_"): float(value) for name, _, value in samples}
+        return read_metrics(self.metrics_url)
 
     def memory_in_use(self):
         return self.metrics()['memory_in_use_bytes{pool="host"}']
@@ -76,6 +96,12 @@ class Served:
     def health(self, service=""):
         with grpc.insecure_channel(self.probe_address) as channel:
             return check_health(channel, service)
+
+
+def read_metrics(url):
+    with urllib.request.urlopen(url, timeout=30) as page:
+        samples = [line.rpartition(" ") for line in page.read().decode().splitlines() if line[0] != "#"]
+    return {name.removeprefix("sortwire_"): float(value) for name, _, value in samples}
 
 
 def check_health(channel, service=""):
@@ -129,41 +155,41 @@ def chunk(length):
 
 
 class Relay:
-    """Carries one connection, until it is frozen or cut. It listens on the server's kind of socket."""
+    """Carries connections, until they are frozen or cut. It listens on the server's kind of socket."""
 
     def __init__(self, address):
         if address.startswith("unix:"):
-            self._far = socket.socket(socket.AF_UNIX)
-            self._far.connect(address[5:])
+            self._target = address[5:]
             self._listener = socket.create_server(address[5:] + "-relay", family=socket.AF_UNIX)
             self.address = address + "-relay"
         else:
-            self._far = socket.create_connection(tuple(address.split(":")))
+            self._target = ("127.0.0.1", int(address.rpartition(":")[2]))
             self._listener = socket.create_server(("127.0.0.1", 0))
             self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._is_frozen = False
-        self._sockets = [self._far]
+        self._sockets = []
         threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self):
-        with self._listener:
-            near = self._listener.accept()[0]
-        self._sockets.append(near)
-        threading.Thread(target=self._carry, args=(near, self._far), daemon=True).start()
-        self._carry(self._far, near)
+        with contextlib.suppress(OSError):
+            while True:
+                near, far = self._listener.accept()[0], socket.socket(self._listener.family)
+                far.connect(self._target)
+                self._sockets += [near, far]
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
 
     def _carry(self, source, target):
         with contextlib.suppress(OSError):
             while (data := source.recv(1 << 16)) and not self._is_frozen:
                 target.sendall(data)
         if not self._is_frozen:
-            self.cut()
+            self.cut([source, target])
 
     def freeze(self):
         self._is_frozen = True
 
-    def cut(self):
-        for end in self._sockets:
+    def cut(self, sockets=None):
+        for end in sockets or list(self._sockets):
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
-            end.close()
