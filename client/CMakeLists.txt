@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(sortwire_client STATIC
   cpp/access.cc cpp/buffer.cc cpp/call.cc cpp/checked_job.cc cpp/client.cc cpp/connection.cc cpp/delivery.cc cpp/endpoint.cc
-  cpp/fleet.cc cpp/lease.cc cpp/operations.cc cpp/private_server.cc cpp/resident.cc)
+  cpp/fleet.cc cpp/idle_buffers.cc cpp/lease.cc cpp/operations.cc cpp/private_server.cc cpp/resident.cc)
 target_link_libraries(sortwire_client PUBLIC sortwire_core PRIVATE sortwire_proto)
 
 # The installed client is a shared library, so that its users need none of gRPC's headers. Its own are included as

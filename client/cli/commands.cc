@@ -7,6 +7,7 @@
 #include "client/cli/sort_npy.h"
 #include "client/cli/sort_table.h"
 #include "client/cli/with_client.h"
+#include "proto/limits.h"
 
 namespace sortwire::cli {
 namespace {
@@ -43,6 +44,9 @@ void print_status(const std::string& server, const ServerInfo& info) {
 
 void run_sort(const SortCommand& command) {
   Workspace workspace(command);
+  // A server may well refuse so many, which a job with no rows shows before the file is read.
+  if (const size_t count = command.table.keys.size(); count > wire::kDefaultMaxColumns)
+    workspace.client(0).run({.keys = std::vector<Keys>(count), .returns_keys = true});
   workspace.input.extend_to(kBlockBytes);
   is_npy(workspace.input.contents()) || command.input.ends_with(".npy") ? sort_npy(workspace)
                                                                         : sort_table(workspace);

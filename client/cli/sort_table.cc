@@ -42,13 +42,27 @@ void write_rows(const Block& block, const RowOrder& order, Output& output) {
                                                   [&](const std::string& text) { output.write(text); }));
 }
 
+// Only topk has a limit.
+constexpr size_t kLongestRow = 64 * kMiB;
+
+Layout read_layout(Input& input, const SortCommand& command) {
+  while (true) {
+    const bool is_all =
+        input.has_ended() || (command.k && input.contents().size() > kLongestRow + kBlockBytes);
+    if (std::optional<Layout> layout = find_layout(
+            input.contents(), is_all ? MoreText::kNone : MoreText::kToBeHad, input.name(), command.table))
+      return std::move(*layout);
+    input.extend_to(2 * input.contents().size());
+  }
+}
+
 class TableSort {
  public:
   explicit TableSort(Workspace& workspace)
       : workspace_(workspace),
         command_(workspace.command),
         input_(workspace.input),
-        layout_(find_layout(input_.contents(), input_.name(), command_.table)),
+        layout_(read_layout(input_, command_)),
         head_(layout_.head),
         origin_{.file_name = input_.name(), .first_line = 1 + count_lines(head_)},
         skipped_bytes_(head_.size()) {
@@ -68,7 +82,6 @@ class TableSort {
       const RowOrder order(block, readers_, workspace_);
       if (origin_.reaches_end) return write(block, order);
 
-      constexpr size_t kLongestRow = 64 * kMiB;
       if (text.size() - block.bytes_used() > kLongestRow) {
         throw InvalidArgument(block.place(text.data() + block.bytes_used()),
                               ": this row goes on for more than ", format_bytes(kLongestRow),

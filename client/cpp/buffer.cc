@@ -1,8 +1,8 @@
 #include "client/cpp/buffer.h"
 
 #include <algorithm>
-#include <atomic>
 
+#include "client/cpp/fork.h"
 #include "client/cpp/in_parallel.h"
 #include "kernels/core/sizes.h"
 #include "proto/limits.h"
@@ -10,19 +10,6 @@
 
 namespace sortwire::client {
 namespace {
-
-constexpr uint64_t kPageBytes = 4 * kKiB;
-
-v1::BufferSpec spec_of(uint64_t size, bool is_shared) {
-  v1::BufferSpec spec;
-  spec.set_size_bytes(size);
-  spec.set_kind(is_shared ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE);
-  return spec;
-}
-
-std::atomic_ref<uint64_t> mark_of(const Mapping& mapping) {
-  return std::atomic_ref(*reinterpret_cast<uint64_t*>(mapping.bytes().data()));
-}
 
 // Calls function(share, connection) in parallel, where the shares together cover the extents.
 template <typename Byte, typename Function>
@@ -49,34 +36,31 @@ void share_out(const std::vector<Extent<Byte>>& extents, const Route& route, con
 
 }  // namespace
 
-Buffer::Buffer(const Connection& connection, uint64_t size, const std::string& shared_socket,
-               const Scope& scope)
-    : start_(shared_socket.empty() ? 0 : kPageBytes),
-      size_(size),
-      lease_(connection, spec_of(checked_add(start_, size), !shared_socket.empty()), scope) {
-  if (shared_socket.empty()) return;
+Buffer::Buffer(std::shared_ptr<Lease> lease, v1::BufferLease terms, uint64_t size)
+    : lease_(std::move(lease)), terms_(std::move(terms)), size_(size) {}
+
+Buffer::~Buffer() { is_inherited() ? abandon(lease_) : lease_->remove(terms_.buffer_id()); }
+
+void Buffer::map(const std::string& shared_socket) {
   try {
-    mapping_ = Mapping(start_ + size, MAP_SHARED | MAP_POPULATE,
-                       wire::redeem_ticket(shared_socket, lease_.terms().ticket()));
+    mapping_ = Mapping(size_, MAP_SHARED | MAP_POPULATE, wire::redeem_ticket(shared_socket, terms_.ticket()));
   } catch (const std::system_error& error) {
     throw NotFound(error.what());
   }
-  mark_of(mapping_) = 1;
 }
 
 v1::BufferRange Buffer::range(uint64_t offset, uint64_t length) const {
   v1::BufferRange range;
-  range.set_buffer_id(lease_.terms().buffer_id());
-  range.set_offset(start_ + offset);
+  range.set_buffer_id(terms_.buffer_id());
+  range.set_offset(offset);
   range.set_length(length);
   return range;
 }
 
-bool Buffer::is_intact() const { return mark_of(mapping_) != 0; }
-
 bool Buffer::is_found(const Route& route) const {
   try {
-    in_parallel(route.width(), [&](size_t i) { read_remote({{}, 0}, route[i], route.scope()); });
+    in_parallel(route.width(),
+                [&](size_t i) { read_remote(std::array{Extent<std::byte>{}}, route[i], route.scope()); });
     return true;
   } catch (const NotFound&) {
     return false;
@@ -92,22 +76,16 @@ void Buffer::write(const std::vector<Extent<const std::byte>>& extents, const Ro
 
 void Buffer::read(const std::vector<Extent<std::byte>>& extents, const Route& route) const {
   share_out(extents, route, [&](std::span<Extent<std::byte>> share, const Connection& connection) {
-    for (const Extent<std::byte>& extent : share) {
-      if (is_shared()) {
-        std::copy_n(bytes().data() + extent.offset, extent.bytes.size(), extent.bytes.data());
-      } else {
-        read_remote(extent, connection, route.scope());
-      }
-    }
+    if (!is_shared()) return read_remote(share, connection, route.scope());
+    for (const auto& [target, offset] : share)
+      std::copy_n(bytes().data() + offset, target.size(), target.data());
   });
-  if (is_shared() && !is_intact())
-    throw NotFound("the server released a shared buffer before its result was read");
 }
 
 void Buffer::write_remote(std::span<Extent<const std::byte>> extents, const Connection& connection,
                           const Scope& scope) const {
   v1::WriteBufferRequest message;
-  message.set_buffer_id(lease_.terms().buffer_id());
+  message.set_buffer_id(terms_.buffer_id());
   const auto send = [&](const wire::Lender& lender) -> std::optional<grpc::ByteBuffer> {
     if (extents.empty()) return std::nullopt;
     auto& [unsent, offset] = extents.front();
@@ -120,21 +98,30 @@ void Buffer::write_remote(std::span<Extent<const std::byte>> extents, const Conn
   connection.exchange("WriteBuffer", scope, send, [](grpc::ByteBuffer&) {});
 }
 
-void Buffer::read_remote(Extent<std::byte> extent, const Connection& connection, const Scope& scope) const {
+// It reads the gaps between the extents too, and drops them.
+void Buffer::read_remote(std::span<const Extent<std::byte>> extents, const Connection& connection,
+                         const Scope& scope) const {
+  uint64_t position = extents.front().offset;
+  const uint64_t end = extents.back().end();
   v1::ReadBufferRequest request;
-  *request.mutable_range() = range(extent.offset, extent.bytes.size());
+  *request.mutable_range() = range(position, end - position);
   std::optional unsent = wire::serialize(request);
-  std::span unread = extent.bytes;
   const auto receive = [&](grpc::ByteBuffer& received) {
     v1::ReadBufferResponse message;
     const wire::Payload data(received, wire::kReadBufferData, message);
-    if (data.size() > unread.size()) throw Error("the server returned more of a buffer than was asked for");
-    data.copy_to(unread.data());
-    unread = unread.subspan(data.size());
+    const uint64_t begin = std::exchange(position, position + data.size());
+    if (position > end) throw Error("the server returned more of a buffer than was asked for");
+    for (; !extents.empty() && extents.front().offset < position; extents = extents.subspan(1)) {
+      const Extent<std::byte>& extent = extents.front();
+      const uint64_t from = std::max(begin, extent.offset);
+      data.copy_to(extent.bytes.subspan(from - extent.offset, std::min(position, extent.end()) - from),
+                   from - begin);
+      if (extent.end() > position) break;
+    }
   };
   connection.exchange(
       "ReadBuffer", scope, [&](const wire::Lender&) { return std::exchange(unsent, {}); }, receive);
-  if (!unread.empty()) throw Error("the server returned less of a buffer than was asked for");
+  if (position < end) throw Error("the server returned less of a buffer than was asked for");
 }
 
 }  // namespace sortwire::client

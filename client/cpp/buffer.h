@@ -16,40 +16,47 @@ namespace sortwire::client {
 template <typename Byte>
 struct Extent {
   std::span<Byte> bytes;
-  uint64_t offset;
+  uint64_t offset = 0;
+
+  uint64_t end() const { return offset + bytes.size(); }
 };
 
 class Buffer {
  public:
-  // With an empty `shared_socket` it is a remote buffer. Throws NotFound if the socket does not lead to it.
-  Buffer(const Connection& connection, uint64_t size, const std::string& shared_socket, const Scope& scope);
+  // Takes over a buffer that has been added to the lease.
+  Buffer(std::shared_ptr<Lease> lease, v1::BufferLease terms, uint64_t size);
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer();
 
-  Lease& lease() { return lease_; }
+  // For a shared buffer. Throws NotFound if the socket does not lead to it.
+  void map(const std::string& shared_socket);
+
+  bool is_open() const { return lease_->is_open(); }
   uint64_t size() const { return size_; }
   bool is_shared() const { return !mapping_.bytes().empty(); }
   v1::BufferRange range(uint64_t offset, uint64_t length) const;
 
-  // For a shared buffer: its bytes, and whether they are still there. The server zeroes what it releases.
-  std::span<std::byte> bytes() const { return mapping_.bytes().subspan(start_); }
-  bool is_intact() const;
+  // Of a shared buffer. They stay as they are when it closes.
+  std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
   // Behind a proxy, a call may reach some other replica. This tries each of the route's connections.
   bool is_found(const Route& route) const;
 
-  // These take a thread for each connection of the route. They throw NotFound if the buffer has been
-  // released.
+  // The extents must rise. These take a thread and one call for each connection of the route, and throw
+  // NotFound if a remote buffer has closed.
   void write(const std::vector<Extent<const std::byte>>& extents, const Route& route) const;
   void read(const std::vector<Extent<std::byte>>& extents, const Route& route) const;
 
  private:
   void write_remote(std::span<Extent<const std::byte>> extents, const Connection& connection,
                     const Scope& scope) const;
-  void read_remote(Extent<std::byte> extent, const Connection& connection, const Scope& scope) const;
+  void read_remote(std::span<const Extent<std::byte>> extents, const Connection& connection,
+                   const Scope& scope) const;
 
-  // A shared buffer's first page holds only a mark that is not zero.
-  const uint64_t start_;
+  const std::shared_ptr<Lease> lease_;
+  const v1::BufferLease terms_;
   const uint64_t size_;
-  Lease lease_;
   Mapping mapping_;
 };
 

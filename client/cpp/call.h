@@ -27,6 +27,7 @@ class Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
+  size_t column_count() const { return shape_.column_count(); }
   // Of the arrays that travel with the call.
   uint64_t travelling_bytes() const;
   bool fits_unary() const;

@@ -4,6 +4,7 @@
 
 #include "kernels/core/overlap.h"
 #include "proto/chunks.h"
+#include "proto/limits.h"
 
 namespace sortwire::client {
 namespace {
@@ -23,6 +24,9 @@ RowShape check_rows(const Rows& rows, uint64_t element_count) {
 
 JobShape check_shape(const Request& request) {
   if (request.keys.empty()) throw InvalidArgument("keys is empty; expected at least one key column");
+  if (const size_t count = request.keys.size() + request.values.size(); count > wire::kMostColumns)
+    throw TooLarge("keys and values have ", count, " columns; no server takes more than ",
+                   wire::kMostColumns);
   if (request.k && request.row_k) throw InvalidArgument("the request has both k and row_k; expected one");
   JobShape shape{.k = request.k, .returns_keys = request.returns_keys, .index_type = request.index_type};
   for (const Keys& keys : request.keys) {

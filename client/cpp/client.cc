@@ -7,22 +7,23 @@
 #include "client/cpp/checked_job.h"
 #include "client/cpp/delivery.h"
 #include "client/cpp/fleet.h"
+#include "client/cpp/fork.h"
 #include "kernels/core/slab.h"
 
 namespace sortwire {
 namespace {
 
 using client::Endpoint;
+using client::Part;
 using client::ResidentTable;
 using client::Route;
 
-std::vector<ResidentTable::Entry> residents_of(const Request& request, const Job& job,
-                                               const ResidentTable& table) {
-  std::vector<ResidentTable::Entry> found;
+// The server that has one of the job's arrays, if any does.
+Endpoint* home_of(const Job& job, const ResidentTable& table) {
+  Endpoint* home = nullptr;
   const auto look_up = [&](const void* start) {
-    if (start == nullptr) return;
-    if (auto entry = table.find({static_cast<const std::byte*>(start), 1}); entry.resident)
-      found.push_back(entry);
+    if (home == nullptr && start != nullptr)
+      home = table.find({static_cast<const std::byte*>(start), 1}).home;
   };
   for (const Column& column : job.columns) {
     look_up(column.input);
@@ -30,16 +31,19 @@ std::vector<ResidentTable::Entry> residents_of(const Request& request, const Job
   }
   look_up(job.indices);
   look_up(job.row_offsets);
-  if (request.row_k) look_up(request.row_k->data());
-  return found;
+  return home;
 }
 
-// A part for each connection, of a size that repays a call and that any server has room for.
-std::vector<Slab> cut_into_parts(const Job& job, size_t connections) {
+// A part for each connection, of a size that repays a call and that most servers have room for.
+std::vector<Part> cut_into_parts(const Job& job, size_t connections) {
   const uint64_t bytes = array_bytes(job.shape);
   const uint64_t target = std::clamp(divide_up(bytes, connections), 2 * kMiB, 32 * kMiB);
-  if (bytes <= target) return {{0, job.shape}};
-  return cut_into_slabs(job, [&](const JobShape& part) { return array_bytes(part) <= target; });
+  if (bytes <= target) return {{0, job.shape.rows.count}};
+  std::vector<Part> parts;
+  for (const Slab& slab :
+       cut_into_slabs(job, [&](const JobShape& part) { return array_bytes(part) <= target; }))
+    parts.push_back({slab.first_row, slab.last_row() + 1});
+  return parts;
 }
 
 // Jobs of one kind take much the same path through a server.
@@ -55,71 +59,91 @@ std::string kind_of(const JobShape& shape) {
 struct Client::State {
   client::Fleet fleet;
   ResidentTable residents = {};
+
+  // Before any lock is taken, since a thread of the parent's may have held it.
+  State& unless_inherited() {
+    if (!client::is_inherited()) return *this;
+    throw Error(
+        "this process was forked after a sortwire call, which gRPC does not survive; fork earlier, or exec");
+  }
 };
 
 Client::Client(const std::string& addresses, const ClientOptions& options)
     : state_(new State{client::Fleet(addresses, options)}) {}
 Client::Client(Client&&) noexcept = default;
-Client& Client::operator=(Client&&) noexcept = default;
-Client::~Client() = default;
+
+Client& Client::operator=(Client&& other) noexcept {
+  Client old(std::move(other));
+  state_.swap(old.state_);
+  return *this;
+}
+
+Client::~Client() {
+  if (client::is_inherited()) client::abandon(std::move(state_));
+}
 
 Result Client::run(const Request& request, const Destinations& into) const {
+  State& state = state_->unless_inherited();
   client::CheckedJob checked(request, into);
   const Job& job = checked.job;
-  const ClientOptions& options = state_->fleet.options();
+  const ClientOptions& options = state.fleet.options();
   // A job whose data is on a server goes there whole.
-  const auto residents = residents_of(request, job, state_->residents);
-  const size_t connections = options.connections * state_->fleet.endpoints().size();
-  const std::vector<Slab> parts =
-      residents.empty() ? cut_into_parts(job, connections) : std::vector<Slab>{{0, job.shape}};
+  Endpoint* const home = home_of(job, state.residents);
+  const std::vector<Part> parts =
+      home != nullptr ? std::vector<Part>{{0, job.shape.rows.count}}
+                      : cut_into_parts(job, options.connections * state.fleet.endpoints().size());
 
   std::mutex mutex;
-  const auto run_part = [&](size_t part, Endpoint& endpoint, const Route& route) {
-    Report report = deliver(SlabJob(job, parts[part]).job(), options, state_->residents, endpoint, route);
+  const auto run_part = [&](Part part, Endpoint& endpoint, const Route& route) {
+    const bool is_whole = part.end_row - part.first_row == job.shape.rows.count;
+    const Slab slab{part.first_row, is_whole ? job.shape : shape_of_rows(job, part.first_row, part.end_row)};
+    Report report = deliver(SlabJob(job, slab).job(), options, state.residents, endpoint, route);
     const std::lock_guard lock(mutex);
     checked.result.report.add(std::move(report));
   };
-  state_->fleet.run(parts.size(), run_part, residents.empty() ? nullptr : residents[0].home,
-                    parts.size() > 1 ? kind_of(job.shape) : "");
-  for (const auto& entry : residents) entry.resident->check_intact();
+  state.fleet.run(parts, run_part, home, parts.size() > 1 ? kind_of(job.shape) : "");
   return std::move(checked.result);
 }
 
 ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {
+  State& state = state_->unless_inherited();
   ResidentArray<std::byte> array;
-  const auto try_to_share = [&](size_t /*part*/, Endpoint& endpoint, const Route& route) {
+  const auto try_to_share = [&](Endpoint& endpoint, const Route& route) {
     const std::string socket = endpoint.shared_socket(route.scope());
     if (socket.empty()) return;
     try {
       const std::shared_ptr<client::Buffer> buffer = endpoint.open_buffer(size, socket, route);
       const auto resident = std::make_shared<client::SharedResident>(endpoint, buffer);
-      state_->residents.add(resident, endpoint);
+      state.residents.add(resident, endpoint);
       array = {resident, buffer->bytes(), true};
     } catch (const NotFound&) {
       array = {};  // The socket is another server's.
     }
   };
   if (size == 0) return array;
-  for (size_t i = 0; i < state_->fleet.endpoints().size() && array.empty(); ++i)
-    state_->fleet.run(1, try_to_share);
-  if (!array.empty()) return array;
+  for (Endpoint* endpoint : state.fleet.in_turn()) {
+    state.fleet.run_one(try_to_share, endpoint);
+    if (!array.empty()) return array;
+  }
   const auto ordinary = std::make_shared<Mapping>(size, MAP_PRIVATE | MAP_ANONYMOUS);
   return {ordinary, ordinary->bytes(), false};
 }
 
 ResidentArray<const std::byte> Client::upload_bytes(std::span<const std::byte> bytes) const {
+  State& state = state_->unless_inherited();
   if (bytes.empty()) return {};
   Bytes copy(bytes.size());
   std::ranges::copy(bytes, copy.begin());
   const auto resident = std::make_shared<client::UploadedResident>(std::move(copy));
   bool is_resident = false;
-  state_->fleet.run(1, [&](size_t /*part*/, Endpoint& endpoint, const Route& route) {
+  state.fleet.run_one([&](Endpoint& endpoint, const Route& route) {
     try {
       is_resident = resident->buffer_on(endpoint, route) != nullptr;
     } catch (const NotFound&) {
+      endpoint.start_afresh();
       endpoint.note_buffer_missed();
     }
-    if (is_resident) state_->residents.add(resident, endpoint);
+    if (is_resident) state.residents.add(resident, endpoint);
   });
   return {resident, resident->bytes(), is_resident};
 }
@@ -132,9 +156,8 @@ std::vector<std::string> Client::addresses() const {
 
 ServerInfo Client::server_info() const {
   v1::GetServerInfoResponse message;
-  state_->fleet.run(1, [&](size_t /*part*/, Endpoint& endpoint, const Route& route) {
-    message = endpoint.info(route.scope());
-  });
+  state_->unless_inherited().fleet.run_one(
+      [&](Endpoint& endpoint, const Route& route) { message = endpoint.info(route.scope()); });
   ServerInfo info{.version = message.version(),
                   .host_memory_bytes = message.host_memory_bytes(),
                   .host_memory_in_use_bytes = message.host_memory_in_use_bytes(),

@@ -13,9 +13,9 @@ namespace sortwire::client {
 namespace {
 
 // Has a read and a write under way at once, on the calling thread.
-void run_stream(grpc::GenericStub stub, const std::string& method, Operations& operations,
-                const std::function<std::optional<grpc::ByteBuffer>()>& sender,
-                const Connection::Receiver& receiver) {
+grpc::Status run_stream(grpc::GenericStub stub, const std::string& method, Operations& operations,
+                        const std::function<std::optional<grpc::ByteBuffer>()>& sender,
+                        const Connection::Receiver& receiver) {
   struct Stream {
     std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call;
     grpc::ByteBuffer incoming;
@@ -46,7 +46,7 @@ void run_stream(grpc::GenericStub stub, const std::string& method, Operations& o
   }
   stream.call->Finish(&stream.status, operations.begin());
   operations.await();
-  wire::throw_unless_ok(stream.status, *operations.context());
+  return stream.status;
 }
 
 // Does not end until every reference that it gave out has gone.
@@ -69,8 +69,15 @@ class Loan {
 
 }  // namespace
 
-Connection::Connection(const std::string& address, const Access& access)
-    : access_(access), channel_(access.open_channel(address)), stub_(v1::SortService::NewStub(channel_)) {}
+Connection::Connection(const std::string& address, std::shared_ptr<const Access> access, Pings pings)
+    : access_(std::move(access)),
+      channel_(access_->open_channel(address, pings)),
+      stub_(v1::SortService::NewStub(channel_)) {}
+
+void Connection::check(const grpc::Status& status, const grpc::ClientContext& context) const {
+  if (wire::is_out_of_reach(status, context)) has_failed_ = true;
+  wire::throw_unless_ok(status, context);
+}
 
 void Connection::exchange(const char* method, const Scope& scope, const Sender& sender,
                           const Receiver& receiver) const {
@@ -80,26 +87,27 @@ void Connection::exchange(const char* method, const Scope& scope, const Sender& 
   const std::string path = concat('/', v1::SortService::service_full_name(), '/', method);
   Operations operations(scope);
   authorize(*operations.context());
-  run_stream(grpc::GenericStub(channel_), path, operations, next, receiver);
+  check(run_stream(grpc::GenericStub(channel_), path, operations, next, receiver), *operations.context());
 }
 
-ConnectionPool::ConnectionPool(const std::string& address, const Access& access, size_t size) : users_(size) {
-  connections_.reserve(size);
-  for (size_t i = 0; i < size; ++i) connections_.emplace_back(address, access);
-}
+ConnectionPool::ConnectionPool(std::string address, std::shared_ptr<const Access> access, size_t size)
+    : address_(std::move(address)), access_(std::move(access)), connections_(size), users_(size) {}
 
 Route::Route(ConnectionPool& pool, size_t width, Scope scope)
     : pool_(pool), chosen_(width), scope_(std::move(scope)) {
   const std::lock_guard lock(pool_.mutex_);
-  for (size_t& i : chosen_) {
+  for (auto& [i, connection] : chosen_) {
     i = std::ranges::min_element(pool_.users_) - pool_.users_.begin();
+    std::shared_ptr<const Connection>& kept = pool_.connections_[i];
+    if (!kept || kept->has_failed()) kept = std::make_shared<Connection>(pool_.address_, pool_.access_);
+    connection = kept;
     ++pool_.users_[i];
   }
 }
 
 Route::~Route() {
   const std::lock_guard lock(pool_.mutex_);
-  for (const size_t i : chosen_) --pool_.users_[i];
+  for (const auto& [i, connection] : chosen_) --pool_.users_[i];
 }
 
 }  // namespace sortwire::client

@@ -2,6 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -30,10 +31,15 @@ class Connection {
   using Sender = std::function<std::optional<grpc::ByteBuffer>(const wire::Lender&)>;
   using Receiver = std::function<void(grpc::ByteBuffer&)>;
 
-  Connection(const std::string& address, const Access& access);
+  Connection(const std::string& address, std::shared_ptr<const Access> access, Pings pings = Pings::kOn);
 
   Stub& stub() const { return *stub_; }
-  void authorize(grpc::ClientContext& context) const { access_.authorize(context); }
+  void authorize(grpc::ClientContext& context) const { access_->authorize(context); }
+
+  // Throws unless the status of one of its calls is OK.
+  void check(const grpc::Status& status, const grpc::ClientContext& context) const;
+  // A channel that could not connect fails every call for seconds to come, so retries need a new one.
+  bool has_failed() const { return has_failed_; }
 
   // Makes a unary call, and throws unless its status is OK.
   template <typename Request, typename Response>
@@ -45,7 +51,7 @@ class Connection {
     (stub().*method)(operations.context(), request, operations.queue())
         ->Finish(&response, &status, operations.begin());
     operations.await(busy_time);
-    wire::throw_unless_ok(status, *operations.context());
+    check(status, *operations.context());
     return std::move(response);
   }
 
@@ -54,9 +60,10 @@ class Connection {
   void exchange(const char* method, const Scope& scope, const Sender& sender, const Receiver& receiver) const;
 
  private:
-  Access access_;
-  std::shared_ptr<grpc::Channel> channel_;
-  std::shared_ptr<Stub> stub_;
+  const std::shared_ptr<const Access> access_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  const std::unique_ptr<Stub> stub_;
+  mutable std::atomic<bool> has_failed_ = false;
 };
 
 // Several connections to one server. One carries about 1 GB/s, whatever the network could.
@@ -71,20 +78,24 @@ class ConnectionPool {
     ~Route();
 
     size_t width() const { return chosen_.size(); }
-    const Connection& operator[](size_t i) const { return pool_.connections_[chosen_[i]]; }
+    const Connection& operator[](size_t i) const { return *chosen_[i].second; }
     const Scope& scope() const { return scope_; }
 
    private:
     ConnectionPool& pool_;
-    std::vector<size_t> chosen_;
+    // Each with its place in the pool.
+    std::vector<std::pair<size_t, std::shared_ptr<const Connection>>> chosen_;
     Scope scope_;
   };
 
-  ConnectionPool(const std::string& address, const Access& access, size_t size);
+  ConnectionPool(std::string address, std::shared_ptr<const Access> access, size_t size);
 
  private:
-  std::vector<Connection> connections_;
+  const std::string address_;
+  const std::shared_ptr<const Access> access_;
   std::mutex mutex_;
+  // Each is null until its first use.
+  std::vector<std::shared_ptr<const Connection>> connections_;
   std::vector<size_t> users_;
 };
 

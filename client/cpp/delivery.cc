@@ -82,6 +82,7 @@ class Attempt {
 
   // After a failure the buffer is closed and not kept, since the job may still be writing to it.
   Report send_through_buffer(const std::string& socket) {
+    endpoint_.check_column_count(call_.column_count(), route_.scope());
     uint64_t size = 0;
     const auto lay_out = [&]<typename Byte>(const std::vector<CallArray<Byte>>& arrays) {
       std::vector<Extent<Byte>> extents;
@@ -109,7 +110,7 @@ class Attempt {
     Report report = send(buffer->is_shared());
     buffer->read(outputs, route_);
     report.transports = {transport_of(*buffer)};
-    endpoint_.give_back(std::move(buffer));
+    endpoint_.idle_buffers().keep(std::move(buffer));
     return report;
   }
 
@@ -152,7 +153,7 @@ class Fallback {
   bool after_not_found(Attempt& attempt) {
     if (!attempt.has_tried_a_buffer() || (has_renewed_ && !may_do_without_)) return false;
     attempt.check_residents();
-    endpoint_.close_idle_buffers();
+    endpoint_.start_afresh();
     if (!std::exchange(has_renewed_, true)) return true;
     endpoint_.note_buffer_missed();
     buffers_ = Buffers::kNone;
@@ -166,7 +167,7 @@ class Fallback {
 
   // This client's idle buffers may be what fills the server. And buffers have only a share of its memory.
   bool after_unavailable(const Attempt& attempt) {
-    if (!std::exchange(has_made_room_, true) && endpoint_.close_idle_buffers()) return true;
+    if (!std::exchange(has_made_room_, true) && endpoint_.idle_buffers().close_all()) return true;
     return !attempt.has_sent_the_job() && after_too_large(attempt);
   }
 

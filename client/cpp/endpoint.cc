@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/core/sizes.h"
+#include "proto/limits.h"
 #include "proto/tickets.h"
 
 namespace sortwire::client {
@@ -23,8 +24,10 @@ bool can_reach(const std::string& socket) {
 
 }  // namespace
 
-Endpoint::Endpoint(const std::string& address, const Access& access, size_t connection_count)
+Endpoint::Endpoint(const std::string& address, const std::shared_ptr<const Access>& access,
+                   size_t connection_count)
     : address_(address),
+      access_(access),
       express_(address, access, connection_count),
       bulk_(address, access, connection_count) {}
 
@@ -33,72 +36,82 @@ v1::GetServerInfoResponse Endpoint::info(const Scope& scope) {
                                            scope);
 }
 
-std::string Endpoint::shared_socket(const Scope& scope) {
-  if (const std::lock_guard lock(mutex_); Clock::now() < shared_socket_known_until_) return shared_socket_;
-  std::string socket = info(scope).shared_socket();
-  if (!socket.empty() && !can_reach(socket)) socket.clear();
+Endpoint::Offer Endpoint::offer(const Scope& scope) {
+  if (const std::lock_guard lock(mutex_); Clock::now() < offer_.known_until) return offer_;
+  const v1::GetServerInfoResponse server = info(scope);
+  const bool is_here = !server.shared_socket().empty() && can_reach(server.shared_socket());
   const std::lock_guard lock(mutex_);
-  shared_socket_known_until_ = Clock::now() + kMemory;
-  return shared_socket_ = socket;
+  return offer_ = {is_here ? server.shared_socket() : "", server.max_columns(), Clock::now() + kMemory};
+}
+
+void Endpoint::check_column_count(uint64_t count, const Scope& scope) {
+  // The limit may have been raised since it was learnt.
+  if (const uint64_t known = offer(scope).max_columns; known != 0 && count > known)
+    wire::check_column_count(count, info(scope).max_columns());
 }
 
 void Endpoint::note_buffer_missed() { no_buffers_until_ = Clock::now() + kMemory; }
+
+void Endpoint::start_afresh() {
+  idle_.close_all();
+  const std::lock_guard lock(mutex_);
+  lease_.reset();
+}
+
+std::shared_ptr<Lease> Endpoint::current_lease() {
+  // Before the lock, since letting go of a lease may wait for its thread.
+  std::shared_ptr<Lease> last;
+  const std::lock_guard lock(mutex_);
+  last = lease_.lock();
+  if (last && last->takes_buffers()) return last;
+  const auto lease = std::make_shared<Lease>(address_, access_);
+  lease_ = lease;
+  return lease;
+}
+
+std::unique_ptr<Buffer> Endpoint::add_buffer(uint64_t size, v1::BufferKind kind, const Scope& scope) {
+  v1::BufferSpec spec;
+  spec.set_size_bytes(size);
+  spec.set_kind(kind);
+  while (true) {
+    const std::shared_ptr<Lease> lease = current_lease();
+    try {
+      if (const auto terms = lease->add(spec, scope)) return std::make_unique<Buffer>(lease, *terms, size);
+    } catch (const Unavailable&) {
+      // This client's own idle buffers may be what fills the server.
+      if (!idle_.close_all()) throw;
+    }
+  }
+}
 
 std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& shared_socket,
                                               const Route& route) {
   // The server may have changed, or the socket may be another's: say, in a container with the same path.
   const auto give_up_sharing = [&](const Error& error) {
     const std::lock_guard lock(mutex_);
-    shared_socket_.clear();
+    offer_.shared_socket.clear();
     return NotFound(error.what());
   };
+  const bool is_shared = !shared_socket.empty();
   std::unique_ptr<Buffer> buffer;
   try {
-    buffer = std::make_unique<Buffer>(Route(express_, 1, {})[0], size, shared_socket, route.scope());
+    buffer = add_buffer(size, is_shared ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE, route.scope());
+    if (is_shared) buffer->map(shared_socket);
   } catch (const NotFound& error) {
     throw give_up_sharing(error);
   } catch (const InvalidArgument& error) {
     throw give_up_sharing(error);
   }
-  if (!buffer->is_shared() && !buffer->is_found(route))
+  if (!is_shared && !buffer->is_found(route))
     throw NotFound("calls to ", address_, " reach more than one server, so its buffers cannot be used");
   return buffer;
 }
 
 std::unique_ptr<Buffer> Endpoint::borrow_buffer(uint64_t size, const std::string& shared_socket,
                                                 const Route& route) {
-  std::vector<std::unique_ptr<Buffer>> outgrown;
-  {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(idle_, [](const auto& buffer) { return !buffer->lease().is_open(); });
-    std::ranges::sort(idle_, {}, &Buffer::size);
-    const auto large_enough = std::ranges::lower_bound(idle_, size, {}, &Buffer::size);
-    // Small jobs must not keep a large buffer open.
-    for (auto i = large_enough; i != idle_.end() && (*i)->size() / 4 <= size; ++i) {
-      if ((*i)->is_shared() == shared_socket.empty() || !(*i)->lease().end_idling()) continue;
-      std::unique_ptr<Buffer> buffer = std::move(*i);
-      idle_.erase(i);
-      return buffer;
-    }
-    std::move(idle_.begin(), large_enough, std::back_inserter(outgrown));
-    idle_.erase(idle_.begin(), large_enough);
-  }
-  outgrown.clear();
+  if (std::unique_ptr<Buffer> idle = idle_.take(size, !shared_socket.empty())) return idle;
   // Up to an eighth more, so that a slightly larger job can have it next.
   return open_buffer(round_up(size, std::max<uint64_t>(std::bit_floor(size) / 8, 1)), shared_socket, route);
-}
-
-void Endpoint::give_back(std::unique_ptr<Buffer> buffer) {
-  buffer->lease().begin_idling();
-  const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(buffer));
-}
-
-bool Endpoint::close_idle_buffers() {
-  std::vector<std::unique_ptr<Buffer>> closed;
-  const std::lock_guard lock(mutex_);
-  closed.swap(idle_);
-  return !closed.empty();
 }
 
 }  // namespace sortwire::client

@@ -7,10 +7,10 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "client/cpp/buffer.h"
 #include "client/cpp/connection.h"
+#include "client/cpp/idle_buffers.h"
 
 namespace sortwire::client {
 
@@ -18,44 +18,58 @@ class Endpoint {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Endpoint(const std::string& address, const Access& access, size_t connection_count);
+  Endpoint(const std::string& address, const std::shared_ptr<const Access>& access, size_t connection_count);
 
   const std::string& address() const { return address_; }
-  // For small calls and heartbeats, which so never queue behind bulk.
+  // For small calls, which so never queue behind bulk.
   ConnectionPool& express() { return express_; }
   ConnectionPool& bulk() { return bulk_; }
 
   v1::GetServerInfoResponse info(const Scope& scope);
 
   // Empty unless the server offers shared memory and is on this machine.
-  std::string shared_socket(const Scope& scope);
+  std::string shared_socket(const Scope& scope) { return offer(scope).shared_socket; }
+  // Throws TooLarge, which saves filling a buffer for a job that would be refused.
+  void check_column_count(uint64_t count, const Scope& scope);
 
   // False for a while after calls that named a new buffer have reached a server without it.
   bool finds_buffers() const { return Clock::now() >= no_buffers_until_.load(); }
   void note_buffer_missed();
+  // The next buffer starts a new lease, on whichever replica calls now reach.
+  void start_afresh();
 
   // With an empty `shared_socket` these give a remote buffer.
   std::unique_ptr<Buffer> open_buffer(uint64_t size, const std::string& shared_socket, const Route& route);
   // Reuses an idle one if it can, so it may be larger and is not zeroed.
   std::unique_ptr<Buffer> borrow_buffer(uint64_t size, const std::string& shared_socket, const Route& route);
-  void give_back(std::unique_ptr<Buffer> buffer);
-  // Returns whether there were any.
-  bool close_idle_buffers();
+  IdleBuffers& idle_buffers() { return idle_; }
 
   Clock::time_point last_failure() const { return last_failure_; }
   void note_failure() { last_failure_ = Clock::now(); }
 
  private:
+  struct Offer {
+    std::string shared_socket;
+    uint64_t max_columns = 0;
+    Clock::time_point known_until = Clock::time_point::min();
+  };
+
+  Offer offer(const Scope& scope);
+  std::shared_ptr<Lease> current_lease();
+  std::unique_ptr<Buffer> add_buffer(uint64_t size, v1::BufferKind kind, const Scope& scope);
+
   const std::string address_;
+  const std::shared_ptr<const Access> access_;
   ConnectionPool express_;
   ConnectionPool bulk_;
   std::atomic<Clock::time_point> no_buffers_until_ = Clock::time_point::min();
   std::atomic<Clock::time_point> last_failure_ = Clock::time_point::min();
 
   std::mutex mutex_;
-  std::string shared_socket_;
-  Clock::time_point shared_socket_known_until_ = Clock::time_point::min();
-  std::vector<std::unique_ptr<Buffer>> idle_;
+  Offer offer_;
+  // Its buffers keep it.
+  std::weak_ptr<Lease> lease_;
+  IdleBuffers idle_;
 };
 
 }  // namespace sortwire::client

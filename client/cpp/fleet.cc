@@ -30,16 +30,15 @@ std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
 // its part back and stops, so a busy server gets fewer at once and a dead one none.
 class Backlog {
  public:
-  Backlog(size_t count, std::chrono::system_clock::time_point deadline, bool needs_scout)
-      : parts_(count), scope_{deadline}, needs_scout_(needs_scout) {
-    std::iota(parts_.rbegin(), parts_.rend(), 0);
-    if (count > 1) scope_.stop = (stop_ = std::stop_source()).get_token();
+  Backlog(std::vector<Part> parts, std::chrono::system_clock::time_point deadline, bool needs_scout)
+      : parts_(std::move(parts)), scope_{deadline}, needs_scout_(needs_scout) {
+    std::ranges::reverse(parts_);
   }
 
   void work(const Fleet::Task& task, Endpoint& endpoint, size_t width) noexcept {
     std::unique_lock lock(mutex_);
     while (!parts_.empty() && !error_ && has_met_fault_ == is_last_chance_) {
-      const size_t part = parts_.back();
+      const Part part = parts_.back();
       parts_.pop_back();
       lock.unlock();
       const auto put_back = [&](const Error& error) {
@@ -51,7 +50,13 @@ class Backlog {
       try {
         task(part, endpoint, Route(endpoint.bulk(), width, scope_));
         lock.lock();
+        ++done_count_;
         if (std::exchange(needs_scout_, false)) return;
+      } catch (const TooLarge&) {
+        lock.lock();
+        const uint64_t middle = std::midpoint(part.first_row, part.end_row);
+        if (middle == part.first_row) return fail();
+        parts_.insert(parts_.end(), {{middle, part.end_row}, {part.first_row, middle}});
       } catch (const Unavailable& error) {
         return put_back(error);
       } catch (const Cancelled& error) {
@@ -64,21 +69,23 @@ class Backlog {
         return;
       } catch (...) {
         lock.lock();
-        if (!error_) error_ = std::current_exception();
-        stop_.request_stop();
+        fail();
       }
     }
   }
 
   // These are for when no worker is running.
-  size_t size() const {
+  void rethrow_error() const {
     if (error_) std::rethrow_exception(error_);
-    return parts_.size();
   }
+  size_t size() const { return parts_.size(); }
+  size_t done_count() const { return done_count_; }
   // This call may be what broke a device. So it gets one more chance, with one part on one server at a time.
   size_t begin_round(size_t workers) {
     is_last_chance_ = has_met_fault_;
-    return is_last_chance_ || needs_scout_ ? 1 : workers;
+    if (is_last_chance_ || needs_scout_) return 1;
+    if (workers > 1) scope_.stop = (stop_ = std::stop_source()).get_token();
+    return workers;
   }
   [[noreturn]] void give_up() const {
     if (has_met_fault_) throw DeviceFault("a server's device failed during this call, and now ", refusal_);
@@ -86,8 +93,16 @@ class Backlog {
   }
 
  private:
+  // With the exception that is being handled. It needs the lock.
+  void fail() {
+    if (!error_) error_ = std::current_exception();
+    stop_.request_stop();
+  }
+
   std::mutex mutex_;
-  std::vector<size_t> parts_;
+  // The last is the next.
+  std::vector<Part> parts_;
+  size_t done_count_ = 0;
   std::stop_source stop_{std::nostopstate};
   Scope scope_;
   bool needs_scout_;
@@ -99,28 +114,31 @@ class Backlog {
 
 }  // namespace
 
-Fleet::Fleet(const std::string& addresses, const ClientOptions& options) : options_(options) {
+Fleet::Fleet(const std::string& addresses, const ClientOptions& options)
+    : options_(options), access_(std::make_shared<Access>(options.credentials)) {
   if (options.connections < 1 || options.connections > kMaxConnections)
     throw InvalidArgument("connections is ", options.connections, "; expected 1 to ", kMaxConnections);
-  const Access access(options.credentials);
   for (const auto piece : std::views::split(addresses, ',')) {
     std::string address(piece.begin(), piece.end());
     address.erase(0, address.find_first_not_of(' ')).erase(address.find_last_not_of(' ') + 1);
-    if (!address.empty()) endpoints_.emplace_back(address, access, options.connections);
+    if (!address.empty()) endpoints_.emplace_back(address, access_, options.connections);
   }
   if (endpoints_.empty())
     throw InvalidArgument("the server's address is \"", addresses, "\"; expected HOST:PORT or unix:PATH");
 }
 
+std::vector<Endpoint*> Fleet::in_turn() {
+  std::vector<Endpoint*> all(endpoints_.size());
+  for (size_t turn = turn_++; Endpoint * &endpoint : all) endpoint = &endpoints_[turn++ % endpoints_.size()];
+  return all;
+}
+
 // Those that have not failed of late, in turn; or else the one that failed longest ago.
 std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
-  std::vector<Endpoint*> chosen;
+  std::vector<Endpoint*> chosen = in_turn();
   const auto rested = Endpoint::Clock::now() - kRest;
-  for (size_t i = 0, turn = turn_++; i < endpoints_.size(); ++i) {
-    Endpoint& endpoint = endpoints_[(turn + i) % endpoints_.size()];
-    if (endpoint.last_failure() < rested)
-      chosen.insert(&endpoint == preferred ? chosen.begin() : chosen.end(), &endpoint);
-  }
+  std::erase_if(chosen, [&](const Endpoint* endpoint) { return endpoint->last_failure() >= rested; });
+  std::ranges::rotate(chosen, std::ranges::find(chosen, preferred));
   if (chosen.empty()) chosen = {&*std::ranges::min_element(endpoints_, {}, &Endpoint::last_failure)};
   return chosen;
 }
@@ -136,13 +154,22 @@ void Fleet::note_proven(const std::string& kind) {
   proven_kinds_.insert(kind);
 }
 
-void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred, const std::string& kind) {
+void Fleet::run_one(const std::function<void(Endpoint&, const Route&)>& task, Endpoint* preferred) {
+  run(
+      {Part()}, [&](Part /*only*/, Endpoint& endpoint, const Route& route) { task(endpoint, route); },
+      preferred);
+}
+
+void Fleet::run(std::vector<Part> parts, const Task& task, Endpoint* preferred, const std::string& kind) {
+  const Task with_token = [&](Part part, Endpoint& endpoint, const Route& route) {
+    access_->with_fresh_token([&] { task(part, endpoint, route); });
+  };
   using Clock = std::chrono::system_clock;
   const Clock::time_point deadline = options_.timeout && *options_.timeout < kForever
                                          ? Clock::now() + *options_.timeout
                                          : Clock::time_point::max();
-  const bool needs_scout = part_count > 1 && !is_proven(kind);
-  Backlog backlog(part_count, deadline, needs_scout);
+  const bool needs_scout = parts.size() > 1 && !is_proven(kind);
+  Backlog backlog(std::move(parts), deadline, needs_scout);
   std::chrono::milliseconds wait = kFirstWait;
   size_t most_workers = SIZE_MAX;
   for (size_t fruitless_rounds = 0; const size_t parts_left = backlog.size();) {
@@ -150,8 +177,10 @@ void Fleet::run(size_t part_count, const Task& task, Endpoint* preferred, const 
     const size_t workers =
         backlog.begin_round(std::min({parts_left, chosen.size() * options_.connections, most_workers}));
     const size_t width = options_.connections / divide_up(workers, chosen.size());
-    in_parallel(workers, [&](size_t i) { backlog.work(task, *chosen[i % chosen.size()], width); });
-    if (backlog.size() < parts_left) {
+    const size_t done_before = backlog.done_count();
+    in_parallel(workers, [&](size_t i) { backlog.work(with_token, *chosen[i % chosen.size()], width); });
+    backlog.rethrow_error();
+    if (backlog.done_count() > done_before) {
       fruitless_rounds = 0;
       wait = kFirstWait;
       continue;

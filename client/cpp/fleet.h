@@ -14,20 +14,31 @@
 
 namespace sortwire::client {
 
+// Some of a job's rows.
+struct Part {
+  uint64_t first_row = 0;
+  uint64_t end_row = 1;
+};
+
 class Fleet {
  public:
-  using Task = std::function<void(size_t part, Endpoint&, const Route&)>;
+  using Task = std::function<void(Part, Endpoint&, const Route&)>;
 
   Fleet(const std::string& addresses, const ClientOptions& options);
 
   const ClientOptions& options() const { return options_; }
   const std::deque<Endpoint>& endpoints() const { return endpoints_; }
+  // All of them, starting one further each time.
+  std::vector<Endpoint*> in_turn();
 
   // Does the task for each part, several at once. A part whose server is unavailable goes to another, or
-  // waits. `preferred` gets the first part, unless it has just failed.
-  // If this client has not yet seen a job of the same `kind` succeed, one part goes first, alone: should it
-  // break a device, it then does not break them all.
-  void run(size_t part_count, const Task& task, Endpoint* preferred = nullptr, const std::string& kind = {});
+  // waits, and one that is too large for its server is halved. `preferred` gets the first part, unless it has
+  // just failed. If this client has not yet seen a job of the same `kind` succeed, one part goes first,
+  // alone: should it break a device, it then does not break them all.
+  void run(std::vector<Part> parts, const Task& task, Endpoint* preferred = nullptr,
+           const std::string& kind = {});
+  // For work that has no parts.
+  void run_one(const std::function<void(Endpoint&, const Route&)>& task, Endpoint* preferred = nullptr);
 
  private:
   std::vector<Endpoint*> choose_endpoints(Endpoint* preferred);
@@ -35,6 +46,7 @@ class Fleet {
   void note_proven(const std::string& kind);
 
   const ClientOptions options_;
+  const std::shared_ptr<const Access> access_;
   std::deque<Endpoint> endpoints_;
   std::atomic<size_t> turn_ = 0;
   std::mutex mutex_;

@@ -2,96 +2,119 @@
 
 #include <google/protobuf/util/time_util.h>
 
-#include <algorithm>
-
-#include "kernels/core/error.h"
+#include "kernels/core/sizes.h"
 #include "proto/status.h"
 
 namespace sortwire::client {
-namespace {
 
-using namespace std::chrono_literals;
+// A server that has not answered for this long is not waited for.
+constexpr std::chrono::seconds kPatience(2);
 
-constexpr std::chrono::milliseconds kLongestIdle = 5s;
-constexpr std::chrono::milliseconds kTimeToClose = 2s;
-
-}  // namespace
-
-Lease::Lease(const Connection& connection, const v1::BufferSpec& spec, const Scope& scope)
-    : connection_(connection) {
-  std::future<v1::BufferLease> terms = opened_.get_future();
-  holder_ = std::async(std::launch::async, [this, spec] { hold(spec); });
-  // The call outlasts the scope, which so bounds only the wait for it.
-  const std::stop_callback on_stop(scope.stop, [this] { context_.TryCancel(); });
-  if (terms.wait_until(scope.deadline) == std::future_status::timeout) {
-    context_.TryCancel();
-    throw DeadlineExceeded("the deadline passed while the server was opening a buffer");
-  }
-  terms_ = terms.get();
-}
+Lease::Lease(const std::string& address, std::shared_ptr<const Access> access)
+    : connection_(address, std::move(access), Pings::kOff),
+      holder_(std::async(std::launch::async, [this] { hold(); })) {}
 
 Lease::~Lease() {
-  {
-    const std::lock_guard lock(mutex_);
-    is_open_ = false;
-  }
-  closing_.notify_one();
-  if (holder_.wait_for(kTimeToClose) == std::future_status::timeout) context_.TryCancel();
-}
-
-void Lease::hold(const v1::BufferSpec& spec) {
-  connection_.authorize(context_);
-  const auto stream = connection_.stub().OpenBuffer(&context_);
-  v1::OpenBufferRequest request;
-  v1::OpenBufferResponse response;
-  *request.mutable_open() = spec;
-  const bool has_opened = stream->Write(request) && stream->Read(&response);
-  if (has_opened) {
-    const std::chrono::milliseconds interval(
-        google::protobuf::util::TimeUtil::DurationToMilliseconds(response.lease().heartbeat_interval()));
-    opened_.set_value(response.lease());
-    request.mutable_heartbeat();
-    while (await_next_heartbeat(std::min(interval, kLongestIdle / 2)) && stream->Write(request) &&
-           stream->Read(&response)) {
-    }
-  }
-  {
-    const std::lock_guard lock(mutex_);
-    is_open_ = false;
-  }
-  stream->WritesDone();
-  const grpc::Status status = stream->Finish();
-  if (has_opened) return;
-  try {
-    wire::throw_unless_ok(status, context_);
-    throw Error("the server ended the call without opening a buffer");
-  } catch (...) {
-    opened_.set_exception(std::current_exception());
-  }
-}
-
-// Returns whether the lease is still wanted.
-bool Lease::await_next_heartbeat(std::chrono::milliseconds interval) {
   std::unique_lock lock(mutex_);
-  closing_.wait_for(lock, interval, [&] { return !is_open_; });
-  if (idle_since_ && Clock::now() - *idle_since_ >= kLongestIdle) is_open_ = false;
-  return is_open_;
+  is_wanted_ = false;
+  const bool is_held_up = !errands_.empty();
+  lock.unlock();
+  changed_.notify_all();
+  if (is_held_up || holder_.wait_for(kPatience) == std::future_status::timeout) context_.TryCancel();
+}
+
+std::shared_ptr<Lease::Errand> Lease::enqueue(const v1::OpenBufferRequest& request) {
+  changed_.notify_all();
+  return errands_.emplace_back(std::make_shared<Errand>(Errand{request}));
+}
+
+std::shared_ptr<Lease::Errand> Lease::enqueue_removal(const std::string& id) {
+  v1::OpenBufferRequest request;
+  request.set_remove(id);
+  return enqueue(request);
+}
+
+std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const Scope& scope) {
+  v1::OpenBufferRequest request;
+  *request.mutable_add() = spec;
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Errand> errand = enqueue(request);
+  // As long as pings would wait, and the time that a slow server takes to zero and pin the memory.
+  const auto stall = std::chrono::system_clock::now() +
+                     std::chrono::seconds(50 + std::min(spec.size_bytes(), 1024 * kGiB) / (64 * kMiB));
+  const std::optional<v1::OpenBufferResponse>& answer = errand->answer;
+  if (!changed_.wait_until(lock, scope.stop, std::min(scope.deadline, stall),
+                           [&] { return answer || end_; })) {
+    errand->is_abandoned = true;
+    if (scope.stop.stop_requested()) throw Cancelled("another part of the call has failed");
+    if (scope.deadline < stall)
+      throw DeadlineExceeded("the deadline passed while the server was opening a buffer");
+    has_stalled_ = true;
+  }
+  if (!answer && has_served_) return std::nullopt;
+  if (!answer)
+    end_ ? std::rethrow_exception(end_) : throw Unavailable("the server did not open a buffer in time");
+  if (answer->has_lease()) return answer->lease();
+  wire::throw_error({static_cast<grpc::StatusCode>(answer->refusal().code()), answer->refusal().message()});
+}
+
+void Lease::remove(const std::string& id) {
+  std::unique_lock lock(mutex_);
+  if (end_) return;
+  const std::shared_ptr<Errand> errand = enqueue_removal(id);
+  changed_.wait_until(lock, errands_.front()->since + kPatience, [&] { return errand->answer || end_; });
 }
 
 bool Lease::is_open() const {
   const std::lock_guard lock(mutex_);
-  return is_open_;
+  return !end_;
 }
 
-void Lease::begin_idling() {
+bool Lease::takes_buffers() const {
   const std::lock_guard lock(mutex_);
-  idle_since_ = Clock::now();
+  return !end_ && !has_stalled_;
 }
 
-bool Lease::end_idling() {
+void Lease::hold() {
+  connection_.authorize(context_);
+  const auto stream = connection_.stub().OpenBuffer(&context_);
+  v1::OpenBufferResponse answer;
+  while (const std::shared_ptr<Errand> errand = await_errand()) {
+    if (!stream->Write(errand->request) || !stream->Read(&answer)) break;
+    note_answer(answer);
+  }
+  stream->WritesDone();
+  try {
+    connection_.check(stream->Finish(), context_);
+    throw Error("the server ended the call without opening a buffer");
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    end_ = std::current_exception();
+  }
+  changed_.notify_all();
+}
+
+std::shared_ptr<Lease::Errand> Lease::await_errand() {
+  std::unique_lock lock(mutex_);
+  while (!changed_.wait_for(lock, heartbeat_interval_, [&] { return !errands_.empty() || !is_wanted_; })) {
+    v1::OpenBufferRequest request;
+    request.mutable_heartbeat();
+    if (has_served_) enqueue(request);
+  }
+  return is_wanted_ ? errands_.front() : nullptr;
+}
+
+void Lease::note_answer(const v1::OpenBufferResponse& answer) {
   const std::lock_guard lock(mutex_);
-  idle_since_.reset();
-  return is_open_;
+  const std::shared_ptr<Errand> errand = std::move(errands_.front());
+  errands_.pop_front();
+  errand->answer = answer;
+  has_served_ = true;
+  changed_.notify_all();
+  if (!answer.has_lease()) return;
+  heartbeat_interval_ = std::chrono::milliseconds(
+      google::protobuf::util::TimeUtil::DurationToMilliseconds(answer.lease().heartbeat_interval()));
+  if (errand->is_abandoned) enqueue_removal(answer.lease().buffer_id());
 }
 
 }  // namespace sortwire::client

@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <future>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -10,40 +12,57 @@
 
 namespace sortwire::client {
 
-// An OpenBuffer call, with a thread for its heartbeats. Between them the thread sleeps: one that waited
-// inside gRPC would be the one to receive every other call's replies, and each would cost a further wake-up.
+// One OpenBuffer call, which holds any number of buffers, and a thread for its requests and heartbeats.
+// Between them the thread sleeps: one that waited inside gRPC would be the one to receive every other call's
+// replies, and each would cost a further wake-up. It has a connection of its own, which outlasts any pause of
+// the server's.
 class Lease {
  public:
-  // Returns when the buffer is open.
-  Lease(const Connection& connection, const v1::BufferSpec& spec, const Scope& scope);
+  Lease(const std::string& address, std::shared_ptr<const Access> access);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  // Waits a while for the server to have released the buffer.
   ~Lease();
 
-  const v1::BufferLease& terms() const { return terms_; }
+  // Returns nothing if the lease, having served before, turns out to have ended or stalled. A new one may
+  // work.
+  std::optional<v1::BufferLease> add(const v1::BufferSpec& spec, const Scope& scope);
+  // Waits a while for the server to have the memory back.
+  void remove(const std::string& id);
   // As of the last heartbeat.
   bool is_open() const;
-
-  // A lease that stays idle for some seconds closes itself.
-  void begin_idling();
-  // Returns is_open().
-  bool end_idling();
+  bool takes_buffers() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void hold(const v1::BufferSpec& spec);
-  bool await_next_heartbeat(std::chrono::milliseconds interval);
+  struct Errand {
+    v1::OpenBufferRequest request;
+    Clock::time_point since = Clock::now();
+    std::optional<v1::OpenBufferResponse> answer = {};
+    bool is_abandoned = false;
+  };
+
+  // These need the lock.
+  std::shared_ptr<Errand> enqueue(const v1::OpenBufferRequest& request);
+  std::shared_ptr<Errand> enqueue_removal(const std::string& id);
+
+  void hold();
+  // Null once the lease is no longer wanted.
+  std::shared_ptr<Errand> await_errand();
+  void note_answer(const v1::OpenBufferResponse& answer);
 
   const Connection connection_;
   grpc::ClientContext context_;
-  std::promise<v1::BufferLease> opened_;
-  v1::BufferLease terms_;
   mutable std::mutex mutex_;
-  std::condition_variable closing_;
-  bool is_open_ = true;
-  std::optional<Clock::time_point> idle_since_;
+  std::condition_variable_any changed_;
+  // The first is under way.
+  std::deque<std::shared_ptr<Errand>> errands_;
+  std::chrono::milliseconds heartbeat_interval_ = std::chrono::seconds(1);
+  bool has_served_ = false;
+  bool has_stalled_ = false;
+  bool is_wanted_ = true;
+  // Why the call has ended, once it has.
+  std::exception_ptr end_;
   // Last, so that the thread has ended before the rest goes.
   std::future<void> holder_;
 };

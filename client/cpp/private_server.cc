@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <csignal>
 
 #include "kernels/core/error.h"
 
@@ -72,6 +73,10 @@ PrivateServer::PrivateServer(const std::vector<std::string>& flags, const std::f
 
 void PrivateServer::stop() noexcept {
   lifeline_ = Descriptor();
+  // Either it has ended, or this is a forked copy of its parent.
+  if (waitpid(process_id_, nullptr, WNOHANG) != 0) return;
+  // A forked copy may still hold the lifeline.
+  kill(process_id_, SIGTERM);
   TEMP_FAILURE_RETRY(waitpid(process_id_, nullptr, 0));
 }
 

@@ -5,35 +5,41 @@
 namespace sortwire::client {
 
 std::shared_ptr<Buffer> SharedResident::buffer_on(Endpoint& endpoint, const Route& /*route*/) {
-  return home_ == &endpoint && endpoint.finds_buffers() && buffer_->lease().is_open() ? buffer_ : nullptr;
+  return home_ == &endpoint && endpoint.finds_buffers() && buffer_->is_open() ? buffer_ : nullptr;
 }
 
 void SharedResident::check_buffer(const Route& route) {
   if (!buffer_->is_found(route)) home_ = nullptr;
 }
 
-void SharedResident::check_intact() const {
-  if (buffer_->is_intact()) return;
-  throw NotFound(
-      "a shared array has lost its contents, because the server lost touch with this process and released "
-      "it; "
-      "make a new one");
-}
-
 std::shared_ptr<Buffer> UploadedResident::buffer_on(Endpoint& endpoint, const Route& route) {
-  const std::lock_guard lock(mutex_);
-  if (home_ == &endpoint && buffer_ && buffer_->lease().is_open()) return buffer_;
-  buffer_.reset();
+  const auto open_buffer = [&] {
+    const std::lock_guard lock(mutex_);
+    return home_ == &endpoint && buffer_ && buffer_->is_open() ? buffer_ : nullptr;
+  };
+  if (std::shared_ptr<Buffer> buffer = open_buffer()) return buffer;
+  const std::unique_lock uploading(uploading_, std::try_to_lock);
+  if (!uploading || open_buffer()) return open_buffer();
+  move_to(nullptr, nullptr);
   if (!endpoint.finds_buffers()) return nullptr;
-  std::shared_ptr<Buffer> buffer = endpoint.open_buffer(bytes_.size(), "", route);
+  const std::shared_ptr<Buffer> buffer = endpoint.open_buffer(bytes_.size(), "", route);
   buffer->write({{bytes_, 0}}, route);
-  home_ = &endpoint;
-  return buffer_ = buffer;
+  move_to(&endpoint, buffer);
+  return buffer;
 }
 
 void UploadedResident::check_buffer(const Route& route) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Buffer> buffer = buffer_;
+  lock.unlock();
+  if (buffer && !buffer->is_found(route)) move_to(nullptr, nullptr);
+}
+
+// The old buffer closes after the lock is let go.
+void UploadedResident::move_to(const Endpoint* home, std::shared_ptr<Buffer> buffer) {
   const std::lock_guard lock(mutex_);
-  if (buffer_ && !buffer_->is_found(route)) buffer_.reset();
+  home_ = home;
+  buffer_.swap(buffer);
 }
 
 void ResidentTable::add(const std::shared_ptr<Resident>& resident, Endpoint& home) {

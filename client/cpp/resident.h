@@ -23,11 +23,9 @@ class Resident {
   virtual std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) = 0;
   // Stops naming that buffer, if the server does not find it.
   virtual void check_buffer(const Route& route) = 0;
-  // Throws if the bytes are gone.
-  virtual void check_intact() const {}
 };
 
-// Lives in a shared buffer.
+// Lives in a shared buffer, and is ordinary memory once that has closed.
 class SharedResident : public Resident {
  public:
   SharedResident(const Endpoint& home, std::shared_ptr<Buffer> buffer)
@@ -36,7 +34,6 @@ class SharedResident : public Resident {
   std::span<const std::byte> bytes() const override { return buffer_->bytes(); }
   std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) override;
   void check_buffer(const Route& route) override;
-  void check_intact() const override;
 
  private:
   std::atomic<const Endpoint*> home_;
@@ -53,7 +50,11 @@ class UploadedResident : public Resident {
   void check_buffer(const Route& route) override;
 
  private:
+  void move_to(const Endpoint* home, std::shared_ptr<Buffer> buffer);
+
   const Bytes bytes_;
+  // Calls that find another uploading do not wait for it, since they have deadlines of their own.
+  std::mutex uploading_;
   std::mutex mutex_;
   const Endpoint* home_ = nullptr;
   std::shared_ptr<Buffer> buffer_;

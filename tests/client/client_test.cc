@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 
+#include <csignal>
 #include <filesystem>
 #include <numeric>
 
@@ -88,6 +90,22 @@ TEST_F(ClientTest, WritesToDestinationsThatAreLongEnoughAndApartFromTheKeys) {
                 ThrowsMessage<InvalidArgument>(HasSubstr("the result takes 12")));
   }
   EXPECT_THAT(keys, ElementsAre(3, -1, 2));
+}
+
+TEST(PrivateServerTest, IsStoppedByItsOwnerAndNotByAForkedChild) {
+  std::optional<PrivateServer> server(std::in_place, std::vector<std::string>{"--devices", "cpu"});
+  const pid_t child = fork();
+  if (child == 0) {
+    // The grandchild keeps its copy of the pipe.
+    if (fork() == 0) _exit(static_cast<int>(sleep(2)));
+    server.reset();
+    _exit(0);
+  }
+  ASSERT_EQ(waitpid(child, nullptr, 0), child);
+  EXPECT_EQ(Client(server->address()).sort(std::vector{2, 1})[0], 1);
+  const pid_t process = server->process_id();
+  server.reset();
+  EXPECT_EQ(kill(process, 0), -1);
 }
 
 TEST(PrivateServerTest, LeavesNothingBehindAndIsThenUnavailable) {

@@ -52,6 +52,13 @@ def test_views(view):
     assert_same(local.topk(keys, 50).indices, keys.argsort(stable=True, descending=True)[..., :50])
 
 
+def test_a_direction_may_be_in_a_list_and_a_tensor_may_have_no_dimensions():
+    assert local.argsort(torch.tensor([1, 2], device="cuda"), descending=[False]).tolist() == [0, 1]
+    scalar = torch.tensor(2.5, device="cuda")
+    assert_same(local.sort(scalar), scalar)
+    assert_same(tuple(local.topk(scalar, 1)), tuple(scalar.topk(1)))
+
+
 def test_nan_rules_and_k_past_the_row():
     keys = torch.tensor([1, torch.nan, 2], device="cuda")
     assert local.topk(keys, 10).indices.tolist() == [2, 0, 1]

@@ -1,10 +1,9 @@
-// How the C++ client chooses transports and servers, and what it does when they fail.
+// How the C++ client chooses transports and servers. tests/failures has what it does when they fail.
 
 #include <gmock/gmock.h>
 
 #include <csignal>
 #include <filesystem>
-#include <future>
 #include <numeric>
 
 #include "tests/support/test_server.h"
@@ -120,28 +119,21 @@ TEST(TransportTest, StreamsWhenTheServerHasNoRoomForABuffer) {
   EXPECT_THROW(server.client.shared_array<char>(40 * kMiB), TooLarge);
 }
 
-TEST(TransportTest, BatchMayBeLargerThanTheServersMemory) {
-  Server server({"--host-memory", "64MiB"});
-  const std::vector<uint32_t> keys = falling(20'000, 1000);
-  argsort_falling(Client(server.address()), keys);
-  argsort_falling(Client(server.out_of_reach().address()), keys);
-  EXPECT_EQ(server.memory_in_use(), 0);
-}
-
 TEST(TransportTest, BehindAProxyItRemembersTheMissAndStreams) {
   Server first;
   const Server second;
   const Proxy proxy(first.out_of_reach());
   const Client client(proxy.address(), {.max_attempts = 1});
-  transports(client, 1, 10);
+  const auto connects_to_the_first = client.upload(falling(1, 10));
+  const uint64_t held = first.buffer_bytes();
   proxy.point_at(second);
   EXPECT_THAT(transports(client, 1, kLong), ElementsAre(Transport::kStream));
-  EXPECT_EQ(first.buffer_bytes(), 0);
-  // It would hang if it asked the first for a buffer again.
-  first.send(SIGSTOP);
+  EXPECT_EQ(first.buffer_bytes() + second.buffer_bytes(), held);
+  // It would hang if it asked the second for a buffer again.
+  second.send(SIGSTOP);
   EXPECT_THAT(transports(client, 1, kLong), ElementsAre(Transport::kStream));
   EXPECT_FALSE(client.upload(falling(1, kLong)).is_resident());
-  first.send(SIGCONT);
+  second.send(SIGCONT);
 }
 
 TEST(TransportTest, DeadlineEndsACallOnEveryTransport) {
@@ -187,42 +179,6 @@ TEST(ResidentArrayTest, SharedArrayIsOrdinaryMemoryOnAnotherMachine) {
   EXPECT_THAT(argsort_falling(server.client, keys).transports, ElementsAre(Transport::kUnary));
 }
 
-TEST(ResidentArrayTest, SharedArrayThatWasReleasedIsAnErrorAndNotZeros) {
-  const Server server;
-  const auto keys = server.client.shared_array<uint64_t>(1);
-  // What the server does to the region, whose first page comes before the array.
-  ASSERT_EQ(madvise(reinterpret_cast<char*>(keys.data()) - 4096, 8192, MADV_REMOVE), 0);
-  EXPECT_THAT([&] { server.client.sort(keys); }, ThrowsMessage<NotFound>(HasSubstr("lost its contents")));
-  const std::vector<float> ordinary = {1};
-  EXPECT_THROW(server.client.run({.keys = {Keys::of(ordinary)}, .row_k = keys, .returns_keys = true}),
-               NotFound);
-}
-
-TEST(ResidentArrayTest, ArraysAndKeptBuffersOutliveTheirServer) {
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    Server second;
-    std::optional<Server> first(std::in_place);
-    const fs::path folder = first->socket().parent_path();
-    const Proxy proxy(*first);
-    const Client client(proxy.address());
-    const auto uploaded = client.upload(falling(1, kLong));
-    const auto shared = client.shared_array<uint32_t>(kLong);
-    std::ranges::copy(uploaded, shared.begin());
-    EXPECT_EQ(first->buffer_bytes(), 8 * kLong + 4096);
-    EXPECT_EQ(client.topk(uploaded, 1).keys[0], kLong - 1);
-    EXPECT_EQ(first->buffer_bytes(), 8 * kLong + 4096);
-    argsort_falling(client, shared);
-
-    first->send(signal);
-    first.reset();
-    fs::remove_all(folder);
-    proxy.point_at(second);
-    EXPECT_EQ(client.topk(uploaded, 1).keys[0], kLong - 1);
-    EXPECT_EQ(second.buffer_bytes(), 4 * kLong);
-    argsort_falling(client, shared);
-  }
-}
-
 TEST(SeveralServersTest, ShareABatchAndTakeTurnsWithSmallJobs) {
   const Server a;
   const Server b;
@@ -232,22 +188,6 @@ TEST(SeveralServersTest, ShareABatchAndTakeTurnsWithSmallJobs) {
   EXPECT_NE(argsort_falling(client, falling(1, 10)).servers, argsort_falling(client, falling(1, 10)).servers);
   const auto uploaded = client.upload(falling(1, 10));
   EXPECT_EQ(argsort_falling(client, uploaded).servers, argsort_falling(client, uploaded).servers);
-}
-
-TEST(SeveralServersTest, PartsOfAServerThatDiesGoToAnother) {
-  Server a;
-  const Server b;
-  const Client client(a.address() + ',' + b.address(), {.max_attempts = 1});
-  const std::vector<uint32_t> keys = falling(8000, 1000);
-  argsort_falling(client, keys);
-  a.send(SIGSTOP);
-  auto call = std::async(std::launch::async, [&] { return argsort_falling(client, keys); });
-  EXPECT_EQ(call.wait_for(300ms), std::future_status::timeout);
-  a.send(SIGKILL);
-  EXPECT_THAT(call.get().servers, ElementsAre(b.address()));
-  for (int i = 0; i < 4; ++i)
-    EXPECT_THAT(argsort_falling(client, falling(1, 10)).servers, ElementsAre(b.address()));
-  fs::remove_all(a.socket().parent_path());
 }
 
 }  // namespace

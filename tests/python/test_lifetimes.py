@@ -8,11 +8,14 @@ import subprocess
 import sys
 import textwrap
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
 import pytest
 import sortwire
+
+from tests.support.served import paused
 
 
 @pytest.fixture
@@ -154,26 +157,58 @@ def test_a_fork_before_the_first_call_is_harmless(python):
     assert process.communicate(timeout=30) == ("[1, 2]\n" * 2, "")
 
 
-def test_a_shared_array_that_the_server_released_is_an_error(python, serve, eventually):
-    address = serve("--lease-timeout", "0.5", shares=True)[1]
+def test_ctrl_c_at_any_moment_ends_the_call_and_returns_its_buffers(python, serve, eventually):
+    address = serve(shares=True)[1]
     script = """
-        client = sortwire.Client(sys.argv[1])
-        shared = client.shared_array(100, "f4")
-        print("ready")
-        input()
-        for view in (shared, shared[::2]):
+        client, keys = sortwire.Client(sys.argv[1]), np.arange(100_000)[::-1]
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        interruptions = []
+        for delay in np.random.default_rng(0).uniform(1e-5, 5e-3, 400):
             try:
-                client.sort(view)
-            except sortwire.NotFoundError as error:
-                print(error)
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    client.argsort(keys)
+                    client.argsort(keys[:10])
+            except KeyboardInterrupt as interruption:
+                interruptions.append(interruption)
+        print(np.array_equal(client.argsort(keys), keys))
+        client.close()
+        input()
     """
     process = python(script, address)
-    assert process.stdout.readline() == "ready\n"
-    process.send_signal(signal.SIGSTOP)
+    assert process.stdout.readline() == "True\n"
     with sortwire.Client(address) as observer:
-        eventually(lambda: observer.server_info().buffer_memory_in_use_bytes == 0)
-    process.send_signal(signal.SIGCONT)
-    assert process.communicate("\n", timeout=60)[0].count("has lost its contents") == 2
+        eventually(lambda: observer.server_info().host_memory_in_use_bytes == 0)
+
+
+def test_cancelled_tasks_return_their_buffers_with_no_collection(serve, eventually, no_collector):
+    address, keys = serve(shares=True)[1], np.arange(500_000)[::-1]
+
+    async def main():
+        async with sortwire.AsyncClient(address) as client:
+            for delay in np.random.default_rng(0).uniform(0, 0.02, 100):
+                calls = [asyncio.wait_for(client.argsort(keys), delay) for _ in range(3)]
+                await asyncio.gather(*calls, return_exceptions=True)
+
+    asyncio.run(main())
+    with sortwire.Client(address) as observer:
+        eventually(lambda: observer.server_info().host_memory_in_use_bytes == 0)
+
+
+def test_a_call_does_not_wait_for_anothers_upload(serve, tmp_path_factory):
+    address = f"unix:{tmp_path_factory.mktemp('server')}/socket"
+    server, _ = serve("--lease-timeout", "0.2", listen=address)
+    with sortwire.Client(address) as client, ThreadPoolExecutor() as threads:
+        uploaded = client.upload([2, 1])
+        server.terminate()
+        server.wait()
+        server, _ = serve(listen=address)
+        with paused(server):
+            patient = threads.submit(client.sort, uploaded)
+            assert wait([patient], 0.5).not_done
+            with pytest.raises(sortwire.DeadlineExceededError):
+                client.sort(uploaded, timeout=0.1)
+        assert patient.result().tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("shape", [3, 10**6, (4000, 1000)])
@@ -191,15 +226,6 @@ def test_a_server_that_never_comes_is_named(tmp_path):
         pytest.raises(sortwire.UnavailableError, match=r"absent is not available.*is running there"),
     ):
         client.sort([1])
-
-
-def test_a_server_that_comes_late_is_waited_for(serve, tmp_path_factory):
-    address = f"unix:{tmp_path_factory.mktemp('server')}/socket"
-    starter = threading.Timer(0.2, lambda: serve(listen=address))
-    with sortwire.Client(address, max_attempts=20) as client:
-        starter.start()
-        assert client.sort([2, 1]) == [1, 2]
-    starter.join()
 
 
 def test_a_busy_server_is_tried_again(serve):

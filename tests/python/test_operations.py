@@ -172,17 +172,6 @@ def test_a_list_that_no_type_holds_exactly_is_refused(client, numbers):
         client.argsort(numbers)
 
 
-def test_integers_that_turn_to_floats_on_the_way_to_numpy_are_refused(client):
-    class NullableIntegers:
-        dtype = np.dtype("i8")
-
-        def __array__(self, dtype=None, copy=None):
-            return np.array([2**53 + 1, 2**53, NAN])
-
-    with pytest.raises(TypeError, match="would round the integers"):
-        client.argsort(NullableIntegers())
-
-
 @pytest.mark.parametrize("dtype", ["i8", "i4", "u4"])
 def test_indices_have_the_type_asked_for_or_that_of_out(client, dtype):
     a, expected = np.array([5, 3, 4]), np.array([1, 2, 0], dtype)
@@ -204,6 +193,14 @@ def test_outs_may_overlap_any_input(client):
     client.sort_by_key(keys, values, out=(values, keys))
     assert_same(values, expected[0])
     assert_same(keys, expected[1])
+
+
+def test_outs_may_be_the_columns_of_one_matrix_but_not_overlap_within_it(client):
+    keys, matrix = np.array([3, 1, 2]), np.zeros((3, 4), "i8")
+    client.sort_by_key(keys, (keys * 2, keys * 3), out=(matrix[:, 0], (matrix[:, 1], matrix[::-1, 3])))
+    assert matrix.tolist() == [[1, 2, 0, 9], [2, 4, 0, 6], [3, 6, 0, 3]]
+    with pytest.raises(ValueError, match="overlap"):
+        client.sort_by_key(keys, keys, out=(matrix[:, 1], matrix[1, :3]))
 
 
 def test_out_may_name_some_of_the_results(client):

@@ -34,6 +34,14 @@ def test_tensors_are_answered_as_torch_would(client, device, dtype, axis):
     assert_same(top.values, torch.gather(a, axis, top.indices))
 
 
+def test_a_tensor_of_no_dimensions_keeps_its_shape(client, device):
+    a = torch.tensor(2.5, device=device)
+    assert_same(client.sort(a), a.sort().values)
+    assert_same(client.argsort(a), a.argsort())
+    assert_same(tuple(client.topk(a, 1)), tuple(a.topk(1)))
+    assert_same(client.sort(a, out=torch.empty_like(a)), a)
+
+
 def test_offsets_k_and_values_may_be_tensors(client, device):
     def tensor(items, **options):
         return torch.tensor(items, device=device, **options)

@@ -147,34 +147,6 @@ def test_an_uploaded_array_travels_once(serve, deliveries):
         assert client.upload([]).shape == (0,)
 
 
-def test_resident_arrays_outlast_a_restart(serve, tmp_path_factory, deliveries):
-    address, a = f"unix:{tmp_path_factory.mktemp('server')}/socket", keys_of(300_000)
-    server, _ = serve(listen=address, shares=True)
-    with sortwire.Client(address, max_attempts=10) as client:
-        uploaded, shared = client.upload(a), client.shared_array(a.shape, a.dtype)
-        shared[:] = a
-        client.sort(a)
-        server.terminate()
-        server.wait()
-        serve(listen=address)
-        deliveries()
-        assert client.topk(uploaded, 1).values == a.max()
-        assert [moved for moved, _, _ in deliveries()] == [2 + 4]
-        assert_array_equal(client.sort(shared), np.sort(a))
-
-
-def test_parts_spread_over_servers_and_leave_one_that_died(serve, deliveries):
-    (first, first_address), (_, second_address) = serve(), serve()
-    a = keys_of(2000, 1000)
-    with sortwire.Client(f"{first_address}, {second_address}") as client:
-        assert_array_equal(client.argsort(a), order_of(a))
-        assert {address for _, address, _ in deliveries()} == {first_address, second_address}
-        first.kill()
-        first.wait()
-        assert_array_equal(client.argsort(a), order_of(a))
-        assert {address for _, address, _ in deliveries()} == {second_address}
-
-
 def test_behind_a_proxy_a_long_row_is_streamed(serve, deliveries):
     replicas, a = itertools.cycle([serve()[1], serve()[1]]), keys_of(2_000_000)
 
@@ -198,23 +170,6 @@ def test_behind_a_proxy_a_long_row_is_streamed(serve, deliveries):
 
     assert_array_equal(asyncio.run(through_proxy()), order_of(a))
     assert transports(deliveries) == {"a stream"}
-
-
-def test_a_job_too_large_for_buffers_is_streamed(serve, deliveries):
-    a = keys_of(2_000_000)
-    with sortwire.Client(serve("--buffer-memory", "1MiB", shares=True)[1]) as client:
-        assert_array_equal(client.argsort(a), order_of(a))
-        assert transports(deliveries) == {"a stream"}
-        with pytest.raises(sortwire.TooLargeError):
-            client.shared_array(2**21, "u1")
-
-
-def test_a_batch_may_be_larger_than_the_server_but_a_row_may_not(serve):
-    a = keys_of(8000, 1000)
-    with sortwire.Client(serve("--host-memory", "32MiB")[1], max_attempts=10) as client:
-        assert_array_equal(client.argsort(a), order_of(a))
-        with pytest.raises(sortwire.TooLargeError, match="send less in one call"):
-            client.argsort(a.ravel())
 
 
 def test_threads_share_a_client(client):

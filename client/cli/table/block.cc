@@ -1,8 +1,10 @@
 #include "client/cli/table/block.h"
 
+#include <set>
 #include <utility>
 
 #include "client/cli/quote.h"
+#include "client/cli/stretches.h"
 #include "kernels/core/error.h"
 
 namespace sortwire::cli {
@@ -43,6 +45,34 @@ Block::Block(std::string_view text, const Layout& layout, Origin origin)
     has_rows_of_several_lines_ |= record.size() > line.size();
     offset += record.size();
   }
+  mark_columns(layout.keys);
+}
+
+void Block::mark_columns(const std::vector<KeyColumn>& keys) {
+  constexpr size_t kKeysPerMark = 8;
+  std::set<size_t> columns;
+  for (const KeyColumn& key : keys) columns.insert(key.index);
+  for (size_t count = 0; const size_t column : columns) {
+    if (++count % kKeysPerMark == 0) marked_columns_.push_back(column);
+  }
+  if (marked_columns_.empty()) return;
+  marks_ = Array<const char*>(size_ * marked_columns_.size());
+  in_stretches(size_, [&](uint64_t begin, uint64_t end) {
+    for (uint64_t row = begin; row < end; ++row) {
+      Cells cells(from(start(row)), dialect_);
+      for (size_t i = 0, passed = 0; i < marked_columns_.size(); passed = marked_columns_[i++]) {
+        cells.at(marked_columns_[i] - passed - 1);
+        marks_[i * size_ + row] = cells.next_start();
+      }
+    }
+  });
+}
+
+Cell Block::cell_after_mark(uint64_t row, size_t column) const {
+  const size_t count = std::ranges::upper_bound(marked_columns_, column) - marked_columns_.begin();
+  const char* const mark = count == 0 ? start(row) : marks_[(count - 1) * size_ + row];
+  if (mark == nullptr) return {};
+  return Cells(from(mark), dialect_).at(column - (count == 0 ? 0 : marked_columns_[count - 1]));
 }
 
 void Block::check(const Cells& cells, Filling filling, const Layout& layout) const {

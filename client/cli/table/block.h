@@ -35,7 +35,10 @@ class Block {
     return text_.data() + low_starts_[row] +
            (static_cast<uint64_t>(std::ranges::upper_bound(wraps_, row) - wraps_.begin()) << 32);
   }
-  Cell cell(uint64_t row, size_t column) const { return Cells(from(start(row)), dialect_).at(column); }
+  Cell cell(uint64_t row, size_t column) const {
+    return marked_columns_.empty() ? Cells(from(start(row)), dialect_).at(column)
+                                   : cell_after_mark(row, column);
+  }
   // Appends the row as it was written, with a line ending even if it had none.
   void append_row(const char* start, std::string& text) const;
 
@@ -54,6 +57,8 @@ class Block {
   std::string_view from(const char* position) const { return {position, std::to_address(text_.end())}; }
   std::string_view line_at(const char* position) const;
   void add(const char* start);
+  void mark_columns(const std::vector<KeyColumn>& keys);
+  Cell cell_after_mark(uint64_t row, size_t column) const;
 
   std::string_view text_;
   const Dialect dialect_;
@@ -64,6 +69,10 @@ class Block {
   Array<uint32_t> low_starts_;
   uint64_t size_ = 0;
   std::vector<uint64_t> wraps_;
+  // Reaching each of many keys from its row's start would be quadratic. So for every few keys' columns, in
+  // rising order, each row has a mark where that cell starts, or null if it has no such cell.
+  std::vector<size_t> marked_columns_;
+  Array<const char*> marks_;
 };
 
 }  // namespace sortwire::cli

@@ -46,6 +46,8 @@ class Cells {
   std::optional<Cell> next();
   // The next but `skipped`. Empty if the record has too few.
   Cell at(size_t skipped);
+  // Where the next cell starts. Null after the last.
+  const char* next_start() const { return is_done_ ? nullptr : text_.data() + position_; }
 
   // These are for when next() has returned nothing.
   // The record, with its line ending if it has one.

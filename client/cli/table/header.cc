@@ -67,18 +67,28 @@ bool may_be_a_value(const Record& record, const Sample& sample, const TableOptio
                                  classify(cell.substr(cell.rfind(' ') + 1)) == ColumnType::kNumber);
 }
 
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return lower;
+}
+
 }  // namespace
 
-std::vector<size_t> columns_named(std::string_view name, const Record& header) {
-  std::vector<size_t> exact;
-  std::vector<size_t> alike;
+ColumnNames::ColumnNames(const Record& header) : header_(header) {
   for (size_t i = 0; i < header.width; ++i) {
     const std::string_view cell = header.cells[i];
+    by_lower_case_.emplace(in_lower_case(cell), i);
     // NumPy writes its header as a comment.
-    const std::string_view uncommented = i == 0 && cell.starts_with('#') ? trim(cell.substr(1)) : cell;
-    if (equal_ignoring_case(cell, trim(name)) || equal_ignoring_case(uncommented, trim(name)))
-      (cell == name ? exact : alike).push_back(i);
+    if (i == 0 && cell.starts_with('#')) by_lower_case_.emplace(in_lower_case(trim(cell.substr(1))), i);
   }
+}
+
+std::vector<size_t> ColumnNames::find(std::string_view name) const {
+  std::vector<size_t> exact;
+  std::vector<size_t> alike;
+  for (auto [i, end] = by_lower_case_.equal_range(in_lower_case(trim(name))); i != end; ++i)
+    (header_.cells[i->second] == name ? exact : alike).push_back(i->second);
   return exact.empty() ? alike : exact;
 }
 
@@ -86,9 +96,9 @@ const Record* HeaderSearch::by_names(const Sample& sample) const {
   const auto is_name = [&](const KeyOption& key) { return key.number().value_or(SIZE_MAX) > sample.width(); };
   if (options.has_header == false || std::ranges::none_of(options.keys, is_name)) return nullptr;
   const auto has_names = [&](const Record& record) {
-    return std::ranges::all_of(options.keys, [&](const KeyOption& key) {
-      return !is_name(key) || !columns_named(key.column, record).empty();
-    });
+    const ColumnNames names(record);
+    return std::ranges::all_of(
+        options.keys, [&](const KeyOption& key) { return !is_name(key) || !names.find(key.column).empty(); });
   };
   if (sample.records().empty()) return nullptr;
   // A title may have the name too, and so may a row.

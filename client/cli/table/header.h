@@ -1,6 +1,7 @@
 // Tells a table's header from the titles above it and the rows below.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,8 +11,18 @@
 
 namespace sortwire::cli {
 
-// From 0. If none has exactly that name, those that have it in another letter case.
-std::vector<size_t> columns_named(std::string_view name, const Record& header);
+// Finds columns by the cells of a record, which it views.
+class ColumnNames {
+ public:
+  explicit ColumnNames(const Record& header);
+
+  // From 0. If none has exactly that name, those that have it in another letter case.
+  std::vector<size_t> find(std::string_view name) const;
+
+ private:
+  const Record& header_;
+  std::multimap<std::string, size_t> by_lower_case_;
+};
 
 struct HeaderSearch {
   const TableOptions& options;

@@ -14,6 +14,7 @@ namespace sortwire::cli {
 
 class KeyReader {
  public:
+  // The options must outlive it.
   KeyReader(const KeyColumn& key, const Layout& layout, const TableOptions& options);
 
   // Not yet unified. Throws InvalidArgument for a cell that does not fit, or that could be read in two ways.
@@ -35,7 +36,7 @@ class KeyReader {
   [[noreturn]] void refuse(const Block& block, uint64_t row, Reading reading) const;
 
   const KeyColumn key_;
-  const TableOptions options_;
+  const TableOptions& options_;
   std::optional<Reading> usual_decimal_mark_;
   bool has_semicolons_;
   std::optional<ColumnType> type_;

@@ -92,9 +92,10 @@ std::string list_columns(const Record& record, bool is_header) {
   return record.width > kMostListed ? list + ", ..." : list;
 }
 
-KeyColumn find_column(const KeyOption& key, const Record& first, bool is_header, size_t width,
-                      const std::string& file_name) {
-  std::vector<size_t> matches = is_header ? columns_named(key.column, first) : std::vector<size_t>();
+KeyColumn find_column(const KeyOption& key, const Record& first, const std::optional<ColumnNames>& names,
+                      size_t width, const std::string& file_name) {
+  const bool is_header = names.has_value();
+  std::vector<size_t> matches = names ? names->find(key.column) : std::vector<size_t>();
   if (const size_t number = key.number().value_or(SIZE_MAX); number <= width) matches = {number - 1};
   if (matches.empty()) {
     key.refuse_gnu_form();
@@ -174,7 +175,8 @@ void take_declared_separator(std::string_view& text, std::string_view line_endin
 
 }  // namespace
 
-Layout find_layout(std::string_view start, const std::string& file_name, const TableOptions& given) {
+std::optional<Layout> find_layout(std::string_view start, MoreText more, const std::string& file_name,
+                                  const TableOptions& given) {
   check_is_text(start, file_name);
   TableOptions options = given;
   std::string_view text = start.substr(start.starts_with("\ufeff") ? 3 : 0);
@@ -186,6 +188,7 @@ Layout find_layout(std::string_view start, const std::string& file_name, const T
   layout.head = {start.begin(), text.begin()};
 
   const std::vector<Sample> samples = sample_dialects(text, newline, file_name, options);
+  if (more == MoreText::kToBeHad && std::ranges::any_of(samples, &Sample::has_used_all)) return std::nullopt;
   const HeaderSearch search{options, file_name, start, has_table_extension(file_name)};
   const auto names_fit =
       std::ranges::find_if(samples, [&](const Sample& sample) { return search.by_names(sample) != nullptr; });
@@ -212,8 +215,10 @@ Layout find_layout(std::string_view start, const std::string& file_name, const T
   const size_t widest = std::ranges::max(sample.records(), {}, [](const Record& record) {
                           return record.cells.size();
                         }).cells.size();
+  std::optional<ColumnNames> names;
+  if (header != nullptr) names.emplace(*header);
   for (const KeyOption& key : options.keys)
-    layout.keys.push_back(find_column(key, first, header != nullptr, widest, file_name));
+    layout.keys.push_back(find_column(key, first, names, widest, file_name));
   return layout;
 }
 

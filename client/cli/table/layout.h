@@ -40,8 +40,11 @@ struct Layout {
   std::vector<KeyColumn> keys = {};
 };
 
-// `start` is all of the file, or its first few MiB; the layout views it. Throws InvalidArgument rather than
-// guess.
-Layout find_layout(std::string_view start, const std::string& file_name, const TableOptions& given);
+enum class MoreText : uint8_t { kNone, kToBeHad };
+
+// `start` is the file from its first byte, and the layout views it. Returns nothing if more text is to be had
+// and the first rows need it. Throws InvalidArgument rather than guess.
+std::optional<Layout> find_layout(std::string_view start, MoreText more, const std::string& file_name,
+                                  const TableOptions& given);
 
 }  // namespace sortwire::cli

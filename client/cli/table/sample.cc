@@ -44,6 +44,7 @@ Sample::Sample(std::string_view text, const Dialect& dialect) : dialect_(dialect
       records_.back().is_followed_by_blank = true;
     }
   }
+  has_used_all_ = text.empty();
   if (!records_.empty()) measure();
 }
 

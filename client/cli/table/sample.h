@@ -28,6 +28,8 @@ class Sample {
   const Dialect& dialect() const { return dialect_; }
   // Without the blank ones.
   const std::vector<Record>& records() const { return records_; }
+  // Whether it took all of the text, and so might have been another with more.
+  bool has_used_all() const { return has_used_all_; }
   // That of most records.
   size_t width() const { return width_; }
   // How well the dialect fits: 0 unless it splits most records, and more the more regular they are.
@@ -49,6 +51,7 @@ class Sample {
 
   Dialect dialect_;
   std::vector<Record> records_;
+  bool has_used_all_ = false;
   size_t width_ = 0;
   size_t score_ = 0;
   std::vector<bool> is_typed_;

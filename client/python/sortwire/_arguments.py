@@ -1,5 +1,6 @@
 """Checks the caller's arguments, and turns them into arrays and rows."""
 
+import array
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -7,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from sortwire import _lists
+from sortwire._conversions import array_of
 from sortwire._extent import Array
 from sortwire._job import Rows
-from sortwire._operand import Operand, is_tensor, name_of, refuse_masked
+from sortwire._operand import Operand, is_tensor, name_of
 
 _INDEX_TYPES = {name: np.dtype(name) for name in ("int64", "int32", "uint32")}
 
 
-def operand_of(value: Any, name: str) -> Operand:
+def operand_of(value: Any, name: str, *, is_key: bool = False) -> Operand:
     if type(value) is np.ndarray:
         return Operand(value)
     if is_tensor(value):
@@ -22,15 +24,13 @@ def operand_of(value: Any, name: str) -> Operand:
 
         return TensorOperand(value)
     if isinstance(value, list | tuple | range):
-        return _lists.numbers_of(value if isinstance(value, list) else list(value), name)
-    refuse_masked(value, name)
-    array = np.asarray(value)
-    # pandas does this to integers with missing values.
-    if array.dtype.kind == "f" and getattr(getattr(value, "dtype", None), "kind", "f") in "iu":
-        raise TypeError(
-            f"NumPy would round the integers in {name} to floats; fill in its missing values first"
-        )
-    return Operand(array)
+        return _lists.ListOperand(_lists.numbers_of(list(value), name, is_key=is_key))
+    # Such as a deque. Those that are buffers, as array.array is, have a type of their own.
+    if isinstance(value, Sequence) and not isinstance(
+        value, str | bytes | bytearray | memoryview | array.array
+    ):
+        return Operand(_lists.numbers_of(list(value), name, is_key=is_key))
+    return Operand(array_of(value, name, is_key=is_key))
 
 
 def out_operand_of(out: Any) -> Operand:
@@ -130,11 +130,11 @@ def limited_rows(rows: Rows, k: Any) -> tuple[int | Array, Rows]:
 def _counts(counts: Any, name: str) -> Array:
     """A private copy, as int64."""
     operand = operand_of(counts, name)
-    array = operand.array
-    if array.size and not operand.type_name.startswith(("int", "uint")):
+    entries = operand.array
+    if entries.size and not operand.type_name.startswith(("int", "uint")):
         raise TypeError(f"{name} has dtype {operand.type_name}; expected integers")
-    if array.min(initial=0) < 0:
-        raise ValueError(f"{name} has the entry {array.min()}; expected 0 or more")
-    if array.dtype.kind == "u" and array.itemsize == 8:
-        array = np.minimum(array, np.uint64(2**63 - 1))
-    return array.astype(np.int64, order="C")
+    if entries.min(initial=0) < 0:
+        raise ValueError(f"{name} has the entry {entries.min()}; expected 0 or more")
+    if entries.dtype.kind == "u" and entries.itemsize == 8:
+        entries = np.minimum(entries, np.uint64(2**63 - 1))
+    return entries.astype(np.int64, order="C")

@@ -57,6 +57,7 @@ class Call:
 
     def __init__(self, job: Job) -> None:
         self._job = job
+        self.column_count = len(job.columns)
         # A sort with explicit outputs covers argsort too.
         self._request = service_pb2.SortRequest() if job.k is None else service_pb2.TopKRequest()
         self.inputs: list[Input] = []

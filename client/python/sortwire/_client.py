@@ -1,21 +1,23 @@
 """The blocking client."""
 
+import functools
 import os
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sortwire import _arguments
-from sortwire._connection import Access, is_inherited
+from sortwire._access import Access
 from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
 from sortwire._extent import bytes_of
+from sortwire._fork import is_inherited
+from sortwire._interrupts import shielded
 from sortwire._plan import Plan
-from sortwire._repeats import Signature, signature_of
 from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, ServerInfo, SortedByKey, TopK
 from sortwire._scope import Scope
 from sortwire._session import Session
@@ -100,7 +102,7 @@ class Client:
     def close(self) -> None:
         """Ends the connections and any private server. Shared and uploaded arrays keep their contents."""
         if self._finalizer.detach() and not is_inherited():
-            self._session.close()
+            shielded(lambda _: self._session.close(), Scope())
 
     def sort(
         self,
@@ -115,12 +117,9 @@ class Client:
     ) -> _Keys:
         """Returns the sorted keys."""
         scope = self._begin(timeout)
-        signature = signature_of((a, out), "sort", descending, axis, offsets, nans)
-        if self._session.repeat(signature, scope):
-            return cast(_Keys, out)
         plan = Plan(a, descending, axis, offsets, nans)
         keys = plan.want_keys(out)
-        self._run(plan, signature, scope)
+        self._run(plan, scope)
         result: _Keys = keys()
         return result
 
@@ -138,12 +137,9 @@ class Client:
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
         scope = self._begin(timeout)
-        signature = signature_of((a, out), "argsort", descending, axis, offsets, nans, index_dtype)
-        if self._session.repeat(signature, scope):
-            return out
         plan = Plan(a, descending, axis, offsets, nans)
         indices = plan.want_indices(out, index_dtype)
-        self._run(plan, signature, scope)
+        self._run(plan, scope)
         return indices()
 
     def sort_by_key(
@@ -163,14 +159,11 @@ class Client:
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
         scope = self._begin(timeout)
-        signature = signature_of((keys, values, out), "sort_by_key", descending, axis, offsets, nans)
-        if self._session.repeat(signature, scope):
-            return SortedByKey._make(out or ())
         plan = Plan(keys, descending, axis, offsets, nans)
         plan.carry(values)
         keys_out, values_out = _arguments.entries_of(out, 2)
         sorted_keys, sorted_values = plan.want_keys(keys_out), plan.want_values(values_out)
-        self._run(plan, signature, scope)
+        self._run(plan, scope)
         return SortedByKey(sorted_keys(), sorted_values())
 
     def topk(
@@ -193,10 +186,6 @@ class Client:
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
         scope = self._begin(timeout)
-        data, even_result = ((a, out), TopK) if carry is None else ((a, carry, out), CarriedTopK)
-        signature = signature_of(data, "topk", k, largest, axis, offsets, nans, index_dtype)
-        if self._session.repeat(signature, scope):
-            return even_result._make(out or ())
         plan = Plan(a, largest, axis, offsets, nans)
         plan.limit(k)
         if carry is not None:
@@ -205,10 +194,10 @@ class Client:
         answers = [plan.want_keys(outs[0]), plan.want_indices(outs[1], index_dtype)]
         if carry is not None:
             answers.append(plan.want_values(outs[2]))
-        self._run(plan, signature, scope)
+        self._run(plan, scope)
         results = [answer() for answer in answers]
         if (result_offsets := plan.result_offsets()) is None:
-            return even_result._make(results)
+            return (TopK if carry is None else CarriedTopK)._make(results)
         return (RaggedTopK if carry is None else RaggedCarriedTopK)._make([*results, result_offsets])
 
     def shared_array(
@@ -223,22 +212,24 @@ class Client:
         # This checks the shape and the type as NumPy does, and allocates one element.
         model = np.broadcast_to(np.empty((), dtype), shape)
         _check_plain(model, "share")
-        return self._session.shared_bytes(model.nbytes, scope).view(model.dtype).reshape(model.shape)
+        memory = shielded(functools.partial(self._session.shared_bytes, model.nbytes), scope)
+        return memory.view(model.dtype).reshape(model.shape)
 
     def upload(self, a: "ArrayLike | torch.Tensor", *, timeout: float | None = None) -> NDArray[Any]:
         """Returns a read-only copy that the server has too. Calls with it or its views send no data."""
         scope = self._begin(timeout)
-        operand = _arguments.operand_of(a, "a")
+        operand = _arguments.operand_of(a, "a", is_key=True)
         if operand.type_name != operand.array.dtype.name:
             raise TypeError(f"NumPy has no {operand.type_name}; upload an array of the type from ml_dtypes")
         _check_plain(operand.array, "upload")
         dtype = operand.array.dtype
         copy = np.array(operand.array, dtype if dtype.isnative else dtype.newbyteorder("="), order="C")
-        return self._session.upload(bytes_of(copy), scope).view(copy.dtype).reshape(copy.shape)
+        memory = shielded(functools.partial(self._session.upload, bytes_of(copy)), scope)
+        return memory.view(copy.dtype).reshape(copy.shape)
 
     def server_info(self, *, timeout: float | None = None) -> ServerInfo:
         """Describes the server; or if there are several, each in turn."""
-        return self._session.server_info(self._begin(timeout))
+        return shielded(self._session.server_info, self._begin(timeout))
 
     def _begin(self, timeout: float | None) -> Scope:
         if is_inherited():
@@ -250,10 +241,11 @@ class Client:
             raise ValueError("this client is closed; make a new one")
         return Scope.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
 
-    def _run(self, plan: Plan, signature: Signature | None, scope: Scope) -> None:
+    def _run(self, plan: Plan, scope: Scope) -> None:
+        plan.check()
         rows = plan.job.result_rows
         if rows.start(rows.count):
-            self._session.run(plan.job, plan.sources, signature, scope)
+            shielded(functools.partial(self._session.run, plan.job), scope)
 
 
 def _checked_timeout(timeout: float | None) -> float | None:

@@ -1,46 +1,28 @@
 """gRPC: channels, the calls on them, and their statuses as exceptions. Messages pass through as bytes."""
 
-import os
+import contextlib
+import queue
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import grpc
 
-from sortwire import _errors
-from sortwire._credentials import Credentials, read_pem, read_token
+from sortwire import _errors, _fork
+from sortwire._access import Access
 from sortwire._scope import Scope
 
 _SERVICE = "/sortwire.v1.SortService/"
-_OPTIONS = (
-    # Otherwise all channels to one address would share a socket.
-    ("grpc.use_local_subchannel_pool", 1),
-    # gRPC's own retries would keep a copy of what has been sent.
-    ("grpc.enable_retries", 0),
-    # Fixed windows and frames are faster than ones that start small and widen.
-    ("grpc.http2.bdp_probe", 0),
-    ("grpc.http2.lookahead_bytes", 4 << 20),
-    ("grpc.http2.max_frame_size", 4 << 20),
-    # A server that vanished would hold its calls for hours.
-    ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.keepalive_timeout_ms", 20_000),
-    ("grpc.http2.max_pings_without_data", 0),
-)
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.TooLargeError,
     grpc.StatusCode.UNAVAILABLE: _errors.UnavailableError,
     # By a server that is exiting, or a proxy.
     grpc.StatusCode.CANCELLED: _errors.UnavailableError,
     grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: _errors.DeadlineExceededError,
 }
-
-# The process in which gRPC was started, if it has been.
-_process_id: int | None = None
-
-
-def is_inherited() -> bool:
-    """Whether gRPC was running before this process was forked. Calls then hang, even on new channels."""
-    return _process_id is not None and _process_id != os.getpid()
+_CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
 def deadline_exceeded(address: str) -> _errors.DeadlineExceededError:
@@ -49,42 +31,26 @@ def deadline_exceeded(address: str) -> _errors.DeadlineExceededError:
     )
 
 
-class Access:
-    """Credentials, read from their files once."""
-
-    def __init__(self, credentials: Credentials) -> None:
-        path = credentials.token_file
-        self.metadata = None if path is None else (("authorization", f"Bearer {read_token(path)}"),)
-        self._files = list(
-            map(read_pem, (credentials.tls_ca, credentials.tls_client_key, credentials.tls_client_cert))
-        )
-        self._server_name = credentials.tls_server_name
-        self._uses_tls = credentials.tls or any(self._files) or bool(self._server_name)
-
-    def open_channel(self, address: str) -> grpc.Channel:
-        options: list[tuple[str, int | str]] = [*_OPTIONS]
-        # A name may stand for several servers, which come and go.
-        if address.startswith("dns:"):
-            options += [
-                ("grpc.lb_policy_name", "round_robin"),
-                ("grpc.dns_min_time_between_resolutions_ms", 500),
-            ]
-        if not self._uses_tls or address.startswith("unix:"):
-            return grpc.insecure_channel(address, options)
-        if self._server_name:
-            options.append(("grpc.ssl_target_name_override", self._server_name))
-        return grpc.secure_channel(address, grpc.ssl_channel_credentials(*self._files), options)
+def error_of(number: int, details: str, address: str) -> _errors.SortwireError:
+    """For a status that a server gave."""
+    code = _CODES.get(number, grpc.StatusCode.UNKNOWN)
+    if code == grpc.StatusCode.UNAUTHENTICATED:
+        return _errors.UnauthenticatedError(f"{details}; see `Credentials.token_file`")
+    if code in _ERRORS:
+        return _ERRORS[code](details)
+    return _errors.SortwireError(
+        f"the server at {address} answered {code.name}: {details}; see its log for the cause"
+    )
 
 
 class Connection:
-    def __init__(self, address: str, access: Access) -> None:
-        global _process_id
-        _process_id = os.getpid()
+    def __init__(self, address: str, access: Access, *, pings: bool = True) -> None:
         self._address = address
-        self._metadata = access.metadata
+        self._access = access
         # A channel that could not connect fails every call for seconds to come, so retries need a new one.
         self.has_failed = False
-        self._channel = channel = access.open_channel(address)
+        with _fork.connecting(self):
+            self._channel = channel = access.open_channel(address, pings=pings)
         self._methods: dict[str, Any] = {
             name: cast(Any, kind)(_SERVICE + name, _registered_method=True)
             for name, kind in (
@@ -103,18 +69,12 @@ class Connection:
 
     def call(self, method: str, request: bytes | Iterator[bytes], scope: Scope) -> bytes:
         """For a method with one reply."""
+        if scope.cancellation:
+            with self._running(self._methods[method].future, request, scope) as call:
+                return cast(bytes, call.result())
         try:
-            if scope.cancellation is None:
-                # This form runs on the calling thread, and so is the quickest; but only Ctrl-C can cancel it.
-                return cast(bytes, self._methods[method](request, scope.time_left(), self._metadata))
-            call = self._methods[method].future(request, scope.time_left(), self._metadata)
-            try:
-                with scope.on_cancel(call.cancel):
-                    return cast(bytes, call.result())
-            finally:
-                call.cancel()
-        except grpc.FutureCancelledError:
-            raise _errors.CancelledError from None
+            # This form runs on the calling thread, and so is the quickest; but nothing can cancel it.
+            return cast(bytes, self._methods[method](request, scope.time_left(), self._access.metadata))
         except grpc.RpcError as error:
             raise self._translate(error, scope) from None
 
@@ -122,37 +82,56 @@ class Connection:
         self, method: str, request: bytes | Iterator[bytes], receive: Callable[[bytes], object], scope: Scope
     ) -> None:
         """For a method with any number of replies."""
-        call = self._methods[method](request, scope.time_left(), self._metadata)
+        with self._running(self._methods[method], request, scope) as call:
+            for reply in call:
+                receive(reply)
+
+    @contextlib.contextmanager
+    def dialogue(self, method: str) -> Iterator[Callable[[bytes], bytes]]:
+        """For a method that answers each request. Gives a function that sends one and returns its answer."""
+        requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+
+        def ask(request: bytes) -> bytes:
+            requests.put(request)
+            if (answer := next(call, None)) is None:
+                raise _errors.SortwireError(f"the server at {self._address} ended {method} with no answer")
+            return cast(bytes, answer)
+
+        with self._running(self._methods[method], iter(requests.get, None), Scope()) as call:
+            try:
+                yield ask
+            finally:
+                requests.put(None)
+            next(call, None)
+
+    @contextlib.contextmanager
+    def _running(self, start: Callable[..., Any], request: object, scope: Scope) -> Iterator[Any]:
+        call = start(request, scope.time_left(), self._access.metadata)
         try:
             with scope.on_cancel(call.cancel):
-                for reply in call:
-                    receive(reply)
+                yield call
+        except grpc.FutureCancelledError:
+            raise _errors.CancelledError from None
         except grpc.RpcError as error:
             raise self._translate(error, scope) from None
         finally:
             call.cancel()
 
     def _translate(self, error: grpc.RpcError, scope: Scope) -> _errors.SortwireError:
-        code, details = error.code(), error.details()
-        self.has_failed |= code == grpc.StatusCode.UNAVAILABLE
+        # A call raises itself, which is a reference cycle through the frames that hold the caller's arrays.
+        error.__traceback__ = None
         if scope.cancellation and scope.cancellation.is_cancelled:
             return _errors.CancelledError()
+        code, details = error.code(), error.details() or ""
+        trailers = dict(cast(Any, error.trailing_metadata()) or ())
+        is_from_server = "x-request-id" in trailers
+        self.has_failed |= code == grpc.StatusCode.UNAVAILABLE and not is_from_server
         # The server's clock may be the first to pass the deadline, and it then cancels the call.
-        if "--idle-timeout" in (details or ""):
-            return _errors.DeadlineExceededError(details)
-        if code == grpc.StatusCode.DEADLINE_EXCEEDED or scope.time_left() == 0:
+        if scope.time_left() == 0 or (code == grpc.StatusCode.DEADLINE_EXCEEDED and not is_from_server):
             return deadline_exceeded(self._address)
-        if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
-            return _errors.TooLargeError(details)
-        if code == grpc.StatusCode.UNAUTHENTICATED:
-            return _errors.UnauthenticatedError(f"{details}; see `Credentials.token_file`")
-        if any(key == "sortwire-device-fault" for key, _ in cast(Any, error.trailing_metadata()) or ()):
+        if "sortwire-device-fault" in trailers:
             return _errors.DeviceFaultError(f"a device of the server at {self._address} failed ({details})")
-        if code in _ERRORS:
-            return _ERRORS[code](details)
-        return _errors.SortwireError(
-            f"the server at {self._address} answered {code.name}: {details}; see its log for the cause"
-        )
+        return error_of(code.value[0], details, self._address)
 
 
 class ConnectionPool:

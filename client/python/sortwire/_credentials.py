@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-_File: TypeAlias = str | os.PathLike[str] | None
+File: TypeAlias = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,11 +20,11 @@ class Credentials:
     """
 
     tls: bool = False
-    tls_ca: _File = None
-    tls_client_cert: _File = None
-    tls_client_key: _File = None
+    tls_ca: File = None
+    tls_client_cert: File = None
+    tls_client_key: File = None
     tls_server_name: str | None = None
-    token_file: _File = None
+    token_file: File = None
 
     def __post_init__(self) -> None:
         if (self.tls_client_cert is None) != (self.tls_client_key is None):
@@ -38,10 +38,8 @@ class Credentials:
         return cls(tls=tls, **{name: os.environ.get(f"SORTWIRE_{name.upper()}") or None for name in names})
 
 
-def read_pem(path: _File) -> bytes | None:
-    if path is None:
-        return None
-    text = Path(path).read_text("utf-8-sig", "replace")
+def read_pem(path: Path) -> bytes:
+    text = path.read_text("utf-8-sig", "replace")
     if "-----BEGIN " not in text:
         raise ValueError(f"{path} is not PEM; expected a line that starts with -----BEGIN")
     if "ENCRYPTED" in text:
@@ -49,8 +47,8 @@ def read_pem(path: _File) -> bytes | None:
     return text.encode()
 
 
-def read_token(path: str | os.PathLike[str]) -> str:
-    token = Path(path).read_text("utf-8-sig", "replace").strip().partition("\n")[0].strip()
+def read_token(path: Path) -> str:
+    token = path.read_text("utf-8-sig", "replace").strip().partition("\n")[0].strip()
     if not re.fullmatch("[!-~]{1,4096}", token):
         raise ValueError(
             f"{path} has no token; expected up to 4096 printable ASCII characters with no spaces"

@@ -2,9 +2,7 @@
 
 import enum
 import logging
-from typing import NamedTuple
 
-from sortwire._buffer import Buffer
 from sortwire._call import Call
 from sortwire._connection import Route
 from sortwire._endpoint import Endpoint
@@ -30,53 +28,36 @@ class _Buffers(enum.IntEnum):
     ANY = 2
 
 
-class _Placed(NamedTuple):
-    call: Call
-    named: list[tuple[Resident, Buffer]]
-
-
-class Delivery:
-    """A task for the fleet, which may be run any number of times."""
-
-    def __init__(self, job: Job, residents: ResidentTable) -> None:
-        self._job = job
-        self._residents = residents
-        # The last that succeeded, if it named all its arrays and carried none.
-        self.reusable_call: _Placed | None = None
-
-    def __call__(self, endpoint: Endpoint, route: Route, scope: Scope) -> None:
-        buffers = _Buffers.ANY
-        has_renewed = has_made_room = False
-        while True:
-            attempt = _Attempt(endpoint, route, scope)
-            earlier = None if buffers == _Buffers.NONE else self.reusable_call
-            try:
-                if not (earlier and attempt.repeat(earlier)):
-                    self.reusable_call = attempt.run(Call(self._job), self._residents, buffers)
-                return
-            except NotFoundError:
-                # A lease may have ended since its heartbeat. If new ones are missed too, there is a proxy.
-                if not attempt.has_tried_a_buffer:
-                    raise
-                for resident, _ in attempt.named:
-                    resident.check_buffer(route, scope)
-                endpoint.close_idle_buffers()
-                if has_renewed:
-                    endpoint.note_buffer_missed()
-                    buffers = _Buffers.NONE
-                has_renewed = True
-            except TooLargeError:
-                if not attempt.has_tried_a_buffer:
-                    raise
+def deliver(job: Job, residents: ResidentTable, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+    buffers = _Buffers.ANY
+    has_renewed = has_made_room = False
+    while True:
+        attempt = _Attempt(endpoint, route, scope)
+        try:
+            return attempt.run(Call(job), residents, buffers)
+        except NotFoundError:
+            # A lease may have ended since its heartbeat. If new ones are missed too, there is a proxy.
+            if not attempt.has_tried_a_buffer:
+                raise
+            for resident in attempt.named:
+                resident.check_buffer(route, scope)
+            endpoint.start_afresh()
+            if has_renewed:
+                endpoint.note_buffer_missed()
+                buffers = _Buffers.NONE
+            has_renewed = True
+        except TooLargeError:
+            if not attempt.has_tried_a_buffer:
+                raise
+            buffers = _Buffers(buffers - 1)
+        except UnavailableError:
+            # This client's idle buffers may be what fills the server. And buffers get only a part of it.
+            if not has_made_room and endpoint.idle_buffers.close_all():
+                has_made_room = True
+            elif attempt.has_tried_a_buffer and not attempt.has_sent_the_job:
                 buffers = _Buffers(buffers - 1)
-            except UnavailableError:
-                # This client's idle buffers may be what fills the server. And buffers get only a part of it.
-                if not has_made_room and endpoint.close_idle_buffers():
-                    has_made_room = True
-                elif attempt.has_tried_a_buffer and not attempt.has_sent_the_job:
-                    buffers = _Buffers(buffers - 1)
-                else:
-                    raise
+            else:
+                raise
 
 
 class _Attempt:
@@ -84,45 +65,27 @@ class _Attempt:
         self._endpoint = endpoint
         self._route = route
         self._scope = scope
-        self.named: list[tuple[Resident, Buffer]] = []
+        self.named: set[Resident] = set()
         self.has_tried_a_buffer = False
         self.has_sent_the_job = False
 
-    def run(self, call: Call, table: ResidentTable, buffers: _Buffers) -> _Placed | None:
-        """Returns the call, if it can be sent again as it is."""
+    def run(self, call: Call, table: ResidentTable, buffers: _Buffers) -> None:
         if buffers != _Buffers.NONE:
             self._name_residents(call, table)
         call.narrow_indices()
         size = call.travelling_bytes()
         socket = self._choose_buffer(size) if buffers == _Buffers.ANY else None
-        self._note(
-            size, self._send(call, size) if socket is None else self._send_through_buffer(call, socket)
-        )
-        return None if size else _Placed(call, self.named)
-
-    def repeat(self, placed: _Placed) -> bool:
-        """False, with nothing sent, if the buffers that it names are no longer the right ones."""
-        for resident, buffer in placed.named:
-            if self._buffer_of(resident) is not buffer:
-                return False
-        self.named = placed.named
-        self._note(0, self._send(placed.call, 0))
-        return True
-
-    def _note(self, size: int, transport: str) -> None:
+        transport = self._send(call, size) if socket is None else self._send_through_buffer(call, socket)
         _log.debug("moved %d bytes to and from %s by %s", size, self._endpoint.address, transport)
-
-    def _buffer_of(self, resident: Resident) -> Buffer | None:
-        self.has_tried_a_buffer = True
-        return resident.buffer_on(self._endpoint, self._route, self._scope)
 
     def _name_residents(self, call: Call, table: ResidentTable) -> None:
         for array in call.inputs + call.outputs:
             if found := table.find(array.extent.array):
                 resident, offset = found
-                if buffer := self._buffer_of(resident):
+                self.has_tried_a_buffer = True
+                if buffer := resident.buffer_on(self._endpoint, self._route, self._scope):
                     array.place(buffer.range(offset, array.extent.wire_bytes))
-                    self.named.append((resident, buffer))
+                    self.named.add(resident)
 
     def _choose_buffer(self, size: int) -> str | None:
         """The socket of a shared buffer, "" for a remote one, or None."""
@@ -133,6 +96,7 @@ class _Attempt:
         return "" if size >= _REMOTE_FROM and self._route.width > 1 else None
 
     def _send_through_buffer(self, call: Call, socket: str) -> str:
+        self._endpoint.check_column_count(call.column_count, self._scope)
         inputs, outputs = call.travelling()
         size = 0
         for array in inputs + outputs:
@@ -140,17 +104,14 @@ class _Attempt:
             size += array.extent.wire_bytes + -array.extent.wire_bytes % _ALIGNMENT
         self.has_tried_a_buffer = True
         buffer = self._endpoint.borrow_buffer(size, socket, self._route, self._scope)
-        try:
+        # After an error it is not kept, since the job may still be writing to it.
+        with buffer.holding.closing_on_error():
             for array in inputs + outputs:
                 array.place(buffer.range(array.extent.offset, array.extent.wire_bytes))
             buffer.write([array.extent for array in inputs], self._route, self._scope)
             self._send(call, 0)
             buffer.read([array.extent for array in outputs], self._route, self._scope)
-        except BaseException:
-            # It is not kept, since the job may still be writing to it.
-            buffer.lease.begin_closing()
-            raise
-        self._endpoint.give_back(buffer)
+        self._endpoint.idle_buffers.keep(buffer)
         return buffer.transport
 
     def _send(self, call: Call, size: int) -> str:

@@ -30,7 +30,7 @@ class DeadlineExceededError(SortwireError, TimeoutError):
 
 
 class NotFoundError(SortwireError):
-    """Memory that was leased from the server is gone."""
+    """A buffer is gone from the server. The client deals with this itself."""
 
 
 class CancelledError(SortwireError):

@@ -32,15 +32,30 @@ class Extent:
     def wire_bytes(self) -> int:
         return len(self.array) * self.wire_type.itemsize
 
-    def share(self, i: int, count: int) -> "Extent":
-        """The i-th of `count` nearly equal pieces."""
-        begin, end = len(self.array) * i // count, len(self.array) * (i + 1) // count
-        return Extent(self.array[begin:end], self.wire_type, self.offset + begin * self.wire_type.itemsize)
+    @property
+    def end(self) -> int:
+        return self.offset + self.wire_bytes
 
     def chunks(self) -> Iterator[tuple[int, memoryview]]:
         """Its bytes, a message's worth at a time, each with its position."""
         for start in range(0, len(self.array), CHUNK_BYTES):
             yield start, self.array[start : start + CHUNK_BYTES].data
+
+
+def divide(extents: list[Extent], share_bytes: int) -> list[list[Extent]]:
+    """Cuts them, between elements, into shares of at least this size and a last one that may be smaller."""
+    shares: list[list[Extent]] = []
+    room = 0
+    for extent in extents:
+        rest, offset = extent.array, extent.offset
+        while len(rest):
+            if room <= 0:
+                shares.append([])
+                room = share_bytes
+            piece = Extent(rest[: -(-room // extent.wire_type.itemsize)], extent.wire_type, offset)
+            shares[-1].append(piece)
+            rest, offset, room = rest[len(piece.array) :], piece.end, room - piece.wire_bytes
+    return shares
 
 
 class Inflow:

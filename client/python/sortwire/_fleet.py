@@ -3,13 +3,16 @@
 import collections
 import itertools
 import random
+import threading
 import time
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeAlias, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeAlias, TypeVar
 
-from sortwire._connection import Access, Route
+from sortwire._access import Access
+from sortwire._connection import Route
 from sortwire._endpoint import Endpoint
-from sortwire._errors import DeviceFaultError, UnavailableError
+from sortwire._errors import DeviceFaultError, TooLargeError, UnavailableError
+from sortwire._job import Job
 from sortwire._scope import Scope
 
 _FIRST_WAIT = 0.05
@@ -20,12 +23,14 @@ _REST = 2.0
 _jitter = random.Random()
 
 _Result = TypeVar("_Result")
-Task: TypeAlias = Callable[[Endpoint, Route, Scope], _Result]
+_Part = TypeVar("_Part", Job, None)
+_Task: TypeAlias = Callable[[_Part, Endpoint, Route, Scope], None]
 
 
 class Fleet:
     def __init__(self, addresses: list[str], access: Access, connections: int, max_attempts: int) -> None:
         self.endpoints = [Endpoint(address, access, connections) for address in addresses]
+        self._access = access
         self._connections = connections
         self._max_attempts = max_attempts
         self._proven_kinds: set[Hashable] = {None}
@@ -35,28 +40,41 @@ class Fleet:
     def connection_count(self) -> int:
         return self._connections * len(self.endpoints)
 
-    def run_one(self, task: Task[_Result], scope: Scope, preferred: Endpoint | None = None) -> _Result:
+    def in_turn(self) -> list[Endpoint]:
+        """All of them, starting one further each time."""
+        return self._starting_at(next(self._turns) % len(self.endpoints))
+
+    def run_one(
+        self,
+        task: Callable[[Endpoint, Route, Scope], _Result],
+        scope: Scope,
+        preferred: Endpoint | None = None,
+    ) -> _Result:
+        """For work that has no parts."""
         results: list[_Result] = []
-        self.run([lambda *where: results.append(task(*where))], scope, preferred)
+        self.run([None], lambda _, *where: results.append(task(*where)), scope, preferred)
         return results[0]
 
     def run(
-        self,
-        tasks: Iterable[Task[None]],
-        scope: Scope,
-        preferred: Endpoint | None = None,
-        kind: Hashable = None,
+        self, parts: list[_Part], task: _Task[_Part], scope: Scope, preferred: Endpoint | None = None
     ) -> None:
-        """Until a `kind` of job has succeeded, one part goes first, lest each part break a device."""
-        backlog = _Backlog(tasks, needs_scout=kind not in self._proven_kinds)
+        """Does the task for each part. One that is too large for its server is halved.
+
+        Until a kind of batch has succeeded, one part goes first, lest each part break a device.
+        """
+
+        def with_token(part: _Part, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+            self._access.with_fresh_token(lambda: task(part, endpoint, route, scope))
+
+        kind = parts[0].kind() if parts[0] and parts[1:] else None
+        backlog = _Backlog(parts, with_token, needs_scout=kind not in self._proven_kinds)
         wait, fruitless_rounds, most_workers = _FIRST_WAIT, 0, self.connection_count
-        while left := len(backlog.tasks):
+        while left := len(backlog.parts):
             chosen = self._choose_endpoints(preferred)
             # This call may be what broke a device. So it gets one more chance, on one server at a time.
             is_wary = backlog.fault or backlog.needs_scout
             workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
-            backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), scope)
-            if len(backlog.tasks) < left:
+            if backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), scope):
                 wait, fruitless_rounds = _FIRST_WAIT, 0
                 continue
             # The parts may have been in each other's way.
@@ -72,7 +90,7 @@ class Fleet:
                     "`credentials` suit its use of TLS, or if it is busy, raise `max_attempts`"
                 )
             # Clients that were refused together should not return together.
-            scope.sleep(wait * _jitter.uniform(0.75, 1.25))
+            scope.wait_for(threading.Event(), wait * _jitter.uniform(0.75, 1.25))
             wait = min(2 * wait, _LONGEST_WAIT)
         if len(self._proven_kinds) > 1000:
             self._proven_kinds = {None}
@@ -82,37 +100,49 @@ class Fleet:
         """Those that have not failed of late, in turn; or else the one that failed longest ago."""
         if len(self.endpoints) == 1:
             return self.endpoints
-        turn = self.endpoints.index(preferred) if preferred else next(self._turns) % len(self.endpoints)
+        in_order = self._starting_at(self.endpoints.index(preferred)) if preferred else self.in_turn()
         rested = time.monotonic() - _REST
-        chosen = [e for e in self.endpoints[turn:] + self.endpoints[:turn] if e.last_failure < rested]
+        chosen = [endpoint for endpoint in in_order if endpoint.last_failure < rested]
         return chosen or [min(self.endpoints, key=lambda endpoint: endpoint.last_failure)]
 
+    def _starting_at(self, first: int) -> list[Endpoint]:
+        return self.endpoints[first:] + self.endpoints[:first]
 
-class _Backlog:
-    """A refused worker puts its task back and stops, so a busy server gets fewer and a dead one none."""
 
-    def __init__(self, tasks: Iterable[Task[None]], *, needs_scout: bool) -> None:
-        self.tasks = collections.deque(tasks)
+class _Backlog(Generic[_Part]):
+    """A refused worker puts its part back and stops, so a busy server gets fewer and a dead one none."""
+
+    def __init__(self, parts: list[_Part], task: _Task[_Part], *, needs_scout: bool) -> None:
+        self.parts: collections.deque[_Part] = collections.deque(parts)
         self.needs_scout = needs_scout
         self.refusal = ""
         self.fault: DeviceFaultError | None = None
+        self._task: _Task[_Part] = task
         self._is_last_chance = False
+        self._has_done_any = False
 
-    def work(self, endpoints: list[Endpoint], workers: int, width: int, scope: Scope) -> None:
-        self._is_last_chance = self.fault is not None
+    def work(self, endpoints: list[Endpoint], workers: int, width: int, scope: Scope) -> bool:
+        """Returns whether any part was done."""
+        self._is_last_chance, self._has_done_any = self.fault is not None, False
         scope.in_parallel(
             workers, lambda i, scope: self._work_on(endpoints[i % len(endpoints)], width, scope)
         )
+        return self._has_done_any
 
     def _work_on(self, endpoint: Endpoint, width: int, scope: Scope) -> None:
-        while self.tasks and (self._is_last_chance or not self.fault):
+        while self.parts and (self._is_last_chance or not self.fault):
             try:
-                task = self.tasks.popleft()
+                part = self.parts.popleft()
             except IndexError:
                 return
             try:
                 with Route(endpoint.bulk, width) as route:
-                    task(endpoint, route, scope)
+                    self._task(part, endpoint, route, scope)
+            except TooLargeError:
+                if part is None or part.rows.count <= 1:
+                    raise
+                self.parts.extendleft(reversed(part.halves()))
+                continue
             except (UnavailableError, DeviceFaultError) as error:
                 endpoint.last_failure = time.monotonic()
                 if isinstance(error, DeviceFaultError):
@@ -120,8 +150,9 @@ class _Backlog:
                         raise
                     self.fault = error
                 self.refusal = f"the server at {endpoint.address} is not available ({error})"
-                self.tasks.appendleft(task)
+                self.parts.appendleft(part)
                 return
+            self._has_done_any = True
             if self.needs_scout:
                 self.needs_scout = False
                 return

@@ -53,6 +53,11 @@ class Job:
     # Flat, of int64 or uint32.
     indices: Array | None = None
 
+    def arrays(self) -> list[Array]:
+        """Those that may be the caller's own."""
+        arrays = [*(column.data for column in self.columns), *(c.result for c in self.columns), self.indices]
+        return [array for array in arrays if array is not None]
+
     def kind(self) -> tuple[object, ...]:
         """Jobs of one kind take much the same path through a server."""
         return (
@@ -62,7 +67,7 @@ class Job:
         )
 
     def cut(self, connection_count: int) -> list["Job"]:
-        """A part for each connection, of a size that repays a call and that any server has room for."""
+        """A part for each connection, of a size that repays a call and that most servers have room for."""
         if self.rows.count == 1:
             return [self]
         input_width = sum(column.width for column in self.columns)
@@ -88,6 +93,10 @@ class Job:
             parts.append(self._between(begin, end))
             begin = end
         return parts
+
+    def halves(self) -> list["Job"]:
+        middle = self.rows.count // 2
+        return [self._between(0, middle), self._between(middle, self.rows.count)]
 
     def _between(self, begin: int, end: int) -> "Job":
         def piece(array: Array, rows: Rows, width: int) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from sortwire._conversions import array_of, is_same
 from sortwire._extent import Array
-from sortwire._operand import Operand, refuse_masked
+from sortwire._operand import Operand
 
 
 class ListOperand(Operand):
@@ -18,22 +19,52 @@ class ListOperand(Operand):
         return result.tolist()
 
 
-def numbers_of(items: list[Any], name: str) -> ListOperand:
+def numbers_of(items: list[Any], name: str, *, is_key: bool) -> Array:
+    pieces = _pieces_of(items, name, is_key=is_key)
     try:
         array = np.asarray(items)
     except ValueError:
         raise ValueError(
             f"{name} has rows of different lengths; pass one flat list, with `offsets` to mark its rows"
         ) from None
-    rows = [items]
-    for _ in range(array.ndim - 1):
-        rows = list(itertools.chain.from_iterable(rows))
-        for row in rows:
-            refuse_masked(row, f"a row of {name}")
+    except OverflowError:
+        raise _no_one_type(name) from None
     # Among floats, or past 64 bits, NumPy rounds integers or leaves them as objects.
     if array.dtype == object or (array.dtype == np.float64 and (np.abs(array) >= 2**53).any()):
-        array = _exactly(np.array(items, object), name)
-    return ListOperand(array)
+        return _exactly(np.array(items, object), name)
+    if array.dtype.kind not in "biuf":
+        for piece in map(np.asarray, itertools.chain.from_iterable(pieces)):
+            if not _fits(piece, array.dtype):
+                raise _no_one_type(name)
+    return array
+
+
+def _pieces_of(items: Any, name: str, *, is_key: bool) -> list[Any]:
+    """The innermost lists. Other libraries' arrays among them must convert exactly too."""
+    kinds = set(map(type, items))
+    if all(issubclass(kind, numbers.Number | np.generic | str | bytes) for kind in kinds):
+        return [items]
+    pieces = []
+    for item in items:
+        if isinstance(item, list | tuple):
+            pieces += _pieces_of(item, name, is_key=is_key)
+        else:
+            pieces.append([array_of(item, f"a row of {name}", is_key=is_key)])
+    return pieces
+
+
+def _fits(piece: Array, dtype: np.dtype[Any]) -> bool:
+    try:
+        return piece.dtype == dtype or is_same(piece, piece.astype(dtype))
+    except OverflowError:
+        return False
+
+
+def _no_one_type(name: str) -> ValueError:
+    return ValueError(
+        f"{name} mixes types or units of time, and the one that NumPy picks does not hold them all exactly; "
+        "pass one array, of a type that does"
+    )
 
 
 def _exactly(objects: Array, name: str) -> Array:

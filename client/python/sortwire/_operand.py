@@ -40,11 +40,3 @@ class Operand:
 
     def write_back(self) -> None:
         """Makes a change to `array` reach the caller's own, if that is elsewhere."""
-
-
-def refuse_masked(value: Any, name: str) -> None:
-    if isinstance(value, np.ma.MaskedArray):
-        raise TypeError(
-            f"{name} is a masked array, whose mask would be lost; pass a.filled(np.nan), or the two columns "
-            "(np.ma.getmaskarray(a), a.filled(0))"
-        )

@@ -1,5 +1,6 @@
 """Turns the caller's arrays into a job, and the job's results into arrays like the caller's."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -7,9 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sortwire import _arguments, _lists
+from sortwire._errors import TooLargeError
 from sortwire._extent import Array, bytes_of
 from sortwire._job import Column, Job, Order, Rows
-from sortwire._operand import Operand, name_of
+from sortwire._operand import Operand, is_tensor, name_of
+from sortwire._overlap import Footprint, any_overlap
 from sortwire.v1 import data_pb2
 
 # Gives a result, once the job has run.
@@ -34,16 +37,21 @@ _KEY_TYPES = {
 }
 _NAN_ORDERS = {"last": data_pb2.NAN_ORDER_LAST, "greatest": data_pb2.NAN_ORDER_GREATEST}
 _INT64 = np.dtype(np.int64)
+# The most that a server's --max-columns can be.
+_MOST_COLUMNS = 16_384
 
 
 class Plan:
-    """Give it the keys, then any values and k; ask for results; run `job`; and call the answers."""
+    """Give it the keys, then any values and k; ask for results; check it; run `job`; and call the answers."""
 
     def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> None:
         if nans not in _NAN_ORDERS:
             raise ValueError(f'nans is {nans!r}; expected "last" or "greatest"')
         self._has_key_tuple = isinstance(keys, tuple)
         self._has_value_tuple = False
+        _check_column_count(len(keys) if self._has_key_tuple else 1)
+        # As in torch. NumPy's own answer for such an array has one dimension.
+        self._is_scalar = is_tensor(keys) and keys.dim() == 0
         operands = _key_operands(keys)
         self._first = operands[0]
         self._shape = self._first.array.shape
@@ -58,8 +66,6 @@ class Plan:
             rows = _arguments.ragged_rows(offsets, self._shape)
 
         self.job = Job([], rows, rows)
-        # The caller's arrays, `out` included.
-        self.sources: list[Array] = []
         self._outs: list[Array] = []
         # What each column's result is made from. Nothing here may refer to the plan: a cycle would keep the
         # caller's arrays until the next garbage collection.
@@ -72,7 +78,9 @@ class Plan:
 
     def carry(self, values: Any) -> None:
         self._has_value_tuple = isinstance(values, tuple)
-        for column in values if self._has_value_tuple else (values,):
+        columns = values if self._has_value_tuple else (values,)
+        _check_column_count(len(self._keys) + len(columns))
+        for column in columns:
             if isinstance(column, list):
                 self._add_value(_lists.objects_of(column, self._shape, "a list of values"))
             else:
@@ -95,6 +103,10 @@ class Plan:
         self.job.indices = memory.reshape(-1).view(_INT64 if dtype.itemsize == 8 else np.uint32)
         return answer
 
+    def check(self) -> None:
+        if len(self._outs) > 1 and any_overlap(self._outs):
+            raise ValueError("two arrays in out overlap; each result needs memory of its own")
+
     def result_offsets(self) -> Any:
         """None unless the result is ragged."""
         offsets = self.job.result_rows.offsets
@@ -116,7 +128,6 @@ class Plan:
         direction = data_pb2.DIRECTION_DESCENDING if descends else data_pb2.DIRECTION_ASCENDING
         column = Column(bytes_of(data), dtype.itemsize, Order(key_type, direction, _NAN_ORDERS[nans]))
         self.job.columns.append(column)
-        self.sources.append(operand.array)
         self._keys.append((operand, column, bool(is_shifted)))
 
     def _want_key(self, operand: Operand, column: Column, is_shifted: bool, out: Any) -> Answer:
@@ -131,6 +142,8 @@ class Plan:
         return shift_back if is_shifted else answer
 
     def _add_value(self, operand: Operand) -> None:
+        if self._is_scalar and operand.array.ndim == 0:
+            operand.array = operand.array.reshape(1)
         array = operand.array
         if array.shape[: len(self._shape)] != self._shape:
             raise ValueError(
@@ -148,7 +161,6 @@ class Plan:
             column = Column(bytes_of(data), array.itemsize * math.prod(trailing))
         if column.width:
             self.job.columns.append(column)
-        self.sources.append(array)
         self._values.append((operand, column, objects))
 
     def _want_value(self, operand: Operand, column: Column, objects: Array | None, out: Any) -> Answer:
@@ -188,14 +200,16 @@ class Plan:
                 result = np.empty_like(np.moveaxis(result, self._last_axis, axis))
         else:
             target = _arguments.out_operand_of(out)
-            result = target.array
+            result = target.array = np.atleast_1d(target.array) if self._is_scalar else target.array
             self._check_out(target, dtype, type_name, _moved(shape, self._last_axis, axis))
         view = result if axis == self._last_axis else np.moveaxis(result, axis, self._last_axis)
         is_direct = view.flags.c_contiguous and view.flags.aligned and view.dtype == job_type
         # A part that is retried needs its input as it was.
-        if target and any(np.may_share_memory(result, column.data) for column in self.job.columns):
+        if target and self._inputs.may_overlap(result):
             is_direct = False
         memory = view if is_direct else np.empty(shape, job_type)
+        if self._is_scalar and shape[0] == 1 and self.job.result_rows.offsets is None:
+            result = result.reshape(trailing)
 
         def answer() -> Any:
             if not is_direct:
@@ -213,10 +227,11 @@ class Plan:
             raise TypeError(f"out has dtype {out.type_name}; expected {dtype if dtype.names else type_name}")
         if out.array.shape != shape:
             raise ValueError(f"out has shape {out.array.shape}; expected {shape}")
-        if any(np.shares_memory(out.array, other) for other in self._outs):
-            raise ValueError("two arrays in out overlap; each result needs memory of its own")
         self._outs.append(out.array)
-        self.sources.append(out.array)
+
+    @functools.cached_property
+    def _inputs(self) -> Footprint:
+        return Footprint([column.data for column in self.job.columns])
 
     def _result_shape(self) -> tuple[int, ...]:
         """With its rows last, as the job has it."""
@@ -227,13 +242,20 @@ class Plan:
         return array if self._axis == self._last_axis else np.moveaxis(array, self._axis, self._last_axis)
 
 
+def _check_column_count(count: int) -> None:
+    if count > _MOST_COLUMNS:
+        raise TooLargeError(
+            f"keys and values have {count} columns; no server takes more than {_MOST_COLUMNS}"
+        )
+
+
 def _key_operands(keys: Any) -> list[Operand]:
     if not isinstance(keys, tuple):
-        operand = _arguments.operand_of(keys, "keys")
+        operand = _arguments.operand_of(keys, "keys", is_key=True)
         if operand.array.ndim == 0:
             operand.array = operand.array.reshape(1)
         return [operand]
-    operands = [_arguments.operand_of(column, f"keys[{i}]") for i, column in enumerate(keys)]
+    operands = [_arguments.operand_of(column, f"keys[{i}]", is_key=True) for i, column in enumerate(keys)]
     shapes = [operand.array.shape for operand in operands]
     if not shapes or () in shapes:
         raise TypeError("a tuple stands for several key columns, each an array; pass plain numbers in a list")

@@ -8,7 +8,6 @@ from typing import Any
 from sortwire._buffer import Buffer, SharedBuffer
 from sortwire._connection import Route
 from sortwire._endpoint import Endpoint
-from sortwire._errors import NotFoundError
 from sortwire._extent import Array, Extent
 from sortwire._scope import Scope
 
@@ -33,30 +32,22 @@ class Resident:
         """Stops naming that buffer, if the server does not find it."""
         raise NotImplementedError
 
-    def check_intact(self) -> None:
-        """Raises if the bytes are gone."""
-
 
 class SharedResident(Resident):
+    """Lives in a shared buffer, and is ordinary memory once that has closed."""
+
     def __init__(self, buffer: SharedBuffer, home: Endpoint) -> None:
         super().__init__(buffer.memory, home, is_constant=False)
         self._buffer = buffer
         self._is_known = True
 
     def buffer_on(self, endpoint: Endpoint, route: Route, scope: Scope) -> Buffer | None:
-        is_there = endpoint is self.home and self._is_known and self._buffer.lease.is_open
+        is_there = endpoint is self.home and self._is_known and self._buffer.holding.is_open
         return self._buffer if is_there and endpoint.finds_buffers() else None
 
     def check_buffer(self, route: Route, scope: Scope) -> None:
         if not self._buffer.is_found(route, scope):
             self._is_known = False
-
-    def check_intact(self) -> None:
-        if not self._buffer.is_intact():
-            raise NotFoundError(
-                "a shared array has lost its contents, because the server lost touch with this process and "
-                "released it; make a new one"
-            )
 
 
 class UploadedResident(Resident):
@@ -65,24 +56,34 @@ class UploadedResident(Resident):
     def __init__(self, memory: Array, home: Endpoint) -> None:
         super().__init__(memory, home, is_constant=True)
         self._memory = memory
-        self._lock = threading.Lock()
-        self._buffer: Buffer | None = None
+        self._uploading = threading.Lock()
+        self._place: tuple[Endpoint, Buffer] | None = None
 
     def buffer_on(self, endpoint: Endpoint, route: Route, scope: Scope) -> Buffer | None:
-        with self._lock:
-            if endpoint is self.home and self._buffer and self._buffer.lease.is_open:
-                return self._buffer
-            self._buffer = None
-            if endpoint.finds_buffers():
-                buffer = endpoint.open_remote(len(self._memory), route, scope)
-                buffer.write([Extent(self._memory)], route, scope)
-                self.home, self._buffer = endpoint, buffer
-            return self._buffer
+        # Calls that find another uploading do not wait for it, since they have deadlines of their own.
+        if not self._open_buffer(endpoint) and self._uploading.acquire(blocking=False):
+            try:
+                if not self._open_buffer(endpoint):
+                    self._upload(endpoint, route, scope)
+            finally:
+                self._uploading.release()
+        return self._open_buffer(endpoint)
 
     def check_buffer(self, route: Route, scope: Scope) -> None:
-        with self._lock:
-            if self._buffer and not self._buffer.is_found(route, scope):
-                self._buffer = None
+        if (place := self._place) and not place[1].is_found(route, scope):
+            self._place = None
+
+    def _open_buffer(self, endpoint: Endpoint) -> Buffer | None:
+        place = self._place
+        return place[1] if place and place[0] is endpoint and place[1].holding.is_open else None
+
+    def _upload(self, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+        self._place = None
+        if endpoint.finds_buffers():
+            buffer = endpoint.open_remote(len(self._memory), route, scope)
+            with buffer.holding.closing_on_error():
+                buffer.write([Extent(self._memory)], route, scope)
+            self.home, self._place = endpoint, (endpoint, buffer)
 
 
 class ResidentTable:

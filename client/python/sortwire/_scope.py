@@ -55,14 +55,17 @@ class Scope:
     def on_cancel(self, callback: Callable[[], object]) -> contextlib.AbstractContextManager[None]:
         return self.cancellation.calling(callback) if self.cancellation else contextlib.nullcontext()
 
-    def sleep(self, seconds: float) -> None:
-        cancelled = threading.Event()
-        with self.on_cancel(cancelled.set):
-            if cancelled.wait(seconds):
-                raise CancelledError
+    def wait_for(self, event: threading.Event, seconds: float) -> bool:
+        """Returns whether the event came within the time and the deadline. A cancellation sets it."""
+        with self.on_cancel(event.set):
+            time_left = self.time_left()
+            has_come = event.wait(seconds if time_left is None else min(seconds, time_left))
+        if self.cancellation and self.cancellation.is_cancelled:
+            raise CancelledError
+        return has_come
 
     def in_parallel(self, count: int, task: Callable[[int, "Scope"], object]) -> None:
-        """Runs task(i, scope) for each i. The first failure, or Ctrl-C, cancels the rest and awaits them."""
+        """Runs task(i, scope) for each i. The first failure cancels the rest, and is raised once they end."""
         if count == 1:
             task(0, self)
             return
@@ -83,9 +86,11 @@ class Scope:
                     thread.start()
                 for thread in threads:
                     thread.join()
+            if errors:
+                raise errors[0]
         finally:
             cancellation.cancel()
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join()
-        if errors:
-            raise errors[0]
+            # Their tracebacks lead back here, and that cycle would keep the call's arrays.
+            errors.clear()

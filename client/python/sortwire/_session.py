@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from sortwire._connection import Access, Route
-from sortwire._delivery import Delivery
+from sortwire._access import Access
+from sortwire._connection import Route
+from sortwire._delivery import deliver
 from sortwire._endpoint import Endpoint
-from sortwire._errors import NotFoundError, UnavailableError
+from sortwire._errors import NotFoundError
 from sortwire._extent import BYTE, Array
 from sortwire._fleet import Fleet
 from sortwire._job import Job
 from sortwire._private_server import PrivateServer
-from sortwire._repeats import Repeats, Signature
-from sortwire._resident import Resident, ResidentTable, SharedResident, UploadedResident
+from sortwire._resident import ResidentTable, SharedResident, UploadedResident
 from sortwire._results import DeviceInfo, ServerInfo
 from sortwire._scope import Scope
 
@@ -23,7 +23,6 @@ class Session:
         self.addresses = [self._server.address] if self._server else addresses
         self._fleet = Fleet(self.addresses, access, connections, max_attempts)
         self._residents = ResidentTable()
-        self._repeats: Repeats[tuple[Delivery, list[Resident]]] = Repeats()
         # glibc keeps free memory up to twice the largest block that it has had back. Without a large one, it
         # returns each message's pages to the kernel, and the next message must fault them in again.
         np.empty(24 << 20, BYTE)
@@ -34,31 +33,11 @@ class Session:
         if self._server:
             self._server.stop()
 
-    def run(self, job: Job, sources: list[Array], signature: Signature | None, scope: Scope) -> None:
-        """`sources` are the caller's own arrays, of which the job may have copies."""
-        residents = [found[0] for found in map(self._residents.find, sources) if found]
-        if not residents:
-            parts = [Delivery(part, self._residents) for part in job.cut(self._fleet.connection_count)]
-            self._fleet.run(parts, scope, kind=job.kind() if parts[1:] else None)
-            return
-        whole = Delivery(job, self._residents)
-        self._run_at_home(whole, residents, scope)
-        # If no array travelled, then none is a copy, and the job will see whatever the caller puts in them.
-        if signature and whole.reusable_call:
-            self._repeats.add(signature, (whole, residents))
-
-    def repeat(self, signature: Signature | None, scope: Scope) -> bool:
-        """Runs the job of an earlier call with this signature, if one is remembered. That fills `out`."""
-        earlier = self._repeats.find(signature) if signature else None
-        if earlier:
-            self._run_at_home(*earlier, scope)
-        return earlier is not None
-
-    def _run_at_home(self, whole: Delivery, residents: list[Resident], scope: Scope) -> None:
-        """A job whose data is on a server goes there whole."""
-        self._fleet.run([whole], scope, residents[0].home)
-        for resident in residents:
-            resident.check_intact()
+    def run(self, job: Job, scope: Scope) -> None:
+        # A job whose data is on a server goes there whole.
+        home = next((found[0].home for found in map(self._residents.find, job.arrays()) if found), None)
+        parts = [job] if home else job.cut(self._fleet.connection_count)
+        self._fleet.run(parts, lambda part, *where: deliver(part, self._residents, *where), scope, home)
 
     def shared_bytes(self, size: int, scope: Scope) -> Array:
         """Zeros, in ordinary memory if no server can share any."""
@@ -69,11 +48,8 @@ class Session:
                 return SharedResident(endpoint.open_shared(size, socket, scope), endpoint) if socket else None
             except NotFoundError:
                 return None  # The socket is another server's.
-            except UnavailableError:
-                endpoint.close_idle_buffers()
-                raise
 
-        for endpoint in self._fleet.endpoints if size else ():
+        for endpoint in self._fleet.in_turn() if size else ():
             if resident := self._fleet.run_one(try_to_share, scope, endpoint):
                 self._residents.add(resident)
                 return np.asarray(resident)
@@ -88,10 +64,8 @@ class Session:
                 if len(memory) and resident.buffer_on(endpoint, route, scope):
                     self._residents.add(resident)
             except NotFoundError:
+                endpoint.start_afresh()
                 endpoint.note_buffer_missed()
-            except UnavailableError:
-                endpoint.close_idle_buffers()
-                raise
             return resident
 
         return np.asarray(self._fleet.run_one(try_to_upload, scope))

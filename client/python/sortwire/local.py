@@ -14,6 +14,7 @@ from typing import Literal, TypeAlias
 import torch
 
 from sortwire import _c_api
+from sortwire._arguments import directions_of
 from sortwire._c_api import JobFlag
 from sortwire._results import RaggedTopK, TopK
 
@@ -98,6 +99,7 @@ class _Call:
     keys: torch.Tensor
     axis: int
     result_shape: tuple[int, ...]
+    is_scalar: bool
     offsets: torch.Tensor | None = None
     row_k: torch.Tensor | None = None
 
@@ -114,13 +116,15 @@ class _Call:
         if nans not in ("last", "greatest"):
             raise ValueError(f'nans is {nans!r}; expected "last" or "greatest"')
         job = _c_api.new_job(
-            _KEY_TYPES[a.dtype], descending=bool(descending), nans_greatest=nans == "greatest"
+            _KEY_TYPES[a.dtype],
+            descending=bool(directions_of(descending, 1)[0]),
+            nans_greatest=nans == "greatest",
         )
         # Each call into torch takes microseconds, as long as a small sort, so the usual case makes few.
         keys = a if a.dim() > 0 and not a.is_neg() else torch.atleast_1d(a.resolve_neg())
         if axis != -1:
             keys = keys.movedim(axis, -1)
-        call = cls(job, keys, axis, tuple(keys.shape))
+        call = cls(job, keys, axis, tuple(keys.shape), is_scalar=a.dim() == 0)
         if offsets is None:
             call._use_equal_rows()
         else:
@@ -186,6 +190,8 @@ class _Call:
     def _new_result(self, dtype: torch.dtype) -> torch.Tensor:
         if not self.job.result_offsets:
             result = self.keys.new_empty(self.result_shape, dtype=dtype)
+            if self.is_scalar:
+                return result.squeeze()
             return result if self.axis == -1 else result.movedim(-1, self.axis)
         # The C API wants room for the most that the rows could yield.
         room = min(self.keys.numel(), self.job.row_count * self.job.k)

@@ -1,0 +1,3 @@
+from tests.server.conftest import gate, serve
+
+__all__ = ["gate", "serve"]

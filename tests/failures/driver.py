@@ -1,0 +1,86 @@
+"""The Python client, as test_failures.py drives it. That file describes the commands."""
+
+import logging
+import os
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import sortwire
+
+
+def falling(length):
+    return np.arange(length, dtype="u4")[::-1].copy()
+
+
+class Driver(logging.Handler):
+    def __init__(self, address, timeout, attempts, ca, token_file):
+        super().__init__()
+        credentials = sortwire.Credentials(tls_ca=ca or None, token_file=token_file or None)
+        self.client = sortwire.Client(
+            address, credentials=credentials, timeout=float(timeout), max_attempts=int(attempts)
+        )
+        self.arrays, self.background, self.moved = {}, None, 0
+
+    def emit(self, record):
+        self.moved = record.args[0]
+
+    def argsort(self, rows, length):
+        keys = np.tile(falling(length), (rows, 1))
+        return "ok" if np.array_equal(self.client.argsort(keys, index_dtype="u4"), keys) else "wrong"
+
+    def carry(self, columns, length):
+        keys = falling(length)
+        values = self.client.sort_by_key(keys, tuple(keys + i for i in range(columns))).values
+        return "ok" if all(np.array_equal(v, keys[::-1] + i) for i, v in enumerate(values)) else "wrong"
+
+    def share(self, number, length):
+        self.arrays[number] = self.client.shared_array(length, "u4")
+        self.arrays[number][:] = falling(length)
+        return "ok"
+
+    def upload(self, number, length):
+        self.arrays[number] = self.client.upload(falling(length))
+        return "ok"
+
+    def use(self, number):
+        keys = self.arrays[number]
+        least = self.client.topk(keys, 1, largest=False).indices
+        if least[0] != len(keys) - 1 or not np.array_equal(keys, falling(len(keys))):
+            return "wrong"
+        return "resident" if self.moved < keys.nbytes else "travelled"
+
+    def drop(self, number):
+        del self.arrays[number]
+        return "ok"
+
+    def fork(self):
+        warnings.simplefilter("ignore", DeprecationWarning)
+        if os.fork() == 0:
+            is_refused = self.run("argsort", 1, 10) == "Error"
+            del self.client, self.arrays
+            sys.exit(0 if is_refused else 1)
+        return "ok" if os.wait()[1] == 0 else "wrong"
+
+    def run(self, command, *arguments):
+        if command == "start":
+            self.background = ThreadPoolExecutor().submit(self.repeat, *arguments)
+            return "ok"
+        if command == "wait":
+            return self.background.result()
+        try:
+            return getattr(self, command)(*map(int, arguments))
+        except sortwire.SortwireError as error:
+            return type(error).__name__.removesuffix("Error").replace("Sortwire", "Error")
+
+    def repeat(self, count, *command):
+        return next((end for _ in range(int(count)) if (end := self.run(*command)) != "ok"), "ok")
+
+
+if __name__ == "__main__":
+    driver = Driver(*sys.argv[1:])
+    logging.getLogger("sortwire").setLevel(logging.DEBUG)
+    logging.getLogger("sortwire").addHandler(driver)
+    for line in sys.stdin:
+        print(driver.run(*line.split()), flush=True)

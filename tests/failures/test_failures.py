@@ -1,0 +1,282 @@
+"""What can go wrong between a client and its servers. Every scenario runs on both clients.
+
+Each client has a driver: a process that reads a command, and answers "ok", "wrong" or the kind of error.
+
+argsort ROWS LENGTH    Sorts ordinary keys, and checks the result.
+carry COLUMNS LENGTH   The same for one row with so many value columns.
+share N LENGTH         Makes and fills shared array number N. `upload` does the same, and `drop N` lets go.
+use N                  Checks the array and a top-k of it. It answers "resident" or "travelled" for "ok".
+fork                   Forks a child, which must be refused a call, and then lets go of everything.
+start COUNT COMMAND    Repeats a command on a thread until it fails. `wait` gives its last answer.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import sortwire
+
+from tests.support.certificates import make_certificates
+from tests.support.served import Relay, eventually, free_address, paused, replace_file
+
+# Keys whose arrays take each transport: one plain call; a stream; a remote buffer; a batch of streams.
+SHAPES = ["1 100", "1 300000", "1 2000000", "2000 1000"]
+
+
+class Driver:
+    def __init__(self, process):
+        self.process = process
+
+    def __call__(self, command):
+        print(command, file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().strip()
+
+    def count(self, what):
+        return len(list(Path(f"/proc/{self.process.pid}/{what}").iterdir()))
+
+
+@pytest.fixture(params=["cpp", "python"])
+def drive(request, build):
+    python = [sys.executable, Path(__file__).with_name("driver.py")]
+    program = [build / "bin/sortwire-failure-driver"] if request.param == "cpp" else python
+    paths = [str(Path(sortwire.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    with contextlib.ExitStack() as stack:
+
+        def start(address, timeout=60, attempts=6, ca="", token_file="", **variables):
+            command = [*program, *map(str, (address, timeout, attempts, ca, token_file))]
+            environment = os.environ | {"PYTHONPATH": ":".join(paths)} | variables
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            process = stack.enter_context(subprocess.Popen(command, text=True, env=environment, **pipes))
+            stack.callback(process.kill)
+            return Driver(process)
+
+        yield start
+
+
+@pytest.fixture
+def sharing(tmp_path_factory):
+    return lambda: ("--shared-socket", tmp_path_factory.mktemp("s") / "shared")
+
+
+def buffer_bytes(server):
+    return server.metrics()['memory_in_use_bytes{pool="buffers"}']
+
+
+def calls_of(server, method):
+    return sum(
+        n for name, n in server.metrics().items() if name.startswith(f'calls_total{{method="{method}"')
+    )
+
+
+def test_a_client_that_was_paused_keeps_its_arrays(serve, drive, sharing):
+    server = serve("--lease-timeout", 0.5, *sharing())
+    client = drive(server.address, attempts=1)
+    assert [client(c) for c in ("share 0 1000", "upload 1 1000", "use 0")] == ["ok", "ok", "resident"]
+    with paused(client.process):
+        eventually(lambda: buffer_bytes(server) == 0)
+    assert [client("use 0"), client("use 1")] == ["travelled", "resident"]
+    assert [client("share 2 1000"), client("use 2")] == ["ok", "resident"]
+
+
+def test_a_broken_connection_leaves_a_shared_array_its_contents(serve, drive, sharing):
+    server = serve(*sharing())
+    relay = Relay(server.address)
+    client = drive(relay.address)
+    assert [client("share 0 1000"), client("use 0")] == ["ok", "resident"]
+    relay.cut()
+    eventually(lambda: buffer_bytes(server) == 0)
+    assert client("use 0") == "travelled"
+
+
+def test_a_servers_own_pause_ends_no_lease(serve, drive, sharing):
+    server = serve("--lease-timeout", 1, *sharing())
+    client = drive(server.address)
+    assert client("share 0 1000") == "ok"
+    for _ in range(2):
+        with paused(server.process):
+            time.sleep(1.5)
+        time.sleep(0.3)
+    assert client("use 0") == "resident"
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_arrays_and_idle_buffers_outlast_a_restart(serve, drive, sharing, how):
+    flags = ("--listen", free_address(), *sharing())
+    server = serve(*flags)
+    client = drive(server.address)
+    assert {client(c) for c in ("share 0 1000", "upload 1 1000", "argsort 1 300000")} == {"ok"}
+    server.process.send_signal(how)
+    server.process.wait()
+    server = serve(*flags)
+    assert [client("use 0"), client("use 1"), client("argsort 1 300000")] == ["travelled", "resident", "ok"]
+
+
+def test_a_thousand_shared_arrays_take_one_call_and_no_more_threads_or_descriptors(serve, drive, sharing):
+    server = serve(*sharing())
+    client = drive(server.address)
+    assert [client("share 0 10"), client("use 0")] == ["ok", "resident"]
+    threads, descriptors = client.count("task"), client.count("fd")
+    assert {client(f"share {i} 10") for i in range(1, 1000)} == {"ok"}
+    assert client.count("task") < threads + 10
+    assert client.count("fd") < descriptors + 10
+    assert (buffer_bytes(server), server.metrics()["calls_in_progress"]) == (40_000, 1)
+    assert {client(f"drop {i}") for i in range(1000)} == {"ok"}
+    eventually(lambda: buffer_bytes(server) == server.metrics()["calls_in_progress"] == 0)
+
+
+@pytest.mark.parametrize("command", ["share", "upload"])
+def test_idle_buffers_make_room_for_an_array(serve, drive, sharing, command):
+    client = drive(serve("--buffer-memory", "8MiB", *sharing()).address, attempts=1)
+    assert client("argsort 1 700000") == "ok"
+    assert client(f"{command} 0 1500000") == "ok"
+    assert client(f"{command} 1 1500000") == "Unavailable"
+    assert client(f"{command} 1 3000000") == "TooLarge"
+
+
+def test_idle_buffers_close_by_themselves_and_give_back_their_pages(serve, drive, sharing):
+    server = serve(*sharing())
+    client = drive(server.address)
+    assert client("argsort 1 300000") == "ok"
+    assert buffer_bytes(server) > 0
+    maps = Path(f"/proc/{client.process.pid}/maps")
+    eventually(lambda: buffer_bytes(server) == 0 and "memfd:sortwire" not in maps.read_text())
+
+
+def test_a_buffer_that_nobody_waits_for_any_more_is_closed(serve, drive, sharing):
+    server = serve(*sharing())
+    client = drive(server.address, timeout=0.5)
+    assert client("share 0 1000") == "ok"
+    with paused(server.process):
+        assert client("share 1 5000") == "DeadlineExceeded"
+    assert client("share 2 2000") == "ok"
+    eventually(lambda: buffer_bytes(server) == 12_000)
+
+
+def test_a_shared_array_finds_the_one_server_that_shares_while_other_calls_take_turns(serve, drive, sharing):
+    client = drive(f"{serve().address},{serve(*sharing()).address}")
+    client("start 3000 argsort 1 10")
+    assert {client(f"share {number} 1000") for number in range(30)} == {"ok"}
+    assert client("wait") == "ok"
+    assert {client(f"use {number}") for number in range(30)} == {"resident"}
+
+
+def test_retries_find_a_server_that_comes_back(serve, drive):
+    address = free_address()
+    client = drive(address, attempts=2)
+    assert client("argsort 1 10") == "Unavailable"
+    server = serve("--listen", address)
+    assert client("argsort 1 10") == "ok"
+    server.stop()
+    patient = drive(address, attempts=8)
+    patient("start 1 argsort 1 10")
+    time.sleep(0.3)
+    serve("--listen", address)
+    assert patient("wait") == "ok"
+
+
+def test_the_parts_of_a_server_that_dies_go_to_another(serve, drive):
+    doomed, other = serve(), serve()
+    client = drive(f"{doomed.address},{other.address}", attempts=1)
+    assert client("argsort 2000 1000") == "ok"
+    assert min(calls_of(doomed, "StreamSort"), calls_of(other, "StreamSort")) > 0
+    doomed.process.send_signal(signal.SIGSTOP)
+    client("start 2 argsort 2000 1000")
+    time.sleep(0.3)
+    doomed.process.kill()
+    assert client("wait") == "ok"
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_deadline_ends_a_call_to_a_frozen_server(serve, drive, sharing, shares):
+    server = serve(*(sharing() if shares else ()))
+    client = drive(server.address, timeout=0.7)
+    assert client("argsort 1 40000") == "ok"
+    with paused(server.process):
+        assert {client(f"argsort {shape}") for shape in SHAPES} == {"DeadlineExceeded"}
+    eventually(lambda: client("argsort 1 100") == "ok" and server.memory_in_use() == 0)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "dns:///localhost", "ipv4:127.0.0.1"])
+def test_a_local_address_bypasses_a_proxy(serve, drive, host):
+    address = serve().address.replace("127.0.0.1", host)
+    client = drive(address, https_proxy=f"http://{free_address()}", no_proxy="", no_grpc_proxy="")
+    assert client("argsort 1 10") == "ok"
+
+
+@pytest.mark.parametrize("shares", [False, True])
+@pytest.mark.parametrize("limit", ["--max-job-memory", "--host-memory"])
+def test_a_batch_is_cut_to_fit_the_server_but_a_row_is_not(serve, drive, sharing, shares, limit):
+    client = drive(serve(limit, "4MiB", *(sharing() if shares else ())).address, attempts=10)
+    assert client("argsort 1000 2000") == "ok"
+    assert client("argsort 2 1000000") == "TooLarge"
+
+
+def test_a_job_too_large_for_buffers_is_streamed(serve, drive, sharing):
+    server = serve("--buffer-memory", "1MiB", *sharing())
+    assert drive(server.address)("argsort 1 2000000") == "ok"
+    assert calls_of(server, "StreamSort") == 1
+
+
+def test_many_columns_take_few_calls_and_too_many_move_no_data(serve, drive):
+    server = serve("--max-columns", 1500)
+    client = drive(server.address)
+    assert client("carry 1499 1001") == "ok"
+    assert 0 < calls_of(server, "ReadBuffer") <= 16
+    before = calls_of(server, "WriteBuffer")
+    assert [client("carry 1500 1001"), client("carry 1500 1"), client("carry 20000 1")] == ["TooLarge"] * 3
+    assert calls_of(server, "WriteBuffer") == before
+
+
+def test_a_large_job_gets_its_turn_among_smaller_ones(serve, drive):
+    server = serve("--host-memory", "128MiB")
+    others = [drive(server.address, attempts=30) for _ in range(4)]
+    for other in others:
+        other("start 100000 argsort 1 500000")
+    eventually(lambda: calls_of(server, "StreamSort") > 8)
+    assert drive(server.address, attempts=12)("argsort 1 5500000") == "ok"
+
+
+@pytest.mark.parametrize("shape", SHAPES[:2])
+def test_a_fork_during_a_call_harms_neither_side(serve, drive, sharing, shape):
+    server = serve(*sharing())
+    client = drive(server.address, attempts=1)
+    assert client("share 0 1000") == "ok"
+    client(f"start {3000 if shape == SHAPES[0] else 150} argsort {shape}")
+    assert {client("fork") for _ in range(10)} == {"ok"}
+    assert [client("wait"), client("use 0")] == ["ok", "resident"]
+
+
+def test_a_token_that_is_replaced_at_both_ends_loses_no_call(serve, drive, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("first")
+    server = serve("--token-file", token)
+    client = drive(server.address, attempts=1, token_file=token)
+    assert client("argsort 1 10") == "ok"
+    replace_file(token, b"second")
+    eventually(lambda: client("argsort 1 10") != "ok" or server.find_in_log("read the new tokens"))
+    assert {client(f"argsort {shape}") for shape in SHAPES} == {"ok"}
+
+
+def test_a_new_connection_has_the_new_certificates(serve, drive, tmp_path):
+    def serve_with(folder):
+        return serve(
+            "--listen", address, "--tls-cert", folder / "server.crt", "--tls-key", folder / "server.key"
+        )
+
+    address, old, new = (
+        free_address(),
+        make_certificates(tmp_path / "old"),
+        make_certificates(tmp_path / "new"),
+    )
+    server = serve_with(old)
+    client = drive(address, ca=old / "ca.crt")
+    assert client("argsort 1 10") == "ok"
+    server.stop()
+    replace_file(old / "ca.crt", (new / "ca.crt").read_bytes())
+    serve_with(new)
+    assert client("argsort 1 10") == "ok"

@@ -1,0 +1,120 @@
+"""What is converted on its way in keeps its values and order, or is refused with advice that works."""
+
+import collections
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+pl = pytest.importorskip("polars")
+
+BIG = 1_700_000_000_000_000_001
+FAR, NEAR = np.datetime64("2500-01-01", "D"), np.datetime64("2020-01-01", "ns")
+MASKED = np.ma.array([5, 9, 7], mask=[False, True, False])
+SIZES = pd.Categorical([3, 1, 2], categories=[3, 2, 1], ordered=True)
+
+
+class NullableIntegers:
+    dtype = np.dtype("i8")
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array([BIG, 1, np.nan])
+
+
+HAVE_NULLS = [
+    pa.array([BIG, 1, None]),
+    pa.chunked_array([[1.5], [None, 2.5]]),
+    pa.array([1, None, 2], pa.timestamp("s")),
+    pa.array([1, None, 2]).dictionary_encode(),
+    pa.array([[BIG], [None], [1]]),
+    pd.Series([BIG, 1, None], dtype="Int64"),
+    pd.array([1.5, None, 2.5], dtype="Float64"),
+    pd.Series([BIG, 1, None], dtype="int64[pyarrow]"),
+    pd.Series([BIG, None, 1], dtype="Int64").astype("category"),
+    pd.Index([BIG, 1, None], dtype="Int64"),
+    pl.Series([BIG, 1, None]),
+    pl.Series([[1.5], [None], [2.5]], dtype=pl.Array(pl.Float64, 1)),
+    pl.DataFrame({"a": [1.5, None, 2.5]}),
+    pa.table({"a": [1.5, None, 2.5]}),
+    NullableIntegers(),
+]
+MIX_TYPES = [
+    pd.DataFrame({"id": [BIG, 2, 1], "x": [0.5] * 3}),
+    pl.DataFrame({"id": [BIG, 2, 1], "x": [0.5] * 3}),
+    pl.DataFrame({"id": [BIG, 2, 1], "x": [0.5] * 3}).to_struct(),
+    pa.table({"id": [BIG, 2, 1], "x": [0.5] * 3}),
+    pd.DataFrame({"signed": [-1, 2, 1], "unsigned": np.array([2**63 + 1, 1, 2], "u8")}),
+    pl.DataFrame({"time": np.array([NEAR] * 3), "id": [1, 2, 3]}),
+]
+
+
+@pytest.mark.parametrize(
+    ("column", "advice"),
+    [*((c, "pass two columns") for c in HAVE_NULLS), *((c, "a tuple of its columns") for c in MIX_TYPES)],
+)
+def test_what_numpy_would_change_is_refused_in_every_role(client, column, advice):
+    for call in (client.argsort, client.upload, lambda values: client.sort_by_key([3, 2, 1], values)):
+        with pytest.raises(TypeError, match=advice):
+            call(column)
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        (pd.Series(SIZES), "pass their codes"),
+        (SIZES.as_unordered(), "pass their codes"),
+        (pa.array(SIZES), "pass their codes"),
+        ([FAR, NEAR], "units of time"),
+        ([np.array([FAR]), np.array([NEAR])], "units of time"),
+        ([np.timedelta64(1, "s"), 5], "mixes types"),
+        ([1, np.ma.masked], "masked array"),
+        ([pa.array([BIG, None])], "has nulls"),
+        (collections.deque([BIG, 0.5]), "holds all the numbers"),
+    ],
+)
+def test_keys_whose_order_would_change_are_refused(client, keys, advice):
+    with pytest.raises((TypeError, ValueError), match=advice):
+        client.argsort(keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "order"),
+    [
+        (pa.chunked_array([[BIG + 1], [BIG]]), [1, 0]),
+        (pd.Series([BIG + 1, BIG], dtype="Int64"), [1, 0]),
+        (pd.Series([np.nan, 1.0]), [1, 0]),
+        (pd.Series(np.array(["NaT", "2020"], "M8[s]")), [1, 0]),
+        (pd.Series([30, 10], dtype="category"), [1, 0]),
+        (pl.Series([2.5, 1.5]), [1, 0]),
+        (pd.DataFrame({"a": [2], "b": [1.5]}), [[1, 0]]),
+        (pl.DataFrame({"a": [BIG + 1], "b": [BIG]}), [[1, 0]]),
+        ([np.datetime64("2021", "Y"), NEAR, np.datetime64("NaT", "s")], [1, 0, 2]),
+        (collections.deque([BIG + 1, BIG]), [1, 0]),
+    ],
+)
+def test_what_converts_exactly_is_sorted(client, keys, order):
+    assert np.asarray(client.argsort(keys)).tolist() == order
+
+
+def test_values_that_convert_exactly_are_carried(client):
+    table = pd.DataFrame({"id": [BIG + 1, BIG], "name": ["b", "a"]})
+    assert client.sort_by_key([2, 1], table).values.tolist() == [[BIG, "a"], [BIG + 1, "b"]]
+    assert client.sort_by_key([2, 1], pa.array(["b", None])).values.tolist() == [None, "b"]
+    assert client.sort_by_key([3, 2, 1], SIZES).values.tolist() == [2, 1, 3]
+
+
+def test_the_advice_leads_to_the_right_order(client):
+    with pytest.raises(
+        TypeError, match=r"\(np.ma.getmaskarray\(a\), a.filled\(0\)\).*largest=\(False, True\)"
+    ):
+        client.topk(MASKED, 2)
+    columns = (np.ma.getmaskarray(MASKED), MASKED.filled(0))
+    assert client.topk(columns, 2, largest=(False, True)).indices.tolist() == [2, 0]
+    gappy = pa.array([BIG, None, BIG + 1])
+    assert client.argsort((gappy.is_null(), gappy.fill_null(0)), descending=(False, True)).tolist() == [
+        2,
+        0,
+        1,
+    ]
+    assert client.argsort(pd.Series(SIZES).cat.codes).tolist() == [0, 2, 1]
