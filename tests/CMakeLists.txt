@@ -13,13 +13,16 @@ target_link_libraries(conformance PUBLIC sortwire_core GTest::gmock_main)
 add_executable(sortwire-faulty-server support/faulty_server.cc)
 target_link_libraries(sortwire-faulty-server PRIVATE sortwire_service)
 
+add_executable(sortwire-failure-driver failures/driver.cc)
+target_link_libraries(sortwire-failure-driver PRIVATE sortwire_client)
+
 add_executable(sortwire-tests
   client/client_test.cc client/transport_test.cc kernels/array_test.cc kernels/cpu_test.cc kernels/routing_test.cc
   proto/payload_test.cc server/buffer_test.cc server/end_to_end_test.cc server/machine_limits_test.cc
   server/protocol_test.cc server/scheduling_test.cc server/split_row_test.cc server/staffing_test.cc
   support/settings.cc support/test_server.cc)
 target_link_libraries(sortwire-tests PRIVATE conformance sortwire_client sortwire_jobs sortwire_proto TBB::tbb)
-add_dependencies(sortwire-tests sortwire-server sortwire-faulty-server)
+add_dependencies(sortwire-tests sortwire-server sortwire-faulty-server sortwire-failure-driver)
 if(SORTWIRE_HAS_CUDA)
   target_sources(sortwire-tests PRIVATE kernels/gpu_backends.cc kernels/gpu_test.cc server/poison_test.cc)
   target_link_libraries(sortwire-tests PRIVATE sortwire_cuda sortwire_c_api)
@@ -27,11 +30,11 @@ if(SORTWIRE_HAS_CUDA)
   target_link_libraries(sortwire-faulty-server PRIVATE sortwire_cuda)
 endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  foreach(program sortwire sortwire-server sortwire-faulty-server sortwire-tests)
+  foreach(program sortwire sortwire-server sortwire-faulty-server sortwire-failure-driver sortwire-tests)
     target_sources(${program} PRIVATE support/grpc_for_tsan.cc)
   endforeach()
 endif()
-gtest_discover_tests(sortwire-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+gtest_discover_tests(sortwire-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 
 option(SORTWIRE_EMULATOR "Also test the CUDA kernels on an emulator" ON)
 if(SORTWIRE_EMULATOR)

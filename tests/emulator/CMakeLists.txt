@@ -9,4 +9,4 @@ add_executable(sortwire-emulated-tests
   ${kernel_sources} emulator.cc emulated_test.cc ../kernels/c_api_test.cc ../kernels/gpu_backends.cc ../support/settings.cc)
 target_include_directories(sortwire-emulated-tests BEFORE PRIVATE .)
 target_link_libraries(sortwire-emulated-tests PRIVATE conformance Boost::context)
-gtest_discover_tests(sortwire-emulated-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+gtest_discover_tests(sortwire-emulated-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)

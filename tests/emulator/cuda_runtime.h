@@ -79,7 +79,12 @@ T atomicAdd(T* target, std::type_identity_t<T> amount) {
 
 inline unsigned atomicOr(unsigned* target, unsigned bits) { return std::exchange(*target, *target | bits); }
 
-enum cudaError_t : uint8_t { cudaSuccess, cudaErrorMemoryAllocation };
+enum cudaError_t : uint8_t {
+  cudaSuccess,
+  cudaErrorMemoryAllocation,
+  cudaErrorInsufficientDriver,
+  cudaErrorStubLibrary
+};
 enum cudaDeviceAttr : int {
   cudaDevAttrMultiProcessorCount = 2,
   cudaDevAttrMaxSharedMemoryPerBlockOptin = emulator::kSharedBytes
@@ -139,6 +144,7 @@ inline cudaError_t cudaMemsetAsync(void* target, int value, size_t bytes, cudaSt
   return cudaSuccess;
 }
 
+inline cudaError_t cudaDriverGetVersion(int* /*version*/) { return cudaSuccess; }
 inline const char* cudaGetErrorString(cudaError_t /*error*/) { return "out of memory"; }
 
 inline constexpr auto kDoesNothing = [](auto... /*arguments*/) { return cudaSuccess; };
