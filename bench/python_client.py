@@ -82,14 +82,11 @@ def in_shared_memory(local: Server) -> None:
 
         shared, out = client.shared_array(KEYS, np.float32), client.shared_array(KEYS, np.uint32)
         shared[:] = keys
-        for pace, burst, call in (
-            ("back to back", BURST, lambda: client.argsort(shared, out=out)),
-            ("after a pause", 1, lambda: client.argsort(shared, out=out)),
-            # No call is then a repeat of an earlier one.
-            ("new views", BURST, lambda: client.argsort(shared[:], out=out[:])),
-        ):
+        for pace, burst in (("back to back", BURST), ("after a pause", 1)):
             ours, theirs = by_turns(
-                functools.partial(median_ms, call, order, 8 * burst, burst),
+                functools.partial(
+                    median_ms, lambda: client.argsort(shared, out=out), order, 8 * burst, burst
+                ),
                 functools.partial(local.p50_ms, str(KEYS), "--memory", "shared", "--burst", str(burst)),
             )
             show(f"argsort 2^24, shared arrays, u32, {pace}", ours, theirs, "C++ client")

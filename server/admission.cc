@@ -6,6 +6,8 @@
 
 namespace sortwire::server {
 
+using namespace std::chrono_literals;
+
 Admission::Admission(uint64_t budget, uint64_t buffer_budget, uint64_t max_job_bytes, uint64_t max_buffers)
     : budget_(budget),
       buffer_budget_(std::min(buffer_budget, large_job_budget())),
@@ -53,10 +55,9 @@ bool Admission::has_room(uint64_t bytes, Use use) const {
 }
 
 void Admission::give_turn(uint64_t bytes) {
-  using namespace std::chrono_literals;
   const Clock::time_point now = Clock::now();
   if (!turn_.is_taken_by(bytes)) turn_.since = now;
-  turn_.bytes = bytes;
+  turn_.bytes = std::max(turn_.bytes, bytes);
   // A client that backs off returns within about twice the time that it has waited already.
   turn_.until = now + std::clamp<Clock::duration>(2 * (now - turn_.since), 500ms, 7s);
   // Buffers may stay for hours, so there is no sense in holding up others once only they are in the way.
@@ -83,6 +84,10 @@ void Admission::release(uint64_t bytes, Use use) {
   const std::lock_guard lock(mutex_);
   --tally_of(use).count;
   tally_of(use).bytes -= bytes;
+  // The job whose turn it is may have given up. A smaller one that retries by default outlasts this wait.
+  if (turn_.bytes != 0 && has_room(turn_.bytes, Use::kLargeJob)) {
+    turn_.until = std::min(turn_.until, Clock::now() + 1s);
+  }
   if (is_draining_) released_.notify_all();
 }
 

@@ -71,8 +71,8 @@ class Admission {
     Clock::time_point since = {};
     Clock::time_point until = {};
 
-    bool comes_before(uint64_t other) const { return other < bytes - bytes / 4; }
-    bool is_taken_by(uint64_t other) const { return !comes_before(other) && other <= bytes + bytes / 4; }
+    bool comes_before(uint64_t other) const { return other < bytes - bytes / 64; }
+    bool is_taken_by(uint64_t other) const { return !comes_before(other) && other <= bytes + bytes / 64; }
   };
 
   // Large jobs and buffers share this much. The rest is kept for small jobs.

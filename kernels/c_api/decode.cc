@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "kernels/core/overlap.h"
 
 namespace sortwire::c_api {
 namespace {
@@ -63,41 +64,26 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
   if (has(SORTWIRE_TOP_K)) shape.k = shape.has_row_k && job.k == 0 ? UINT64_MAX : job.k;
 }
 
-// The arrays of one job, each checked against those before it.
 class ArrayChecker {
  public:
-  void reads(std::string name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
-    add({std::move(name), reinterpret_cast<uintptr_t>(data), checked_multiply(count, width), false},
-        alignment);
+  void reads(const std::string& name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
+    overlaps.add_input(checked(name, data, checked_multiply(count, width), alignment), name);
   }
 
-  void writes(std::string name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
-    add({std::move(name), reinterpret_cast<uintptr_t>(data), checked_multiply(count, width), true},
-        alignment);
+  void writes(const std::string& name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
+    overlaps.add_destination(checked(name, data, checked_multiply(count, width), alignment), name);
   }
+
+  OverlapCheck overlaps;
 
  private:
-  struct Range {
-    std::string name;
-    uintptr_t begin;
-    uint64_t bytes;
-    bool is_written;
-  };
-
-  void add(Range range, uint64_t alignment) {
-    if (range.bytes == 0) return;
-    if (range.begin == 0) throw InvalidArgument(range.name, " is null");
-    if (range.begin % alignment != 0)
-      throw InvalidArgument(range.name, " is not aligned to ", alignment, " bytes");
-    for (const Range& other : ranges_) {
-      const bool overlap = range.begin - other.begin < other.bytes || other.begin - range.begin < range.bytes;
-      if (overlap && (range.is_written || other.is_written))
-        throw InvalidArgument(range.name, " overlaps ", other.name);
-    }
-    ranges_.push_back(std::move(range));
+  static std::span<const std::byte> checked(const std::string& name, const void* data, uint64_t bytes,
+                                            uint64_t alignment) {
+    if (bytes != 0 && data == nullptr) throw InvalidArgument(name, " is null");
+    if (bytes != 0 && reinterpret_cast<uintptr_t>(data) % alignment != 0)
+      throw InvalidArgument(name, " is not aligned to ", alignment, " bytes");
+    return {static_cast<const std::byte*>(data), bytes};
   }
-
-  std::vector<Range> ranges_;
 };
 
 }  // namespace
@@ -153,6 +139,7 @@ void check_arrays(const Job& job, const uint64_t* row_k, std::span<const std::by
   if (shape.has_row_k) arrays.reads("row_k", row_k, rows, kWord, kWord);
   if (shape.has_result_offsets()) arrays.writes("result_offsets", job.result_offsets, rows + 1, kWord, kWord);
   arrays.writes("scratch", scratch.data(), scratch.size(), 1, 1);
+  arrays.overlaps.run();
 }
 
 }  // namespace sortwire::c_api

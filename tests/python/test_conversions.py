@@ -28,6 +28,10 @@ HAVE_NULLS = [
     pa.array([1, None, 2], pa.timestamp("s")),
     pa.array([1, None, 2]).dictionary_encode(),
     pa.array([[BIG], [None], [1]]),
+    pa.array([[BIG], None, [1]], pa.list_(pa.int64(), 1)),
+    pa.array([{"id": BIG}, {"id": None}, {"id": 1}]),
+    pl.Series([[[BIG]], [[None]], [[1]]]),
+    pd.Series([[BIG, None], [2], [3]], dtype=pd.ArrowDtype(pa.list_(pa.int64()))),
     pd.Series([BIG, 1, None], dtype="Int64"),
     pd.array([1.5, None, 2.5], dtype="Float64"),
     pd.Series([BIG, 1, None], dtype="int64[pyarrow]"),
@@ -45,6 +49,7 @@ MIX_TYPES = [
     pl.DataFrame({"id": [BIG, 2, 1], "x": [0.5] * 3}).to_struct(),
     pa.table({"id": [BIG, 2, 1], "x": [0.5] * 3}),
     pd.DataFrame({"signed": [-1, 2, 1], "unsigned": np.array([2**63 + 1, 1, 2], "u8")}),
+    pl.DataFrame({"id": [1, 2, 3], "xy": np.zeros((3, 2))}),
     pl.DataFrame({"time": np.array([NEAR] * 3), "id": [1, 2, 3]}),
 ]
 
@@ -64,6 +69,7 @@ def test_what_numpy_would_change_is_refused_in_every_role(client, column, advice
     [
         (pd.Series(SIZES), "pass their codes"),
         (SIZES.as_unordered(), "pass their codes"),
+        (pd.Series(pd.arrays.ArrowExtensionArray(pa.array(SIZES))), "pass their codes"),
         (pa.array(SIZES), "pass their codes"),
         ([FAR, NEAR], "units of time"),
         ([np.array([FAR]), np.array([NEAR])], "units of time"),
@@ -90,6 +96,7 @@ def test_keys_whose_order_would_change_are_refused(client, keys, advice):
         (pd.DataFrame({"a": [2], "b": [1.5]}), [[1, 0]]),
         (pl.DataFrame({"a": [BIG + 1], "b": [BIG]}), [[1, 0]]),
         ([np.datetime64("2021", "Y"), NEAR, np.datetime64("NaT", "s")], [1, 0, 2]),
+        ([np.timedelta64(3, "s"), 0], [1, 0]),
         (collections.deque([BIG + 1, BIG]), [1, 0]),
     ],
 )
@@ -102,6 +109,12 @@ def test_values_that_convert_exactly_are_carried(client):
     assert client.sort_by_key([2, 1], table).values.tolist() == [[BIG, "a"], [BIG + 1, "b"]]
     assert client.sort_by_key([2, 1], pa.array(["b", None])).values.tolist() == [None, "b"]
     assert client.sort_by_key([3, 2, 1], SIZES).values.tolist() == [2, 1, 3]
+    table = pd.DataFrame({"id": pd.array([BIG, None], "Int64"), "time": np.array([NEAR] * 2)})
+    assert client.sort_by_key([2, 1], table).values[1].tolist() == [BIG, pd.Timestamp(NEAR)]
+    for lists in (pa.array, pl.Series):
+        carried = client.sort_by_key([3, 2, 1], lists([[BIG, 1], None, []])).values
+        assert (carried[1], carried[2].tolist()) == (None, [BIG, 1])
+        assert client.sort_by_key([2, 1], lists([["a", None], ["b"]])).values[1].tolist() == ["a", None]
 
 
 def test_the_advice_leads_to_the_right_order(client):

@@ -127,6 +127,28 @@ def test_ctrl_c_ends_a_call(python, frozen_server, shape):
     assert python(script, frozen_server).communicate(timeout=15)[0] == "interrupted\n"
 
 
+def test_a_signal_handler_may_close_the_client_during_a_call(python, frozen_server):
+    process = python(f"""
+        client = sortwire.Client({frozen_server!r})
+        signal.signal(signal.SIGALRM, lambda *_: (client.close(), sys.exit(7)))
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        client.sort([2, 1])
+    """)
+    assert process.wait(20) == 7
+
+
+def test_a_client_may_be_closed_while_python_ends(python, serve):
+    process = python(f"""
+        def results():
+            with sortwire.Client({serve()[1]!r}) as client:
+                yield client.sort([2, 1])
+
+        sys.suspended = results()
+        next(sys.suspended)
+    """)
+    assert process.wait(20) == 0
+
+
 def test_a_forked_child_is_told_to_spawn_and_does_the_parent_no_harm(python):
     process = python("""
         client = sortwire.Client()

@@ -71,6 +71,27 @@ TEST(AdmissionTest, ATurnLapsesWhenItsJobStopsRetrying) {
   EXPECT_NO_THROW(admission.reserve(40 * kMiB));
 }
 
+TEST(AdmissionTest, AJobThatIsOnlyALittleSmallerWaitsItsTurnToo) {
+  Admission admission(160 * kMiB);
+  std::optional held(admission.reserve(70 * kMiB));
+  EXPECT_THROW(admission.reserve(85 * kMiB), Unavailable);
+  EXPECT_THROW(admission.reserve(70 * kMiB), Unavailable);
+  held.reset();
+  EXPECT_NO_THROW(admission.reserve(85 * kMiB));
+}
+
+TEST(AdmissionTest, RoomThatIsNotClaimedGoesToOthersWithinTheirDefaultRetries) {
+  Admission admission(160 * kMiB);
+  std::optional held(admission.reserve(40 * kMiB));
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+    std::this_thread::sleep_for(150ms);
+  }
+  held.reset();
+  std::this_thread::sleep_for(1100ms);
+  EXPECT_NO_THROW(admission.reserve(80 * kMiB));
+}
+
 TEST(AdmissionTest, AJobThatOnlyBuffersKeepOutHoldsUpNoOther) {
   Admission admission(160 * kMiB, 80 * kMiB);
   const auto held = admission.reserve_buffer(60 * kMiB);

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Sequence
@@ -101,7 +102,7 @@ class Client:
 
     def close(self) -> None:
         """Ends the connections and any private server. Shared and uploaded arrays keep their contents."""
-        if self._finalizer.detach() and not is_inherited():
+        if self._finalizer.detach() and not is_inherited() and not sys.is_finalizing():
             shielded(lambda _: self._session.close(), Scope())
 
     def sort(

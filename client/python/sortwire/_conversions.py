@@ -19,10 +19,15 @@ def array_of(value: Any, name: str, *, is_key: bool) -> Array:
     array = np.asanyarray(value)
     refuse_masked(array, name)
     array = np.asarray(array)
+    if hasattr(getattr(value, "dtype", None), "pyarrow_dtype"):
+        value = getattr(value, "array", value).__arrow_array__()
     if columns := _columns_of(value):
         for i, column in enumerate(columns):
+            # pandas keeps each value as an object of its own kind, unless Arrow has converted it already.
+            if array.dtype == object and hasattr(value, "iloc") and not _is_nested(column):
+                continue
             own = array_of(column, f"column {i} of {name}", is_key=is_key)
-            if array.shape[1:] != (len(columns),) or not is_same(own, array[:, i]):
+            if array.shape != (*own.shape, len(columns)) or not is_same(own, array[:, i]):
                 raise TypeError(
                     f"{name} is a table whose columns have no one type that holds them exactly; pass a tuple "
                     "of its columns"
@@ -76,7 +81,7 @@ def _columns_of(value: Any) -> list[Any] | None:
 def _loses_nulls(value: Any, array: Array) -> bool:
     dtype = getattr(value, "dtype", None)
     if _is_nested(value):
-        return _has_none(value.to_pylist() if hasattr(value, "to_pylist") else value.to_list())
+        return _has_gaps_among_numbers(value)
     # None and pd.NA stay what they are among objects.
     if array.dtype == object:
         return False
@@ -90,15 +95,30 @@ def _loses_nulls(value: Any, array: Array) -> bool:
 
 def _is_nested(value: Any) -> bool:
     """Arrow's and Polars' lists and structs, whose own entries may be null."""
-    if hasattr(value, "to_pylist"):
-        return bool(getattr(value.type, "num_fields", 0))
-    return bool(getattr(getattr(value, "dtype", None), "is_nested", bool)())
+    dtype = getattr(value, "dtype", None)
+    if hasattr(dtype, "is_nested"):
+        return bool(value.dtype.is_nested())
+    return bool(getattr(getattr(dtype, "pyarrow_dtype", getattr(value, "type", None)), "num_fields", 0))
 
 
-def _has_none(items: Any) -> bool:
-    if isinstance(items, dict | list | tuple):
-        return any(map(_has_none, items.values() if isinstance(items, dict) else items))
-    return items is None
+def _has_gaps_among_numbers(value: Any) -> bool:
+    """A null list or text becomes None, but one null number makes floats of all those beside it."""
+    if _is_nested(value):
+        return any(map(_has_gaps_among_numbers, _parts_of(value)))
+    return bool(np.any(np.asarray(value.is_null()))) and np.asarray(value).dtype != object
+
+
+def _parts_of(nested: Any) -> list[Any]:
+    """The chunks of an Arrow array, the fields of structs, or the entries of all lists."""
+    if hasattr(nested, "chunks"):
+        return list(nested.chunks)
+    if hasattr(nested, "field"):
+        return [nested.field(i) for i in range(nested.type.num_fields)]
+    if hasattr(nested, "values"):
+        return [nested.values]
+    if hasattr(nested.dtype, "fields"):
+        return list(nested.struct.unnest())
+    return [(nested if hasattr(nested.dtype, "size") else nested.filter(nested.list.len() > 0)).explode()]
 
 
 def _has_own_order(value: Any) -> bool:

@@ -9,6 +9,7 @@ with primitives that are written in C and cannot be left half done.
 import _thread
 import os
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -30,35 +31,39 @@ class _Errand:
         self._work: Callable[[Scope], Any] | None = work
         self._deadline = deadline
 
+    @property
+    def has_ended(self) -> bool:
+        return self._work is None
+
     def run(self) -> None:
         self.is_running = True
+        outcome: tuple[Any, BaseException | None] = (None, None)
         try:
             if self._work and not self.cancellation.is_cancelled:
-                self.outcome.put((self._work(Scope(self._deadline, self.cancellation)), None))
+                outcome = (self._work(Scope(self._deadline, self.cancellation)), None)
         except BaseException as error:
-            if not self.cancellation.is_cancelled:
-                self.outcome.put((None, error))
-        finally:
-            self._work = None
-            self.is_running = False
+            outcome = (None, error)
+        self._work = None
+        if not self.cancellation.is_cancelled:
+            self.outcome.put(outcome)
+        del outcome
+        self.is_running = False
 
 
 _errands: queue.SimpleQueue[_Errand] = queue.SimpleQueue()
 _served_process: int | None = None
+_latest: _Errand | None = None
 
 
 def shielded(work: Callable[[Scope], _Result], scope: Scope) -> _Result:
     """Returns work(scope). If the caller is interrupted, the work is cancelled, and has ended on return."""
-    global _errands, _served_process
-    if _thread.get_ident() != threading.main_thread().ident:
+    # An interpreter that is ending runs no other thread.
+    if _thread.get_ident() != threading.main_thread().ident or sys.is_finalizing():
         return work(scope)
-    if _served_process != os.getpid():
-        _errands = queue.SimpleQueue()
-        _thread.start_new_thread(_serve, (_errands,))
-        _served_process = os.getpid()
     errand = _Errand(work, scope.deadline)
     try:
-        _errands.put(errand)
+        if not _hand_over(errand):
+            errand.run()
         result, error = _await_outcome(errand)
     except BaseException:
         errand.cancellation.is_cancelled = True
@@ -73,6 +78,25 @@ def shielded(work: Callable[[Scope], _Result], scope: Scope) -> _Result:
         return cast(_Result, result)
     finally:
         del error
+
+
+def _hand_over(errand: _Errand) -> bool:
+    """Returns whether another thread will run it. Python 3.12 starts none from an `atexit` handler."""
+    global _errands, _served_process, _latest
+    try:
+        if _served_process != os.getpid():
+            _errands, _latest = queue.SimpleQueue(), None
+            _thread.start_new_thread(_serve, (_errands,))
+            _served_process = os.getpid()
+        # A signal's handler may call while the call that it interrupted goes on.
+        if _latest and not _latest.has_ended:
+            _thread.start_new_thread(errand.run, ())
+        else:
+            _errands.put(errand)
+            _latest = errand
+    except RuntimeError:
+        return False
+    return True
 
 
 def _await_outcome(errand: _Errand) -> tuple[Any, BaseException | None]:

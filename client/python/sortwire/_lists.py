@@ -54,6 +54,9 @@ def _pieces_of(items: Any, name: str, *, is_key: bool) -> list[Any]:
 
 
 def _fits(piece: Array, dtype: np.dtype[Any]) -> bool:
+    # No time at all is the same in every unit.
+    if dtype.kind == "m" and piece.dtype.kind == "i" and not piece.any():
+        return True
     try:
         return piece.dtype == dtype or is_same(piece, piece.astype(dtype))
     except OverflowError:
