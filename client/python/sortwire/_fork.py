@@ -19,23 +19,30 @@ def is_inherited() -> bool:
 
 
 @contextlib.contextmanager
-def connecting(connection: object) -> Iterator[None]:
-    """Around the making of a channel, which a child must then leave alone.
+def without_fork_handlers() -> Iterator[None]:
+    """Unless told otherwise when it starts, gRPC handles forks itself.
 
-    Unless told otherwise when it starts, gRPC handles forks itself. During a call, that crashes the child or
-    cuts the parent's connections.
+    During a call, that crashes the child or cuts the parent's connections. Some versions read the setting
+    as they are imported, and others as they make their first channel.
     """
-    global _process_id
     is_ours_to_set = _process_id is None and _SETTING not in os.environ
     if is_ours_to_set:
         os.environ[_SETTING] = "0"
-    _process_id = os.getpid()
-    _connections.add(connection)
     try:
         yield
     finally:
         if is_ours_to_set:
             os.environ.pop(_SETTING, None)
+
+
+@contextlib.contextmanager
+def connecting(connection: object) -> Iterator[None]:
+    """Around the making of a channel, which a child must then leave alone."""
+    global _process_id
+    with without_fork_handlers():
+        _process_id = os.getpid()
+        _connections.add(connection)
+        yield
 
 
 def _abandon_connections() -> None:
