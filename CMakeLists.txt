@@ -5,7 +5,7 @@ include(cmake/Settings.cmake)
 option(SORTWIRE_TESTS "Build the tests" ON)
 
 add_subdirectory(kernels)
-add_subdirectory(proto)
+add_subdirectory(wire)
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(bench EXCLUDE_FROM_ALL)

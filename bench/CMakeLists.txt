@@ -4,7 +4,7 @@ find_package(TBB REQUIRED)
 target_link_libraries(bench_cpu PRIVATE sortwire_cpu TBB::tbb)
 find_package(nlohmann_json REQUIRED)
 add_executable(sortwire-echo echo.cc)
-target_link_libraries(sortwire-echo PRIVATE sortwire_proto nlohmann_json::nlohmann_json)
+target_link_libraries(sortwire-echo PRIVATE sortwire_wire nlohmann_json::nlohmann_json)
 add_custom_target(bench DEPENDS bench_cpu sortwire-echo)
 
 if(SORTWIRE_HAS_CUDA)

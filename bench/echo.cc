@@ -14,11 +14,11 @@
 #include <nlohmann/json.hpp>
 
 #include "client/cpp/in_parallel.h"
-#include "kernels/core/array.h"
-#include "proto/limits.h"
-#include "proto/runtime.h"
-#include "proto/status.h"
+#include "kernels/cpu/array.h"
 #include "sortwire/v1/service.grpc.pb.h"
+#include "wire/limits.h"
+#include "wire/runtime.h"
+#include "wire/status.h"
 
 namespace sortwire::bench {
 namespace {

@@ -3,32 +3,32 @@ find_package(Iconv REQUIRED)
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(sortwire_client STATIC
-  cpp/access.cc cpp/buffer.cc cpp/call.cc cpp/checked_job.cc cpp/client.cc cpp/connection.cc cpp/delivery.cc cpp/endpoint.cc
-  cpp/fleet.cc cpp/idle_buffers.cc cpp/lease.cc cpp/operations.cc cpp/private_server.cc cpp/resident.cc)
-target_link_libraries(sortwire_client PUBLIC sortwire_core PRIVATE sortwire_proto)
+file(GLOB client_sources CONFIGURE_DEPENDS cpp/*.cc)
+add_library(sortwire_client STATIC ${client_sources})
+target_link_libraries(sortwire_client PUBLIC sortwire_core PRIVATE sortwire_wire)
 
 # The installed client is a shared library, so that its users need none of gRPC's headers. Its own are included as
 # <sortwire/client.h>.
 add_library(sortwire_client_library SHARED $<TARGET_OBJECTS:sortwire_client>)
-target_link_libraries(sortwire_client_library PRIVATE sortwire_proto)
+target_link_libraries(sortwire_client_library PRIVATE sortwire_wire)
 target_link_options(sortwire_client_library PRIVATE "LINKER:--exclude-libs,ALL")
 target_compile_features(sortwire_client_library INTERFACE cxx_std_20)
 set_target_properties(sortwire_client_library PROPERTIES
   OUTPUT_NAME sortwire-client EXPORT_NAME client VERSION ${SORTWIRE_VERSION} SOVERSION 1 LINKER_LANGUAGE CXX)
 install(TARGETS sortwire_client_library EXPORT client LIBRARY COMPONENT client INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 sortwire_install_headers(client client/cpp client.h private_server.h request.h resident_array.h)
-sortwire_install_headers(client kernels/core array.h error.h key_type.h sizes.h system.h)
+sortwire_install_headers(client kernels/core error.h key_type.h sizes.h)
+sortwire_install_headers(client kernels/cpu array.h)
+sortwire_install_headers(client wire system.h)
 sortwire_install_package(client)
 
 # Reads files, with no gRPC, so that tests and fuzzers can link it alone.
 file(GLOB table_sources CONFIGURE_DEPENDS cli/table/*.cc)
-add_library(sortwire_readers STATIC cli/npy.cc ${table_sources})
+add_library(sortwire_readers STATIC cli/npy/format.cc ${table_sources})
 target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 
-add_executable(sortwire
-  cli/bench.cc cli/commands.cc cli/input.cc cli/load.cc cli/main.cc cli/output.cc cli/progress.cc cli/row_order.cc
-  cli/sort_npy.cc cli/sort_table.cc cli/write_tensor.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/io/*.cc)
+add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc)
 target_link_libraries(sortwire PRIVATE sortwire_client sortwire_readers Iconv::Iconv nlohmann_json::nlohmann_json)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O1)  # Flag parsing, which is slow to optimise.

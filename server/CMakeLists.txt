@@ -4,9 +4,9 @@ find_package(prometheus-cpp REQUIRED)
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra)
 
 # Everything below rpc/, which alone knows protobuf.
-add_library(sortwire_jobs STATIC
-  admission.cc buffers/buffer.cc buffers/buffer_table.cc host_job.cc job_run.cc machine_limits.cc planner.cc split_row.cc
-  pool/arena.cc pool/cpu_device.cc pool/devices.cc pool/member.cc pool/pool.cc)
+file(GLOB job_sources CONFIGURE_DEPENDS jobs/*.cc)
+add_library(sortwire_jobs STATIC ${job_sources} machine_limits.cc memory/buffer.cc memory/buffer_table.cc
+  pool/arena.cc pool/cpu_device.cc pool/device_queue.cc pool/devices.cc pool/pool.cc)
 target_link_libraries(sortwire_jobs PUBLIC sortwire_cpu spdlog::spdlog)
 if(SORTWIRE_HAS_CUDA)
   target_sources(sortwire_jobs PRIVATE pool/gpu_device.cc pool/gpu_lane.cc pool/staging.cc)
@@ -16,21 +16,20 @@ else()
 endif()
 
 add_library(sortwire_standard_protos STATIC)
-sortwire_compile_protos(sortwire_standard_protos rpc/health rpc/reflection)
+sortwire_compile_protos(sortwire_standard_protos "${CMAKE_CURRENT_SOURCE_DIR}" rpc/health rpc/reflection)
 target_link_libraries(sortwire_standard_protos PUBLIC PkgConfig::grpc)
 
 # All but main(), so that the tests can build a server with devices of their own.
-file(GLOB rpc_sources CONFIGURE_DEPENDS rpc/*.cc)
-add_library(sortwire_service STATIC
-  buffers/ticket_office.cc log.cc metrics.cc program.cc settings.cc unix_socket.cc watchdog.cc web_page.cc ${rpc_sources})
-target_link_libraries(sortwire_service PUBLIC sortwire_jobs sortwire_proto
+file(GLOB service_sources CONFIGURE_DEPENDS monitoring/*.cc rpc/*.cc)
+add_library(sortwire_service STATIC ${service_sources} memory/descriptor_server.cc program.cc settings.cc unix_socket.cc)
+target_link_libraries(sortwire_service PUBLIC sortwire_jobs sortwire_wire
                       PRIVATE sortwire_standard_protos nlohmann_json::nlohmann_json prometheus-cpp::core PkgConfig::libevent)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer has its own allocator.
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(sortwire_service PRIVATE PkgConfig::jemalloc)
 endif()
 target_compile_definitions(sortwire_service PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
-set_source_files_properties(log.cc settings.cc PROPERTIES COMPILE_OPTIONS -O1)  # These are slow to optimise.
+set_source_files_properties(monitoring/log.cc settings.cc PROPERTIES COMPILE_OPTIONS -O1)  # These are slow to optimise.
 
 add_executable(sortwire-server main.cc)
 target_link_libraries(sortwire-server PRIVATE sortwire_service)

@@ -14,9 +14,9 @@
 #include <thread>
 
 #include "kernels/cpu/parallel.h"
-#include "server/buffers/ticket_office.h"
-#include "server/log.h"
 #include "server/machine_limits.h"
+#include "server/memory/descriptor_server.h"
+#include "server/monitoring/log.h"
 #include "server/rpc/health.h"
 #include "server/rpc/server.h"
 #include "server/unix_socket.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/limits.h"
+#include "wire/limits.h"
 
 namespace sortwire::server {
 

@@ -13,18 +13,16 @@ target_link_libraries(conformance PUBLIC sortwire_core GTest::gmock_main)
 add_executable(sortwire-faulty-server support/faulty_server.cc)
 target_link_libraries(sortwire-faulty-server PRIVATE sortwire_service)
 
-add_executable(sortwire-failure-driver failures/driver.cc)
+add_executable(sortwire-failure-driver client/failures/driver.cc)
 target_link_libraries(sortwire-failure-driver PRIVATE sortwire_client)
 
+file(GLOB server_tests CONFIGURE_DEPENDS client/cpp/*.cc server/*.cc server/jobs/*.cc server/memory/*.cc server/rpc/*.cc wire/*.cc)
 add_executable(sortwire-tests
-  client/client_test.cc client/transport_test.cc kernels/array_test.cc kernels/cpu_test.cc kernels/routing_test.cc
-  proto/payload_test.cc server/buffer_test.cc server/end_to_end_test.cc server/machine_limits_test.cc
-  server/protocol_test.cc server/scheduling_test.cc server/split_row_test.cc server/staffing_test.cc
-  support/settings.cc support/test_server.cc)
-target_link_libraries(sortwire-tests PRIVATE conformance sortwire_client sortwire_jobs sortwire_proto TBB::tbb)
+  ${server_tests} kernels/array_test.cc kernels/cpu_test.cc kernels/routing_test.cc support/settings.cc support/test_server.cc)
+target_link_libraries(sortwire-tests PRIVATE conformance sortwire_client sortwire_jobs sortwire_wire TBB::tbb)
 add_dependencies(sortwire-tests sortwire-server sortwire-faulty-server sortwire-failure-driver)
 if(SORTWIRE_HAS_CUDA)
-  target_sources(sortwire-tests PRIVATE kernels/gpu_backends.cc kernels/gpu_test.cc server/poison_test.cc)
+  target_sources(sortwire-tests PRIVATE kernels/gpu_backends.cc kernels/gpu_test.cc server/pool/poison_test.cc)
   target_link_libraries(sortwire-tests PRIVATE sortwire_cuda sortwire_c_api)
   target_sources(sortwire-faulty-server PRIVATE support/trap.cu)
   target_link_libraries(sortwire-faulty-server PRIVATE sortwire_cuda)

@@ -3,11 +3,11 @@
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
-#include "client/cli/npy.h"
+#include "client/cli/npy/format.h"
 #include "client/cli/sort_npy.h"
 #include "client/cli/sort_table.h"
 #include "client/cli/with_client.h"
-#include "proto/limits.h"
+#include "wire/limits.h"
 
 namespace sortwire::cli {
 namespace {

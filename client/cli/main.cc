@@ -4,7 +4,7 @@
 #include <iostream>
 #include <map>
 
-#include "client/cli/bench.h"
+#include "client/cli/bench/bench.h"
 #include "client/cli/commands.h"
 #include "kernels/core/error.h"
 

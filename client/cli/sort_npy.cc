@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "client/cli/npy.h"
-#include "client/cli/write_tensor.h"
+#include "client/cli/npy/format.h"
+#include "client/cli/npy/write_tensor.h"
 
 namespace sortwire::cli {
 namespace {

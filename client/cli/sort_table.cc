@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
+#include "client/cli/npy/write_tensor.h"
 #include "client/cli/row_order.h"
-#include "client/cli/write_tensor.h"
 
 namespace sortwire::cli {
 namespace {

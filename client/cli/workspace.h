@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "client/cli/input.h"
-#include "client/cli/output.h"
-#include "client/cli/progress.h"
+#include "client/cli/io/input.h"
+#include "client/cli/io/output.h"
+#include "client/cli/io/progress.h"
 #include "client/cli/table/options.h"
 #include "client/cli/with_client.h"
 

@@ -5,8 +5,8 @@
 #include "client/cpp/fork.h"
 #include "client/cpp/in_parallel.h"
 #include "kernels/core/sizes.h"
-#include "proto/limits.h"
-#include "proto/tickets.h"
+#include "wire/limits.h"
+#include "wire/tickets.h"
 
 namespace sortwire::client {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/cpp/lease.h"
-#include "kernels/core/system.h"
+#include "wire/system.h"
 
 namespace sortwire::client {
 

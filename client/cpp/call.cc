@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "proto/limits.h"
+#include "wire/limits.h"
 
 namespace sortwire::client {
 namespace {

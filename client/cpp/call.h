@@ -9,7 +9,7 @@
 #include "client/cpp/connection.h"
 #include "client/cpp/request.h"
 #include "kernels/core/job.h"
-#include "proto/chunks.h"
+#include "wire/chunks.h"
 
 namespace sortwire::client {
 

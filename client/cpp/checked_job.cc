@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "kernels/core/overlap.h"
-#include "proto/chunks.h"
-#include "proto/limits.h"
+#include "wire/chunks.h"
+#include "wire/limits.h"
 
 namespace sortwire::client {
 namespace {

@@ -4,9 +4,9 @@
 #include <bit>
 #include <mutex>
 
+#include "client/cpp/balancer.h"
 #include "client/cpp/checked_job.h"
 #include "client/cpp/delivery.h"
-#include "client/cpp/fleet.h"
 #include "client/cpp/fork.h"
 #include "kernels/core/slab.h"
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "kernels/core/error.h"
-#include "proto/status.h"
+#include "wire/status.h"
 
 namespace sortwire::client {
 namespace {

@@ -11,11 +11,11 @@
 #include <string>
 #include <vector>
 
-#include "client/cpp/access.h"
-#include "client/cpp/operations.h"
-#include "proto/payload.h"
-#include "proto/status.h"
+#include "client/cpp/channel_factory.h"
+#include "client/cpp/pending_operations.h"
 #include "sortwire/v1/service.grpc.pb.h"
+#include "wire/payload.h"
+#include "wire/status.h"
 
 namespace sortwire::client {
 

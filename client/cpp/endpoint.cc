@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "kernels/core/sizes.h"
-#include "proto/limits.h"
-#include "proto/tickets.h"
+#include "wire/limits.h"
+#include "wire/tickets.h"
 
 namespace sortwire::client {
 namespace {

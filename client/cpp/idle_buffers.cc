@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/core/ticker.h"
+#include "wire/ticker.h"
 
 namespace sortwire::client {
 

@@ -3,7 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "kernels/core/sizes.h"
-#include "proto/status.h"
+#include "wire/status.h"
 
 namespace sortwire::client {
 

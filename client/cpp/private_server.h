@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/system.h"
+#include "wire/system.h"
 
 namespace sortwire {
 

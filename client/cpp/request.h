@@ -14,8 +14,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "kernels/core/array.h"
 #include "kernels/core/key_type.h"
+#include "kernels/cpu/array.h"
 
 namespace sortwire {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "client/cpp/endpoint.h"
-#include "kernels/core/array.h"
+#include "kernels/cpu/array.h"
 
 namespace sortwire::client {
 

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/core/array.h"
 #include "kernels/core/job.h"
 #include "kernels/core/key_codec.h"
+#include "kernels/cpu/array.h"
 #include "kernels/cpu/entry.h"
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/sort_values.h"

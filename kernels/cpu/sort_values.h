@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/core/array.h"
+#include "kernels/cpu/array.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/tuning.h"
 

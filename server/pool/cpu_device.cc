@@ -1,7 +1,7 @@
 #include <chrono>
 #include <vector>
 
-#include "kernels/core/array.h"
+#include "kernels/cpu/array.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/engine.h"
 #include "kernels/cpu/parallel.h"

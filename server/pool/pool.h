@@ -8,10 +8,10 @@
 #include <stop_token>
 #include <vector>
 
-#include "server/planner.h"
+#include "server/jobs/planner.h"
+#include "server/monitoring/watchdog.h"
 #include "server/pool/device.h"
-#include "server/pool/member.h"
-#include "server/watchdog.h"
+#include "server/pool/device_queue.h"
 
 namespace sortwire::server {
 

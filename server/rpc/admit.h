@@ -3,11 +3,11 @@
 #include <memory>
 #include <utility>
 
-#include "proto/limits.h"
-#include "server/host_job.h"
+#include "server/jobs/admitted_job.h"
 #include "server/rpc/call.h"
 #include "server/rpc/decode.h"
 #include "server/rpc/resources.h"
+#include "wire/limits.h"
 
 namespace sortwire::server {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/limits.h"
+#include "wire/limits.h"
 
 namespace sortwire::server {
 

@@ -9,9 +9,9 @@
 #include <memory>
 #include <stop_token>
 
-#include "proto/payload.h"
 #include "server/rpc/resources.h"
-#include "server/rpc/staffing.h"
+#include "server/rpc/thread_policy.h"
+#include "wire/payload.h"
 
 namespace sortwire::server {
 

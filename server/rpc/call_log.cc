@@ -4,8 +4,8 @@
 #include <cmath>
 #include <random>
 
-#include "proto/status.h"
-#include "server/log.h"
+#include "server/monitoring/log.h"
+#include "wire/status.h"
 
 namespace sortwire::server {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/core/ticker.h"
-#include "proto/limits.h"
 #include "server/rpc/grpc_call.h"
+#include "wire/limits.h"
+#include "wire/ticker.h"
 
 namespace sortwire::server {
 namespace {

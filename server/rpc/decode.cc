@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "kernels/core/overlap.h"
-#include "proto/chunks.h"
-#include "proto/limits.h"
+#include "wire/chunks.h"
+#include "wire/limits.h"
 
 namespace sortwire::server {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "kernels/core/job.h"
-#include "server/buffers/buffer_table.h"
-#include "server/host_job.h"
+#include "server/jobs/admitted_job.h"
+#include "server/memory/buffer_table.h"
 #include "sortwire/v1/service.pb.h"
 
 namespace sortwire::server {

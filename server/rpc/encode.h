@@ -1,10 +1,10 @@
 // Turns results into messages.
 #pragma once
 
-#include "proto/chunks.h"
-#include "server/host_job.h"
+#include "server/jobs/admitted_job.h"
 #include "server/rpc/decode.h"
 #include "sortwire/v1/service.pb.h"
+#include "wire/chunks.h"
 
 namespace sortwire::server {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "kernels/core/busy_poll.h"
 #include "kernels/cpu/parallel.h"
-#include "proto/runtime.h"
+#include "wire/busy_poll.h"
+#include "wire/runtime.h"
 
 namespace sortwire::server {
 namespace {

@@ -17,7 +17,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/rpc/staffing.h"
+#include "server/rpc/thread_policy.h"
 
 namespace sortwire::server {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/limits.h"
-#include "proto/status.h"
 #include "server/rpc/call_log.h"
+#include "wire/limits.h"
+#include "wire/status.h"
 
 namespace sortwire::server {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <thread>
 
-#include "server/job_run.h"
+#include "server/jobs/job_run.h"
 #include "server/rpc/admit.h"
 #include "server/rpc/call.h"
 #include "server/rpc/encode.h"

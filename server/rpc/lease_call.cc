@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "proto/status.h"
+#include "wire/status.h"
 
 namespace sortwire::server {
 

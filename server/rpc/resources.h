@@ -3,9 +3,9 @@
 #include <atomic>
 #include <chrono>
 
-#include "server/admission.h"
-#include "server/buffers/buffer_table.h"
-#include "server/metrics.h"
+#include "server/jobs/admission.h"
+#include "server/memory/buffer_table.h"
+#include "server/monitoring/metrics.h"
 #include "server/pool/pool.h"
 #include "server/rpc/server_state.h"
 #include "server/settings.h"

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "kernels/core/error.h"
-#include "proto/addresses.h"
+#include "wire/addresses.h"
 
 #if __has_include(<grpc/credentials.h>)
 #include <grpc/credentials.h>

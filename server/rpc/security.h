@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "proto/credentials.h"
 #include "server/settings.h"
+#include "wire/credentials.h"
 
 namespace sortwire::server {
 

@@ -6,11 +6,11 @@
 
 #include <thread>
 
-#include "proto/limits.h"
-#include "proto/runtime.h"
-#include "proto/status.h"
 #include "server/rpc/grpc_call.h"
 #include "server/rpc/methods.h"
+#include "wire/limits.h"
+#include "wire/runtime.h"
+#include "wire/status.h"
 
 namespace sortwire::server {
 namespace {

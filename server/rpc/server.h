@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
+#include "server/monitoring/watchdog.h"
 #include "server/rpc/call_table.h"
 #include "server/rpc/resources.h"
 #include "server/rpc/security.h"
-#include "server/watchdog.h"
 
 namespace sortwire::server {
 

@@ -4,11 +4,11 @@
 #include <mutex>
 #include <optional>
 
-#include "proto/chunks.h"
-#include "server/host_job.h"
-#include "server/job_run.h"
+#include "server/jobs/admitted_job.h"
+#include "server/jobs/job_run.h"
 #include "server/rpc/call.h"
 #include "sortwire/v1/service.pb.h"
+#include "wire/chunks.h"
 
 namespace sortwire::server {
 

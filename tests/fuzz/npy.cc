@@ -1,6 +1,6 @@
 // Any bytes are either refused, or are an array whose header can be written and read again.
 
-#include "client/cli/npy.h"
+#include "client/cli/npy/format.h"
 
 #include <cstdlib>
 

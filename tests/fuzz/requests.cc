@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "proto/status.h"
 #include "server/rpc/methods.h"
 #include "tests/support/small_device.h"
+#include "wire/status.h"
 
 namespace sortwire::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "kernels/core/array.h"
+#include "kernels/cpu/array.h"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "client/cli/quote.h"
+#include "client/cli/io/quote.h"
 #include "client/cli/stretches.h"
 #include "kernels/core/error.h"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/cli/table/layout.h"
-#include "kernels/core/array.h"
+#include "kernels/cpu/array.h"
 
 namespace sortwire::cli {
 

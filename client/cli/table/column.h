@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "client/cli/table/value.h"
-#include "kernels/core/array.h"
 #include "kernels/core/key_type.h"
+#include "kernels/cpu/array.h"
 
 namespace sortwire::cli {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "client/cli/quote.h"
+#include "client/cli/io/quote.h"
 #include "kernels/core/error.h"
 
 namespace sortwire::cli {

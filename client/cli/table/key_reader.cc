@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "client/cli/quote.h"
+#include "client/cli/io/quote.h"
 #include "client/cli/stretches.h"
 #include "client/cli/table/dates.h"
 #include "client/cli/table/durations.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "client/cli/quote.h"
+#include "client/cli/io/quote.h"
 #include "client/cli/table/header.h"
 #include "client/cli/table/sample.h"
 #include "kernels/core/error.h"

@@ -4,7 +4,7 @@
 #include <map>
 #include <regex>
 
-#include "client/cli/quote.h"
+#include "client/cli/io/quote.h"
 #include "client/cli/table/numbers.h"
 #include "kernels/core/error.h"
 

@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from sortwire import _arguments
-from sortwire._access import Access
+from sortwire._arrays import arguments
+from sortwire._arrays.plan import Plan
 from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
-from sortwire._extent import bytes_of
-from sortwire._fork import is_inherited
-from sortwire._interrupts import shielded
-from sortwire._plan import Plan
 from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, ServerInfo, SortedByKey, TopK
-from sortwire._scope import Scope
-from sortwire._session import Session
+from sortwire._transport.array_slice import bytes_of
+from sortwire._transport.call_context import Scope
+from sortwire._transport.channel_factory import Access
+from sortwire._transport.fork import is_inherited
+from sortwire._transport.interrupts import shielded
+from sortwire._transport.session import Session
 
 if TYPE_CHECKING:
     import torch
@@ -162,7 +162,7 @@ class Client:
         scope = self._begin(timeout)
         plan = Plan(keys, descending, axis, offsets, nans)
         plan.carry(values)
-        keys_out, values_out = _arguments.entries_of(out, 2)
+        keys_out, values_out = arguments.entries_of(out, 2)
         sorted_keys, sorted_values = plan.want_keys(keys_out), plan.want_values(values_out)
         self._run(plan, scope)
         return SortedByKey(sorted_keys(), sorted_values())
@@ -191,7 +191,7 @@ class Client:
         plan.limit(k)
         if carry is not None:
             plan.carry(carry)
-        outs = _arguments.entries_of(out, 2 if carry is None else 3)
+        outs = arguments.entries_of(out, 2 if carry is None else 3)
         answers = [plan.want_keys(outs[0]), plan.want_indices(outs[1], index_dtype)]
         if carry is not None:
             answers.append(plan.want_values(outs[2]))
@@ -219,7 +219,7 @@ class Client:
     def upload(self, a: "ArrayLike | torch.Tensor", *, timeout: float | None = None) -> NDArray[Any]:
         """Returns a read-only copy that the server has too. Calls with it or its views send no data."""
         scope = self._begin(timeout)
-        operand = _arguments.operand_of(a, "a", is_key=True)
+        operand = arguments.operand_of(a, "a", is_key=True)
         if operand.type_name != operand.array.dtype.name:
             raise TypeError(f"NumPy has no {operand.type_name}; upload an array of the type from ml_dtypes")
         _check_plain(operand.array, "upload")

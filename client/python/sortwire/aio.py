@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sortwire._client import Client
 from sortwire._credentials import Credentials
-from sortwire._scope import Cancellation, current_cancellation
+from sortwire._transport.call_context import Cancellation, current_cancellation
 
 __all__ = ["AsyncClient"]
 
@@ -24,7 +24,7 @@ _MOST_CALLS_AT_ONCE = 64
 def _callers_cuda_stream() -> contextlib.AbstractContextManager[Any]:
     if "torch" not in sys.modules:
         return contextlib.nullcontext()
-    from sortwire._tensors import current_stream
+    from sortwire._arrays.tensors import current_stream
 
     return current_stream()
 

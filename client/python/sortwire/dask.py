@@ -17,11 +17,11 @@ from typing import Any, Literal, TypeAlias
 import dask.array as da
 import numpy as np
 
-from sortwire._arguments import integer_of
+from sortwire._arrays.arguments import integer_of
+from sortwire._arrays.plan import Plan
 from sortwire._credentials import Credentials
-from sortwire._dask_exchange import check_length, even_chunks, sort_row
-from sortwire._dask_sorter import Output, Sorter
-from sortwire._plan import Plan
+from sortwire._dask.exchange import check_length, even_chunks, sort_row
+from sortwire._dask.sorter import Output, Sorter
 from sortwire._results import TopK
 
 __all__ = ["argsort", "sort", "topk"]

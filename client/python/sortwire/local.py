@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias
 import torch
 
 from sortwire import _c_api
-from sortwire._arguments import directions_of
+from sortwire._arrays.arguments import directions_of
 from sortwire._c_api import JobFlag
 from sortwire._results import RaggedTopK, TopK
 

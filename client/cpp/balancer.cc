@@ -1,0 +1,200 @@
+#include "client/cpp/balancer.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <ranges>
+#include <thread>
+
+#include "client/cpp/in_parallel.h"
+
+namespace sortwire::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds kFirstWait = 50ms;
+constexpr std::chrono::milliseconds kLongestWait = 5s;
+// A server that has failed is left out for this long, unless all have.
+constexpr std::chrono::milliseconds kRest = 2s;
+// Much later deadlines overflow the clock.
+constexpr std::chrono::milliseconds kForever = std::chrono::years(30);
+
+// Clients that were refused together should not return together.
+std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
+  thread_local std::minstd_rand random(std::random_device{}());
+  return wait * std::uniform_int_distribution(75, 125)(random) / 100;
+}
+
+// The parts of one call that are still to do. Workers take them one at a time. A worker that is refused puts
+// its part back and stops, so a busy server gets fewer at once and a dead one none.
+class Backlog {
+ public:
+  Backlog(std::vector<Part> parts, std::chrono::system_clock::time_point deadline, bool needs_scout)
+      : parts_(std::move(parts)), scope_{deadline}, needs_scout_(needs_scout) {
+    std::ranges::reverse(parts_);
+  }
+
+  void work(const Fleet::Task& task, Endpoint& endpoint, size_t width) noexcept {
+    std::unique_lock lock(mutex_);
+    while (!parts_.empty() && !error_ && has_met_fault_ == is_last_chance_) {
+      const Part part = parts_.back();
+      parts_.pop_back();
+      lock.unlock();
+      const auto put_back = [&](const Error& error) {
+        endpoint.note_failure();
+        lock.lock();
+        parts_.push_back(part);
+        refusal_ = concat("the server at ", endpoint.address(), " is not available: ", error.what());
+      };
+      try {
+        task(part, endpoint, Route(endpoint.bulk(), width, scope_));
+        lock.lock();
+        ++done_count_;
+        if (std::exchange(needs_scout_, false)) return;
+      } catch (const TooLarge&) {
+        lock.lock();
+        const uint64_t middle = std::midpoint(part.first_row, part.end_row);
+        if (middle == part.first_row) return fail();
+        parts_.insert(parts_.end(), {{middle, part.end_row}, {part.first_row, middle}});
+      } catch (const Unavailable& error) {
+        return put_back(error);
+      } catch (const Cancelled& error) {
+        // By a server that is exiting, or a proxy. If it was by this call, that has its error already.
+        return put_back(error);
+      } catch (const DeviceFault& error) {
+        put_back(error);
+        has_met_fault_ = true;
+        if (is_last_chance_) error_ = std::current_exception();
+        return;
+      } catch (...) {
+        lock.lock();
+        fail();
+      }
+    }
+  }
+
+  // These are for when no worker is running.
+  void rethrow_error() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+  size_t size() const { return parts_.size(); }
+  size_t done_count() const { return done_count_; }
+  // This call may be what broke a device. So it gets one more chance, with one part on one server at a time.
+  size_t begin_round(size_t workers) {
+    is_last_chance_ = has_met_fault_;
+    if (is_last_chance_ || needs_scout_) return 1;
+    if (workers > 1) scope_.stop = (stop_ = std::stop_source()).get_token();
+    return workers;
+  }
+  [[noreturn]] void give_up() const {
+    if (has_met_fault_) throw DeviceFault("a server's device failed during this call, and now ", refusal_);
+    throw Unavailable(refusal_);
+  }
+
+ private:
+  // With the exception that is being handled. It needs the lock.
+  void fail() {
+    if (!error_) error_ = std::current_exception();
+    stop_.request_stop();
+  }
+
+  std::mutex mutex_;
+  // The last is the next.
+  std::vector<Part> parts_;
+  size_t done_count_ = 0;
+  std::stop_source stop_{std::nostopstate};
+  Scope scope_;
+  bool needs_scout_;
+  std::exception_ptr error_;
+  std::string refusal_;
+  bool has_met_fault_ = false;
+  bool is_last_chance_ = false;
+};
+
+}  // namespace
+
+Fleet::Fleet(const std::string& addresses, const ClientOptions& options)
+    : options_(options), access_(std::make_shared<Access>(options.credentials)) {
+  if (options.connections < 1 || options.connections > kMaxConnections)
+    throw InvalidArgument("connections is ", options.connections, "; expected 1 to ", kMaxConnections);
+  for (const auto piece : std::views::split(addresses, ',')) {
+    std::string address(piece.begin(), piece.end());
+    address.erase(0, address.find_first_not_of(' ')).erase(address.find_last_not_of(' ') + 1);
+    if (!address.empty()) endpoints_.emplace_back(address, access_, options.connections);
+  }
+  if (endpoints_.empty())
+    throw InvalidArgument("the server's address is \"", addresses, "\"; expected HOST:PORT or unix:PATH");
+}
+
+std::vector<Endpoint*> Fleet::in_turn() {
+  std::vector<Endpoint*> all(endpoints_.size());
+  for (size_t turn = turn_++; Endpoint * &endpoint : all) endpoint = &endpoints_[turn++ % endpoints_.size()];
+  return all;
+}
+
+// Those that have not failed of late, in turn; or else the one that failed longest ago.
+std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
+  std::vector<Endpoint*> chosen = in_turn();
+  const auto rested = Endpoint::Clock::now() - kRest;
+  std::erase_if(chosen, [&](const Endpoint* endpoint) { return endpoint->last_failure() >= rested; });
+  std::ranges::rotate(chosen, std::ranges::find(chosen, preferred));
+  if (chosen.empty()) chosen = {&*std::ranges::min_element(endpoints_, {}, &Endpoint::last_failure)};
+  return chosen;
+}
+
+bool Fleet::is_proven(const std::string& kind) {
+  const std::lock_guard lock(mutex_);
+  return proven_kinds_.contains(kind);
+}
+
+void Fleet::note_proven(const std::string& kind) {
+  const std::lock_guard lock(mutex_);
+  if (proven_kinds_.size() == 1000) proven_kinds_.clear();
+  proven_kinds_.insert(kind);
+}
+
+void Fleet::run_one(const std::function<void(Endpoint&, const Route&)>& task, Endpoint* preferred) {
+  run(
+      {Part()}, [&](Part /*only*/, Endpoint& endpoint, const Route& route) { task(endpoint, route); },
+      preferred);
+}
+
+void Fleet::run(std::vector<Part> parts, const Task& task, Endpoint* preferred, const std::string& kind) {
+  const Task with_token = [&](Part part, Endpoint& endpoint, const Route& route) {
+    access_->with_fresh_token([&] { task(part, endpoint, route); });
+  };
+  using Clock = std::chrono::system_clock;
+  const Clock::time_point deadline = options_.timeout && *options_.timeout < kForever
+                                         ? Clock::now() + *options_.timeout
+                                         : Clock::time_point::max();
+  const bool needs_scout = parts.size() > 1 && !is_proven(kind);
+  Backlog backlog(std::move(parts), deadline, needs_scout);
+  std::chrono::milliseconds wait = kFirstWait;
+  size_t most_workers = SIZE_MAX;
+  for (size_t fruitless_rounds = 0; const size_t parts_left = backlog.size();) {
+    const std::vector<Endpoint*> chosen = choose_endpoints(preferred);
+    const size_t workers =
+        backlog.begin_round(std::min({parts_left, chosen.size() * options_.connections, most_workers}));
+    const size_t width = options_.connections / divide_up(workers, chosen.size());
+    const size_t done_before = backlog.done_count();
+    in_parallel(workers, [&](size_t i) { backlog.work(with_token, *chosen[i % chosen.size()], width); });
+    backlog.rethrow_error();
+    if (backlog.done_count() > done_before) {
+      fruitless_rounds = 0;
+      wait = kFirstWait;
+      continue;
+    }
+    // The parts may have been in each other's way.
+    most_workers = divide_up(workers, 2);
+    if (++fruitless_rounds % endpoints_.size() != 0) continue;
+    if (std::cmp_greater_equal(fruitless_rounds / endpoints_.size(), options_.max_attempts) ||
+        Clock::now() + wait >= deadline)
+      backlog.give_up();
+    std::this_thread::sleep_for(with_jitter(wait));
+    wait = std::min(2 * wait, kLongestWait);
+  }
+  if (needs_scout) note_proven(kind);
+}
+
+}  // namespace sortwire::client

@@ -1,0 +1,57 @@
+#include "client/cpp/pending_operations.h"
+
+#include <atomic>
+#include <thread>
+
+#include "kernels/core/error.h"
+#include "wire/busy_poll.h"
+#include "wire/runtime.h"
+
+namespace sortwire::client {
+namespace {
+
+using Clock = std::chrono::system_clock;
+
+constexpr std::chrono::milliseconds kTimeToEnd(100);
+
+}  // namespace
+
+Operations::Operations(const Scope& scope)
+    : limit_(scope.has_deadline() ? scope.deadline + kTimeToEnd : scope.deadline),
+      on_stop_(scope.stop, [this] { state_->context.TryCancel(); }) {
+  state_->context.set_deadline(scope.deadline);
+}
+
+Operations::~Operations() {
+  if (!any_under_way()) return;
+  state_->context.TryCancel();
+  if (!state_->drain(limit_))
+    std::thread([state = state_] { state->drain(Clock::time_point::max()); }).detach();
+}
+
+void* Operations::await(std::chrono::microseconds busy_time) {
+  static const unsigned most_busy = std::thread::hardware_concurrency() / 4;
+  static std::atomic<unsigned> busy = 0;
+  void* tag = nullptr;
+  bool is_ok = false;
+  bool has_ended = false;
+  if (busy_time.count() > 0) {
+    has_ended =
+        ++busy <= most_busy && busy_poll(busy_time, [&] { return wire::poll(state_->queue, &tag, &is_ok); });
+    --busy;
+  }
+  if (!has_ended && state_->queue.AsyncNext(&tag, &is_ok, limit_) != grpc::CompletionQueue::GOT_EVENT)
+    throw DeadlineExceeded("the deadline passed, and the server has stopped reading");
+  --state_->under_way;
+  return is_ok ? tag : nullptr;
+}
+
+bool Operations::State::drain(Clock::time_point limit) {
+  void* tag = nullptr;
+  bool is_ok = false;
+  while (under_way > 0 && queue.AsyncNext(&tag, &is_ok, limit) == grpc::CompletionQueue::GOT_EVENT)
+    --under_way;
+  return under_way == 0;
+}
+
+}  // namespace sortwire::client

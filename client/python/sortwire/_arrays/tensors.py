@@ -1,0 +1,48 @@
+"""torch tensors as arrays. This is imported only once the caller has imported torch."""
+
+import contextlib
+from typing import Any
+
+import torch
+
+from sortwire._arrays.operand import Operand
+from sortwire._transport.array_slice import Array
+
+
+class TensorOperand(Operand):
+    """`array` is the tensor's own memory if it can be, and otherwise a copy."""
+
+    def __init__(self, tensor: torch.Tensor, *, is_read: bool = True) -> None:
+        self._tensor = tensor.detach()
+        if is_read or tensor.is_cpu:
+            self._host = self._tensor.resolve_conj().resolve_neg().cpu()
+        else:
+            self._host = torch.empty_like(self._tensor, device="cpu")
+        try:
+            array = self._host.numpy()
+        except TypeError:
+            # NumPy lacks bfloat16 and the like, so they pass as integers of their width.
+            array = self._host.view(getattr(torch, f"int{8 * tensor.element_size()}")).numpy()
+        super().__init__(array)
+
+    @property
+    def type_name(self) -> str:
+        return str(self._tensor.dtype).removeprefix("torch.")
+
+    def answer(self, result: Array) -> Any:
+        return torch.from_numpy(result).view(self._tensor.dtype).to(self._tensor.device)
+
+    def answer_counts(self, counts: Array) -> Any:
+        return torch.from_numpy(counts).to(self._tensor.device)
+
+    def write_back(self) -> None:
+        if self._host.data_ptr() != self._tensor.data_ptr():
+            self._tensor.copy_(self._host)
+
+
+def current_stream() -> contextlib.AbstractContextManager[Any]:
+    """A context in which another thread works on this one's CUDA stream, and so in order with it."""
+    context: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+    if torch.cuda.is_initialized():
+        context = torch.cuda.stream(torch.cuda.current_stream())
+    return context

@@ -1,0 +1,1 @@
+"""The tasks that `sortwire.dask` builds its graphs from."""

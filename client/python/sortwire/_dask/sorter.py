@@ -1,0 +1,137 @@
+"""What a Dask task asks of a server, through a client that its process keeps."""
+
+import enum
+import os
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from sortwire._client import Client
+from sortwire._credentials import Credentials
+from sortwire._errors import UnavailableError
+from sortwire._transport.array_slice import Array
+from sortwire._transport.private_server import PrivateServer
+
+_Result = TypeVar("_Result")
+# Seconds. Many tasks may find one server busy at once.
+_PATIENCE = 60
+
+_lock = threading.Lock()
+_clients: dict[tuple[tuple[str, ...], Credentials | None], tuple[Client, PrivateServer | None]] = {}
+
+
+class Output(enum.Enum):
+    VALUES = "sort"
+    INDICES = "argsort"
+    # As records.
+    BOTH = "topk"
+
+
+@dataclass(frozen=True)
+class Sorter:
+    output: Output
+    descending: bool
+    nans: Literal["last", "greatest"]
+    servers: tuple[str, ...]
+    credentials: Credentials | None
+
+    @classmethod
+    def of(
+        cls,
+        output: Output,
+        descending: bool,
+        nans: Literal["last", "greatest"],
+        servers: str | Sequence[str] | None,
+        credentials: Credentials | None,
+    ) -> "Sorter":
+        addresses = servers.split(",") if isinstance(servers, str) else servers
+        if addresses is not None and not (
+            isinstance(addresses, Collection)
+            and len(addresses) > 0
+            and all(isinstance(address, str) and address.strip() for address in addresses)
+        ):
+            raise ValueError(
+                f'servers is {servers!r}; expected ["HOST:PORT", ...], or None for each worker\'s own'
+            )
+        if not isinstance(credentials, Credentials | None):
+            raise TypeError(f"credentials is a {type(credentials).__name__}; expected sortwire.Credentials")
+        return cls(output, descending, nans, () if addresses is None else tuple(addresses), credentials)
+
+    def result_type(self, key_type: np.dtype[Any]) -> np.dtype[Any]:
+        if self.output is Output.BOTH:
+            return np.dtype([("values", key_type), ("indices", np.int64)])
+        return key_type if self.output is Output.VALUES else np.dtype(np.int64)
+
+    def result_of(self, values: Array, indices: Array | None) -> Array:
+        if self.output is Output.VALUES or indices is None:
+            return values
+        if self.output is Output.INDICES:
+            return indices
+        both = np.empty(values.shape, self.result_type(values.dtype))
+        both["values"], both["indices"] = values, indices
+        return both
+
+    def sort_whole_rows(self, keys: Array, count: int, first_index: int) -> Array:
+        if self.output is Output.INDICES:
+            return self.argsort(keys)
+        values, indices = self.first(keys, count)
+        return self.result_of(
+            values, None if indices is None else np.add(indices, first_index, dtype=np.int64)
+        )
+
+    def first(self, keys: Array, count: int) -> tuple[Array, Array | None]:
+        """The start of the sorted rows, with narrow indices if the result has any."""
+        if self.output is Output.VALUES:
+            return self._call(lambda c: c.sort(keys, descending=self.descending, nans=self.nans)), None
+        index_type = np.uint32 if keys.shape[-1] <= 2**32 else np.int64
+        values, indices = self._call(
+            lambda c: c.topk(keys, count, largest=self.descending, nans=self.nans, index_dtype=index_type)
+        )
+        return values, indices
+
+    def best_of(self, both: Array, k: int) -> Array:
+        values, indices = both["values"], both["indices"]
+        best = self._call(lambda c: c.topk(values, k, largest=self.descending, nans=self.nans, carry=indices))
+        return self.result_of(best.values, best.carried)
+
+    def argsort(self, keys: Array) -> Array:
+        order: Array = self._call(lambda c: c.argsort(keys, descending=self.descending, nans=self.nans))
+        return order
+
+    def sort_by_key(self, keys: Array, values: Array) -> tuple[Array, Array]:
+        return self._call(lambda c: c.sort_by_key(keys, values, descending=self.descending, nans=self.nans))
+
+    def _call(self, call: Callable[[Client], _Result]) -> _Result:
+        give_up = time.monotonic() + _PATIENCE
+        while True:
+            client = self._client()
+            try:
+                return call(client)
+            except UnavailableError as error:
+                if time.monotonic() > give_up:
+                    raise UnavailableError(
+                        f"no server at {client.address} took this task in {_PATIENCE} s; check that one is "
+                        "running there, or if it is busy, give it more memory or the workers fewer threads"
+                    ) from error
+
+    def _client(self) -> Client:
+        key = (self.servers, self.credentials)
+        with _lock:
+            client, private = _clients.get(key, (None, None))
+            # Nobody else would start a private server again.
+            if client is None or (private and private.has_ended()):
+                client, _ = _clients[key] = self._connect()
+            return client
+
+    def _connect(self) -> tuple[Client, PrivateServer | None]:
+        if not self.servers and not os.environ.get("SORTWIRE_SERVER"):
+            private = PrivateServer()
+            return Client(private.address), private
+        # Workers must not all begin with the same server.
+        turn = os.getpid() % max(len(self.servers), 1)
+        address = ",".join(self.servers[turn:] + self.servers[:turn])
+        return Client(address or None, credentials=self.credentials), None

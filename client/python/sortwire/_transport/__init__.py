@@ -1,0 +1,1 @@
+"""Gets a job to a server and its results back."""

@@ -1,0 +1,158 @@
+"""Spreads the parts of a call over servers and connections, and retries those that are refused."""
+
+import collections
+import itertools
+import random
+import threading
+import time
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeAlias, TypeVar
+
+from sortwire._arrays.job import Job
+from sortwire._errors import DeviceFaultError, TooLargeError, UnavailableError
+from sortwire._transport.call_context import Scope
+from sortwire._transport.channel_factory import Access
+from sortwire._transport.connection import Route
+from sortwire._transport.endpoint import Endpoint
+
+_FIRST_WAIT = 0.05
+_LONGEST_WAIT = 5.0
+# A server that has failed is left out for this many seconds, unless all have.
+_REST = 2.0
+# Not the module's own generator, which the caller may have seeded.
+_jitter = random.Random()
+
+_Result = TypeVar("_Result")
+_Part = TypeVar("_Part", Job, None)
+_Task: TypeAlias = Callable[[_Part, Endpoint, Route, Scope], None]
+
+
+class Fleet:
+    def __init__(self, addresses: list[str], access: Access, connections: int, max_attempts: int) -> None:
+        self.endpoints = [Endpoint(address, access, connections) for address in addresses]
+        self._access = access
+        self._connections = connections
+        self._max_attempts = max_attempts
+        self._proven_kinds: set[Hashable] = {None}
+        self._turns = itertools.count()
+
+    @property
+    def connection_count(self) -> int:
+        return self._connections * len(self.endpoints)
+
+    def in_turn(self) -> list[Endpoint]:
+        """All of them, starting one further each time."""
+        return self._starting_at(next(self._turns) % len(self.endpoints))
+
+    def run_one(
+        self,
+        task: Callable[[Endpoint, Route, Scope], _Result],
+        scope: Scope,
+        preferred: Endpoint | None = None,
+    ) -> _Result:
+        """For work that has no parts."""
+        results: list[_Result] = []
+        self.run([None], lambda _, *where: results.append(task(*where)), scope, preferred)
+        return results[0]
+
+    def run(
+        self, parts: list[_Part], task: _Task[_Part], scope: Scope, preferred: Endpoint | None = None
+    ) -> None:
+        """Does the task for each part. One that is too large for its server is halved.
+
+        Until a kind of batch has succeeded, one part goes first, lest each part break a device.
+        """
+
+        def with_token(part: _Part, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+            self._access.with_fresh_token(lambda: task(part, endpoint, route, scope))
+
+        kind = parts[0].kind() if parts[0] and parts[1:] else None
+        backlog = _Backlog(parts, with_token, needs_scout=kind not in self._proven_kinds)
+        wait, fruitless_rounds, most_workers = _FIRST_WAIT, 0, self.connection_count
+        while left := len(backlog.parts):
+            chosen = self._choose_endpoints(preferred)
+            # This call may be what broke a device. So it gets one more chance, on one server at a time.
+            is_wary = backlog.fault or backlog.needs_scout
+            workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
+            if backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), scope):
+                wait, fruitless_rounds = _FIRST_WAIT, 0
+                continue
+            # The parts may have been in each other's way.
+            most_workers = (workers + 1) // 2
+            fruitless_rounds += 1
+            attempts, untried = divmod(fruitless_rounds, len(self.endpoints))
+            if untried:
+                continue
+            time_left = scope.time_left()
+            if attempts >= self._max_attempts or (time_left is not None and time_left <= wait):
+                raise backlog.fault or UnavailableError(
+                    f"{backlog.refusal}; check that sortwire-server is running there and that "
+                    "`credentials` suit its use of TLS, or if it is busy, raise `max_attempts`"
+                )
+            # Clients that were refused together should not return together.
+            scope.wait_for(threading.Event(), wait * _jitter.uniform(0.75, 1.25))
+            wait = min(2 * wait, _LONGEST_WAIT)
+        if len(self._proven_kinds) > 1000:
+            self._proven_kinds = {None}
+        self._proven_kinds.add(kind)
+
+    def _choose_endpoints(self, preferred: Endpoint | None) -> list[Endpoint]:
+        """Those that have not failed of late, in turn; or else the one that failed longest ago."""
+        if len(self.endpoints) == 1:
+            return self.endpoints
+        in_order = self._starting_at(self.endpoints.index(preferred)) if preferred else self.in_turn()
+        rested = time.monotonic() - _REST
+        chosen = [endpoint for endpoint in in_order if endpoint.last_failure < rested]
+        return chosen or [min(self.endpoints, key=lambda endpoint: endpoint.last_failure)]
+
+    def _starting_at(self, first: int) -> list[Endpoint]:
+        return self.endpoints[first:] + self.endpoints[:first]
+
+
+class _Backlog(Generic[_Part]):
+    """A refused worker puts its part back and stops, so a busy server gets fewer and a dead one none."""
+
+    def __init__(self, parts: list[_Part], task: _Task[_Part], *, needs_scout: bool) -> None:
+        self.parts: collections.deque[_Part] = collections.deque(parts)
+        self.needs_scout = needs_scout
+        self.refusal = ""
+        self.fault: DeviceFaultError | None = None
+        self._task: _Task[_Part] = task
+        self._is_last_chance = False
+        self._has_done_any = False
+
+    def work(self, endpoints: list[Endpoint], workers: int, width: int, scope: Scope) -> bool:
+        """Returns whether any part was done."""
+        self._is_last_chance, self._has_done_any = self.fault is not None, False
+        scope.in_parallel(
+            workers, lambda i, scope: self._work_on(endpoints[i % len(endpoints)], width, scope)
+        )
+        return self._has_done_any
+
+    def _work_on(self, endpoint: Endpoint, width: int, scope: Scope) -> None:
+        while self.parts and (self._is_last_chance or not self.fault):
+            try:
+                part = self.parts.popleft()
+            except IndexError:
+                return
+            try:
+                with Route(endpoint.bulk, width) as route:
+                    self._task(part, endpoint, route, scope)
+            except TooLargeError:
+                if part is None or part.rows.count <= 1:
+                    raise
+                self.parts.extendleft(reversed(part.halves()))
+                continue
+            except (UnavailableError, DeviceFaultError) as error:
+                endpoint.last_failure = time.monotonic()
+                if isinstance(error, DeviceFaultError):
+                    if self._is_last_chance:
+                        raise
+                    self.fault = error
+                self.refusal = f"the server at {endpoint.address} is not available ({error})"
+                self.parts.appendleft(part)
+                return
+            self._has_done_any = True
+            if self.needs_scout:
+                self.needs_scout = False
+                return

@@ -1,0 +1,188 @@
+"""A job as messages: one plain call, or one stream."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sortwire._arrays.job import Job
+from sortwire._errors import SortwireError
+from sortwire._transport.array_slice import BYTE, Extent, Inflow, bytes_of
+from sortwire._transport.call_context import Scope
+from sortwire._transport.connection import Connection
+from sortwire._transport.framing import field_prefix, split_off
+from sortwire.v1 import data_pb2, service_pb2
+from sortwire.v1.data_pb2 import (
+    ARRAY_KIND_INDICES,
+    ARRAY_KIND_KEYS,
+    ARRAY_KIND_ROW_K,
+    ARRAY_KIND_ROW_OFFSETS,
+    ARRAY_KIND_VALUES,
+)
+
+_U32 = np.dtype(np.uint32)
+
+
+@dataclass(slots=True)
+class Input:
+    kind: data_pb2.ArrayKind
+    column: int
+    extent: Extent
+    # Its place in the request.
+    field: data_pb2.Array
+    is_in_buffer: bool = False
+
+    def place(self, where: data_pb2.BufferRange) -> None:
+        self.field.buffer.CopyFrom(where)
+        self.is_in_buffer = True
+
+
+@dataclass(slots=True)
+class Output:
+    kind: data_pb2.ArrayKind
+    column: int
+    extent: Extent
+    # Its place in the request.
+    destination: data_pb2.BufferRange
+    is_in_buffer: bool = False
+
+    def place(self, where: data_pb2.BufferRange) -> None:
+        self.destination.CopyFrom(where)
+        self.is_in_buffer = True
+
+
+class Call:
+    """Its arrays travel with it, unless they are first placed in buffers. Empty arrays are left out."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.column_count = len(job.columns)
+        # A sort with explicit outputs covers argsort too.
+        self._request = service_pb2.SortRequest() if job.k is None else service_pb2.TopKRequest()
+        self.inputs: list[Input] = []
+        self.outputs: list[Output] = []
+        self._add_rows()
+        self._add_columns()
+        self._add_outputs()
+
+    def _add_rows(self) -> None:
+        job, request = self._job, self._request
+        if job.rows.offsets is None:
+            request.row_length = job.rows.length
+        else:
+            offsets = Extent(bytes_of(job.rows.offsets))
+            self.inputs.append(Input(ARRAY_KIND_ROW_OFFSETS, 0, offsets, request.row_offsets))
+        if isinstance(request, service_pb2.TopKRequest):
+            if isinstance(job.k, np.ndarray):
+                self.inputs.append(Input(ARRAY_KIND_ROW_K, 0, Extent(bytes_of(job.k)), request.row_k))
+            else:
+                request.k = job.k or 0
+
+    def _add_columns(self) -> None:
+        keys, values = self._request.keys, self._request.values
+        message: data_pb2.KeyColumn | data_pb2.ValueColumn
+        for column in self._job.columns:
+            if order := column.order:
+                kind, number = ARRAY_KIND_KEYS, len(keys)
+                message = keys.add(type=order.type, direction=order.direction, nan_order=order.nan_order)
+            else:
+                kind, number = ARRAY_KIND_VALUES, len(values)
+                message = values.add(width=column.width)
+            if len(column.data):
+                self.inputs.append(Input(kind, number, Extent(column.data), message.data))
+            if column.result is not None and len(column.result):
+                self.outputs.append(Output(kind, number, Extent(column.result), message.destination))
+
+    def _add_outputs(self) -> None:
+        job, wanted = self._job, self._request.outputs
+        wanted.keys = job.columns[0].result is not None
+        wanted.indices = job.indices is not None
+        if job.indices is not None and len(job.indices):
+            if job.indices.itemsize == 8:
+                wanted.index_type = data_pb2.INDEX_TYPE_I64
+            indices = Extent(job.indices, job.indices.dtype)
+            self.outputs.append(Output(ARRAY_KIND_INDICES, 0, indices, wanted.indices_destination))
+        if job.k is not None and job.result_rows.offsets is not None:
+            # The client knows these already, but the server always sends them.
+            offsets = Extent(np.empty(job.result_rows.offsets.nbytes, BYTE))
+            self.outputs.append(Output(ARRAY_KIND_ROW_OFFSETS, 0, offsets, wanted.row_offsets_destination))
+
+    def narrow_indices(self) -> None:
+        """Has indices travel as u32 if they can, which halves their bytes. They are widened on arrival."""
+        for output in self.outputs:
+            if (
+                output.kind == ARRAY_KIND_INDICES
+                and not output.is_in_buffer
+                and self._job.rows.length <= 2**32
+            ):
+                output.extent.wire_type = _U32
+                self._request.outputs.index_type = data_pb2.INDEX_TYPE_U32
+
+    def travelling(self) -> tuple[list[Input], list[Output]]:
+        return [a for a in self.inputs if not a.is_in_buffer], [a for a in self.outputs if not a.is_in_buffer]
+
+    def travelling_bytes(self) -> int:
+        return sum([a.extent.wire_bytes for a in self.inputs + self.outputs if not a.is_in_buffer])
+
+    def send_unary(self, connection: Connection, scope: Scope) -> None:
+        inputs, outputs = self.travelling()
+        for array in inputs:
+            array.field.raw = array.extent.array.tobytes()
+        reply = connection.call(
+            "Sort" if self._job.k is None else "TopK", self._request.SerializeToString(), scope
+        )
+        if not outputs:
+            return
+        # Sort and TopK have replies of the same form.
+        result = service_pb2.SortResponse.FromString(reply).result
+        for output in outputs:
+            inflow = Inflow(output.extent)
+            inflow.accept(_field_of(result, output).raw)
+            inflow.check_complete()
+
+    def send_stream(self, connection: Connection, scope: Scope) -> None:
+        inputs, outputs = self.travelling()
+        for array in inputs:
+            array.field.streamed_bytes = array.extent.wire_bytes
+        inflows = {(output.kind, output.column): Inflow(output.extent) for output in outputs}
+
+        def receive(reply: bytes) -> None:
+            _, chunk = split_off(reply, service_pb2.StreamSortResponse.CHUNK_FIELD_NUMBER)
+            head, data = split_off(chunk, data_pb2.Chunk.DATA_FIELD_NUMBER)
+            if data:
+                name = data_pb2.Chunk.FromString(head)
+                if (name.array, name.column) not in inflows:
+                    raise SortwireError("the server returned an array that was not asked for")
+                inflows[name.array, name.column].accept(data)
+
+        connection.stream("StreamSort", self._stream_requests(inputs), receive, scope)
+        for inflow in inflows.values():
+            inflow.check_complete()
+
+    def _stream_requests(self, inputs: list[Input]) -> Iterator[bytes]:
+        if isinstance(self._request, service_pb2.TopKRequest):
+            yield service_pb2.StreamSortRequest(top_k=self._request).SerializeToString()
+        else:
+            yield service_pb2.StreamSortRequest(sort=self._request).SerializeToString()
+        for _, array, data in heapq.merge(*map(_chunks_in_turn, inputs), key=lambda chunk: chunk[0]):
+            head = data_pb2.Chunk(array=array.kind, column=array.column).SerializeToString()
+            head += field_prefix(data_pb2.Chunk.DATA_FIELD_NUMBER, len(data))
+            prefix = field_prefix(service_pb2.StreamSortRequest.CHUNK_FIELD_NUMBER, len(head) + len(data))
+            yield b"".join((prefix, head, data))
+
+
+def _chunks_in_turn(array: Input) -> Iterator[tuple[float, Input, memoryview]]:
+    """Offsets and k go first. Columns then keep abreast, so that the server can start on the first rows."""
+    is_column = array.kind in (ARRAY_KIND_KEYS, ARRAY_KIND_VALUES)
+    for position, data in array.extent.chunks():
+        yield position / array.extent.wire_bytes if is_column else -1, array, data
+
+
+def _field_of(result: data_pb2.Result, output: Output) -> data_pb2.Array:
+    if output.kind == ARRAY_KIND_INDICES:
+        return result.indices
+    if output.kind == ARRAY_KIND_ROW_OFFSETS:
+        return result.row_offsets
+    columns = result.keys if output.kind == ARRAY_KIND_KEYS else result.values
+    return columns[output.column] if output.column < len(columns) else data_pb2.Array()

@@ -1,0 +1,196 @@
+"""gRPC: channels, the calls on them, and their statuses as exceptions. Messages pass through as bytes."""
+
+import contextlib
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, cast
+
+import grpc
+
+from sortwire import _errors
+from sortwire._transport import fork
+from sortwire._transport.call_context import Scope
+from sortwire._transport.channel_factory import Access
+
+_SERVICE = "/sortwire.v1.SortService/"
+_ERRORS = {
+    grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.TooLargeError,
+    grpc.StatusCode.UNAVAILABLE: _errors.UnavailableError,
+    # By a server that is exiting, or a proxy.
+    grpc.StatusCode.CANCELLED: _errors.UnavailableError,
+    grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: _errors.DeadlineExceededError,
+}
+_CODES = {code.value[0]: code for code in grpc.StatusCode}
+
+
+def deadline_exceeded(address: str) -> _errors.DeadlineExceededError:
+    return _errors.DeadlineExceededError(
+        f"the server at {address} did not answer in time; raise `timeout`, or send less in one call"
+    )
+
+
+def error_of(number: int, details: str, address: str) -> _errors.SortwireError:
+    """For a status that a server gave."""
+    code = _CODES.get(number, grpc.StatusCode.UNKNOWN)
+    if code == grpc.StatusCode.UNAUTHENTICATED:
+        return _errors.UnauthenticatedError(f"{details}; see `Credentials.token_file`")
+    if code in _ERRORS:
+        return _ERRORS[code](details)
+    return _errors.SortwireError(
+        f"the server at {address} answered {code.name}: {details}; see its log for the cause"
+    )
+
+
+class Connection:
+    def __init__(self, address: str, access: Access, *, pings: bool = True) -> None:
+        self._address = address
+        self._access = access
+        # A channel that could not connect fails every call for seconds to come, so retries need a new one.
+        self.has_failed = False
+        with fork.connecting(self):
+            self._channel = channel = access.open_channel(address, pings=pings)
+        self._methods: dict[str, Any] = {
+            name: cast(Any, kind)(_SERVICE + name, _registered_method=True)
+            for name, kind in (
+                ("Sort", channel.unary_unary),
+                ("TopK", channel.unary_unary),
+                ("GetServerInfo", channel.unary_unary),
+                ("WriteBuffer", channel.stream_unary),
+                ("ReadBuffer", channel.unary_stream),
+                ("StreamSort", channel.stream_stream),
+                ("OpenBuffer", channel.stream_stream),
+            )
+        }
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def call(self, method: str, request: bytes | Iterator[bytes], scope: Scope) -> bytes:
+        """For a method with one reply."""
+        if scope.cancellation:
+            with self._running(self._methods[method].future, request, scope) as call:
+                return cast(bytes, call.result())
+        try:
+            # This form runs on the calling thread, and so is the quickest; but nothing can cancel it.
+            return cast(bytes, self._methods[method](request, scope.time_left(), self._access.metadata))
+        except grpc.RpcError as error:
+            raise self._translate(error, scope) from None
+
+    def stream(
+        self, method: str, request: bytes | Iterator[bytes], receive: Callable[[bytes], object], scope: Scope
+    ) -> None:
+        """For a method with any number of replies."""
+        with self._running(self._methods[method], request, scope) as call:
+            for reply in call:
+                receive(reply)
+
+    @contextlib.contextmanager
+    def dialogue(self, method: str) -> Iterator[Callable[[bytes], bytes]]:
+        """For a method that answers each request. Gives a function that sends one and returns its answer."""
+        requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+
+        def ask(request: bytes) -> bytes:
+            requests.put(request)
+            if (answer := next(call, None)) is None:
+                raise _errors.SortwireError(f"the server at {self._address} ended {method} with no answer")
+            return cast(bytes, answer)
+
+        with self._running(self._methods[method], iter(requests.get, None), Scope()) as call:
+            try:
+                yield ask
+            finally:
+                requests.put(None)
+            next(call, None)
+
+    @contextlib.contextmanager
+    def _running(self, start: Callable[..., Any], request: object, scope: Scope) -> Iterator[Any]:
+        call = start(request, scope.time_left(), self._access.metadata)
+        try:
+            with scope.on_cancel(call.cancel):
+                yield call
+        except grpc.FutureCancelledError:
+            raise _errors.CancelledError from None
+        except grpc.RpcError as error:
+            raise self._translate(error, scope) from None
+        finally:
+            call.cancel()
+
+    def _translate(self, error: grpc.RpcError, scope: Scope) -> _errors.SortwireError:
+        # A call raises itself, which is a reference cycle through the frames that hold the caller's arrays.
+        error.__traceback__ = None
+        if scope.cancellation and scope.cancellation.is_cancelled:
+            return _errors.CancelledError()
+        code, details = error.code(), error.details() or ""
+        trailers = dict(cast(Any, error.trailing_metadata()) or ())
+        is_from_server = "x-request-id" in trailers
+        self.has_failed |= code == grpc.StatusCode.UNAVAILABLE and not is_from_server
+        # The server's clock may be the first to pass the deadline, and it then cancels the call.
+        if scope.time_left() == 0 or (code == grpc.StatusCode.DEADLINE_EXCEEDED and not is_from_server):
+            return deadline_exceeded(self._address)
+        if "sortwire-device-fault" in trailers:
+            return _errors.DeviceFaultError(f"a device of the server at {self._address} failed ({details})")
+        return error_of(code.value[0], details, self._address)
+
+
+class ConnectionPool:
+    """Connections to one server, each made on first use and then kept."""
+
+    def __init__(self, address: str, access: Access, size: int) -> None:
+        self.address = address
+        self._access = access
+        self._size = size
+        self._lock = threading.Lock()
+        self._users: dict[Connection, int] = {}
+        self._is_closed = False
+
+    def acquire(self) -> Connection:
+        """Returns the least used connection."""
+        with self._lock:
+            sound = [connection for connection in self._users if not connection.has_failed]
+            connection = min(sound, key=self._users.__getitem__, default=None)
+            if connection is None or (self._users[connection] and len(sound) < self._size):
+                connection = Connection(self.address, self._access)
+            self._users[connection] = self._users.get(connection, 0) + 1
+            return connection
+
+    def release(self, connection: Connection) -> None:
+        with self._lock:
+            self._users[connection] -= 1
+            if self._users[connection] or not (self._is_closed or connection.has_failed):
+                return
+            del self._users[connection]
+        connection.close()
+
+    def close(self) -> None:
+        """Those in use close when they are released."""
+        with self._lock:
+            self._is_closed = True
+            unused = [connection for connection, users in self._users.items() if not users]
+            for connection in unused:
+                del self._users[connection]
+        for connection in unused:
+            connection.close()
+
+
+class Route:
+    """Some of a pool's connections, for the length of a `with`. They are taken when first needed."""
+
+    def __init__(self, pool: ConnectionPool, width: int = 1) -> None:
+        self.width = width
+        self._pool = pool
+        self._taken: dict[int, Connection] = {}
+
+    def __getitem__(self, i: int) -> Connection:
+        if i not in self._taken:
+            self._taken[i] = self._pool.acquire()
+        return self._taken[i]
+
+    def __enter__(self) -> "Route":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for connection in self._taken.values():
+            self._pool.release(connection)

@@ -1,0 +1,127 @@
+"""Gets one job to one server and its result back, by the fastest transport that works."""
+
+import enum
+import logging
+
+from sortwire._arrays.job import Job
+from sortwire._errors import NotFoundError, TooLargeError, UnavailableError
+from sortwire._transport.call import Call
+from sortwire._transport.call_context import Scope
+from sortwire._transport.connection import Route
+from sortwire._transport.endpoint import Endpoint
+from sortwire._transport.resident import Resident, ResidentTable
+
+# Bytes that travel with a call, both ways, from which each transport repays setting it up.
+_SHARED_FROM = 128 << 10
+_STREAM_FROM = 1 << 20
+_REMOTE_FROM = 8 << 20
+_ALIGNMENT = 256
+
+_log = logging.getLogger("sortwire")
+
+
+class _Buffers(enum.IntEnum):
+    """Which buffers an attempt may use."""
+
+    NONE = 0
+    RESIDENTS = 1
+    ANY = 2
+
+
+def deliver(job: Job, residents: ResidentTable, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+    buffers = _Buffers.ANY
+    has_renewed = has_made_room = False
+    while True:
+        attempt = _Attempt(endpoint, route, scope)
+        try:
+            return attempt.run(Call(job), residents, buffers)
+        except NotFoundError:
+            # A lease may have ended since its heartbeat. If new ones are missed too, there is a proxy.
+            if not attempt.has_tried_a_buffer:
+                raise
+            for resident in attempt.named:
+                resident.check_buffer(route, scope)
+            endpoint.start_afresh()
+            if has_renewed:
+                endpoint.note_buffer_missed()
+                buffers = _Buffers.NONE
+            has_renewed = True
+        except TooLargeError:
+            if not attempt.has_tried_a_buffer:
+                raise
+            buffers = _Buffers(buffers - 1)
+        except UnavailableError:
+            # This client's idle buffers may be what fills the server. And buffers get only a part of it.
+            if not has_made_room and endpoint.idle_buffers.close_all():
+                has_made_room = True
+            elif attempt.has_tried_a_buffer and not attempt.has_sent_the_job:
+                buffers = _Buffers(buffers - 1)
+            else:
+                raise
+
+
+class _Attempt:
+    def __init__(self, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+        self._endpoint = endpoint
+        self._route = route
+        self._scope = scope
+        self.named: set[Resident] = set()
+        self.has_tried_a_buffer = False
+        self.has_sent_the_job = False
+
+    def run(self, call: Call, table: ResidentTable, buffers: _Buffers) -> None:
+        if buffers != _Buffers.NONE:
+            self._name_residents(call, table)
+        call.narrow_indices()
+        size = call.travelling_bytes()
+        socket = self._choose_buffer(size) if buffers == _Buffers.ANY else None
+        transport = self._send(call, size) if socket is None else self._send_through_buffer(call, socket)
+        _log.debug("moved %d bytes to and from %s by %s", size, self._endpoint.address, transport)
+
+    def _name_residents(self, call: Call, table: ResidentTable) -> None:
+        for array in call.inputs + call.outputs:
+            if found := table.find(array.extent.array):
+                resident, offset = found
+                self.has_tried_a_buffer = True
+                if buffer := resident.buffer_on(self._endpoint, self._route, self._scope):
+                    array.place(buffer.range(offset, array.extent.wire_bytes))
+                    self.named.add(resident)
+
+    def _choose_buffer(self, size: int) -> str | None:
+        """The socket of a shared buffer, "" for a remote one, or None."""
+        if size < _SHARED_FROM or not self._endpoint.finds_buffers():
+            return None
+        if socket := self._endpoint.shared_socket(self._scope):
+            return socket
+        return "" if size >= _REMOTE_FROM and self._route.width > 1 else None
+
+    def _send_through_buffer(self, call: Call, socket: str) -> str:
+        self._endpoint.check_column_count(call.column_count, self._scope)
+        inputs, outputs = call.travelling()
+        size = 0
+        for array in inputs + outputs:
+            array.extent.offset = size
+            size += array.extent.wire_bytes + -array.extent.wire_bytes % _ALIGNMENT
+        self.has_tried_a_buffer = True
+        buffer = self._endpoint.borrow_buffer(size, socket, self._route, self._scope)
+        # After an error it is not kept, since the job may still be writing to it.
+        with buffer.holding.closing_on_error():
+            for array in inputs + outputs:
+                array.place(buffer.range(array.extent.offset, array.extent.wire_bytes))
+            buffer.write([array.extent for array in inputs], self._route, self._scope)
+            self._send(call, 0)
+            buffer.read([array.extent for array in outputs], self._route, self._scope)
+        self._endpoint.idle_buffers.keep(buffer)
+        return buffer.transport
+
+    def _send(self, call: Call, size: int) -> str:
+        self.has_sent_the_job = True
+        if size >= _STREAM_FROM:
+            call.send_stream(self._route[0], self._scope)
+            return "a stream"
+        if size >= _SHARED_FROM:
+            call.send_unary(self._route[0], self._scope)
+        else:
+            with Route(self._endpoint.express) as express:
+                call.send_unary(express[0], self._scope)
+        return "a plain call"

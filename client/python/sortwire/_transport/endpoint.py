@@ -1,0 +1,119 @@
+"""One server as a client knows it: what it offers, and the connections and buffers kept between calls."""
+
+import math
+import threading
+import time
+
+from sortwire._errors import InvalidArgumentError, NotFoundError, TooLargeError, UnavailableError
+from sortwire._transport import tickets
+from sortwire._transport.buffer import Buffer, RemoteBuffer, SharedBuffer
+from sortwire._transport.call_context import Scope
+from sortwire._transport.channel_factory import Access
+from sortwire._transport.connection import ConnectionPool, Route
+from sortwire._transport.idle_buffers import IdleBuffers
+from sortwire._transport.lease import Holding, Lease, LeaseEndedError
+from sortwire.v1 import service_pb2
+from sortwire.v1.buffers_pb2 import BUFFER_KIND_REMOTE, BUFFER_KIND_SHARED, BufferSpec
+
+# What was learnt of a server is trusted for this many seconds, since it may be restarted or moved.
+_MEMORY = 60.0
+
+
+class Endpoint:
+    def __init__(self, address: str, access: Access, connection_count: int) -> None:
+        self.address = address
+        # Small calls never queue behind bulk.
+        self.bulk = ConnectionPool(address, access, connection_count)
+        self.express = ConnectionPool(address, access, connection_count)
+        self.idle_buffers = IdleBuffers()
+        self.last_failure = -math.inf
+        self._access = access
+        self._no_buffers_until = -math.inf
+        self._shared_socket = ""
+        self._max_columns = 0
+        self._known_until = -math.inf
+        self._lock = threading.Lock()
+        self._lease: Lease | None = None
+
+    def close(self) -> None:
+        self.idle_buffers.close_all()
+        self.bulk.close()
+        self.express.close()
+
+    def info(self, scope: Scope) -> service_pb2.GetServerInfoResponse:
+        with Route(self.express) as route:
+            return service_pb2.GetServerInfoResponse.FromString(route[0].call("GetServerInfo", b"", scope))
+
+    def shared_socket(self, scope: Scope) -> str:
+        """Empty unless the server offers shared memory and is on this machine."""
+        if time.monotonic() >= self._known_until:
+            info = self.info(scope)
+            socket = info.shared_socket
+            self._shared_socket = socket if socket and tickets.can_reach(socket) else ""
+            self._max_columns = info.max_columns
+            self._known_until = time.monotonic() + _MEMORY
+        return self._shared_socket
+
+    def check_column_count(self, count: int, scope: Scope) -> None:
+        """This saves filling a buffer for a job that would be refused."""
+        # The limit may have been raised since it was learnt.
+        if 0 < self._max_columns < count and count > (most := self.info(scope).max_columns):
+            raise TooLargeError(f"keys and values have {count} columns; the server's --max-columns is {most}")
+
+    def finds_buffers(self) -> bool:
+        """False for a while after calls that named a new buffer have reached a server without it."""
+        return time.monotonic() >= self._no_buffers_until
+
+    def note_buffer_missed(self) -> None:
+        self._no_buffers_until = time.monotonic() + _MEMORY
+
+    def start_afresh(self) -> None:
+        """The next buffer starts a new lease, on whichever replica calls now reach."""
+        self.idle_buffers.close_all()
+        self._lease = None
+
+    def open_shared(self, size: int, socket: str, scope: Scope) -> SharedBuffer:
+        try:
+            holding = self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_SHARED), scope)
+            with holding.closing_on_error():
+                return SharedBuffer(holding, tickets.redeem(socket, holding.terms.ticket, size))
+        except NotFoundError:
+            # The server may have changed, or the socket be another's: say, in a container with the same path.
+            self._shared_socket = ""
+            raise
+
+    def open_remote(self, size: int, route: Route, scope: Scope) -> RemoteBuffer:
+        buffer = RemoteBuffer(
+            self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_REMOTE), scope), size
+        )
+        with buffer.holding.closing_on_error():
+            if not buffer.is_found(route, scope):
+                raise NotFoundError(
+                    f"calls to {self.address} reach several servers, so buffers cannot be used"
+                )
+        return buffer
+
+    def borrow_buffer(self, size: int, socket: str, route: Route, scope: Scope) -> Buffer:
+        """Shared if there is a socket. An idle one is reused, so it may be larger and is not zeroed."""
+        if idle := self.idle_buffers.take(size, SharedBuffer if socket else RemoteBuffer):
+            return idle
+        # Up to an eighth more, so that a slightly larger job can have it next.
+        size += -size % (1 << max(size.bit_length() - 4, 0))
+        return self.open_shared(size, socket, scope) if socket else self.open_remote(size, route, scope)
+
+    def _add_buffer(self, spec: BufferSpec, scope: Scope) -> Holding:
+        while True:
+            with self._lock:
+                lease = self._lease
+                if not (lease and lease.takes_buffers):
+                    lease = self._lease = Lease(self.address, self._access)
+            try:
+                return lease.add(spec, scope)
+            except LeaseEndedError:
+                continue
+            except InvalidArgumentError as error:
+                raise NotFoundError(f"the server has no such buffers to offer: {error}") from None
+            except UnavailableError:
+                # This client's own idle buffers may be what fills the server.
+                if not self.idle_buffers.close_all():
+                    raise

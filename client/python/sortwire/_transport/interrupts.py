@@ -1,0 +1,112 @@
+"""Keeps Ctrl-C out of the client's own state.
+
+Python raises KeyboardInterrupt, or whatever another signal's handler raises, between any two steps of the
+main thread: also between taking a lock and entering the block that would release it. Neither gRPC nor this
+client could survive that. So another thread makes the main thread's calls, and the main thread only waits,
+with primitives that are written in C and cannot be left half done.
+"""
+
+import _thread
+import os
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from sortwire._transport.call_context import Cancellation, Scope
+
+_Result = TypeVar("_Result")
+# Seconds. A signal that comes just before a wait begins does not end it.
+_LONGEST_WAIT = 0.1
+
+
+class _Errand:
+    def __init__(self, work: Callable[[Scope], Any], deadline: float | None) -> None:
+        self.cancellation = Cancellation()
+        self.is_running = False
+        # The result and the error. Taking them out leaves no reference cycle through a traceback.
+        self.outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+        self._work: Callable[[Scope], Any] | None = work
+        self._deadline = deadline
+
+    @property
+    def has_ended(self) -> bool:
+        return self._work is None
+
+    def run(self) -> None:
+        self.is_running = True
+        outcome: tuple[Any, BaseException | None] = (None, None)
+        try:
+            if self._work and not self.cancellation.is_cancelled:
+                outcome = (self._work(Scope(self._deadline, self.cancellation)), None)
+        except BaseException as error:
+            outcome = (None, error)
+        self._work = None
+        if not self.cancellation.is_cancelled:
+            self.outcome.put(outcome)
+        del outcome
+        self.is_running = False
+
+
+_errands: queue.SimpleQueue[_Errand] = queue.SimpleQueue()
+_served_process: int | None = None
+_latest: _Errand | None = None
+
+
+def shielded(work: Callable[[Scope], _Result], scope: Scope) -> _Result:
+    """Returns work(scope). If the caller is interrupted, the work is cancelled, and has ended on return."""
+    # An interpreter that is ending runs no other thread.
+    if _thread.get_ident() != threading.main_thread().ident or sys.is_finalizing():
+        return work(scope)
+    errand = _Errand(work, scope.deadline)
+    try:
+        if not _hand_over(errand):
+            errand.run()
+        result, error = _await_outcome(errand)
+    except BaseException:
+        errand.cancellation.is_cancelled = True
+        _thread.start_new_thread(errand.cancellation.cancel, ())
+        # It must not write to `out` once the caller has moved on.
+        while errand.is_running:
+            time.sleep(0.001)
+        raise
+    try:
+        if error:
+            raise error
+        return cast(_Result, result)
+    finally:
+        del error
+
+
+def _hand_over(errand: _Errand) -> bool:
+    """Returns whether another thread will run it. Python 3.12 starts none from an `atexit` handler."""
+    global _errands, _served_process, _latest
+    try:
+        if _served_process != os.getpid():
+            _errands, _latest = queue.SimpleQueue(), None
+            _thread.start_new_thread(_serve, (_errands,))
+            _served_process = os.getpid()
+        # A signal's handler may call while the call that it interrupted goes on.
+        if _latest and not _latest.has_ended:
+            _thread.start_new_thread(errand.run, ())
+        else:
+            _errands.put(errand)
+            _latest = errand
+    except RuntimeError:
+        return False
+    return True
+
+
+def _await_outcome(errand: _Errand) -> tuple[Any, BaseException | None]:
+    while True:
+        try:
+            return errand.outcome.get(timeout=_LONGEST_WAIT)
+        except queue.Empty:
+            pass
+
+
+def _serve(errands: queue.SimpleQueue[_Errand]) -> None:
+    while True:
+        errands.get().run()

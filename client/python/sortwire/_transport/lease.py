@@ -1,0 +1,165 @@
+"""One OpenBuffer call, which holds any number of buffers, and a thread for its requests and heartbeats."""
+
+import contextlib
+import copy
+import queue
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from sortwire._errors import SortwireError, UnavailableError
+from sortwire._transport.call_context import Scope
+from sortwire._transport.channel_factory import Access
+from sortwire._transport.connection import Connection, deadline_exceeded, error_of
+from sortwire.v1.buffers_pb2 import BufferLease, BufferSpec, Heartbeat, OpenBufferRequest, OpenBufferResponse
+
+# Seconds. A server that has not answered for this long is not waited for.
+_PATIENCE = 2.0
+_Ask: TypeAlias = Callable[[OpenBufferRequest], OpenBufferResponse]
+
+
+class LeaseEndedError(SortwireError):
+    """A lease that has served before turns out to have ended or stalled. A new one may work."""
+
+
+class Holding:
+    """A buffer's place in a lease. The buffer is open until this is closed or no longer referred to."""
+
+    def __init__(self, lease: "Lease", entry: "_Entry") -> None:
+        self._lease = lease
+        self._entry = entry
+        # A callback that is written in C is safe wherever the last reference goes, even under Ctrl-C.
+        entry.watch = weakref.ref(self, lease.errands.put)
+
+    @property
+    def terms(self) -> BufferLease:
+        return self._entry.terms
+
+    @property
+    def is_open(self) -> bool:
+        """As of the last heartbeat."""
+        return not self._entry.closed.is_set()
+
+    def begin_closing(self) -> None:
+        self._lease.errands.put(self._entry.watch)
+
+    @contextlib.contextmanager
+    def closing_on_error(self) -> Iterator[None]:
+        """A traceback may refer to it for a long time."""
+        try:
+            yield
+        except BaseException:
+            self.begin_closing()
+            raise
+
+    def close(self) -> None:
+        """Waits a while for the server to have the memory back."""
+        self.begin_closing()
+        self._entry.closed.wait((self._lease.asked_at or time.monotonic()) + _PATIENCE - time.monotonic())
+
+
+class _Entry:
+    watch: weakref.ref[Holding]
+
+    def __init__(self, spec: BufferSpec) -> None:
+        self.spec = spec
+        self.terms = BufferLease()
+        self.refusal: Exception | None = None
+        self.answered = threading.Event()
+        self.closed = threading.Event()
+
+    def end(self, refusal: Exception | None = None) -> None:
+        self.refusal = refusal
+        self.closed.set()
+        self.answered.set()
+
+
+class Lease:
+    """It ends with its last buffer. Its connection is its own, and outlasts any pause of the server's."""
+
+    def __init__(self, address: str, access: Access) -> None:
+        # An entry is to be added, and a reference to a holding is to be removed.
+        self.errands: queue.SimpleQueue[_Entry | weakref.ref[Holding]] = queue.SimpleQueue()
+        # When the request that is under way was sent.
+        self.asked_at: float | None = None
+        self.takes_buffers = True
+        self._address = address
+        self._lock = threading.Lock()
+        self._entries: dict[weakref.ref[Holding], _Entry] = {}
+        self._heartbeat_interval: float | None = None
+        self._has_served = False
+        self._holder = threading.Thread(target=self._hold, args=(access,), name="sortwire", daemon=True)
+
+    def add(self, spec: BufferSpec, scope: Scope) -> Holding:
+        entry = _Entry(spec)
+        holding = Holding(self, entry)
+        with self._lock:
+            if not self.takes_buffers:
+                raise LeaseEndedError
+            self._entries[entry.watch] = entry
+            self.errands.put(entry)
+            if self._holder.ident is None:
+                self._holder.start()
+        with holding.closing_on_error():
+            # As long as pings would wait, and the time that a slow server takes to zero and pin the memory.
+            if not scope.wait_for(entry.answered, 50 + min(spec.size_bytes, 1 << 40) / (64 << 20)):
+                if scope.time_left() == 0:
+                    raise deadline_exceeded(self._address)
+                self.takes_buffers = False
+                raise (
+                    LeaseEndedError if self._has_served else UnavailableError("no buffer was opened in time")
+                )
+            if entry.refusal:
+                raise copy.copy(entry.refusal)
+        return holding
+
+    def _hold(self, access: Access) -> None:
+        try:
+            with (
+                contextlib.closing(Connection(self._address, access, pings=False)) as connection,
+                connection.dialogue("OpenBuffer") as exchange,
+            ):
+
+                def ask(request: OpenBufferRequest) -> OpenBufferResponse:
+                    self.asked_at = time.monotonic()
+                    answer = exchange(request.SerializeToString())
+                    self.asked_at, self._has_served = None, True
+                    return OpenBufferResponse.FromString(answer)
+
+                while self._is_needed():
+                    self._do_errand(ask)
+        except Exception as error:
+            with self._lock:
+                self.takes_buffers = False
+            for entry in self._entries.values():
+                entry.end(LeaseEndedError() if self._has_served else copy.copy(error))
+            self._entries.clear()
+
+    def _is_needed(self) -> bool:
+        with self._lock:
+            self.takes_buffers &= bool(self._entries)
+            return bool(self._entries)
+
+    def _do_errand(self, ask: _Ask) -> None:
+        try:
+            errand = self.errands.get(timeout=self._heartbeat_interval)
+        except queue.Empty:
+            ask(OpenBufferRequest(heartbeat=Heartbeat()))
+            return
+        if isinstance(errand, _Entry):
+            self._add(errand, ask)
+        elif entry := self._entries.get(errand):
+            ask(OpenBufferRequest(remove=entry.terms.buffer_id))
+            self._entries.pop(errand).end()
+
+    def _add(self, entry: _Entry, ask: _Ask) -> None:
+        answer = ask(OpenBufferRequest(add=entry.spec))
+        if answer.HasField("lease"):
+            entry.terms = answer.lease
+            self._heartbeat_interval = answer.lease.heartbeat_interval.ToNanoseconds() / 1e9
+            entry.answered.set()
+        else:
+            refusal = answer.refusal
+            self._entries.pop(entry.watch).end(error_of(refusal.code, refusal.message, self._address))

@@ -1,8 +1,0 @@
-version: v2
-breaking:
-  use:
-    - FILE
-lint:
-  use:
-    - STANDARD
-    - COMMENTS

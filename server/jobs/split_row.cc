@@ -1,0 +1,147 @@
+#include "server/jobs/split_row.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/core/slab.h"
+#include "kernels/cpu/copy.h"
+#include "kernels/cpu/run_cutter.h"
+
+namespace sortwire::server {
+namespace {
+
+// Cuts `count` elements into parts of one length and a shorter last one, and returns that length.
+template <typename ShapeOf>
+uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of,
+                            const std::function<bool(const JobShape&)>& fits) {
+  // Three at once let the bus work both ways while the device sorts. And other jobs get a turn between parts.
+  const auto suits = [&](uint64_t length) {
+    const JobShape one = shape_of(length);
+    JobShape three = one;
+    three.rows = RowShape::equal(3, length);
+    // One row may get a kernel that needs more scratch than three rows' does.
+    return (length == 1 || array_bytes(one) <= 256 * kMiB) && fits(three) && fits(one);
+  };
+  for (uint64_t length = count; length > 0; length -= divide_up(length, 16)) {
+    if (suits(length) && suits((count - 1) % length + 1)) return length;
+  }
+  throw TooLarge("an element's columns take ", format_bytes(shape_of(1).input_width()),
+                 ", too much for this server's device memory; raise the server's --device-memory");
+}
+
+JobShape as_plain_row(JobShape slab) {
+  slab.rows = RowShape::equal(1, slab.rows.length);
+  slab.has_row_k = false;
+  return slab;
+}
+
+}  // namespace
+
+Split::Split(const JobShape& slab, const std::function<bool(const JobShape&)>& fits)
+    : row_(as_plain_row(slab)),
+      stretch_length_(choose_part_length(
+          row_.rows.length, [&](uint64_t length) { return run_shape(length); }, fits)),
+      bucket_length_(choose_part_length(
+          row_.result_length(), [&](uint64_t length) { return bucket_shape(length); }, fits)) {}
+
+JobShape Split::run_shape(uint64_t length) const {
+  JobShape shape = row_;
+  shape.rows = RowShape::equal(1, length);
+  shape.returns_keys = true;
+  if (shape.k >= length) shape.k.reset();
+  return shape;
+}
+
+JobShape Split::bucket_shape(uint64_t length) const {
+  JobShape shape{row_.keys, row_.value_widths, RowShape::equal(1, length)};
+  shape.returns_keys = row_.returns_keys;
+  if (row_.index_type) shape.value_widths.push_back(row_.index_width());
+  return shape;
+}
+
+uint64_t Split::host_bytes() const {
+  const uint64_t runs = checked_multiply(run_count() * run_stride(), bucket_shape(1).input_width());
+  return checked_add(runs, checked_multiply(bucket_count() + 1, run_count() * sizeof(uint64_t)));
+}
+
+SplitRow::SplitRow(const Split& split, const Job& slab, Inputs inputs)
+    : split_(split), inputs_(inputs), columns_(slab.columns) {
+  if (slab.shape.index_type) columns_.push_back({.result = slab.indices});
+  const JobShape all = split.bucket_shape(split.run_count() * split.run_stride());
+  for (size_t i = 0; i < all.column_count(); ++i) runs_.emplace_back(all.rows.length * all.width(i));
+}
+
+JobShape SplitRow::shape_of_run(uint64_t run) const {
+  const uint64_t length = split_.stretch_length_;
+  return split_.run_shape(std::min(length, split_.row_.rows.length - run * length));
+}
+
+LaneJob SplitRow::run_job(uint64_t run) {
+  const uint64_t first = run * split_.stretch_length_;
+  const uint64_t place = run * split_.run_stride();
+  Job job{shape_of_run(run)};
+  const auto room = [&](Bytes& runs, uint64_t width) {
+    const std::span memory = std::span(runs).subspan(place * width, job.result_count() * width);
+    cpu::parallel_touch(memory);
+    return memory.data();
+  };
+  for (size_t i = 0; i < job.shape.column_count(); ++i) {
+    const uint64_t width = job.shape.width(i);
+    job.columns.push_back({columns_[i].input + first * width, room(runs_[i], width)});
+  }
+  if (job.shape.index_type) job.indices = room(runs_.back(), job.shape.index_width());
+  return {.job = std::move(job), .inputs = inputs_, .first_index = first};
+}
+
+std::span<const uint64_t> SplitRow::cut(uint64_t bucket) const {
+  return std::span(cuts_).subspan(bucket * split_.run_count(), split_.run_count());
+}
+
+void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
+  const uint64_t run_count = split_.run_count();
+  const uint64_t last = split_.bucket_count();
+  cuts_.resize((last + 1) * run_count);
+  std::vector<uint64_t> ends(run_count);
+  for (uint64_t run = 0; run < run_count; ++run) {
+    cuts_[run] = run * split_.run_stride();
+    ends[run] = cuts_[run] + shape_of_run(run).result_length();
+  }
+  cpu::RunCutter cutter;
+  for (size_t i = 0; i < split_.row_.keys.size(); ++i)
+    cutter.add_column(split_.row_.keys[i], runs_[i].data());
+  const auto rank_of = [&](uint64_t bucket) {
+    return std::min(bucket * split_.bucket_length_, split_.row_.result_length());
+  };
+  const auto find = [&](uint64_t bucket, uint64_t earlier, std::span<const uint64_t> later) {
+    if (is_abandoned) return;
+    std::ranges::copy(cutter.cut(cut(earlier), later, rank_of(bucket) - rank_of(earlier)),
+                      &cuts_[bucket * run_count]);
+  };
+  find(last, 0, ends);
+  // Each cut is sought between two that are known.
+  for (uint64_t step = std::bit_floor(last); step > 0; step /= 2) {
+    cpu::parallel_stretches(divide_up(last - step, 2 * step), 1, [&](uint64_t begin, uint64_t end) {
+      for (uint64_t bucket = (2 * begin + 1) * step; bucket < 2 * end * step; bucket += 2 * step)
+        find(bucket, bucket - step, cut(std::min(bucket + step, last)));
+    });
+  }
+}
+
+LaneJob SplitRow::bucket_job(uint64_t bucket) const {
+  const uint64_t first = bucket * split_.bucket_length_;
+  LaneJob work{{split_.bucket_shape(std::min(split_.bucket_length_, split_.row_.result_length() - first))}};
+  const JobShape& shape = work.job.shape;
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    const uint64_t width = shape.width(i);
+    work.job.columns.push_back({.result = shape.returns(i) ? columns_[i].result + first * width : nullptr});
+    Pieces& pieces = work.pieces.emplace_back();
+    for (uint64_t run = 0; run < split_.run_count(); ++run) {
+      const uint64_t begin = cut(bucket)[run];
+      const uint64_t end = cut(bucket + 1)[run];
+      if (begin < end) pieces.emplace_back(&runs_[i][begin * width], (end - begin) * width);
+    }
+  }
+  return work;
+}
+
+}  // namespace sortwire::server

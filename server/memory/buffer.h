@@ -1,0 +1,73 @@
+// Memory that a client leases. The client may change it at any time, so a job copies each input byte once,
+// into private memory or a device, before it looks at it, and never reads a result back. A shared buffer's
+// pages belong to whoever still maps them: the server only ever lets go of its own mapping.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "server/jobs/admission.h"
+#include "server/pool/pool.h"
+#include "wire/system.h"
+
+namespace sortwire::server {
+
+enum class BufferKind : uint8_t { kRemote, kShared };
+
+// 128 random bits, in hexadecimal.
+std::string make_secret();
+
+class Buffer {
+ public:
+  // One job's right to write some of the bytes. A cancelled job goes on writing until its slabs end, and must
+  // not overwrite the result of the job that was sent in its place.
+  class Claim {
+   public:
+    // Throws Unavailable if another job has any of the bytes.
+    Claim(Buffer& buffer, std::span<std::byte> bytes);
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+   private:
+    Buffer& buffer_;
+    const std::byte* end_;
+  };
+
+  // Zeroes and pins the memory, which takes a while. Releasing it does too.
+  Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool);
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  const std::string& id() const { return id_; }
+  std::span<std::byte> bytes() const { return mapping_.bytes(); }
+
+  // The file behind a shared buffer.
+  Descriptor take_file() { return std::move(file_); }
+
+ private:
+  // First, so that it is given back only when the memory is.
+  const Admission::Reservation reservation_;
+  const std::string id_ = make_secret();
+  Descriptor file_;
+  Mapping mapping_;
+  Device::Pin pin_;
+  std::mutex mutex_;
+  // The start of each claim, by its end.
+  std::map<const std::byte*, const std::byte*> claims_;
+};
+
+// Bytes of a buffer, which it keeps alive. Without a buffer it stands for none.
+struct BufferRange {
+  std::shared_ptr<Buffer> buffer;
+  std::span<std::byte> bytes;
+  // The request's field.
+  std::string name;
+};
+
+}  // namespace sortwire::server

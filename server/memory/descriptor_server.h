@@ -1,0 +1,31 @@
+// Listens on the shared socket, and gives a buffer's descriptor to whoever brings its ticket.
+#pragma once
+
+#include <string>
+#include <thread>
+
+#include "server/memory/buffer_table.h"
+#include "server/unix_socket.h"
+
+namespace sortwire::server {
+
+class TicketOffice {
+ public:
+  TicketOffice(const std::string& path, BufferTable& buffers);
+  TicketOffice(const TicketOffice&) = delete;
+  TicketOffice& operator=(const TicketOffice&) = delete;
+  ~TicketOffice();
+
+ private:
+  void serve();
+  void answer(const Descriptor& connection);
+
+  const std::string path_;
+  BufferTable& buffers_;
+  const SocketLock lock_;
+  Descriptor listener_;
+  Descriptor closing_;
+  std::jthread thread_;
+};
+
+}  // namespace sortwire::server

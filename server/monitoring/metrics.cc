@@ -1,0 +1,125 @@
+#include "server/monitoring/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include "server/monitoring/log.h"
+
+namespace sortwire::server {
+namespace {
+
+using prometheus::BuildCounter;
+using prometheus::BuildGauge;
+using prometheus::BuildHistogram;
+using Counters = prometheus::Family<prometheus::Counter>;
+using Gauges = prometheus::Family<prometheus::Gauge>;
+using Histograms = prometheus::Family<prometheus::Histogram>;
+
+prometheus::Histogram& times_in(Histograms& family, const prometheus::Labels& labels) {
+  static const std::vector<double> seconds = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03,
+                                              0.1,  0.3,  1,    3,    10,   30,   100};
+  return family.Add(labels, seconds);
+}
+
+void set(Gauges& family, const prometheus::Labels& labels, uint64_t value) {
+  family.Add(labels).Set(static_cast<double>(value));
+}
+
+void set(Counters& family, const prometheus::Labels& labels, uint64_t total) {
+  prometheus::Counter& counter = family.Add(labels);
+  counter.Increment(static_cast<double>(total) - counter.Value());
+}
+
+}  // namespace
+
+// What the server counts anyway is read when Prometheus asks.
+class Metrics::Collection {
+  prometheus::Registry registry_;
+
+  template <typename T>
+  prometheus::Family<T>& add(prometheus::detail::Builder<T> kind, const std::string& name, const char* help) {
+    return kind.Name("sortwire_" + name).Help(help).Register(registry_);
+  }
+
+ public:
+  Collection(const Admission& admission, const Pool& pool) : admission_(admission), pool_(pool) {}
+
+  std::string to_text() const {
+    const auto set_memory = [&](const std::string& pool, uint64_t in_use, uint64_t limit) {
+      set(memory_in_use_, {{"pool", pool}}, in_use);
+      set(memory_limit_, {{"pool", pool}}, limit);
+    };
+    set_memory("host", admission_.bytes_in_use(), admission_.budget());
+    set_memory("buffers", admission_.buffer_bytes_in_use(), admission_.buffer_budget());
+    for (const DeviceStatus& device : pool_.statuses()) {
+      set(queue_depth_, {{"device", device.name}}, device.queue_depth);
+      set(allocations_, {{"device", device.name}}, device.allocations);
+      if (device.memory_bytes != 0) set_memory(device.name, device.memory_in_use_bytes, device.memory_bytes);
+    }
+    for (size_t i = 0; i < kKernelNames.size(); ++i)
+      set(keys_, {{"kernel", kKernelNames.at(i)}}, pool_.keys_sorted(static_cast<Kernel>(i)));
+    set(dropped_lines_, {}, dropped_log_lines());
+    return prometheus::TextSerializer().Serialize(registry_.Collect());
+  }
+
+  Counters& calls = add(BuildCounter(), "calls_total", "Calls that have ended");
+  prometheus::Gauge& calls_in_progress = add(BuildGauge(), "calls_in_progress", "Open calls").Add({});
+  Histograms& call_times = add(BuildHistogram(), "call_seconds", "From a call's arrival to its end");
+  Histograms& stage_times = add(BuildHistogram(), "stage_seconds", "A job's time in a stage, over its slabs");
+  prometheus::Histogram& queue_times = times_in(stage_times, {{"stage", "queue"}});
+  prometheus::Histogram& upload_times = times_in(stage_times, {{"stage", "upload"}});
+  prometheus::Histogram& kernel_times = times_in(stage_times, {{"stage", "kernel"}});
+  prometheus::Histogram& download_times = times_in(stage_times, {{"stage", "download"}});
+
+ private:
+  const Admission& admission_;
+  const Pool& pool_;
+  Counters& keys_ = add(BuildCounter(), "keys_total", "Keys of the slabs that launched a kernel");
+  Gauges& queue_depth_ = add(BuildGauge(), "queue_depth", "Slabs that wait for a lane");
+  Gauges& memory_in_use_ = add(BuildGauge(), "memory_in_use_bytes", "Memory that is reserved");
+  Gauges& memory_limit_ = add(BuildGauge(), "memory_limit_bytes", "Memory that may be reserved");
+  Counters& allocations_ =
+      add(BuildCounter(), "scratch_allocations_total", "Allocations of device and pinned memory");
+  Counters& dropped_lines_ = add(BuildCounter(), "log_lines_dropped_total", "Lines that nobody read in time");
+};
+
+Metrics::Metrics(const std::string& address, const Admission& admission, const Pool& pool) {
+  if (address.empty()) return;
+  collection_ = std::make_unique<Collection>(admission, pool);
+  page_.emplace(address, "/metrics", "text/plain; version=0.0.4; charset=utf-8",
+                [this] { return collection_->to_text(); });
+  spdlog::info("serving metrics at {}", page_->url());
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::expect_calls(const char* method, const char* status) {
+  if (!collection_) return;
+  collection_->calls.Add({{"method", method}, {"status", status}});
+  times_in(collection_->call_times, {{"method", method}});
+}
+
+void Metrics::call_began() {
+  if (collection_) collection_->calls_in_progress.Increment();
+}
+
+void Metrics::call_ended(const char* method, const char* status, std::chrono::duration<double> time) {
+  if (!collection_) return;
+  collection_->calls.Add({{"method", method}, {"status", status}}).Increment();
+  times_in(collection_->call_times, {{"method", method}}).Observe(time.count());
+  collection_->calls_in_progress.Decrement();
+}
+
+void Metrics::job_ran(const Report& report) {
+  if (!collection_ || report.devices.empty()) return;
+  using Seconds = std::chrono::duration<double>;
+  collection_->queue_times.Observe(Seconds(report.queue_time).count());
+  collection_->upload_times.Observe(Seconds(report.upload_time).count());
+  collection_->kernel_times.Observe(Seconds(report.kernel_time).count());
+  collection_->download_times.Observe(Seconds(report.download_time).count());
+}
+
+}  // namespace sortwire::server

@@ -1,0 +1,82 @@
+#include "server/pool/device_queue.h"
+
+#include <algorithm>
+
+#include "wire/busy_poll.h"
+
+namespace sortwire::server {
+
+Member::Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_time)
+    : device_(std::move(device)), busy_time_(busy_time) {
+  for (size_t i = 0; i < kLanes.size(); ++i) {
+    threads_.emplace_back([this, i, lane = device_->make_lane(kLanes.at(i))](const std::stop_token& stop) {
+      serve(stop, *lane, i);
+    });
+  }
+}
+
+std::optional<uint64_t> Member::slab_on(size_t lane) const {
+  const uint64_t step = steps_.at(lane);
+  return step % 2 == 1 ? std::optional(step) : std::nullopt;
+}
+
+void Member::Queue::push(const void* job, Item item) {
+  const auto found = std::ranges::find(jobs_, job, [](const auto& entry) { return entry.first; });
+  (found == jobs_.end() ? jobs_.emplace_back(job, std::deque<Item>()) : *found)
+      .second.push_back(std::move(item));
+}
+
+Member::Item Member::Queue::pop() {
+  std::deque<Item>& items = jobs_.front().second;
+  Item item = std::move(items.front());
+  items.pop_front();
+  items.empty() ? jobs_.pop_front() : jobs_.splice(jobs_.end(), jobs_, jobs_.begin());
+  return item;
+}
+
+void Member::Queue::move_out(const void* job, std::vector<Item>& items) {
+  const auto found = std::ranges::find(jobs_, job, [](const auto& entry) { return entry.first; });
+  if (found == jobs_.end()) return;
+  std::ranges::move(found->second, std::back_inserter(items));
+  jobs_.erase(found);
+}
+
+void Member::drop(const void* job) {
+  // Before the lock, since work may report its job's outcome as it is destroyed.
+  std::vector<Item> items;
+  const std::lock_guard lock(mutex_);
+  for (Queue* queue : {&express_, &bulk_}) queue->move_out(job, items);
+  for (const Item& item : items) load_ -= item.bytes;
+  waiting_count_ -= items.size();
+}
+
+void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
+  {
+    const std::lock_guard lock(mutex_);
+    (kind == LaneKind::kExpress ? express_ : bulk_).push(job, {bytes, std::move(work)});
+    load_ += bytes;
+    ++waiting_count_;
+  }
+  pushed_.notify_all();
+}
+
+void Member::serve(const std::stop_token& stop, Lane& lane, size_t number) {
+  const LaneKind kind = kLanes.at(number);
+  // A bulk lane prefers bulk work, which no other lane would do.
+  const auto queue = [&]() -> auto& { return kind == LaneKind::kBulk && !bulk_.empty() ? bulk_ : express_; };
+  while (true) {
+    std::unique_lock lock(mutex_);
+    if (!pushed_.wait(lock, stop, [&] { return !queue().empty(); })) return;
+    Item item = queue().pop();
+    --waiting_count_;
+    lock.unlock();
+    ++steps_.at(number);
+    // The work reports its job's outcome as it is destroyed.
+    std::exchange(item.work, nullptr)(lane);
+    ++steps_.at(number);
+    load_ -= item.bytes;
+    busy_poll(busy_time_, [&] { return waiting_count_ > 0; });
+  }
+}
+
+}  // namespace sortwire::server

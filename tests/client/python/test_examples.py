@@ -1,0 +1,26 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[3]
+OUTPUTS = {
+    "sample_tokens.py": "[464, 262, 13]\n",
+    "particles.py": "starts: [0 1 2 2 2 2 2 2 4]\nin cell 7: [0.9 0.8 0.7] [0.6 0.9 0.5]\n",
+    "rank_results.py": "gpu sort: ['onesweep', 'cub']\nflux capacitor: []\nradix: ['histogram', 'digits']\n",
+}
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_the_example_prints_its_output(name, environment):
+    if name == "sample_tokens.py":
+        pytest.importorskip("torch")
+    command = [sys.executable, ROOT / "examples/python" / name]
+    assert subprocess.check_output(command, env=environment, text=True, timeout=120) == OUTPUTS[name]
+
+
+def test_the_docs_show_each_example_and_its_output():
+    page = (ROOT / "docs/examples.md").read_text()
+    for example in (ROOT / "examples/python").glob("*.py"):
+        assert f"```python\n{example.read_text()}```\n\n```\n{OUTPUTS[example.name]}```\n" in page

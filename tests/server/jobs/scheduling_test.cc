@@ -1,0 +1,317 @@
+// Admission, the planner, the arena and the pool, without gRPC or a GPU.
+
+#include <gmock/gmock.h>
+
+#include <future>
+#include <latch>
+#include <thread>
+
+#include "server/jobs/admission.h"
+#include "server/jobs/job_run.h"
+#include "server/jobs/planner.h"
+#include "server/pool/arena.h"
+#include "server/pool/pool.h"
+
+namespace sortwire::server {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using namespace std::chrono_literals;
+
+TEST(AdmissionTest, TellsNeverFromNotNow) {
+  Admission admission(160 * kMiB);
+  EXPECT_THROW(admission.reserve(151 * kMiB), TooLarge);
+  {
+    const auto held = admission.reserve(100 * kMiB);
+    EXPECT_THROW(admission.reserve(100 * kMiB), Unavailable);
+    EXPECT_EQ(admission.bytes_in_use(), 100 * kMiB);
+  }
+  EXPECT_NO_THROW(admission.reserve(100 * kMiB));
+}
+
+TEST(AdmissionTest, KeepsRoomForSmallJobs) {
+  Admission admission(160 * kMiB);
+  const auto held = admission.reserve(150 * kMiB);
+  EXPECT_THROW(admission.reserve(5 * kMiB), Unavailable);
+  EXPECT_NO_THROW(admission.reserve(kMiB));
+}
+
+TEST(AdmissionTest, BuffersHaveACappedShareAndDoNotHoldUpADrain) {
+  Admission admission(160 * kMiB, 80 * kMiB);
+  EXPECT_THROW(admission.reserve_buffer(81 * kMiB), TooLarge);
+  const auto held = admission.reserve_buffer(60 * kMiB);
+  EXPECT_THROW(admission.reserve_buffer(30 * kMiB), Unavailable);
+  EXPECT_THROW(admission.reserve(100 * kMiB), Unavailable);
+  EXPECT_THROW(admission.reserve(100 * kMiB, 60 * kMiB), TooLarge);
+  EXPECT_NO_THROW(admission.reserve(90 * kMiB, 60 * kMiB));
+  EXPECT_TRUE(admission.drain(0ms));
+}
+
+TEST(AdmissionTest, KeepsRoomForARefusedJobUntilItReturns) {
+  Admission admission(160 * kMiB);
+  std::optional first(admission.reserve(40 * kMiB));
+  std::optional second(admission.reserve(40 * kMiB));
+  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+  first.reset();
+  EXPECT_THAT([&] { admission.reserve(40 * kMiB); }, ThrowsMessage<Unavailable>(HasSubstr("next in turn")));
+  EXPECT_NO_THROW(admission.reserve(kMiB));
+  second.reset();
+  EXPECT_NO_THROW(admission.reserve(30 * kMiB));
+  EXPECT_NO_THROW(admission.reserve(120 * kMiB));
+  EXPECT_NO_THROW(admission.reserve(80 * kMiB));
+}
+
+TEST(AdmissionTest, ATurnLapsesWhenItsJobStopsRetrying) {
+  Admission admission(160 * kMiB);
+  const auto held = admission.reserve(40 * kMiB);
+  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+  std::this_thread::sleep_for(600ms);
+  EXPECT_NO_THROW(admission.reserve(40 * kMiB));
+}
+
+TEST(AdmissionTest, AJobThatIsOnlyALittleSmallerWaitsItsTurnToo) {
+  Admission admission(160 * kMiB);
+  std::optional held(admission.reserve(70 * kMiB));
+  EXPECT_THROW(admission.reserve(85 * kMiB), Unavailable);
+  EXPECT_THROW(admission.reserve(70 * kMiB), Unavailable);
+  held.reset();
+  EXPECT_NO_THROW(admission.reserve(85 * kMiB));
+}
+
+TEST(AdmissionTest, RoomThatIsNotClaimedGoesToOthersWithinTheirDefaultRetries) {
+  Admission admission(160 * kMiB);
+  std::optional held(admission.reserve(40 * kMiB));
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+    std::this_thread::sleep_for(150ms);
+  }
+  held.reset();
+  std::this_thread::sleep_for(1100ms);
+  EXPECT_NO_THROW(admission.reserve(80 * kMiB));
+}
+
+TEST(AdmissionTest, AJobThatOnlyBuffersKeepOutHoldsUpNoOther) {
+  Admission admission(160 * kMiB, 80 * kMiB);
+  const auto held = admission.reserve_buffer(60 * kMiB);
+  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
+  EXPECT_NO_THROW(admission.reserve(40 * kMiB));
+}
+
+TEST(AdmissionTest, LimitsTheNumberOfBuffers) {
+  Admission admission(kGiB, kGiB, kGiB, 1024);
+  std::vector<Admission::Reservation> held;
+  while (held.size() < 1024) held.push_back(admission.reserve_buffer(1));
+  EXPECT_THROW(admission.reserve_buffer(1), Unavailable);
+}
+
+TEST(AdmissionTest, DrainWaitsEvenForAJobOfNoBytes) {
+  Admission admission(kMiB);
+  std::optional held(admission.reserve(0));
+  EXPECT_FALSE(admission.drain(0ms));
+  EXPECT_THROW(admission.reserve(1), Unavailable);
+  held.reset();
+  EXPECT_TRUE(admission.drain(0ms));
+}
+
+// A keys-only sort of u8, so that a row of n keys has 2 n bytes of arrays.
+class ByteSort {
+ public:
+  explicit ByteSort(RowShape rows) : memory_(2 * rows.element_count) {
+    job.shape = {.keys = {{KeyType::kU8}}, .rows = rows, .returns_keys = true};
+    job.columns = {{memory_.data(), memory_.data() + rows.element_count}};
+  }
+
+  Job job;
+
+ private:
+  std::vector<std::byte> memory_;
+};
+
+bool always_fits(const JobShape& /*slab*/) { return true; }
+
+std::vector<uint64_t> row_counts(const Job& job, uint64_t target_bytes,
+                                 bool (*fits)(const JobShape&) = always_fits) {
+  Plan plan{job};
+  plan_slabs(plan, target_bytes, fits);
+  std::vector<uint64_t> counts;
+  for (uint64_t next_row = 0; const Slab& slab : plan.slabs) {
+    EXPECT_EQ(slab.first_row, next_row);
+    counts.push_back(slab.shape.rows.count);
+    next_row += counts.back();
+  }
+  return counts;
+}
+
+TEST(PlannerTest, HalvesRowsUntilTheyMeetTheTargetAndFit) {
+  const ByteSort sort(RowShape::equal(10, 50));
+  EXPECT_THAT(row_counts(sort.job, 1000), ElementsAre(10));
+  EXPECT_THAT(row_counts(sort.job, 300), ElementsAre(2, 3, 2, 3));
+  EXPECT_EQ(row_counts(sort.job, 1).size(), 10);
+  EXPECT_THAT(row_counts(sort.job, 1000, [](const JobShape& slab) { return slab.rows.count <= 5; }),
+              ElementsAre(5, 5));
+}
+
+TEST(PlannerTest, SplitsOnlyTheRowThatDoesNotFit) {
+  const std::vector<uint64_t> offsets = {0, 5, 10, 110, 115};
+  ByteSort sort(RowShape::ragged(4, 100, 115));
+  sort.job.row_offsets = offsets.data();
+  Plan plan{sort.job};
+  plan_slabs(plan, kMiB, [](const JobShape& slab) { return slab.rows.element_count <= 75; });
+  ASSERT_EQ(plan.splits.size(), 1);
+  const auto& [slab, split] = *plan.splits.begin();
+  EXPECT_EQ(plan.slabs.at(slab).first_row, 2);
+  EXPECT_THAT(split.run_count(), testing::AnyOf(4, 5));
+  EXPECT_THAT([&] { plan_slabs(plan, kMiB, [](const JobShape&) { return false; }); },
+              ThrowsMessage<TooLarge>(HasSubstr("--device-memory")));
+}
+
+TEST(PlannerTest, APartMustFitAloneThoughThreeWouldTakeLess) {
+  const auto fits = [](const JobShape& slab) { return slab.rows.length <= (slab.rows.count == 1 ? 10 : 40); };
+  const Split split(ByteSort(RowShape::equal(1, 100)).job.shape, fits);
+  EXPECT_EQ(split.largest_run().rows.length, 10);
+  EXPECT_EQ(split.largest_bucket().rows.length, 10);
+}
+
+TEST(ArenaTest, ALeaseWaitsForRoomAndTakesTheGap) {
+  std::vector<std::byte> memory(100);
+  Arena arena(memory);
+  std::optional<Arena::Lease> first(std::in_place, arena, 50);
+  const Arena::Lease second(arena, 30);
+  EXPECT_EQ(arena.bytes_in_use(), 80);
+  auto third = std::async(std::launch::async, [&] { return Arena::Lease(arena, 40).memory().data(); });
+  EXPECT_EQ(third.wait_for(20ms), std::future_status::timeout);
+  first.reset();
+  EXPECT_EQ(third.get(), memory.data());
+  EXPECT_THROW(Arena::Lease(arena, 101), TooLarge);
+}
+
+using Behaviour = std::function<void(const Job&)>;
+
+class FakeGpu : public Device, public Lane {
+ public:
+  FakeGpu(std::string name, Behaviour behaviour) : name_(std::move(name)), behaviour_(std::move(behaviour)) {}
+
+  DeviceKind kind() const override { return DeviceKind::kGpu; }
+  DeviceStatus status() const override { return {name_}; }
+  bool fits(const JobShape& slab, LaneKind /*lane*/) const override { return slab.rows.count == 1; }
+  std::unique_ptr<Lane> make_lane(LaneKind /*kind*/) override {
+    return std::make_unique<FakeGpu>(name_, behaviour_);
+  }
+  Report run(const LaneJob& work) override {
+    behaviour_(work.job);
+    return {.devices = {name_}};
+  }
+
+ private:
+  std::string name_;
+  Behaviour behaviour_;
+};
+
+Pool pool_of(const std::vector<std::string>& names, const Behaviour& behaviour) {
+  std::vector<std::unique_ptr<Device>> devices;
+  devices.reserve(names.size());
+  for (const std::string& name : names) devices.push_back(std::make_unique<FakeGpu>(name, behaviour));
+  return Pool(std::move(devices));
+}
+
+// A job with a slab for each row.
+class Submission {
+ public:
+  Submission(Pool& pool, uint64_t rows, const std::stop_token& stop = {})
+      : sort_(RowShape::equal(rows, rows)), plan_{sort_.job, DeviceKind::kGpu} {
+    pool.cut(plan_);
+    const auto outcome = std::make_shared<std::promise<Report>>();
+    outcome_ = outcome->get_future();
+    const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {
+      error ? outcome->set_exception(error) : outcome->set_value(report);
+    };
+    std::make_shared<JobRun>(pool, plan_, stop, JobRun::Listener{on_done})->submit();
+  }
+
+  Report wait() { return outcome_.get(); }
+
+ private:
+  ByteSort sort_;
+  Plan plan_;
+  std::future<Report> outcome_;
+};
+
+TEST(PoolTest, SlabsGoToTheLeastLoadedDevice) {
+  std::latch gate(1);
+  Pool pool = pool_of({"a", "b", "c"}, [&](const Job&) { gate.wait(); });
+  Submission first(pool, 2);
+  Submission second(pool, 1);
+  gate.count_down();
+  EXPECT_THAT(first.wait().devices, ElementsAre("a", "b"));
+  EXPECT_THAT(second.wait().devices, ElementsAre("c"));
+}
+
+TEST(PoolTest, SmallJobPassesALargeOneWhoseWaitingSlabsAreThenCancelled) {
+  std::latch gate(1);
+  std::atomic<int> large_slabs_run = 0;
+  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+    if (slab.shape.rows.length == 1) return;
+    ++large_slabs_run;
+    gate.wait();
+  });
+  std::stop_source stop;
+  Submission large(pool, 20, stop.get_token());
+  EXPECT_THAT(Submission(pool, 1).wait().devices, ElementsAre("a"));
+  stop.request_stop();
+  gate.count_down();
+  EXPECT_THROW(large.wait(), Cancelled);
+  EXPECT_LE(large_slabs_run, 3);
+}
+
+TEST(PoolTest, JobsTakeTurns) {
+  std::latch gate(1);
+  std::atomic<int> long_job_slabs = 0;
+  std::latch short_job_running(2);
+  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+    gate.wait();
+    if (slab.shape.rows.length == 2) return short_job_running.count_down();
+    // Served in order, these would fill every lane and wait for ever.
+    if (++long_job_slabs > 8) short_job_running.wait();
+  });
+  Submission long_job(pool, 100);
+  Submission short_job(pool, 2);
+  gate.count_down();
+  EXPECT_THAT(short_job.wait().devices, ElementsAre("a"));
+  long_job.wait();
+  EXPECT_EQ(long_job_slabs, 100);
+}
+
+TEST(PoolTest, QueueTimeIsSpentBehindOtherJobsAndNotBehindOwnSlabs) {
+  using Clock = std::chrono::steady_clock;
+  std::latch bulk_lanes_taken(3);
+  std::latch gate(1);
+  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+    if (slab.shape.rows.length != 3) return std::this_thread::sleep_for(1ms);
+    bulk_lanes_taken.count_down();
+    gate.wait();
+  });
+  Submission blocking(pool, 3);
+  bulk_lanes_taken.wait();
+  const Clock::time_point start = Clock::now();
+  Submission blocked(pool, 60);
+  std::this_thread::sleep_for(10ms);
+  gate.count_down();
+  blocking.wait();
+  const auto queue_time = blocked.wait().queue_time;
+  EXPECT_GE(queue_time, 10ms);
+  // One of the three lanes ran at least 20 of its slabs.
+  EXPECT_LE(queue_time, Clock::now() - start - 20ms);
+}
+
+TEST(PoolTest, FailedSlabFailsItsJobAlone) {
+  Pool pool = pool_of({"a"}, [](const Job& slab) {
+    if (slab.shape.rows.length == 5) throw DeviceError("broken");
+  });
+  EXPECT_THROW(Submission(pool, 5).wait(), DeviceError);
+  EXPECT_NO_THROW(Submission(pool, 4).wait());
+}
+
+}  // namespace
+}  // namespace sortwire::server
