@@ -114,9 +114,9 @@ int serve(Settings settings, decltype(&open_devices) open) {
   log_resources(pool, admission);
   Metrics metrics(settings.metrics_address, admission, pool);
   Resources resources{settings, admission, pool, metrics};
-  std::optional<TicketOffice> office;
+  std::optional<DescriptorServer> descriptor_server;
   if (!settings.shared_socket.empty()) {
-    office.emplace(settings.shared_socket, resources.buffers);
+    descriptor_server.emplace(settings.shared_socket, resources.buffers);
     spdlog::info("offering shared memory through {}", settings.shared_socket);
   }
   std::optional<Server> server(std::in_place, resources, security);

@@ -31,11 +31,11 @@ std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
 class Backlog {
  public:
   Backlog(std::vector<Part> parts, std::chrono::system_clock::time_point deadline, bool needs_scout)
-      : parts_(std::move(parts)), scope_{deadline}, needs_scout_(needs_scout) {
+      : parts_(std::move(parts)), context_{deadline}, needs_scout_(needs_scout) {
     std::ranges::reverse(parts_);
   }
 
-  void work(const Fleet::Task& task, Endpoint& endpoint, size_t width) noexcept {
+  void work(const Balancer::Task& task, Endpoint& endpoint, size_t width) noexcept {
     std::unique_lock lock(mutex_);
     while (!parts_.empty() && !error_ && has_met_fault_ == is_last_chance_) {
       const Part part = parts_.back();
@@ -48,7 +48,7 @@ class Backlog {
         refusal_ = concat("the server at ", endpoint.address(), " is not available: ", error.what());
       };
       try {
-        task(part, endpoint, Route(endpoint.bulk(), width, scope_));
+        task(part, endpoint, Route(endpoint.bulk(), width, context_));
         lock.lock();
         ++done_count_;
         if (std::exchange(needs_scout_, false)) return;
@@ -84,7 +84,7 @@ class Backlog {
   size_t begin_round(size_t workers) {
     is_last_chance_ = has_met_fault_;
     if (is_last_chance_ || needs_scout_) return 1;
-    if (workers > 1) scope_.stop = (stop_ = std::stop_source()).get_token();
+    if (workers > 1) context_.stop = (stop_ = std::stop_source()).get_token();
     return workers;
   }
   [[noreturn]] void give_up() const {
@@ -104,7 +104,7 @@ class Backlog {
   std::vector<Part> parts_;
   size_t done_count_ = 0;
   std::stop_source stop_{std::nostopstate};
-  Scope scope_;
+  CallContext context_;
   bool needs_scout_;
   std::exception_ptr error_;
   std::string refusal_;
@@ -114,27 +114,27 @@ class Backlog {
 
 }  // namespace
 
-Fleet::Fleet(const std::string& addresses, const ClientOptions& options)
-    : options_(options), access_(std::make_shared<Access>(options.credentials)) {
+Balancer::Balancer(const std::string& addresses, const ClientOptions& options)
+    : options_(options), channels_(std::make_shared<ChannelFactory>(options.credentials)) {
   if (options.connections < 1 || options.connections > kMaxConnections)
     throw InvalidArgument("connections is ", options.connections, "; expected 1 to ", kMaxConnections);
   for (const auto piece : std::views::split(addresses, ',')) {
     std::string address(piece.begin(), piece.end());
     address.erase(0, address.find_first_not_of(' ')).erase(address.find_last_not_of(' ') + 1);
-    if (!address.empty()) endpoints_.emplace_back(address, access_, options.connections);
+    if (!address.empty()) endpoints_.emplace_back(address, channels_, options.connections);
   }
   if (endpoints_.empty())
     throw InvalidArgument("the server's address is \"", addresses, "\"; expected HOST:PORT or unix:PATH");
 }
 
-std::vector<Endpoint*> Fleet::in_turn() {
+std::vector<Endpoint*> Balancer::in_turn() {
   std::vector<Endpoint*> all(endpoints_.size());
   for (size_t turn = turn_++; Endpoint * &endpoint : all) endpoint = &endpoints_[turn++ % endpoints_.size()];
   return all;
 }
 
 // Those that have not failed of late, in turn; or else the one that failed longest ago.
-std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
+std::vector<Endpoint*> Balancer::choose_endpoints(Endpoint* preferred) {
   std::vector<Endpoint*> chosen = in_turn();
   const auto rested = Endpoint::Clock::now() - kRest;
   std::erase_if(chosen, [&](const Endpoint* endpoint) { return endpoint->last_failure() >= rested; });
@@ -143,26 +143,26 @@ std::vector<Endpoint*> Fleet::choose_endpoints(Endpoint* preferred) {
   return chosen;
 }
 
-bool Fleet::is_proven(const std::string& kind) {
+bool Balancer::is_proven(const std::string& kind) {
   const std::lock_guard lock(mutex_);
   return proven_kinds_.contains(kind);
 }
 
-void Fleet::note_proven(const std::string& kind) {
+void Balancer::note_proven(const std::string& kind) {
   const std::lock_guard lock(mutex_);
   if (proven_kinds_.size() == 1000) proven_kinds_.clear();
   proven_kinds_.insert(kind);
 }
 
-void Fleet::run_one(const std::function<void(Endpoint&, const Route&)>& task, Endpoint* preferred) {
+void Balancer::run_one(const std::function<void(Endpoint&, const Route&)>& task, Endpoint* preferred) {
   run(
       {Part()}, [&](Part /*only*/, Endpoint& endpoint, const Route& route) { task(endpoint, route); },
       preferred);
 }
 
-void Fleet::run(std::vector<Part> parts, const Task& task, Endpoint* preferred, const std::string& kind) {
+void Balancer::run(std::vector<Part> parts, const Task& task, Endpoint* preferred, const std::string& kind) {
   const Task with_token = [&](Part part, Endpoint& endpoint, const Route& route) {
-    access_->with_fresh_token([&] { task(part, endpoint, route); });
+    channels_->with_fresh_token([&] { task(part, endpoint, route); });
   };
   using Clock = std::chrono::system_clock;
   const Clock::time_point deadline = options_.timeout && *options_.timeout < kForever

@@ -20,11 +20,11 @@ struct Part {
   uint64_t end_row = 1;
 };
 
-class Fleet {
+class Balancer {
  public:
   using Task = std::function<void(Part, Endpoint&, const Route&)>;
 
-  Fleet(const std::string& addresses, const ClientOptions& options);
+  Balancer(const std::string& addresses, const ClientOptions& options);
 
   const ClientOptions& options() const { return options_; }
   const std::deque<Endpoint>& endpoints() const { return endpoints_; }
@@ -46,7 +46,7 @@ class Fleet {
   void note_proven(const std::string& kind);
 
   const ClientOptions options_;
-  const std::shared_ptr<const Access> access_;
+  const std::shared_ptr<const ChannelFactory> channels_;
   std::deque<Endpoint> endpoints_;
   std::atomic<size_t> turn_ = 0;
   std::mutex mutex_;

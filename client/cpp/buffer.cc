@@ -11,17 +11,17 @@
 namespace sortwire::client {
 namespace {
 
-// Calls function(share, connection) in parallel, where the shares together cover the extents.
+// Calls function(share, connection) in parallel, where the shares together cover the slices.
 template <typename Byte, typename Function>
-void share_out(const std::vector<Extent<Byte>>& extents, const Route& route, const Function& function) {
+void share_out(const std::vector<ArraySlice<Byte>>& slices, const Route& route, const Function& function) {
   uint64_t total = 0;
-  for (const Extent<Byte>& extent : extents) total += extent.bytes.size();
+  for (const ArraySlice<Byte>& slice : slices) total += slice.bytes.size();
   if (total == 0) return;
   const uint64_t count = std::min<uint64_t>(route.width(), divide_up(total, wire::kChunkBytes));
   in_parallel(count, [&](size_t i) {
-    std::vector<Extent<Byte>> share;
+    std::vector<ArraySlice<Byte>> share;
     uint64_t position = 0;
-    for (const auto& [bytes, offset] : extents) {
+    for (const auto& [bytes, offset] : slices) {
       const auto within = [&](uint64_t bound) {
         return std::clamp(bound, position, position + bytes.size()) - position;
       };
@@ -59,50 +59,51 @@ v1::BufferRange Buffer::range(uint64_t offset, uint64_t length) const {
 
 bool Buffer::is_found(const Route& route) const {
   try {
-    in_parallel(route.width(),
-                [&](size_t i) { read_remote(std::array{Extent<std::byte>{}}, route[i], route.scope()); });
+    in_parallel(route.width(), [&](size_t i) {
+      read_remote(std::array{ArraySlice<std::byte>{}}, route[i], route.context());
+    });
     return true;
   } catch (const NotFound&) {
     return false;
   }
 }
 
-void Buffer::write(const std::vector<Extent<const std::byte>>& extents, const Route& route) const {
-  share_out(extents, route, [&](std::span<Extent<const std::byte>> share, const Connection& connection) {
-    if (!is_shared()) return write_remote(share, connection, route.scope());
+void Buffer::write(const std::vector<ArraySlice<const std::byte>>& slices, const Route& route) const {
+  share_out(slices, route, [&](std::span<ArraySlice<const std::byte>> share, const Connection& connection) {
+    if (!is_shared()) return write_remote(share, connection, route.context());
     for (const auto& [source, offset] : share) std::ranges::copy(source, bytes().data() + offset);
   });
 }
 
-void Buffer::read(const std::vector<Extent<std::byte>>& extents, const Route& route) const {
-  share_out(extents, route, [&](std::span<Extent<std::byte>> share, const Connection& connection) {
-    if (!is_shared()) return read_remote(share, connection, route.scope());
+void Buffer::read(const std::vector<ArraySlice<std::byte>>& slices, const Route& route) const {
+  share_out(slices, route, [&](std::span<ArraySlice<std::byte>> share, const Connection& connection) {
+    if (!is_shared()) return read_remote(share, connection, route.context());
     for (const auto& [target, offset] : share)
       std::copy_n(bytes().data() + offset, target.size(), target.data());
   });
 }
 
-void Buffer::write_remote(std::span<Extent<const std::byte>> extents, const Connection& connection,
-                          const Scope& scope) const {
+void Buffer::write_remote(std::span<ArraySlice<const std::byte>> slices, const Connection& connection,
+                          const CallContext& context) const {
   v1::WriteBufferRequest message;
   message.set_buffer_id(terms_.buffer_id());
   const auto send = [&](const wire::Lender& lender) -> std::optional<grpc::ByteBuffer> {
-    if (extents.empty()) return std::nullopt;
-    auto& [unsent, offset] = extents.front();
+    if (slices.empty()) return std::nullopt;
+    auto& [unsent, offset] = slices.front();
     const std::span data = unsent.first(std::min(unsent.size(), wire::kChunkBytes));
     message.set_offset(std::exchange(offset, offset + data.size()));
     unsent = unsent.subspan(data.size());
-    if (unsent.empty()) extents = extents.subspan(1);
+    if (unsent.empty()) slices = slices.subspan(1);
     return wire::serialize(message, wire::kWriteBufferData, data, lender);
   };
-  connection.exchange("WriteBuffer", scope, send, [](grpc::ByteBuffer&) {});
+  connection.exchange("WriteBuffer", context, send, [](grpc::ByteBuffer&) {});
 }
 
-// It reads the gaps between the extents too, and drops them.
-void Buffer::read_remote(std::span<const Extent<std::byte>> extents, const Connection& connection,
-                         const Scope& scope) const {
-  uint64_t position = extents.front().offset;
-  const uint64_t end = extents.back().end();
+// It reads the gaps between the slices too, and drops them.
+void Buffer::read_remote(std::span<const ArraySlice<std::byte>> slices, const Connection& connection,
+                         const CallContext& context) const {
+  uint64_t position = slices.front().offset;
+  const uint64_t end = slices.back().end();
   v1::ReadBufferRequest request;
   *request.mutable_range() = range(position, end - position);
   std::optional unsent = wire::serialize(request);
@@ -111,16 +112,16 @@ void Buffer::read_remote(std::span<const Extent<std::byte>> extents, const Conne
     const wire::Payload data(received, wire::kReadBufferData, message);
     const uint64_t begin = std::exchange(position, position + data.size());
     if (position > end) throw Error("the server returned more of a buffer than was asked for");
-    for (; !extents.empty() && extents.front().offset < position; extents = extents.subspan(1)) {
-      const Extent<std::byte>& extent = extents.front();
-      const uint64_t from = std::max(begin, extent.offset);
-      data.copy_to(extent.bytes.subspan(from - extent.offset, std::min(position, extent.end()) - from),
+    for (; !slices.empty() && slices.front().offset < position; slices = slices.subspan(1)) {
+      const ArraySlice<std::byte>& slice = slices.front();
+      const uint64_t from = std::max(begin, slice.offset);
+      data.copy_to(slice.bytes.subspan(from - slice.offset, std::min(position, slice.end()) - from),
                    from - begin);
-      if (extent.end() > position) break;
+      if (slice.end() > position) break;
     }
   };
   connection.exchange(
-      "ReadBuffer", scope, [&](const wire::Lender&) { return std::exchange(unsent, {}); }, receive);
+      "ReadBuffer", context, [&](const wire::Lender&) { return std::exchange(unsent, {}); }, receive);
   if (position < end) throw Error("the server returned less of a buffer than was asked for");
 }
 

@@ -14,7 +14,7 @@ namespace sortwire::client {
 
 // Some of the caller's memory, and its place in a buffer.
 template <typename Byte>
-struct Extent {
+struct ArraySlice {
   std::span<Byte> bytes;
   uint64_t offset = 0;
 
@@ -43,16 +43,16 @@ class Buffer {
   // Behind a proxy, a call may reach some other replica. This tries each of the route's connections.
   bool is_found(const Route& route) const;
 
-  // The extents must rise. These take a thread and one call for each connection of the route, and throw
+  // The slices must rise. These take a thread and one call for each connection of the route, and throw
   // NotFound if a remote buffer has closed.
-  void write(const std::vector<Extent<const std::byte>>& extents, const Route& route) const;
-  void read(const std::vector<Extent<std::byte>>& extents, const Route& route) const;
+  void write(const std::vector<ArraySlice<const std::byte>>& slices, const Route& route) const;
+  void read(const std::vector<ArraySlice<std::byte>>& slices, const Route& route) const;
 
  private:
-  void write_remote(std::span<Extent<const std::byte>> extents, const Connection& connection,
-                    const Scope& scope) const;
-  void read_remote(std::span<const Extent<std::byte>> extents, const Connection& connection,
-                   const Scope& scope) const;
+  void write_remote(std::span<ArraySlice<const std::byte>> slices, const Connection& connection,
+                    const CallContext& context) const;
+  void read_remote(std::span<const ArraySlice<std::byte>> slices, const Connection& connection,
+                   const CallContext& context) const;
 
   const std::shared_ptr<Lease> lease_;
   const v1::BufferLease terms_;

@@ -115,12 +115,12 @@ void Call::encode(Message& message, const Put& put) const {
 
 template <typename Message, typename Response>
 Report Call::send_unary(Connection::Method<Message, Response> method, const Connection& connection,
-                        const Scope& scope, std::chrono::microseconds busy_time) const {
+                        const CallContext& context, std::chrono::microseconds busy_time) const {
   Message message;
   encode(message, [](const auto& input, v1::Array& field) {
     field.mutable_raw()->assign(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size());
   });
-  const Response response = connection.call(method, message, scope, busy_time);
+  const Response response = connection.call(method, message, context, busy_time);
   for (const auto& [id, bytes, range] : outputs) {
     if (range) continue;
     const std::string& raw = result_field(response.result(), id).raw();
@@ -131,13 +131,13 @@ Report Call::send_unary(Connection::Method<Message, Response> method, const Conn
   return decode(response.report(), Transport::kUnary);
 }
 
-Report Call::send_unary(const Connection& connection, const Scope& scope,
+Report Call::send_unary(const Connection& connection, const CallContext& context,
                         std::chrono::microseconds busy_time) const {
-  return shape_.k ? send_unary(&Connection::Stub::AsyncTopK, connection, scope, busy_time)
-                  : send_unary(&Connection::Stub::AsyncSort, connection, scope, busy_time);
+  return shape_.k ? send_unary(&Connection::Stub::AsyncTopK, connection, context, busy_time)
+                  : send_unary(&Connection::Stub::AsyncSort, connection, context, busy_time);
 }
 
-Report Call::send_stream(const Connection& connection, const Scope& scope) const {
+Report Call::send_stream(const Connection& connection, const CallContext& context) const {
   wire::ChunkWriter writer(wire::kRequestChunkData);
   const auto put = [&](const auto& input, v1::Array& field) {
     field.set_streamed_bytes(input.bytes.size());
@@ -161,7 +161,7 @@ Report Call::send_stream(const Connection& connection, const Scope& scope) const
     if (message.has_chunk()) reader.accept(message.chunk(), data);
     if (message.has_summary()) report = decode(message.summary(), Transport::kStream);
   };
-  connection.exchange("StreamSort", scope, send, receive);
+  connection.exchange("StreamSort", context, send, receive);
   reader.check_complete();
   if (!report) throw Error("the server ended the stream without a result");
   return *report;

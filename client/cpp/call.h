@@ -32,9 +32,9 @@ class Call {
   uint64_t travelling_bytes() const;
   bool fits_unary() const;
 
-  Report send_unary(const Connection& connection, const Scope& scope,
+  Report send_unary(const Connection& connection, const CallContext& context,
                     std::chrono::microseconds busy_time) const;
-  Report send_stream(const Connection& connection, const Scope& scope) const;
+  Report send_stream(const Connection& connection, const CallContext& context) const;
 
   std::vector<CallArray<const std::byte>> inputs;
   std::vector<CallArray<std::byte>> outputs;
@@ -44,7 +44,7 @@ class Call {
   void encode(Message& message, const Put& put) const;
   template <typename Message, typename Response>
   Report send_unary(Connection::Method<Message, Response> method, const Connection& connection,
-                    const Scope& scope, std::chrono::microseconds busy_time) const;
+                    const CallContext& context, std::chrono::microseconds busy_time) const;
 
   const JobShape& shape_;
   std::vector<uint64_t> row_k_;

@@ -8,7 +8,7 @@ namespace sortwire::client {
 
 constexpr auto kAnyAge = std::chrono::steady_clock::duration::max();
 
-Access::Access(const Credentials& credentials) : server_name_(credentials.tls_server_name) {
+ChannelFactory::ChannelFactory(const Credentials& credentials) : server_name_(credentials.tls_server_name) {
   if (!credentials.token_file.empty()) {
     authorization_.emplace(std::vector{credentials.token_file},
                            [](const auto& paths) { return "Bearer " + wire::read_tokens(paths[0]).front(); });
@@ -22,7 +22,7 @@ Access::Access(const Credentials& credentials) : server_name_(credentials.tls_se
   }
 }
 
-std::shared_ptr<grpc::Channel> Access::open_channel(const std::string& address, Pings pings) const {
+std::shared_ptr<grpc::Channel> ChannelFactory::open_channel(const std::string& address, Pings pings) const {
   connected_process = getpid();
   wire::keep_grpc_running();
   grpc::ChannelArguments arguments;
@@ -46,11 +46,11 @@ std::shared_ptr<grpc::Channel> Access::open_channel(const std::string& address, 
                                    arguments);
 }
 
-void Access::authorize(grpc::ClientContext& context) const {
+void ChannelFactory::authorize(grpc::ClientContext& context) const {
   if (authorization_) context.AddMetadata(wire::kAuthorizationKey, *authorization_->get(kAnyAge));
 }
 
-void Access::with_fresh_token(const std::function<void()>& function) const {
+void ChannelFactory::with_fresh_token(const std::function<void()>& function) const {
   while (authorization_) {
     const auto sent = authorization_->get(kAnyAge);
     try {

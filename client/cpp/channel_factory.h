@@ -16,9 +16,9 @@ namespace sortwire::client {
 // Pings tell a server that has vanished from one that is slow, but not from one that is paused.
 enum class Pings : uint8_t { kOn, kOff };
 
-class Access {
+class ChannelFactory {
  public:
-  explicit Access(const Credentials& credentials);
+  explicit ChannelFactory(const Credentials& credentials);
 
   // With the certificates as they are now.
   std::shared_ptr<grpc::Channel> open_channel(const std::string& address, Pings pings) const;

@@ -57,7 +57,7 @@ std::string kind_of(const JobShape& shape) {
 }  // namespace
 
 struct Client::State {
-  client::Fleet fleet;
+  client::Balancer balancer;
   ResidentTable residents = {};
 
   // Before any lock is taken, since a thread of the parent's may have held it.
@@ -69,7 +69,7 @@ struct Client::State {
 };
 
 Client::Client(const std::string& addresses, const ClientOptions& options)
-    : state_(new State{client::Fleet(addresses, options)}) {}
+    : state_(new State{client::Balancer(addresses, options)}) {}
 Client::Client(Client&&) noexcept = default;
 
 Client& Client::operator=(Client&& other) noexcept {
@@ -86,12 +86,12 @@ Result Client::run(const Request& request, const Destinations& into) const {
   State& state = state_->unless_inherited();
   client::CheckedJob checked(request, into);
   const Job& job = checked.job;
-  const ClientOptions& options = state.fleet.options();
+  const ClientOptions& options = state.balancer.options();
   // A job whose data is on a server goes there whole.
   Endpoint* const home = home_of(job, state.residents);
   const std::vector<Part> parts =
       home != nullptr ? std::vector<Part>{{0, job.shape.rows.count}}
-                      : cut_into_parts(job, options.connections * state.fleet.endpoints().size());
+                      : cut_into_parts(job, options.connections * state.balancer.endpoints().size());
 
   std::mutex mutex;
   const auto run_part = [&](Part part, Endpoint& endpoint, const Route& route) {
@@ -101,7 +101,7 @@ Result Client::run(const Request& request, const Destinations& into) const {
     const std::lock_guard lock(mutex);
     checked.result.report.add(std::move(report));
   };
-  state.fleet.run(parts, run_part, home, parts.size() > 1 ? kind_of(job.shape) : "");
+  state.balancer.run(parts, run_part, home, parts.size() > 1 ? kind_of(job.shape) : "");
   return std::move(checked.result);
 }
 
@@ -109,7 +109,7 @@ ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {
   State& state = state_->unless_inherited();
   ResidentArray<std::byte> array;
   const auto try_to_share = [&](Endpoint& endpoint, const Route& route) {
-    const std::string socket = endpoint.shared_socket(route.scope());
+    const std::string socket = endpoint.shared_socket(route.context());
     if (socket.empty()) return;
     try {
       const std::shared_ptr<client::Buffer> buffer = endpoint.open_buffer(size, socket, route);
@@ -121,8 +121,8 @@ ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {
     }
   };
   if (size == 0) return array;
-  for (Endpoint* endpoint : state.fleet.in_turn()) {
-    state.fleet.run_one(try_to_share, endpoint);
+  for (Endpoint* endpoint : state.balancer.in_turn()) {
+    state.balancer.run_one(try_to_share, endpoint);
     if (!array.empty()) return array;
   }
   const auto ordinary = std::make_shared<Mapping>(size, MAP_PRIVATE | MAP_ANONYMOUS);
@@ -136,7 +136,7 @@ ResidentArray<const std::byte> Client::upload_bytes(std::span<const std::byte> b
   std::ranges::copy(bytes, copy.begin());
   const auto resident = std::make_shared<client::UploadedResident>(std::move(copy));
   bool is_resident = false;
-  state.fleet.run_one([&](Endpoint& endpoint, const Route& route) {
+  state.balancer.run_one([&](Endpoint& endpoint, const Route& route) {
     try {
       is_resident = resident->buffer_on(endpoint, route) != nullptr;
     } catch (const NotFound&) {
@@ -150,14 +150,14 @@ ResidentArray<const std::byte> Client::upload_bytes(std::span<const std::byte> b
 
 std::vector<std::string> Client::addresses() const {
   std::vector<std::string> addresses;
-  for (const Endpoint& endpoint : state_->fleet.endpoints()) addresses.push_back(endpoint.address());
+  for (const Endpoint& endpoint : state_->balancer.endpoints()) addresses.push_back(endpoint.address());
   return addresses;
 }
 
 ServerInfo Client::server_info() const {
   v1::GetServerInfoResponse message;
-  state_->unless_inherited().fleet.run_one(
-      [&](Endpoint& endpoint, const Route& route) { message = endpoint.info(route.scope()); });
+  state_->unless_inherited().balancer.run_one(
+      [&](Endpoint& endpoint, const Route& route) { message = endpoint.info(route.context()); });
   ServerInfo info{.version = message.version(),
                   .host_memory_bytes = message.host_memory_bytes(),
                   .host_memory_in_use_bytes = message.host_memory_in_use_bytes(),

@@ -13,7 +13,7 @@ namespace sortwire::client {
 namespace {
 
 // Has a read and a write under way at once, on the calling thread.
-grpc::Status run_stream(grpc::GenericStub stub, const std::string& method, Operations& operations,
+grpc::Status run_stream(grpc::GenericStub stub, const std::string& method, PendingOperations& operations,
                         const std::function<std::optional<grpc::ByteBuffer>()>& sender,
                         const Connection::Receiver& receiver) {
   struct Stream {
@@ -30,7 +30,7 @@ grpc::Status run_stream(grpc::GenericStub stub, const std::string& method, Opera
     message ? stream.call->Write(*message, operations.begin(writing))
             : stream.call->WritesDone(operations.begin());
   };
-  stream.call = stub.PrepareCall(operations.context(), method, operations.queue());
+  stream.call = stub.PrepareCall(operations.grpc_context(), method, operations.queue());
   stream.call->StartCall(operations.begin(&stream.status));
   if (operations.await() != nullptr) {
     write();
@@ -69,37 +69,40 @@ class Loan {
 
 }  // namespace
 
-Connection::Connection(const std::string& address, std::shared_ptr<const Access> access, Pings pings)
-    : access_(std::move(access)),
-      channel_(access_->open_channel(address, pings)),
+Connection::Connection(const std::string& address, std::shared_ptr<const ChannelFactory> channels,
+                       Pings pings)
+    : channels_(std::move(channels)),
+      channel_(channels_->open_channel(address, pings)),
       stub_(v1::SortService::NewStub(channel_)) {}
 
-void Connection::check(const grpc::Status& status, const grpc::ClientContext& context) const {
-  if (wire::is_out_of_reach(status, context)) has_failed_ = true;
-  wire::throw_unless_ok(status, context);
+void Connection::check(const grpc::Status& status, const grpc::ClientContext& grpc_context) const {
+  if (wire::is_out_of_reach(status, grpc_context)) has_failed_ = true;
+  wire::throw_unless_ok(status, grpc_context);
 }
 
-void Connection::exchange(const char* method, const Scope& scope, const Sender& sender,
+void Connection::exchange(const char* method, const CallContext& context, const Sender& sender,
                           const Receiver& receiver) const {
   const Loan loan;
   // A call with a deadline may be abandoned in mid-write, so it gives gRPC copies.
-  const auto next = [&] { return sender(scope.has_deadline() ? nullptr : loan.lender()); };
+  const auto next = [&] { return sender(context.has_deadline() ? nullptr : loan.lender()); };
   const std::string path = concat('/', v1::SortService::service_full_name(), '/', method);
-  Operations operations(scope);
-  authorize(*operations.context());
-  check(run_stream(grpc::GenericStub(channel_), path, operations, next, receiver), *operations.context());
+  PendingOperations operations(context);
+  authorize(*operations.grpc_context());
+  check(run_stream(grpc::GenericStub(channel_), path, operations, next, receiver),
+        *operations.grpc_context());
 }
 
-ConnectionPool::ConnectionPool(std::string address, std::shared_ptr<const Access> access, size_t size)
-    : address_(std::move(address)), access_(std::move(access)), connections_(size), users_(size) {}
+ConnectionPool::ConnectionPool(std::string address, std::shared_ptr<const ChannelFactory> channels,
+                               size_t size)
+    : address_(std::move(address)), channels_(std::move(channels)), connections_(size), users_(size) {}
 
-Route::Route(ConnectionPool& pool, size_t width, Scope scope)
-    : pool_(pool), chosen_(width), scope_(std::move(scope)) {
+Route::Route(ConnectionPool& pool, size_t width, CallContext context)
+    : pool_(pool), chosen_(width), context_(std::move(context)) {
   const std::lock_guard lock(pool_.mutex_);
   for (auto& [i, connection] : chosen_) {
     i = std::ranges::min_element(pool_.users_) - pool_.users_.begin();
     std::shared_ptr<const Connection>& kept = pool_.connections_[i];
-    if (!kept || kept->has_failed()) kept = std::make_shared<Connection>(pool_.address_, pool_.access_);
+    if (!kept || kept->has_failed()) kept = std::make_shared<Connection>(pool_.address_, pool_.channels_);
     connection = kept;
     ++pool_.users_[i];
   }

@@ -31,36 +31,38 @@ class Connection {
   using Sender = std::function<std::optional<grpc::ByteBuffer>(const wire::Lender&)>;
   using Receiver = std::function<void(grpc::ByteBuffer&)>;
 
-  Connection(const std::string& address, std::shared_ptr<const Access> access, Pings pings = Pings::kOn);
+  Connection(const std::string& address, std::shared_ptr<const ChannelFactory> channels,
+             Pings pings = Pings::kOn);
 
   Stub& stub() const { return *stub_; }
-  void authorize(grpc::ClientContext& context) const { access_->authorize(context); }
+  void authorize(grpc::ClientContext& grpc_context) const { channels_->authorize(grpc_context); }
 
   // Throws unless the status of one of its calls is OK.
-  void check(const grpc::Status& status, const grpc::ClientContext& context) const;
+  void check(const grpc::Status& status, const grpc::ClientContext& grpc_context) const;
   // A channel that could not connect fails every call for seconds to come, so retries need a new one.
   bool has_failed() const { return has_failed_; }
 
   // Makes a unary call, and throws unless its status is OK.
   template <typename Request, typename Response>
-  Response call(Method<Request, Response> method, const Request& request, const Scope& scope,
+  Response call(Method<Request, Response> method, const Request& request, const CallContext& context,
                 std::chrono::microseconds busy_time = {}) const {
-    Operations operations(scope);
-    authorize(*operations.context());
+    PendingOperations operations(context);
+    authorize(*operations.grpc_context());
     auto& [response, status] = operations.keep<std::pair<Response, grpc::Status>>();
-    (stub().*method)(operations.context(), request, operations.queue())
+    (stub().*method)(operations.grpc_context(), request, operations.queue())
         ->Finish(&response, &status, operations.begin());
     operations.await(busy_time);
-    check(status, *operations.context());
+    check(status, *operations.grpc_context());
     return std::move(response);
   }
 
   // Makes a streaming call, sending and receiving at the same time. Throws unless its status is OK. Either
   // way, gRPC is then done with any memory that was lent to it.
-  void exchange(const char* method, const Scope& scope, const Sender& sender, const Receiver& receiver) const;
+  void exchange(const char* method, const CallContext& context, const Sender& sender,
+                const Receiver& receiver) const;
 
  private:
-  const std::shared_ptr<const Access> access_;
+  const std::shared_ptr<const ChannelFactory> channels_;
   const std::shared_ptr<grpc::Channel> channel_;
   const std::unique_ptr<Stub> stub_;
   mutable std::atomic<bool> has_failed_ = false;
@@ -72,27 +74,27 @@ class ConnectionPool {
   // The least busy of the pool's connections, which count as busier while this lives.
   class Route {
    public:
-    Route(ConnectionPool& pool, size_t width, Scope scope);
+    Route(ConnectionPool& pool, size_t width, CallContext context);
     Route(const Route&) = delete;
     Route& operator=(const Route&) = delete;
     ~Route();
 
     size_t width() const { return chosen_.size(); }
     const Connection& operator[](size_t i) const { return *chosen_[i].second; }
-    const Scope& scope() const { return scope_; }
+    const CallContext& context() const { return context_; }
 
    private:
     ConnectionPool& pool_;
     // Each with its place in the pool.
     std::vector<std::pair<size_t, std::shared_ptr<const Connection>>> chosen_;
-    Scope scope_;
+    CallContext context_;
   };
 
-  ConnectionPool(std::string address, std::shared_ptr<const Access> access, size_t size);
+  ConnectionPool(std::string address, std::shared_ptr<const ChannelFactory> channels, size_t size);
 
  private:
   const std::string address_;
-  const std::shared_ptr<const Access> access_;
+  const std::shared_ptr<const ChannelFactory> channels_;
   std::mutex mutex_;
   // Each is null until its first use.
   std::vector<std::shared_ptr<const Connection>> connections_;

@@ -69,38 +69,38 @@ class Attempt {
     if (bytes == 0) return std::nullopt;
     if (transport_ == Transport::kRemote) return "";
     if (transport_ == Transport::kShared) {
-      if (std::string socket = endpoint_.shared_socket(route_.scope()); !socket.empty()) return socket;
+      if (std::string socket = endpoint_.shared_socket(route_.context()); !socket.empty()) return socket;
       throw InvalidArgument(
           "the server at ", endpoint_.address(),
           " offers no shared memory here; it must be on this machine, and have a --shared-socket");
     }
     if (transport_ != Transport::kAuto || bytes < kSharedFrom || !endpoint_.finds_buffers())
       return std::nullopt;
-    if (std::string socket = endpoint_.shared_socket(route_.scope()); !socket.empty()) return socket;
+    if (std::string socket = endpoint_.shared_socket(route_.context()); !socket.empty()) return socket;
     return bytes >= kRemoteFrom && route_.width() > 1 ? std::optional("") : std::nullopt;
   }
 
   // After a failure the buffer is closed and not kept, since the job may still be writing to it.
   Report send_through_buffer(const std::string& socket) {
-    endpoint_.check_column_count(call_.column_count(), route_.scope());
+    endpoint_.check_column_count(call_.column_count(), route_.context());
     uint64_t size = 0;
     const auto lay_out = [&]<typename Byte>(const std::vector<CallArray<Byte>>& arrays) {
-      std::vector<Extent<Byte>> extents;
+      std::vector<ArraySlice<Byte>> slices;
       for (const CallArray<Byte>& array : arrays) {
         if (array.range) continue;
-        extents.push_back({array.bytes, size});
+        slices.push_back({array.bytes, size});
         size += round_up(array.bytes.size(), 256);
       }
-      return extents;
+      return slices;
     };
     const auto inputs = lay_out(call_.inputs);
     const auto outputs = lay_out(call_.outputs);
     has_tried_a_buffer_ = true;
     std::unique_ptr<Buffer> buffer = endpoint_.borrow_buffer(size, socket, route_);
-    const auto name = [&](auto& arrays, const auto& extents) {
-      auto extent = extents.begin();
+    const auto name = [&](auto& arrays, const auto& slices) {
+      auto slice = slices.begin();
       for (auto& array : arrays) {
-        if (!array.range) array.range = buffer->range(extent++->offset, array.bytes.size());
+        if (!array.range) array.range = buffer->range(slice++->offset, array.bytes.size());
       }
     };
     name(call_.inputs, inputs);
@@ -120,11 +120,11 @@ class Attempt {
     const bool is_small = bytes < kStreamFrom && call_.fits_unary();
     std::optional<Route> express;
     const Connection& connection =
-        bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, Scope())[0] : route_[0];
+        bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, CallContext())[0] : route_[0];
     Report report = transport_ == Transport::kUnary || (transport_ != Transport::kStream && is_small)
-                        ? call_.send_unary(connection, route_.scope(),
+                        ? call_.send_unary(connection, route_.context(),
                                            shares_memory ? busy_time_ : std::chrono::microseconds(0))
-                        : call_.send_stream(connection, route_.scope());
+                        : call_.send_stream(connection, route_.context());
     if (bytes == 0 && !named_.empty()) report.transports.clear();
     return report;
   }

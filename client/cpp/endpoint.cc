@@ -24,30 +24,30 @@ bool can_reach(const std::string& socket) {
 
 }  // namespace
 
-Endpoint::Endpoint(const std::string& address, const std::shared_ptr<const Access>& access,
+Endpoint::Endpoint(const std::string& address, const std::shared_ptr<const ChannelFactory>& channels,
                    size_t connection_count)
     : address_(address),
-      access_(access),
-      express_(address, access, connection_count),
-      bulk_(address, access, connection_count) {}
+      channels_(channels),
+      express_(address, channels, connection_count),
+      bulk_(address, channels, connection_count) {}
 
-v1::GetServerInfoResponse Endpoint::info(const Scope& scope) {
-  return Route(express_, 1, scope)[0].call(&Connection::Stub::AsyncGetServerInfo, v1::GetServerInfoRequest(),
-                                           scope);
+v1::GetServerInfoResponse Endpoint::info(const CallContext& context) {
+  return Route(express_, 1, context)[0].call(&Connection::Stub::AsyncGetServerInfo,
+                                             v1::GetServerInfoRequest(), context);
 }
 
-Endpoint::Offer Endpoint::offer(const Scope& scope) {
+Endpoint::Offer Endpoint::offer(const CallContext& context) {
   if (const std::lock_guard lock(mutex_); Clock::now() < offer_.known_until) return offer_;
-  const v1::GetServerInfoResponse server = info(scope);
+  const v1::GetServerInfoResponse server = info(context);
   const bool is_here = !server.shared_socket().empty() && can_reach(server.shared_socket());
   const std::lock_guard lock(mutex_);
   return offer_ = {is_here ? server.shared_socket() : "", server.max_columns(), Clock::now() + kMemory};
 }
 
-void Endpoint::check_column_count(uint64_t count, const Scope& scope) {
+void Endpoint::check_column_count(uint64_t count, const CallContext& context) {
   // The limit may have been raised since it was learnt.
-  if (const uint64_t known = offer(scope).max_columns; known != 0 && count > known)
-    wire::check_column_count(count, info(scope).max_columns());
+  if (const uint64_t known = offer(context).max_columns; known != 0 && count > known)
+    wire::check_column_count(count, info(context).max_columns());
 }
 
 void Endpoint::note_buffer_missed() { no_buffers_until_ = Clock::now() + kMemory; }
@@ -64,19 +64,19 @@ std::shared_ptr<Lease> Endpoint::current_lease() {
   const std::lock_guard lock(mutex_);
   last = lease_.lock();
   if (last && last->takes_buffers()) return last;
-  const auto lease = std::make_shared<Lease>(address_, access_);
+  const auto lease = std::make_shared<Lease>(address_, channels_);
   lease_ = lease;
   return lease;
 }
 
-std::unique_ptr<Buffer> Endpoint::add_buffer(uint64_t size, v1::BufferKind kind, const Scope& scope) {
+std::unique_ptr<Buffer> Endpoint::add_buffer(uint64_t size, v1::BufferKind kind, const CallContext& context) {
   v1::BufferSpec spec;
   spec.set_size_bytes(size);
   spec.set_kind(kind);
   while (true) {
     const std::shared_ptr<Lease> lease = current_lease();
     try {
-      if (const auto terms = lease->add(spec, scope)) return std::make_unique<Buffer>(lease, *terms, size);
+      if (const auto terms = lease->add(spec, context)) return std::make_unique<Buffer>(lease, *terms, size);
     } catch (const Unavailable&) {
       // This client's own idle buffers may be what fills the server.
       if (!idle_.close_all()) throw;
@@ -95,7 +95,7 @@ std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& 
   const bool is_shared = !shared_socket.empty();
   std::unique_ptr<Buffer> buffer;
   try {
-    buffer = add_buffer(size, is_shared ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE, route.scope());
+    buffer = add_buffer(size, is_shared ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE, route.context());
     if (is_shared) buffer->map(shared_socket);
   } catch (const NotFound& error) {
     throw give_up_sharing(error);

@@ -18,19 +18,20 @@ class Endpoint {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Endpoint(const std::string& address, const std::shared_ptr<const Access>& access, size_t connection_count);
+  Endpoint(const std::string& address, const std::shared_ptr<const ChannelFactory>& channels,
+           size_t connection_count);
 
   const std::string& address() const { return address_; }
   // For small calls, which so never queue behind bulk.
   ConnectionPool& express() { return express_; }
   ConnectionPool& bulk() { return bulk_; }
 
-  v1::GetServerInfoResponse info(const Scope& scope);
+  v1::GetServerInfoResponse info(const CallContext& context);
 
   // Empty unless the server offers shared memory and is on this machine.
-  std::string shared_socket(const Scope& scope) { return offer(scope).shared_socket; }
+  std::string shared_socket(const CallContext& context) { return offer(context).shared_socket; }
   // Throws TooLarge, which saves filling a buffer for a job that would be refused.
-  void check_column_count(uint64_t count, const Scope& scope);
+  void check_column_count(uint64_t count, const CallContext& context);
 
   // False for a while after calls that named a new buffer have reached a server without it.
   bool finds_buffers() const { return Clock::now() >= no_buffers_until_.load(); }
@@ -54,12 +55,12 @@ class Endpoint {
     Clock::time_point known_until = Clock::time_point::min();
   };
 
-  Offer offer(const Scope& scope);
+  Offer offer(const CallContext& context);
   std::shared_ptr<Lease> current_lease();
-  std::unique_ptr<Buffer> add_buffer(uint64_t size, v1::BufferKind kind, const Scope& scope);
+  std::unique_ptr<Buffer> add_buffer(uint64_t size, v1::BufferKind kind, const CallContext& context);
 
   const std::string address_;
-  const std::shared_ptr<const Access> access_;
+  const std::shared_ptr<const ChannelFactory> channels_;
   ConnectionPool express_;
   ConnectionPool bulk_;
   std::atomic<Clock::time_point> no_buffers_until_ = Clock::time_point::min();

@@ -10,8 +10,8 @@ namespace sortwire::client {
 // A server that has not answered for this long is not waited for.
 constexpr std::chrono::seconds kPatience(2);
 
-Lease::Lease(const std::string& address, std::shared_ptr<const Access> access)
-    : connection_(address, std::move(access), Pings::kOff),
+Lease::Lease(const std::string& address, std::shared_ptr<const ChannelFactory> channels)
+    : connection_(address, std::move(channels), Pings::kOff),
       holder_(std::async(std::launch::async, [this] { hold(); })) {}
 
 Lease::~Lease() {
@@ -20,7 +20,7 @@ Lease::~Lease() {
   const bool is_held_up = !errands_.empty();
   lock.unlock();
   changed_.notify_all();
-  if (is_held_up || holder_.wait_for(kPatience) == std::future_status::timeout) context_.TryCancel();
+  if (is_held_up || holder_.wait_for(kPatience) == std::future_status::timeout) grpc_context_.TryCancel();
 }
 
 std::shared_ptr<Lease::Errand> Lease::enqueue(const v1::OpenBufferRequest& request) {
@@ -34,7 +34,7 @@ std::shared_ptr<Lease::Errand> Lease::enqueue_removal(const std::string& id) {
   return enqueue(request);
 }
 
-std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const Scope& scope) {
+std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const CallContext& context) {
   v1::OpenBufferRequest request;
   *request.mutable_add() = spec;
   std::unique_lock lock(mutex_);
@@ -43,11 +43,11 @@ std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const Scop
   const auto stall = std::chrono::system_clock::now() +
                      std::chrono::seconds(50 + std::min(spec.size_bytes(), 1024 * kGiB) / (64 * kMiB));
   const std::optional<v1::OpenBufferResponse>& answer = errand->answer;
-  if (!changed_.wait_until(lock, scope.stop, std::min(scope.deadline, stall),
+  if (!changed_.wait_until(lock, context.stop, std::min(context.deadline, stall),
                            [&] { return answer || end_; })) {
     errand->is_abandoned = true;
-    if (scope.stop.stop_requested()) throw Cancelled("another part of the call has failed");
-    if (scope.deadline < stall)
+    if (context.stop.stop_requested()) throw Cancelled("another part of the call has failed");
+    if (context.deadline < stall)
       throw DeadlineExceeded("the deadline passed while the server was opening a buffer");
     has_stalled_ = true;
   }
@@ -76,8 +76,8 @@ bool Lease::takes_buffers() const {
 }
 
 void Lease::hold() {
-  connection_.authorize(context_);
-  const auto stream = connection_.stub().OpenBuffer(&context_);
+  connection_.authorize(grpc_context_);
+  const auto stream = connection_.stub().OpenBuffer(&grpc_context_);
   v1::OpenBufferResponse answer;
   while (const std::shared_ptr<Errand> errand = await_errand()) {
     if (!stream->Write(errand->request) || !stream->Read(&answer)) break;
@@ -85,7 +85,7 @@ void Lease::hold() {
   }
   stream->WritesDone();
   try {
-    connection_.check(stream->Finish(), context_);
+    connection_.check(stream->Finish(), grpc_context_);
     throw Error("the server ended the call without opening a buffer");
   } catch (...) {
     const std::lock_guard lock(mutex_);

@@ -18,14 +18,14 @@ namespace sortwire::client {
 // the server's.
 class Lease {
  public:
-  Lease(const std::string& address, std::shared_ptr<const Access> access);
+  Lease(const std::string& address, std::shared_ptr<const ChannelFactory> channels);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
   // Returns nothing if the lease, having served before, turns out to have ended or stalled. A new one may
   // work.
-  std::optional<v1::BufferLease> add(const v1::BufferSpec& spec, const Scope& scope);
+  std::optional<v1::BufferLease> add(const v1::BufferSpec& spec, const CallContext& context);
   // Waits a while for the server to have the memory back.
   void remove(const std::string& id);
   // As of the last heartbeat.
@@ -52,7 +52,7 @@ class Lease {
   void note_answer(const v1::OpenBufferResponse& answer);
 
   const Connection connection_;
-  grpc::ClientContext context_;
+  grpc::ClientContext grpc_context_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   // The first is under way.

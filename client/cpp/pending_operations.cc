@@ -16,20 +16,20 @@ constexpr std::chrono::milliseconds kTimeToEnd(100);
 
 }  // namespace
 
-Operations::Operations(const Scope& scope)
-    : limit_(scope.has_deadline() ? scope.deadline + kTimeToEnd : scope.deadline),
-      on_stop_(scope.stop, [this] { state_->context.TryCancel(); }) {
-  state_->context.set_deadline(scope.deadline);
+PendingOperations::PendingOperations(const CallContext& context)
+    : limit_(context.has_deadline() ? context.deadline + kTimeToEnd : context.deadline),
+      on_stop_(context.stop, [this] { state_->grpc_context.TryCancel(); }) {
+  state_->grpc_context.set_deadline(context.deadline);
 }
 
-Operations::~Operations() {
+PendingOperations::~PendingOperations() {
   if (!any_under_way()) return;
-  state_->context.TryCancel();
+  state_->grpc_context.TryCancel();
   if (!state_->drain(limit_))
     std::thread([state = state_] { state->drain(Clock::time_point::max()); }).detach();
 }
 
-void* Operations::await(std::chrono::microseconds busy_time) {
+void* PendingOperations::await(std::chrono::microseconds busy_time) {
   static const unsigned most_busy = std::thread::hardware_concurrency() / 4;
   static std::atomic<unsigned> busy = 0;
   void* tag = nullptr;
@@ -46,7 +46,7 @@ void* Operations::await(std::chrono::microseconds busy_time) {
   return is_ok ? tag : nullptr;
 }
 
-bool Operations::State::drain(Clock::time_point limit) {
+bool PendingOperations::State::drain(Clock::time_point limit) {
   void* tag = nullptr;
   bool is_ok = false;
   while (under_way > 0 && queue.AsyncNext(&tag, &is_ok, limit) == grpc::CompletionQueue::GOT_EVENT)

@@ -11,7 +11,7 @@
 namespace sortwire::client {
 
 // When the calls that make up one of the user's must give up.
-struct Scope {
+struct CallContext {
   std::chrono::system_clock::time_point deadline = std::chrono::system_clock::time_point::max();
   std::stop_token stop = {};
 
@@ -22,14 +22,14 @@ struct Scope {
 //
 // gRPC does not end a write to a full socket, even past the deadline or when cancelled. So that a frozen
 // server cannot hold up the caller, operations that will not end are left to a thread of their own.
-class Operations {
+class PendingOperations {
  public:
-  explicit Operations(const Scope& scope);
-  Operations(const Operations&) = delete;
-  Operations& operator=(const Operations&) = delete;
-  ~Operations();
+  explicit PendingOperations(const CallContext& context);
+  PendingOperations(const PendingOperations&) = delete;
+  PendingOperations& operator=(const PendingOperations&) = delete;
+  ~PendingOperations();
 
-  grpc::ClientContext* context() { return &state_->context; }
+  grpc::ClientContext* grpc_context() { return &state_->grpc_context; }
   grpc::CompletionQueue* queue() { return &state_->queue; }
 
   // Makes the one object that the operations may write to, which lasts as long as they do.
@@ -52,7 +52,7 @@ class Operations {
  private:
   struct State {
     grpc::CompletionQueue queue;
-    grpc::ClientContext context;
+    grpc::ClientContext grpc_context;
     std::shared_ptr<void> kept;
     int under_way = 0;
 

@@ -65,8 +65,8 @@ HostArray::HostArray(const BufferRange& range, uint64_t size)
   bytes_ = range.bytes.first(size);
 }
 
-HostJob::HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission,
-                 Pool& pool)
+AdmittedJob::AdmittedJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes,
+                         Admission& admission, Pool& pool)
     : admission_(admission),
       pool_(pool),
       buffers_(std::move(buffers)),
@@ -83,7 +83,7 @@ HostJob::HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_messag
     inputs_.emplace_back(buffers_.inputs[i], shape.rows.element_count * shape.width(i));
 }
 
-const Plan& HostJob::plan() {
+const Plan& AdmittedJob::plan() {
   Job& job = plan_.job;
   JobShape& shape = job.shape;
   if (shape.rows.is_ragged) {

@@ -60,14 +60,14 @@ class HostArray {
   std::span<std::byte> bytes_;
 };
 
-class HostJob {
+class AdmittedJob {
  public:
   // Throws if the job is not admitted. A call also holds some of the job's own arrays as messages, twice
   // over: up to `most_message_bytes` of them.
-  HostJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission,
-          Pool& pool);
-  HostJob(const HostJob&) = delete;
-  HostJob& operator=(const HostJob&) = delete;
+  AdmittedJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission,
+              Pool& pool);
+  AdmittedJob(const AdmittedJob&) = delete;
+  AdmittedJob& operator=(const AdmittedJob&) = delete;
 
   const JobShape& shape() const { return plan_.job.shape; }
 

@@ -13,7 +13,7 @@
 
 namespace sortwire::server {
 
-TicketOffice::TicketOffice(const std::string& path, BufferTable& buffers)
+DescriptorServer::DescriptorServer(const std::string& path, BufferTable& buffers)
     : path_(path), buffers_(buffers), lock_("unix:" + path) {
   if (std::filesystem::is_socket(path)) std::filesystem::remove(path);
   listener_ = wire::listen_for_tickets(path);
@@ -23,12 +23,12 @@ TicketOffice::TicketOffice(const std::string& path, BufferTable& buffers)
   thread_ = std::jthread([this] { serve(); });
 }
 
-TicketOffice::~TicketOffice() {
+DescriptorServer::~DescriptorServer() {
   eventfd_write(closing_.get(), 1);
   unlink(path_.c_str());
 }
 
-void TicketOffice::serve() {
+void DescriptorServer::serve() {
   // A client sends its ticket at once, so when too many are waiting, the oldest is a silent one.
   constexpr size_t kMostWaiting = 128;
   std::deque<Descriptor> waiting;
@@ -48,7 +48,7 @@ void TicketOffice::serve() {
   }
 }
 
-void TicketOffice::answer(const Descriptor& connection) {
+void DescriptorServer::answer(const Descriptor& connection) {
   std::string ticket(wire::kTicketLength, '\0');
   if (recv(connection.get(), ticket.data(), ticket.size(), MSG_DONTWAIT) <= 0) return;
   if (const Descriptor file = buffers_.redeem(ticket); file.get() >= 0)

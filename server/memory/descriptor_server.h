@@ -9,12 +9,12 @@
 
 namespace sortwire::server {
 
-class TicketOffice {
+class DescriptorServer {
  public:
-  TicketOffice(const std::string& path, BufferTable& buffers);
-  TicketOffice(const TicketOffice&) = delete;
-  TicketOffice& operator=(const TicketOffice&) = delete;
-  ~TicketOffice();
+  DescriptorServer(const std::string& path, BufferTable& buffers);
+  DescriptorServer(const DescriptorServer&) = delete;
+  DescriptorServer& operator=(const DescriptorServer&) = delete;
+  ~DescriptorServer();
 
  private:
   void serve();

@@ -1,4 +1,4 @@
-// What the pool needs of a member, whether it is a GPU or the CPU.
+// What the pool needs of a device, whether it is a GPU or the CPU.
 #pragma once
 
 #include <chrono>

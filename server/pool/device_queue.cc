@@ -6,7 +6,7 @@
 
 namespace sortwire::server {
 
-Member::Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_time)
+DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, std::chrono::microseconds busy_time)
     : device_(std::move(device)), busy_time_(busy_time) {
   for (size_t i = 0; i < kLanes.size(); ++i) {
     threads_.emplace_back([this, i, lane = device_->make_lane(kLanes.at(i))](const std::stop_token& stop) {
@@ -15,18 +15,18 @@ Member::Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_ti
   }
 }
 
-std::optional<uint64_t> Member::slab_on(size_t lane) const {
+std::optional<uint64_t> DeviceQueue::slab_on(size_t lane) const {
   const uint64_t step = steps_.at(lane);
   return step % 2 == 1 ? std::optional(step) : std::nullopt;
 }
 
-void Member::Queue::push(const void* job, Item item) {
+void DeviceQueue::Queue::push(const void* job, Item item) {
   const auto found = std::ranges::find(jobs_, job, [](const auto& entry) { return entry.first; });
   (found == jobs_.end() ? jobs_.emplace_back(job, std::deque<Item>()) : *found)
       .second.push_back(std::move(item));
 }
 
-Member::Item Member::Queue::pop() {
+DeviceQueue::Item DeviceQueue::Queue::pop() {
   std::deque<Item>& items = jobs_.front().second;
   Item item = std::move(items.front());
   items.pop_front();
@@ -34,14 +34,14 @@ Member::Item Member::Queue::pop() {
   return item;
 }
 
-void Member::Queue::move_out(const void* job, std::vector<Item>& items) {
+void DeviceQueue::Queue::move_out(const void* job, std::vector<Item>& items) {
   const auto found = std::ranges::find(jobs_, job, [](const auto& entry) { return entry.first; });
   if (found == jobs_.end()) return;
   std::ranges::move(found->second, std::back_inserter(items));
   jobs_.erase(found);
 }
 
-void Member::drop(const void* job) {
+void DeviceQueue::drop(const void* job) {
   // Before the lock, since work may report its job's outcome as it is destroyed.
   std::vector<Item> items;
   const std::lock_guard lock(mutex_);
@@ -50,7 +50,7 @@ void Member::drop(const void* job) {
   waiting_count_ -= items.size();
 }
 
-void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
+void DeviceQueue::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
   {
     const std::lock_guard lock(mutex_);
     (kind == LaneKind::kExpress ? express_ : bulk_).push(job, {bytes, std::move(work)});
@@ -60,7 +60,7 @@ void Member::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
   pushed_.notify_all();
 }
 
-void Member::serve(const std::stop_token& stop, Lane& lane, size_t number) {
+void DeviceQueue::serve(const std::stop_token& stop, Lane& lane, size_t number) {
   const LaneKind kind = kLanes.at(number);
   // A bulk lane prefers bulk work, which no other lane would do.
   const auto queue = [&]() -> auto& { return kind == LaneKind::kBulk && !bulk_.empty() ? bulk_ : express_; };

@@ -19,7 +19,7 @@
 
 namespace sortwire::server {
 
-class Member {
+class DeviceQueue {
  public:
   // Three bulk lanes let one slab upload while a second is sorted and a third downloads.
   static constexpr std::array kLanes = {LaneKind::kExpress, LaneKind::kBulk, LaneKind::kBulk,
@@ -29,7 +29,7 @@ class Member {
   using Work = std::function<void(Lane&)>;
 
   // After each slab, a lane polls for another for `busy_time` before it sleeps.
-  Member(std::unique_ptr<Device> device, std::chrono::microseconds busy_time);
+  DeviceQueue(std::unique_ptr<Device> device, std::chrono::microseconds busy_time);
 
   Device& device() const { return *device_; }
 

@@ -11,9 +11,9 @@ Pool::Pool(std::vector<std::unique_ptr<Device>> devices, std::chrono::microsecon
   for (auto& device : devices) {
     const bool is_gpu = device->kind() == DeviceKind::kGpu;
     // The CPU's idle lanes must leave the cores to its busy ones.
-    members_.push_back(
-        std::make_unique<Member>(std::move(device), is_gpu ? busy_time : std::chrono::microseconds(0)));
-    (is_gpu ? gpus_ : cpus_).push_back(members_.back().get());
+    queues_.push_back(
+        std::make_unique<DeviceQueue>(std::move(device), is_gpu ? busy_time : std::chrono::microseconds(0)));
+    (is_gpu ? gpus_ : cpus_).push_back(queues_.back().get());
   }
 }
 
@@ -24,23 +24,24 @@ DeviceKind Pool::place(const JobShape& shape) const {
 
 void Pool::cut(Plan& plan) const {
   plan_slabs(plan, slab_target_bytes(plan.job.shape, plan.device_kind), [&](const JobShape& slab) {
-    return std::ranges::all_of(members_of(plan.device_kind),
-                               [&](Member* member) { return member->device().fits(slab, LaneKind::kBulk); });
+    return std::ranges::all_of(queues_of(plan.device_kind), [&](DeviceQueue* queue) {
+      return queue->device().fits(slab, LaneKind::kBulk);
+    });
   });
 }
 
-void Pool::push(const Plan& plan, const JobShape& shape, Member::Work work) {
-  Member& member = *std::ranges::min(members_of(plan.device_kind), {}, &Member::load);
+void Pool::push(const Plan& plan, const JobShape& shape, DeviceQueue::Work work) {
+  DeviceQueue& queue = *std::ranges::min(queues_of(plan.device_kind), {}, &DeviceQueue::load);
   const uint64_t bytes = array_bytes(shape);
   const bool is_small = plan.slabs.size() == 1 && plan.splits.empty() && bytes <= kSmallJobBytes &&
-                        member.device().fits(shape, LaneKind::kExpress);
+                        queue.device().fits(shape, LaneKind::kExpress);
   if (is_small && plan.device_kind == DeviceKind::kCpu && shape.rows.element_count <= kTinyJobKeys)
-    return work(*member.device().make_lane(LaneKind::kExpress));
-  member.push(is_small ? LaneKind::kExpress : LaneKind::kBulk, &plan, bytes, std::move(work));
+    return work(*queue.device().make_lane(LaneKind::kExpress));
+  queue.push(is_small ? LaneKind::kExpress : LaneKind::kBulk, &plan, bytes, std::move(work));
 }
 
 void Pool::drop(const Plan& plan) {
-  for (const auto& member : members_) member->drop(&plan);
+  for (const auto& queue : queues_) queue->drop(&plan);
 }
 
 Report Pool::run(Lane& lane, const LaneJob& work) {
@@ -58,16 +59,16 @@ Report Pool::run(Lane& lane, const LaneJob& work) {
 
 std::vector<DeviceStatus> Pool::statuses() const {
   std::vector<DeviceStatus> statuses;
-  statuses.reserve(members_.size());
-  for (const auto& member : members_)
-    statuses.emplace_back(member->device().status()).queue_depth = member->waiting_count();
+  statuses.reserve(queues_.size());
+  for (const auto& queue : queues_)
+    statuses.emplace_back(queue->device().status()).queue_depth = queue->waiting_count();
   return statuses;
 }
 
 std::vector<Watchdog::Part> Pool::gpu_lanes() const {
   std::vector<Watchdog::Part> parts;
-  for (const Member* gpu : gpus_) {
-    for (size_t lane = 0; lane < Member::kLanes.size(); ++lane)
+  for (const DeviceQueue* gpu : gpus_) {
+    for (size_t lane = 0; lane < DeviceQueue::kLanes.size(); ++lane)
       parts.push_back(
           {gpu->device().status().name + " has not ended a slab", [=] { return gpu->slab_on(lane); }});
   }

@@ -25,12 +25,12 @@ class Pool {
   // Decided from the header alone, because admission must know whether to reserve host scratch.
   DeviceKind place(const JobShape& shape) const;
 
-  // Cuts the job to fit every member of the plan's kind.
+  // Cuts the job to fit every device of the plan's kind.
   void cut(Plan& plan) const;
 
-  // Gives the work for a part of the plan, of this shape, to the least loaded member. A tiny job on the CPU
+  // Gives the work for a part of the plan, of this shape, to the least loaded device. A tiny job on the CPU
   // is done here and now, since waking a lane would take longer.
-  void push(const Plan& plan, const JobShape& shape, Member::Work work);
+  void push(const Plan& plan, const JobShape& shape, DeviceQueue::Work work);
   // Forgets the plan's slabs that have not begun.
   void drop(const Plan& plan);
 
@@ -50,15 +50,15 @@ class Pool {
   std::vector<Watchdog::Part> gpu_lanes() const;
 
  private:
-  const std::vector<Member*>& members_of(DeviceKind kind) const {
+  const std::vector<DeviceQueue*>& queues_of(DeviceKind kind) const {
     return kind == DeviceKind::kGpu ? gpus_ : cpus_;
   }
 
   std::stop_source fault_;
   std::array<std::atomic<uint64_t>, kKernelNames.size()> keys_sorted_{};
-  std::vector<std::unique_ptr<Member>> members_;
-  std::vector<Member*> cpus_;
-  std::vector<Member*> gpus_;
+  std::vector<std::unique_ptr<DeviceQueue>> queues_;
+  std::vector<DeviceQueue*> cpus_;
+  std::vector<DeviceQueue*> gpus_;
 };
 
 }  // namespace sortwire::server

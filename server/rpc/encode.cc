@@ -8,7 +8,7 @@ namespace {
 // Calls function(id, bytes, message) for each array of the result that the reply itself must carry, in the
 // order that a stream sends them. The others' messages say where they are.
 template <typename Function>
-void for_each_array(const HostJob& job, v1::Result& result, const Function& function) {
+void for_each_array(const AdmittedJob& job, v1::Result& result, const Function& function) {
   const auto visit = [&](wire::ArrayId id, const HostArray& array, v1::Array& message) {
     if (array.buffer() == nullptr) return function(id, array.bytes(), message);
     v1::BufferRange& range = *message.mutable_buffer();
@@ -44,7 +44,7 @@ void fill(google::protobuf::RepeatedField<T>* list, std::span<const std::byte> b
 
 }  // namespace
 
-uint64_t reply_bytes(const HostJob& job) {
+uint64_t reply_bytes(const AdmittedJob& job) {
   uint64_t total = 0;
   v1::Result unused;
   for_each_array(job, unused,
@@ -52,7 +52,7 @@ uint64_t reply_bytes(const HostJob& job) {
   return total;
 }
 
-void encode_result(const HostJob& job, const DecodedRequest& request, v1::Result& result) {
+void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Result& result) {
   for_each_array(job, result, [&](wire::ArrayId id, std::span<const std::byte> bytes, v1::Array& array) {
     const std::optional<KeyType> list_type = list_type_of(id, request);
     if (!list_type) array.set_raw(reinterpret_cast<const char*>(bytes.data()), bytes.size());
@@ -64,7 +64,7 @@ void encode_result(const HostJob& job, const DecodedRequest& request, v1::Result
   });
 }
 
-void encode_streamed_result(const HostJob& job, v1::Result& header, wire::ChunkWriter& chunks) {
+void encode_streamed_result(const AdmittedJob& job, v1::Result& header, wire::ChunkWriter& chunks) {
   for_each_array(job, header, [&](wire::ArrayId id, std::span<const std::byte> bytes, v1::Array& array) {
     array.set_streamed_bytes(bytes.size());
     chunks.add(id, bytes, id.width(job.shape()));

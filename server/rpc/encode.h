@@ -9,13 +9,13 @@
 namespace sortwire::server {
 
 // Of the arrays that have no destination.
-uint64_t reply_bytes(const HostJob& job);
+uint64_t reply_bytes(const AdmittedJob& job);
 
 // Each array takes the form that the request's had.
-void encode_result(const HostJob& job, const DecodedRequest& request, v1::Result& result);
+void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Result& result);
 
 // Writes the arrays' sizes to `header`, and queues their data in `chunks`.
-void encode_streamed_result(const HostJob& job, v1::Result& header, wire::ChunkWriter& chunks);
+void encode_streamed_result(const AdmittedJob& job, v1::Result& header, wire::ChunkWriter& chunks);
 
 void encode_report(const Report& report, v1::Report& message);
 

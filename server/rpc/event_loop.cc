@@ -19,10 +19,10 @@ void take_step(void* tag, bool is_ok) {
 }  // namespace
 
 EventLoop::EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, std::chrono::microseconds busy_time)
-    : queue_(std::move(queue)), staffing_(static_cast<int>(cpu::thread_count()), busy_time) {}
+    : queue_(std::move(queue)), policy_(static_cast<int>(cpu::thread_count()), busy_time) {}
 
 void EventLoop::start() {
-  const int count = staffing_.most_threads();
+  const int count = policy_.most_threads();
   awake_ = count;
   for (int i = 0; i < count; ++i) threads_.emplace_back([this] { serve(); });
 }
@@ -63,9 +63,9 @@ void EventLoop::count_calls(int change) {
 
 void EventLoop::change_load(Load from, Load to) {
   const std::lock_guard lock(mutex_);
-  staffing_.add(from, -1);
-  staffing_.add(to, 1);
-  const int wanted = staffing_.threads_wanted();
+  policy_.add(from, -1);
+  policy_.add(to, 1);
+  const int wanted = policy_.threads_wanted();
   if (wanted >= awake_) all_were_needed_ = Clock::now();
   for (; awake_ < wanted && !resting_.empty(); ++awake_) {
     resting_.back().set_value();
@@ -88,14 +88,14 @@ std::chrono::microseconds EventLoop::rest_unless_needed() {
   // Demand jumps about from one call to the next, and waking a thread is slow.
   constexpr std::chrono::milliseconds kPatience(20);
   std::unique_lock lock(mutex_);
-  if (awake_ > std::max(staffing_.threads_wanted(), 1) && Clock::now() - all_were_needed_ >= kPatience) {
+  if (awake_ > std::max(policy_.threads_wanted(), 1) && Clock::now() - all_were_needed_ >= kPatience) {
     --awake_;
     const std::future<void> alarm = resting_.emplace_back().get_future();
     lock.unlock();
     alarm.wait();
     lock.lock();
   }
-  return staffing_.polling_time(awake_);
+  return policy_.polling_time(awake_);
 }
 
 }  // namespace sortwire::server

@@ -71,7 +71,7 @@ class EventLoop {
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::mutex mutex_;
-  Staffing staffing_;
+  ThreadPolicy policy_;
   int awake_ = 0;
   int call_count_ = 0;
   std::condition_variable no_calls_;

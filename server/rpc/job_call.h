@@ -24,7 +24,7 @@ class JobCall final : public Handler {
  private:
   void run(const Request& request) {
     decoded_ = decode(request, {Delivery::kInline, resources_.buffers, resources_.settings.max_columns});
-    std::shared_ptr<HostJob> job = admit(decoded_, *call_, resources_);
+    std::shared_ptr<AdmittedJob> job = admit(decoded_, *call_, resources_);
     std::ranges::copy(decoded_.row_offsets.data, job->row_offsets().begin());
     std::ranges::copy(decoded_.row_k.data, job->row_k().begin());
     const Plan& plan = job->plan();
@@ -62,7 +62,7 @@ class JobCall final : public Handler {
 
   // Its views of the request last only until the job starts.
   DecodedRequest decoded_;
-  std::shared_ptr<HostJob> job_;
+  std::shared_ptr<AdmittedJob> job_;
 };
 
 }  // namespace sortwire::server

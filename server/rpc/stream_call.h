@@ -41,7 +41,7 @@ class StreamCall final : public Handler {
 
   std::mutex mutex_;
   // The reading side sets this, and uses it without the lock until it stops accepting.
-  std::shared_ptr<HostJob> job_;
+  std::shared_ptr<AdmittedJob> job_;
   wire::ChunkWriter writer_{wire::kResponseChunkData};
   uint64_t ready_count_ = 0;
   // Present once neither the reading side nor any lane uses the job.

@@ -22,9 +22,9 @@ enum class Load {
 // Threads that sleep inside gRPC take turns at the sockets, and each must wake the next. Beside bulk, a small
 // call waits for several such turns. So where cores can be spared for polling, bulk gets a few threads that
 // stay awake.
-class Staffing {
+class ThreadPolicy {
  public:
-  Staffing(int cores, std::chrono::microseconds busy_time) : cores_(cores), busy_time_(busy_time) {}
+  ThreadPolicy(int cores, std::chrono::microseconds busy_time) : cores_(cores), busy_time_(busy_time) {}
 
   void add(Load load, int calls) { counts_.at(static_cast<size_t>(load)) += calls; }
 

@@ -17,8 +17,8 @@ from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
 from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, ServerInfo, SortedByKey, TopK
 from sortwire._transport.array_slice import bytes_of
-from sortwire._transport.call_context import Scope
-from sortwire._transport.channel_factory import Access
+from sortwire._transport.call_context import CallContext
+from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.fork import is_inherited
 from sortwire._transport.interrupts import shielded
 from sortwire._transport.session import Session
@@ -81,7 +81,9 @@ class Client:
         if address is not None and not addresses:
             raise ValueError(f"the server's address is {address!r}; expected HOST:PORT or unix:PATH")
         self._timeout = _checked_timeout(timeout)
-        self._session = Session(addresses, Access(credentials or Credentials()), connections, max_attempts)
+        self._session = Session(
+            addresses, ChannelFactory(credentials or Credentials()), connections, max_attempts
+        )
         self._finalizer = weakref.finalize(self, _close_forgotten, self._session)
         # At exit, connections and a private server end by themselves.
         self._finalizer.atexit = False
@@ -103,7 +105,7 @@ class Client:
     def close(self) -> None:
         """Ends the connections and any private server. Shared and uploaded arrays keep their contents."""
         if self._finalizer.detach() and not is_inherited() and not sys.is_finalizing():
-            shielded(lambda _: self._session.close(), Scope())
+            shielded(lambda _: self._session.close(), CallContext())
 
     def sort(
         self,
@@ -117,10 +119,10 @@ class Client:
         timeout: float | None = None,
     ) -> _Keys:
         """Returns the sorted keys."""
-        scope = self._begin(timeout)
+        context = self._begin(timeout)
         plan = Plan(a, descending, axis, offsets, nans)
         keys = plan.want_keys(out)
-        self._run(plan, scope)
+        self._run(plan, context)
         result: _Keys = keys()
         return result
 
@@ -137,10 +139,10 @@ class Client:
         timeout: float | None = None,
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
-        scope = self._begin(timeout)
+        context = self._begin(timeout)
         plan = Plan(a, descending, axis, offsets, nans)
         indices = plan.want_indices(out, index_dtype)
-        self._run(plan, scope)
+        self._run(plan, context)
         return indices()
 
     def sort_by_key(
@@ -159,12 +161,12 @@ class Client:
 
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
-        scope = self._begin(timeout)
+        context = self._begin(timeout)
         plan = Plan(keys, descending, axis, offsets, nans)
         plan.carry(values)
         keys_out, values_out = arguments.entries_of(out, 2)
         sorted_keys, sorted_values = plan.want_keys(keys_out), plan.want_values(values_out)
-        self._run(plan, scope)
+        self._run(plan, context)
         return SortedByKey(sorted_keys(), sorted_values())
 
     def topk(
@@ -186,7 +188,7 @@ class Client:
         With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
-        scope = self._begin(timeout)
+        context = self._begin(timeout)
         plan = Plan(a, largest, axis, offsets, nans)
         plan.limit(k)
         if carry is not None:
@@ -195,7 +197,7 @@ class Client:
         answers = [plan.want_keys(outs[0]), plan.want_indices(outs[1], index_dtype)]
         if carry is not None:
             answers.append(plan.want_values(outs[2]))
-        self._run(plan, scope)
+        self._run(plan, context)
         results = [answer() for answer in answers]
         if (result_offsets := plan.result_offsets()) is None:
             return (TopK if carry is None else CarriedTopK)._make(results)
@@ -209,30 +211,30 @@ class Client:
         As keys, values or `out`, the array and its contiguous views are not copied. If no server can share
         memory, it is an ordinary array.
         """
-        scope = self._begin(timeout)
+        context = self._begin(timeout)
         # This checks the shape and the type as NumPy does, and allocates one element.
         model = np.broadcast_to(np.empty((), dtype), shape)
         _check_plain(model, "share")
-        memory = shielded(functools.partial(self._session.shared_bytes, model.nbytes), scope)
+        memory = shielded(functools.partial(self._session.shared_bytes, model.nbytes), context)
         return memory.view(model.dtype).reshape(model.shape)
 
     def upload(self, a: "ArrayLike | torch.Tensor", *, timeout: float | None = None) -> NDArray[Any]:
         """Returns a read-only copy that the server has too. Calls with it or its views send no data."""
-        scope = self._begin(timeout)
+        context = self._begin(timeout)
         operand = arguments.operand_of(a, "a", is_key=True)
         if operand.type_name != operand.array.dtype.name:
             raise TypeError(f"NumPy has no {operand.type_name}; upload an array of the type from ml_dtypes")
         _check_plain(operand.array, "upload")
         dtype = operand.array.dtype
         copy = np.array(operand.array, dtype if dtype.isnative else dtype.newbyteorder("="), order="C")
-        memory = shielded(functools.partial(self._session.upload, bytes_of(copy)), scope)
+        memory = shielded(functools.partial(self._session.upload, bytes_of(copy)), context)
         return memory.view(copy.dtype).reshape(copy.shape)
 
     def server_info(self, *, timeout: float | None = None) -> ServerInfo:
         """Describes the server; or if there are several, each in turn."""
         return shielded(self._session.server_info, self._begin(timeout))
 
-    def _begin(self, timeout: float | None) -> Scope:
+    def _begin(self, timeout: float | None) -> CallContext:
         if is_inherited():
             raise SortwireError(
                 "this process was forked after a sortwire call, which gRPC does not survive; fork earlier, "
@@ -240,13 +242,13 @@ class Client:
             )
         if not self._finalizer.alive:
             raise ValueError("this client is closed; make a new one")
-        return Scope.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
+        return CallContext.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
 
-    def _run(self, plan: Plan, scope: Scope) -> None:
+    def _run(self, plan: Plan, context: CallContext) -> None:
         plan.check()
         rows = plan.job.result_rows
         if rows.start(rows.count):
-            shielded(functools.partial(self._session.run, plan.job), scope)
+            shielded(functools.partial(self._session.run, plan.job), context)
 
 
 def _checked_timeout(timeout: float | None) -> float | None:

@@ -39,7 +39,7 @@ class RaggedCarriedTopK(NamedTuple):
 
 @dataclass(frozen=True)
 class DeviceInfo:
-    """A member of a server's pool. service.proto describes the fields."""
+    """A device in a server's pool. service.proto describes the fields."""
 
     name: str
     description: str

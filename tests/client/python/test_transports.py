@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import sortwire
 from numpy.testing import assert_array_equal
-from sortwire._transport.array_slice import Extent, Inflow
+from sortwire._transport.array_slice import ArraySlice, Inflow
 
 
 def keys_of(*shape):
@@ -69,7 +69,7 @@ def test_a_ragged_batch_is_cut_into_parts(serve, deliveries, shares):
 
 def test_a_chunk_may_end_within_an_index():
     indices, data = np.empty(3, "i8"), np.array([1, 2**32 - 1, 70000], "u4").tobytes()
-    inflow = Inflow(Extent(indices, np.dtype("u4")))
+    inflow = Inflow(ArraySlice(indices, np.dtype("u4")))
     for piece in (data[:1], data[1:2], data[2:9], data[9:]):
         inflow.accept(memoryview(piece))
     inflow.check_complete()

@@ -20,7 +20,7 @@ def bytes_of(array: Array) -> Array:
 
 
 @dataclass(slots=True)
-class Extent:
+class ArraySlice:
     # Flat and contiguous.
     array: Array
     # What its elements travel as. Indices may travel narrower than they are stored.
@@ -42,32 +42,32 @@ class Extent:
             yield start, self.array[start : start + CHUNK_BYTES].data
 
 
-def divide(extents: list[Extent], share_bytes: int) -> list[list[Extent]]:
+def divide(pieces: list[ArraySlice], share_bytes: int) -> list[list[ArraySlice]]:
     """Cuts them, between elements, into shares of at least this size and a last one that may be smaller."""
-    shares: list[list[Extent]] = []
+    shares: list[list[ArraySlice]] = []
     room = 0
-    for extent in extents:
-        rest, offset = extent.array, extent.offset
+    for whole in pieces:
+        rest, offset = whole.array, whole.offset
         while len(rest):
             if room <= 0:
                 shares.append([])
                 room = share_bytes
-            piece = Extent(rest[: -(-room // extent.wire_type.itemsize)], extent.wire_type, offset)
+            piece = ArraySlice(rest[: -(-room // whole.wire_type.itemsize)], whole.wire_type, offset)
             shares[-1].append(piece)
             rest, offset, room = rest[len(piece.array) :], piece.end, room - piece.wire_bytes
     return shares
 
 
 class Inflow:
-    """Fills an extent from pieces that may end anywhere, even within an element."""
+    """Fills a slice from chunks that may end anywhere, even within an element."""
 
-    def __init__(self, extent: Extent) -> None:
-        self._extent = extent
+    def __init__(self, piece: ArraySlice) -> None:
+        self._piece = piece
         self._filled = 0
         self._partial = b""
 
     def accept(self, data: bytes | memoryview) -> None:
-        array, wire_type = self._extent.array, self._extent.wire_type
+        array, wire_type = self._piece.array, self._piece.wire_type
         if self._partial:
             data = self._partial + data
         count = len(data) // wire_type.itemsize
@@ -78,5 +78,5 @@ class Inflow:
         self._partial = bytes(data[count * wire_type.itemsize :])
 
     def check_complete(self) -> None:
-        if self._filled < len(self._extent.array) or self._partial:
+        if self._filled < len(self._piece.array) or self._partial:
             raise SortwireError("the server returned less of an array than was expected")

@@ -10,8 +10,8 @@ from typing import Generic, TypeAlias, TypeVar
 
 from sortwire._arrays.job import Job
 from sortwire._errors import DeviceFaultError, TooLargeError, UnavailableError
-from sortwire._transport.call_context import Scope
-from sortwire._transport.channel_factory import Access
+from sortwire._transport.call_context import CallContext
+from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
 
@@ -24,13 +24,15 @@ _jitter = random.Random()
 
 _Result = TypeVar("_Result")
 _Part = TypeVar("_Part", Job, None)
-_Task: TypeAlias = Callable[[_Part, Endpoint, Route, Scope], None]
+_Task: TypeAlias = Callable[[_Part, Endpoint, Route, CallContext], None]
 
 
-class Fleet:
-    def __init__(self, addresses: list[str], access: Access, connections: int, max_attempts: int) -> None:
-        self.endpoints = [Endpoint(address, access, connections) for address in addresses]
-        self._access = access
+class Balancer:
+    def __init__(
+        self, addresses: list[str], channels: ChannelFactory, connections: int, max_attempts: int
+    ) -> None:
+        self.endpoints = [Endpoint(address, channels, connections) for address in addresses]
+        self._channels = channels
         self._connections = connections
         self._max_attempts = max_attempts
         self._proven_kinds: set[Hashable] = {None}
@@ -46,25 +48,25 @@ class Fleet:
 
     def run_one(
         self,
-        task: Callable[[Endpoint, Route, Scope], _Result],
-        scope: Scope,
+        task: Callable[[Endpoint, Route, CallContext], _Result],
+        context: CallContext,
         preferred: Endpoint | None = None,
     ) -> _Result:
         """For work that has no parts."""
         results: list[_Result] = []
-        self.run([None], lambda _, *where: results.append(task(*where)), scope, preferred)
+        self.run([None], lambda _, *where: results.append(task(*where)), context, preferred)
         return results[0]
 
     def run(
-        self, parts: list[_Part], task: _Task[_Part], scope: Scope, preferred: Endpoint | None = None
+        self, parts: list[_Part], task: _Task[_Part], context: CallContext, preferred: Endpoint | None = None
     ) -> None:
         """Does the task for each part. One that is too large for its server is halved.
 
         Until a kind of batch has succeeded, one part goes first, lest each part break a device.
         """
 
-        def with_token(part: _Part, endpoint: Endpoint, route: Route, scope: Scope) -> None:
-            self._access.with_fresh_token(lambda: task(part, endpoint, route, scope))
+        def with_token(part: _Part, endpoint: Endpoint, route: Route, context: CallContext) -> None:
+            self._channels.with_fresh_token(lambda: task(part, endpoint, route, context))
 
         kind = parts[0].kind() if parts[0] and parts[1:] else None
         backlog = _Backlog(parts, with_token, needs_scout=kind not in self._proven_kinds)
@@ -74,7 +76,7 @@ class Fleet:
             # This call may be what broke a device. So it gets one more chance, on one server at a time.
             is_wary = backlog.fault or backlog.needs_scout
             workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
-            if backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), scope):
+            if backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), context):
                 wait, fruitless_rounds = _FIRST_WAIT, 0
                 continue
             # The parts may have been in each other's way.
@@ -83,14 +85,14 @@ class Fleet:
             attempts, untried = divmod(fruitless_rounds, len(self.endpoints))
             if untried:
                 continue
-            time_left = scope.time_left()
+            time_left = context.time_left()
             if attempts >= self._max_attempts or (time_left is not None and time_left <= wait):
                 raise backlog.fault or UnavailableError(
                     f"{backlog.refusal}; check that sortwire-server is running there and that "
                     "`credentials` suit its use of TLS, or if it is busy, raise `max_attempts`"
                 )
             # Clients that were refused together should not return together.
-            scope.wait_for(threading.Event(), wait * _jitter.uniform(0.75, 1.25))
+            context.wait_for(threading.Event(), wait * _jitter.uniform(0.75, 1.25))
             wait = min(2 * wait, _LONGEST_WAIT)
         if len(self._proven_kinds) > 1000:
             self._proven_kinds = {None}
@@ -121,15 +123,15 @@ class _Backlog(Generic[_Part]):
         self._is_last_chance = False
         self._has_done_any = False
 
-    def work(self, endpoints: list[Endpoint], workers: int, width: int, scope: Scope) -> bool:
+    def work(self, endpoints: list[Endpoint], workers: int, width: int, context: CallContext) -> bool:
         """Returns whether any part was done."""
         self._is_last_chance, self._has_done_any = self.fault is not None, False
-        scope.in_parallel(
-            workers, lambda i, scope: self._work_on(endpoints[i % len(endpoints)], width, scope)
+        context.in_parallel(
+            workers, lambda i, context: self._work_on(endpoints[i % len(endpoints)], width, context)
         )
         return self._has_done_any
 
-    def _work_on(self, endpoint: Endpoint, width: int, scope: Scope) -> None:
+    def _work_on(self, endpoint: Endpoint, width: int, context: CallContext) -> None:
         while self.parts and (self._is_last_chance or not self.fault):
             try:
                 part = self.parts.popleft()
@@ -137,7 +139,7 @@ class _Backlog(Generic[_Part]):
                 return
             try:
                 with Route(endpoint.bulk, width) as route:
-                    self._task(part, endpoint, route, scope)
+                    self._task(part, endpoint, route, context)
             except TooLargeError:
                 if part is None or part.rows.count <= 1:
                     raise

@@ -8,8 +8,8 @@ import numpy as np
 
 from sortwire._arrays.job import Job
 from sortwire._errors import SortwireError
-from sortwire._transport.array_slice import BYTE, Extent, Inflow, bytes_of
-from sortwire._transport.call_context import Scope
+from sortwire._transport.array_slice import BYTE, ArraySlice, Inflow, bytes_of
+from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Connection
 from sortwire._transport.framing import field_prefix, split_off
 from sortwire.v1 import data_pb2, service_pb2
@@ -28,7 +28,7 @@ _U32 = np.dtype(np.uint32)
 class Input:
     kind: data_pb2.ArrayKind
     column: int
-    extent: Extent
+    piece: ArraySlice
     # Its place in the request.
     field: data_pb2.Array
     is_in_buffer: bool = False
@@ -42,7 +42,7 @@ class Input:
 class Output:
     kind: data_pb2.ArrayKind
     column: int
-    extent: Extent
+    piece: ArraySlice
     # Its place in the request.
     destination: data_pb2.BufferRange
     is_in_buffer: bool = False
@@ -71,11 +71,11 @@ class Call:
         if job.rows.offsets is None:
             request.row_length = job.rows.length
         else:
-            offsets = Extent(bytes_of(job.rows.offsets))
+            offsets = ArraySlice(bytes_of(job.rows.offsets))
             self.inputs.append(Input(ARRAY_KIND_ROW_OFFSETS, 0, offsets, request.row_offsets))
         if isinstance(request, service_pb2.TopKRequest):
             if isinstance(job.k, np.ndarray):
-                self.inputs.append(Input(ARRAY_KIND_ROW_K, 0, Extent(bytes_of(job.k)), request.row_k))
+                self.inputs.append(Input(ARRAY_KIND_ROW_K, 0, ArraySlice(bytes_of(job.k)), request.row_k))
             else:
                 request.k = job.k or 0
 
@@ -90,9 +90,9 @@ class Call:
                 kind, number = ARRAY_KIND_VALUES, len(values)
                 message = values.add(width=column.width)
             if len(column.data):
-                self.inputs.append(Input(kind, number, Extent(column.data), message.data))
+                self.inputs.append(Input(kind, number, ArraySlice(column.data), message.data))
             if column.result is not None and len(column.result):
-                self.outputs.append(Output(kind, number, Extent(column.result), message.destination))
+                self.outputs.append(Output(kind, number, ArraySlice(column.result), message.destination))
 
     def _add_outputs(self) -> None:
         job, wanted = self._job, self._request.outputs
@@ -101,11 +101,11 @@ class Call:
         if job.indices is not None and len(job.indices):
             if job.indices.itemsize == 8:
                 wanted.index_type = data_pb2.INDEX_TYPE_I64
-            indices = Extent(job.indices, job.indices.dtype)
+            indices = ArraySlice(job.indices, job.indices.dtype)
             self.outputs.append(Output(ARRAY_KIND_INDICES, 0, indices, wanted.indices_destination))
         if job.k is not None and job.result_rows.offsets is not None:
             # The client knows these already, but the server always sends them.
-            offsets = Extent(np.empty(job.result_rows.offsets.nbytes, BYTE))
+            offsets = ArraySlice(np.empty(job.result_rows.offsets.nbytes, BYTE))
             self.outputs.append(Output(ARRAY_KIND_ROW_OFFSETS, 0, offsets, wanted.row_offsets_destination))
 
     def narrow_indices(self) -> None:
@@ -116,36 +116,36 @@ class Call:
                 and not output.is_in_buffer
                 and self._job.rows.length <= 2**32
             ):
-                output.extent.wire_type = _U32
+                output.piece.wire_type = _U32
                 self._request.outputs.index_type = data_pb2.INDEX_TYPE_U32
 
     def travelling(self) -> tuple[list[Input], list[Output]]:
         return [a for a in self.inputs if not a.is_in_buffer], [a for a in self.outputs if not a.is_in_buffer]
 
     def travelling_bytes(self) -> int:
-        return sum([a.extent.wire_bytes for a in self.inputs + self.outputs if not a.is_in_buffer])
+        return sum([a.piece.wire_bytes for a in self.inputs + self.outputs if not a.is_in_buffer])
 
-    def send_unary(self, connection: Connection, scope: Scope) -> None:
+    def send_unary(self, connection: Connection, context: CallContext) -> None:
         inputs, outputs = self.travelling()
         for array in inputs:
-            array.field.raw = array.extent.array.tobytes()
+            array.field.raw = array.piece.array.tobytes()
         reply = connection.call(
-            "Sort" if self._job.k is None else "TopK", self._request.SerializeToString(), scope
+            "Sort" if self._job.k is None else "TopK", self._request.SerializeToString(), context
         )
         if not outputs:
             return
         # Sort and TopK have replies of the same form.
         result = service_pb2.SortResponse.FromString(reply).result
         for output in outputs:
-            inflow = Inflow(output.extent)
+            inflow = Inflow(output.piece)
             inflow.accept(_field_of(result, output).raw)
             inflow.check_complete()
 
-    def send_stream(self, connection: Connection, scope: Scope) -> None:
+    def send_stream(self, connection: Connection, context: CallContext) -> None:
         inputs, outputs = self.travelling()
         for array in inputs:
-            array.field.streamed_bytes = array.extent.wire_bytes
-        inflows = {(output.kind, output.column): Inflow(output.extent) for output in outputs}
+            array.field.streamed_bytes = array.piece.wire_bytes
+        inflows = {(output.kind, output.column): Inflow(output.piece) for output in outputs}
 
         def receive(reply: bytes) -> None:
             _, chunk = split_off(reply, service_pb2.StreamSortResponse.CHUNK_FIELD_NUMBER)
@@ -156,7 +156,7 @@ class Call:
                     raise SortwireError("the server returned an array that was not asked for")
                 inflows[name.array, name.column].accept(data)
 
-        connection.stream("StreamSort", self._stream_requests(inputs), receive, scope)
+        connection.stream("StreamSort", self._stream_requests(inputs), receive, context)
         for inflow in inflows.values():
             inflow.check_complete()
 
@@ -175,8 +175,8 @@ class Call:
 def _chunks_in_turn(array: Input) -> Iterator[tuple[float, Input, memoryview]]:
     """Offsets and k go first. Columns then keep abreast, so that the server can start on the first rows."""
     is_column = array.kind in (ARRAY_KIND_KEYS, ARRAY_KIND_VALUES)
-    for position, data in array.extent.chunks():
-        yield position / array.extent.wire_bytes if is_column else -1, array, data
+    for position, data in array.piece.chunks():
+        yield position / array.piece.wire_bytes if is_column else -1, array, data
 
 
 def _field_of(result: data_pb2.Result, output: Output) -> data_pb2.Array:

@@ -41,12 +41,12 @@ current_cancellation: ContextVar[Cancellation | None] = ContextVar("current_canc
 
 
 @dataclass(slots=True)
-class Scope:
+class CallContext:
     deadline: float | None = None
     cancellation: Cancellation | None = None
 
     @classmethod
-    def from_now(cls, timeout: float | None) -> "Scope":
+    def from_now(cls, timeout: float | None) -> "CallContext":
         return cls(None if timeout is None else time.monotonic() + timeout, current_cancellation.get())
 
     def time_left(self) -> float | None:
@@ -64,8 +64,8 @@ class Scope:
             raise CancelledError
         return has_come
 
-    def in_parallel(self, count: int, task: Callable[[int, "Scope"], object]) -> None:
-        """Runs task(i, scope) for each i. The first failure cancels the rest, and is raised once they end."""
+    def in_parallel(self, count: int, task: Callable[[int, "CallContext"], object]) -> None:
+        """Runs task(i, context) for each i. A failure cancels the rest, and is raised once they end."""
         if count == 1:
             task(0, self)
             return
@@ -74,7 +74,7 @@ class Scope:
 
         def run(i: int) -> None:
             try:
-                task(i, Scope(self.deadline, cancellation))
+                task(i, CallContext(self.deadline, cancellation))
             except BaseException as error:
                 errors.append(error)
                 cancellation.cancel()

@@ -51,7 +51,7 @@ class _Rotated(Generic[_Result]):
         return self.contents
 
 
-class Access:
+class ChannelFactory:
     def __init__(self, credentials: Credentials) -> None:
         self._token = _Rotated(credentials.token_file, read_token)
         paths = (credentials.tls_ca, credentials.tls_client_key, credentials.tls_client_cert)

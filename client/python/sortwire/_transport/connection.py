@@ -10,8 +10,8 @@ import grpc
 
 from sortwire import _errors
 from sortwire._transport import fork
-from sortwire._transport.call_context import Scope
-from sortwire._transport.channel_factory import Access
+from sortwire._transport.call_context import CallContext
+from sortwire._transport.channel_factory import ChannelFactory
 
 _SERVICE = "/sortwire.v1.SortService/"
 _ERRORS = {
@@ -45,13 +45,13 @@ def error_of(number: int, details: str, address: str) -> _errors.SortwireError:
 
 
 class Connection:
-    def __init__(self, address: str, access: Access, *, pings: bool = True) -> None:
+    def __init__(self, address: str, channels: ChannelFactory, *, pings: bool = True) -> None:
         self._address = address
-        self._access = access
+        self._channels = channels
         # A channel that could not connect fails every call for seconds to come, so retries need a new one.
         self.has_failed = False
         with fork.connecting(self):
-            self._channel = channel = access.open_channel(address, pings=pings)
+            self._channel = channel = channels.open_channel(address, pings=pings)
         self._methods: dict[str, Any] = {
             name: cast(Any, kind)(_SERVICE + name, _registered_method=True)
             for name, kind in (
@@ -68,22 +68,26 @@ class Connection:
     def close(self) -> None:
         self._channel.close()
 
-    def call(self, method: str, request: bytes | Iterator[bytes], scope: Scope) -> bytes:
+    def call(self, method: str, request: bytes | Iterator[bytes], context: CallContext) -> bytes:
         """For a method with one reply."""
-        if scope.cancellation:
-            with self._running(self._methods[method].future, request, scope) as call:
+        if context.cancellation:
+            with self._running(self._methods[method].future, request, context) as call:
                 return cast(bytes, call.result())
         try:
             # This form runs on the calling thread, and so is the quickest; but nothing can cancel it.
-            return cast(bytes, self._methods[method](request, scope.time_left(), self._access.metadata))
+            return cast(bytes, self._methods[method](request, context.time_left(), self._channels.metadata))
         except grpc.RpcError as error:
-            raise self._translate(error, scope) from None
+            raise self._translate(error, context) from None
 
     def stream(
-        self, method: str, request: bytes | Iterator[bytes], receive: Callable[[bytes], object], scope: Scope
+        self,
+        method: str,
+        request: bytes | Iterator[bytes],
+        receive: Callable[[bytes], object],
+        context: CallContext,
     ) -> None:
         """For a method with any number of replies."""
-        with self._running(self._methods[method], request, scope) as call:
+        with self._running(self._methods[method], request, context) as call:
             for reply in call:
                 receive(reply)
 
@@ -98,7 +102,7 @@ class Connection:
                 raise _errors.SortwireError(f"the server at {self._address} ended {method} with no answer")
             return cast(bytes, answer)
 
-        with self._running(self._methods[method], iter(requests.get, None), Scope()) as call:
+        with self._running(self._methods[method], iter(requests.get, None), CallContext()) as call:
             try:
                 yield ask
             finally:
@@ -106,29 +110,29 @@ class Connection:
             next(call, None)
 
     @contextlib.contextmanager
-    def _running(self, start: Callable[..., Any], request: object, scope: Scope) -> Iterator[Any]:
-        call = start(request, scope.time_left(), self._access.metadata)
+    def _running(self, start: Callable[..., Any], request: object, context: CallContext) -> Iterator[Any]:
+        call = start(request, context.time_left(), self._channels.metadata)
         try:
-            with scope.on_cancel(call.cancel):
+            with context.on_cancel(call.cancel):
                 yield call
         except grpc.FutureCancelledError:
             raise _errors.CancelledError from None
         except grpc.RpcError as error:
-            raise self._translate(error, scope) from None
+            raise self._translate(error, context) from None
         finally:
             call.cancel()
 
-    def _translate(self, error: grpc.RpcError, scope: Scope) -> _errors.SortwireError:
+    def _translate(self, error: grpc.RpcError, context: CallContext) -> _errors.SortwireError:
         # A call raises itself, which is a reference cycle through the frames that hold the caller's arrays.
         error.__traceback__ = None
-        if scope.cancellation and scope.cancellation.is_cancelled:
+        if context.cancellation and context.cancellation.is_cancelled:
             return _errors.CancelledError()
         code, details = error.code(), error.details() or ""
         trailers = dict(cast(Any, error.trailing_metadata()) or ())
         is_from_server = "x-request-id" in trailers
         self.has_failed |= code == grpc.StatusCode.UNAVAILABLE and not is_from_server
         # The server's clock may be the first to pass the deadline, and it then cancels the call.
-        if scope.time_left() == 0 or (code == grpc.StatusCode.DEADLINE_EXCEEDED and not is_from_server):
+        if context.time_left() == 0 or (code == grpc.StatusCode.DEADLINE_EXCEEDED and not is_from_server):
             return deadline_exceeded(self._address)
         if "sortwire-device-fault" in trailers:
             return _errors.DeviceFaultError(f"a device of the server at {self._address} failed ({details})")
@@ -138,9 +142,9 @@ class Connection:
 class ConnectionPool:
     """Connections to one server, each made on first use and then kept."""
 
-    def __init__(self, address: str, access: Access, size: int) -> None:
+    def __init__(self, address: str, channels: ChannelFactory, size: int) -> None:
         self.address = address
-        self._access = access
+        self._channels = channels
         self._size = size
         self._lock = threading.Lock()
         self._users: dict[Connection, int] = {}
@@ -152,7 +156,7 @@ class ConnectionPool:
             sound = [connection for connection in self._users if not connection.has_failed]
             connection = min(sound, key=self._users.__getitem__, default=None)
             if connection is None or (self._users[connection] and len(sound) < self._size):
-                connection = Connection(self.address, self._access)
+                connection = Connection(self.address, self._channels)
             self._users[connection] = self._users.get(connection, 0) + 1
             return connection
 

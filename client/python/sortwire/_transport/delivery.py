@@ -6,7 +6,7 @@ import logging
 from sortwire._arrays.job import Job
 from sortwire._errors import NotFoundError, TooLargeError, UnavailableError
 from sortwire._transport.call import Call
-from sortwire._transport.call_context import Scope
+from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
 from sortwire._transport.resident import Resident, ResidentTable
@@ -28,11 +28,13 @@ class _Buffers(enum.IntEnum):
     ANY = 2
 
 
-def deliver(job: Job, residents: ResidentTable, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+def deliver(
+    job: Job, residents: ResidentTable, endpoint: Endpoint, route: Route, context: CallContext
+) -> None:
     buffers = _Buffers.ANY
     has_renewed = has_made_room = False
     while True:
-        attempt = _Attempt(endpoint, route, scope)
+        attempt = _Attempt(endpoint, route, context)
         try:
             return attempt.run(Call(job), residents, buffers)
         except NotFoundError:
@@ -40,7 +42,7 @@ def deliver(job: Job, residents: ResidentTable, endpoint: Endpoint, route: Route
             if not attempt.has_tried_a_buffer:
                 raise
             for resident in attempt.named:
-                resident.check_buffer(route, scope)
+                resident.check_buffer(route, context)
             endpoint.start_afresh()
             if has_renewed:
                 endpoint.note_buffer_missed()
@@ -61,10 +63,10 @@ def deliver(job: Job, residents: ResidentTable, endpoint: Endpoint, route: Route
 
 
 class _Attempt:
-    def __init__(self, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+    def __init__(self, endpoint: Endpoint, route: Route, context: CallContext) -> None:
         self._endpoint = endpoint
         self._route = route
-        self._scope = scope
+        self._context = context
         self.named: set[Resident] = set()
         self.has_tried_a_buffer = False
         self.has_sent_the_job = False
@@ -80,48 +82,48 @@ class _Attempt:
 
     def _name_residents(self, call: Call, table: ResidentTable) -> None:
         for array in call.inputs + call.outputs:
-            if found := table.find(array.extent.array):
+            if found := table.find(array.piece.array):
                 resident, offset = found
                 self.has_tried_a_buffer = True
-                if buffer := resident.buffer_on(self._endpoint, self._route, self._scope):
-                    array.place(buffer.range(offset, array.extent.wire_bytes))
+                if buffer := resident.buffer_on(self._endpoint, self._route, self._context):
+                    array.place(buffer.range(offset, array.piece.wire_bytes))
                     self.named.add(resident)
 
     def _choose_buffer(self, size: int) -> str | None:
         """The socket of a shared buffer, "" for a remote one, or None."""
         if size < _SHARED_FROM or not self._endpoint.finds_buffers():
             return None
-        if socket := self._endpoint.shared_socket(self._scope):
+        if socket := self._endpoint.shared_socket(self._context):
             return socket
         return "" if size >= _REMOTE_FROM and self._route.width > 1 else None
 
     def _send_through_buffer(self, call: Call, socket: str) -> str:
-        self._endpoint.check_column_count(call.column_count, self._scope)
+        self._endpoint.check_column_count(call.column_count, self._context)
         inputs, outputs = call.travelling()
         size = 0
         for array in inputs + outputs:
-            array.extent.offset = size
-            size += array.extent.wire_bytes + -array.extent.wire_bytes % _ALIGNMENT
+            array.piece.offset = size
+            size += array.piece.wire_bytes + -array.piece.wire_bytes % _ALIGNMENT
         self.has_tried_a_buffer = True
-        buffer = self._endpoint.borrow_buffer(size, socket, self._route, self._scope)
+        buffer = self._endpoint.borrow_buffer(size, socket, self._route, self._context)
         # After an error it is not kept, since the job may still be writing to it.
         with buffer.holding.closing_on_error():
             for array in inputs + outputs:
-                array.place(buffer.range(array.extent.offset, array.extent.wire_bytes))
-            buffer.write([array.extent for array in inputs], self._route, self._scope)
+                array.place(buffer.range(array.piece.offset, array.piece.wire_bytes))
+            buffer.write([array.piece for array in inputs], self._route, self._context)
             self._send(call, 0)
-            buffer.read([array.extent for array in outputs], self._route, self._scope)
+            buffer.read([array.piece for array in outputs], self._route, self._context)
         self._endpoint.idle_buffers.keep(buffer)
         return buffer.transport
 
     def _send(self, call: Call, size: int) -> str:
         self.has_sent_the_job = True
         if size >= _STREAM_FROM:
-            call.send_stream(self._route[0], self._scope)
+            call.send_stream(self._route[0], self._context)
             return "a stream"
         if size >= _SHARED_FROM:
-            call.send_unary(self._route[0], self._scope)
+            call.send_unary(self._route[0], self._context)
         else:
             with Route(self._endpoint.express) as express:
-                call.send_unary(express[0], self._scope)
+                call.send_unary(express[0], self._context)
         return "a plain call"

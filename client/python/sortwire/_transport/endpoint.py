@@ -7,8 +7,8 @@ import time
 from sortwire._errors import InvalidArgumentError, NotFoundError, TooLargeError, UnavailableError
 from sortwire._transport import tickets
 from sortwire._transport.buffer import Buffer, RemoteBuffer, SharedBuffer
-from sortwire._transport.call_context import Scope
-from sortwire._transport.channel_factory import Access
+from sortwire._transport.call_context import CallContext
+from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import ConnectionPool, Route
 from sortwire._transport.idle_buffers import IdleBuffers
 from sortwire._transport.lease import Holding, Lease, LeaseEndedError
@@ -20,14 +20,14 @@ _MEMORY = 60.0
 
 
 class Endpoint:
-    def __init__(self, address: str, access: Access, connection_count: int) -> None:
+    def __init__(self, address: str, channels: ChannelFactory, connection_count: int) -> None:
         self.address = address
         # Small calls never queue behind bulk.
-        self.bulk = ConnectionPool(address, access, connection_count)
-        self.express = ConnectionPool(address, access, connection_count)
+        self.bulk = ConnectionPool(address, channels, connection_count)
+        self.express = ConnectionPool(address, channels, connection_count)
         self.idle_buffers = IdleBuffers()
         self.last_failure = -math.inf
-        self._access = access
+        self._channels = channels
         self._no_buffers_until = -math.inf
         self._shared_socket = ""
         self._max_columns = 0
@@ -40,24 +40,24 @@ class Endpoint:
         self.bulk.close()
         self.express.close()
 
-    def info(self, scope: Scope) -> service_pb2.GetServerInfoResponse:
+    def info(self, context: CallContext) -> service_pb2.GetServerInfoResponse:
         with Route(self.express) as route:
-            return service_pb2.GetServerInfoResponse.FromString(route[0].call("GetServerInfo", b"", scope))
+            return service_pb2.GetServerInfoResponse.FromString(route[0].call("GetServerInfo", b"", context))
 
-    def shared_socket(self, scope: Scope) -> str:
+    def shared_socket(self, context: CallContext) -> str:
         """Empty unless the server offers shared memory and is on this machine."""
         if time.monotonic() >= self._known_until:
-            info = self.info(scope)
+            info = self.info(context)
             socket = info.shared_socket
             self._shared_socket = socket if socket and tickets.can_reach(socket) else ""
             self._max_columns = info.max_columns
             self._known_until = time.monotonic() + _MEMORY
         return self._shared_socket
 
-    def check_column_count(self, count: int, scope: Scope) -> None:
+    def check_column_count(self, count: int, context: CallContext) -> None:
         """This saves filling a buffer for a job that would be refused."""
         # The limit may have been raised since it was learnt.
-        if 0 < self._max_columns < count and count > (most := self.info(scope).max_columns):
+        if 0 < self._max_columns < count and count > (most := self.info(context).max_columns):
             raise TooLargeError(f"keys and values have {count} columns; the server's --max-columns is {most}")
 
     def finds_buffers(self) -> bool:
@@ -72,9 +72,9 @@ class Endpoint:
         self.idle_buffers.close_all()
         self._lease = None
 
-    def open_shared(self, size: int, socket: str, scope: Scope) -> SharedBuffer:
+    def open_shared(self, size: int, socket: str, context: CallContext) -> SharedBuffer:
         try:
-            holding = self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_SHARED), scope)
+            holding = self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_SHARED), context)
             with holding.closing_on_error():
                 return SharedBuffer(holding, tickets.redeem(socket, holding.terms.ticket, size))
         except NotFoundError:
@@ -82,33 +82,33 @@ class Endpoint:
             self._shared_socket = ""
             raise
 
-    def open_remote(self, size: int, route: Route, scope: Scope) -> RemoteBuffer:
+    def open_remote(self, size: int, route: Route, context: CallContext) -> RemoteBuffer:
         buffer = RemoteBuffer(
-            self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_REMOTE), scope), size
+            self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_REMOTE), context), size
         )
         with buffer.holding.closing_on_error():
-            if not buffer.is_found(route, scope):
+            if not buffer.is_found(route, context):
                 raise NotFoundError(
                     f"calls to {self.address} reach several servers, so buffers cannot be used"
                 )
         return buffer
 
-    def borrow_buffer(self, size: int, socket: str, route: Route, scope: Scope) -> Buffer:
+    def borrow_buffer(self, size: int, socket: str, route: Route, context: CallContext) -> Buffer:
         """Shared if there is a socket. An idle one is reused, so it may be larger and is not zeroed."""
         if idle := self.idle_buffers.take(size, SharedBuffer if socket else RemoteBuffer):
             return idle
         # Up to an eighth more, so that a slightly larger job can have it next.
         size += -size % (1 << max(size.bit_length() - 4, 0))
-        return self.open_shared(size, socket, scope) if socket else self.open_remote(size, route, scope)
+        return self.open_shared(size, socket, context) if socket else self.open_remote(size, route, context)
 
-    def _add_buffer(self, spec: BufferSpec, scope: Scope) -> Holding:
+    def _add_buffer(self, spec: BufferSpec, context: CallContext) -> Holding:
         while True:
             with self._lock:
                 lease = self._lease
                 if not (lease and lease.takes_buffers):
-                    lease = self._lease = Lease(self.address, self._access)
+                    lease = self._lease = Lease(self.address, self._channels)
             try:
-                return lease.add(spec, scope)
+                return lease.add(spec, context)
             except LeaseEndedError:
                 continue
             except InvalidArgumentError as error:

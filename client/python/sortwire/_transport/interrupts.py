@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from sortwire._transport.call_context import Cancellation, Scope
+from sortwire._transport.call_context import CallContext, Cancellation
 
 _Result = TypeVar("_Result")
 # Seconds. A signal that comes just before a wait begins does not end it.
@@ -23,12 +23,12 @@ _LONGEST_WAIT = 0.1
 
 
 class _Errand:
-    def __init__(self, work: Callable[[Scope], Any], deadline: float | None) -> None:
+    def __init__(self, work: Callable[[CallContext], Any], deadline: float | None) -> None:
         self.cancellation = Cancellation()
         self.is_running = False
         # The result and the error. Taking them out leaves no reference cycle through a traceback.
         self.outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
-        self._work: Callable[[Scope], Any] | None = work
+        self._work: Callable[[CallContext], Any] | None = work
         self._deadline = deadline
 
     @property
@@ -40,7 +40,7 @@ class _Errand:
         outcome: tuple[Any, BaseException | None] = (None, None)
         try:
             if self._work and not self.cancellation.is_cancelled:
-                outcome = (self._work(Scope(self._deadline, self.cancellation)), None)
+                outcome = (self._work(CallContext(self._deadline, self.cancellation)), None)
         except BaseException as error:
             outcome = (None, error)
         self._work = None
@@ -55,12 +55,12 @@ _served_process: int | None = None
 _latest: _Errand | None = None
 
 
-def shielded(work: Callable[[Scope], _Result], scope: Scope) -> _Result:
-    """Returns work(scope). If the caller is interrupted, the work is cancelled, and has ended on return."""
+def shielded(work: Callable[[CallContext], _Result], context: CallContext) -> _Result:
+    """Returns work(context). If the caller is interrupted, the work is cancelled, and has ended on return."""
     # An interpreter that is ending runs no other thread.
     if _thread.get_ident() != threading.main_thread().ident or sys.is_finalizing():
-        return work(scope)
-    errand = _Errand(work, scope.deadline)
+        return work(context)
+    errand = _Errand(work, context.deadline)
     try:
         if not _hand_over(errand):
             errand.run()

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from sortwire._errors import SortwireError, UnavailableError
-from sortwire._transport.call_context import Scope
-from sortwire._transport.channel_factory import Access
+from sortwire._transport.call_context import CallContext
+from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Connection, deadline_exceeded, error_of
 from sortwire.v1.buffers_pb2 import BufferLease, BufferSpec, Heartbeat, OpenBufferRequest, OpenBufferResponse
 
@@ -79,7 +79,7 @@ class _Entry:
 class Lease:
     """It ends with its last buffer. Its connection is its own, and outlasts any pause of the server's."""
 
-    def __init__(self, address: str, access: Access) -> None:
+    def __init__(self, address: str, channels: ChannelFactory) -> None:
         # An entry is to be added, and a reference to a holding is to be removed.
         self.errands: queue.SimpleQueue[_Entry | weakref.ref[Holding]] = queue.SimpleQueue()
         # When the request that is under way was sent.
@@ -90,9 +90,9 @@ class Lease:
         self._entries: dict[weakref.ref[Holding], _Entry] = {}
         self._heartbeat_interval: float | None = None
         self._has_served = False
-        self._holder = threading.Thread(target=self._hold, args=(access,), name="sortwire", daemon=True)
+        self._holder = threading.Thread(target=self._hold, args=(channels,), name="sortwire", daemon=True)
 
-    def add(self, spec: BufferSpec, scope: Scope) -> Holding:
+    def add(self, spec: BufferSpec, context: CallContext) -> Holding:
         entry = _Entry(spec)
         holding = Holding(self, entry)
         with self._lock:
@@ -104,8 +104,8 @@ class Lease:
                 self._holder.start()
         with holding.closing_on_error():
             # As long as pings would wait, and the time that a slow server takes to zero and pin the memory.
-            if not scope.wait_for(entry.answered, 50 + min(spec.size_bytes, 1 << 40) / (64 << 20)):
-                if scope.time_left() == 0:
+            if not context.wait_for(entry.answered, 50 + min(spec.size_bytes, 1 << 40) / (64 << 20)):
+                if context.time_left() == 0:
                     raise deadline_exceeded(self._address)
                 self.takes_buffers = False
                 raise (
@@ -115,10 +115,10 @@ class Lease:
                 raise copy.copy(entry.refusal)
         return holding
 
-    def _hold(self, access: Access) -> None:
+    def _hold(self, channels: ChannelFactory) -> None:
         try:
             with (
-                contextlib.closing(Connection(self._address, access, pings=False)) as connection,
+                contextlib.closing(Connection(self._address, channels, pings=False)) as connection,
                 connection.dialogue("OpenBuffer") as exchange,
             ):
 

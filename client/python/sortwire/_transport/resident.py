@@ -5,9 +5,9 @@ import threading
 import weakref
 from typing import Any
 
-from sortwire._transport.array_slice import Array, Extent
+from sortwire._transport.array_slice import Array, ArraySlice
 from sortwire._transport.buffer import Buffer, SharedBuffer
-from sortwire._transport.call_context import Scope
+from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
 
@@ -24,11 +24,11 @@ class Resident:
             "data": (self.start, is_constant),
         }
 
-    def buffer_on(self, endpoint: Endpoint, route: Route, scope: Scope) -> Buffer | None:
+    def buffer_on(self, endpoint: Endpoint, route: Route, context: CallContext) -> Buffer | None:
         """The buffer that has these bytes on that server, or None if they must travel like any others."""
         raise NotImplementedError
 
-    def check_buffer(self, route: Route, scope: Scope) -> None:
+    def check_buffer(self, route: Route, context: CallContext) -> None:
         """Stops naming that buffer, if the server does not find it."""
         raise NotImplementedError
 
@@ -41,12 +41,12 @@ class SharedResident(Resident):
         self._buffer = buffer
         self._is_known = True
 
-    def buffer_on(self, endpoint: Endpoint, route: Route, scope: Scope) -> Buffer | None:
+    def buffer_on(self, endpoint: Endpoint, route: Route, context: CallContext) -> Buffer | None:
         is_there = endpoint is self.home and self._is_known and self._buffer.holding.is_open
         return self._buffer if is_there and endpoint.finds_buffers() else None
 
-    def check_buffer(self, route: Route, scope: Scope) -> None:
-        if not self._buffer.is_found(route, scope):
+    def check_buffer(self, route: Route, context: CallContext) -> None:
+        if not self._buffer.is_found(route, context):
             self._is_known = False
 
 
@@ -59,30 +59,30 @@ class UploadedResident(Resident):
         self._uploading = threading.Lock()
         self._place: tuple[Endpoint, Buffer] | None = None
 
-    def buffer_on(self, endpoint: Endpoint, route: Route, scope: Scope) -> Buffer | None:
+    def buffer_on(self, endpoint: Endpoint, route: Route, context: CallContext) -> Buffer | None:
         # Calls that find another uploading do not wait for it, since they have deadlines of their own.
         if not self._open_buffer(endpoint) and self._uploading.acquire(blocking=False):
             try:
                 if not self._open_buffer(endpoint):
-                    self._upload(endpoint, route, scope)
+                    self._upload(endpoint, route, context)
             finally:
                 self._uploading.release()
         return self._open_buffer(endpoint)
 
-    def check_buffer(self, route: Route, scope: Scope) -> None:
-        if (place := self._place) and not place[1].is_found(route, scope):
+    def check_buffer(self, route: Route, context: CallContext) -> None:
+        if (place := self._place) and not place[1].is_found(route, context):
             self._place = None
 
     def _open_buffer(self, endpoint: Endpoint) -> Buffer | None:
         place = self._place
         return place[1] if place and place[0] is endpoint and place[1].holding.is_open else None
 
-    def _upload(self, endpoint: Endpoint, route: Route, scope: Scope) -> None:
+    def _upload(self, endpoint: Endpoint, route: Route, context: CallContext) -> None:
         self._place = None
         if endpoint.finds_buffers():
-            buffer = endpoint.open_remote(len(self._memory), route, scope)
+            buffer = endpoint.open_remote(len(self._memory), route, context)
             with buffer.holding.closing_on_error():
-                buffer.write([Extent(self._memory)], route, scope)
+                buffer.write([ArraySlice(self._memory)], route, context)
             self.home, self._place = endpoint, (endpoint, buffer)
 
 

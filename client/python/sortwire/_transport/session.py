@@ -6,9 +6,9 @@ from sortwire._arrays.job import Job
 from sortwire._errors import NotFoundError
 from sortwire._results import DeviceInfo, ServerInfo
 from sortwire._transport.array_slice import BYTE, Array
-from sortwire._transport.balancer import Fleet
-from sortwire._transport.call_context import Scope
-from sortwire._transport.channel_factory import Access
+from sortwire._transport.balancer import Balancer
+from sortwire._transport.call_context import CallContext
+from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Route
 from sortwire._transport.delivery import deliver
 from sortwire._transport.endpoint import Endpoint
@@ -17,61 +17,65 @@ from sortwire._transport.resident import ResidentTable, SharedResident, Uploaded
 
 
 class Session:
-    def __init__(self, addresses: list[str], access: Access, connections: int, max_attempts: int) -> None:
+    def __init__(
+        self, addresses: list[str], channels: ChannelFactory, connections: int, max_attempts: int
+    ) -> None:
         """With no addresses, it starts a private server."""
         self._server = None if addresses else PrivateServer()
         self.addresses = [self._server.address] if self._server else addresses
-        self._fleet = Fleet(self.addresses, access, connections, max_attempts)
+        self._balancer = Balancer(self.addresses, channels, connections, max_attempts)
         self._residents = ResidentTable()
         # glibc keeps free memory up to twice the largest block that it has had back. Without a large one, it
         # returns each message's pages to the kernel, and the next message must fault them in again.
         np.empty(24 << 20, BYTE)
 
     def close(self) -> None:
-        for endpoint in self._fleet.endpoints:
+        for endpoint in self._balancer.endpoints:
             endpoint.close()
         if self._server:
             self._server.stop()
 
-    def run(self, job: Job, scope: Scope) -> None:
+    def run(self, job: Job, context: CallContext) -> None:
         # A job whose data is on a server goes there whole.
         home = next((found[0].home for found in map(self._residents.find, job.arrays()) if found), None)
-        parts = [job] if home else job.cut(self._fleet.connection_count)
-        self._fleet.run(parts, lambda part, *where: deliver(part, self._residents, *where), scope, home)
+        parts = [job] if home else job.cut(self._balancer.connection_count)
+        self._balancer.run(parts, lambda part, *where: deliver(part, self._residents, *where), context, home)
 
-    def shared_bytes(self, size: int, scope: Scope) -> Array:
+    def shared_bytes(self, size: int, context: CallContext) -> Array:
         """Zeros, in ordinary memory if no server can share any."""
 
-        def try_to_share(endpoint: Endpoint, _route: Route, scope: Scope) -> SharedResident | None:
-            socket = endpoint.shared_socket(scope)
+        def try_to_share(endpoint: Endpoint, _route: Route, context: CallContext) -> SharedResident | None:
+            socket = endpoint.shared_socket(context)
             try:
-                return SharedResident(endpoint.open_shared(size, socket, scope), endpoint) if socket else None
+                return (
+                    SharedResident(endpoint.open_shared(size, socket, context), endpoint) if socket else None
+                )
             except NotFoundError:
                 return None  # The socket is another server's.
 
-        for endpoint in self._fleet.in_turn() if size else ():
-            if resident := self._fleet.run_one(try_to_share, scope, endpoint):
+        for endpoint in self._balancer.in_turn() if size else ():
+            if resident := self._balancer.run_one(try_to_share, context, endpoint):
                 self._residents.add(resident)
                 return np.asarray(resident)
         return np.zeros(size, BYTE)
 
-    def upload(self, memory: Array, scope: Scope) -> Array:
+    def upload(self, memory: Array, context: CallContext) -> Array:
         """Takes over `memory`, and returns a constant view of it."""
 
-        def try_to_upload(endpoint: Endpoint, route: Route, scope: Scope) -> UploadedResident:
+        def try_to_upload(endpoint: Endpoint, route: Route, context: CallContext) -> UploadedResident:
             resident = UploadedResident(memory, endpoint)
             try:
-                if len(memory) and resident.buffer_on(endpoint, route, scope):
+                if len(memory) and resident.buffer_on(endpoint, route, context):
                     self._residents.add(resident)
             except NotFoundError:
                 endpoint.start_afresh()
                 endpoint.note_buffer_missed()
             return resident
 
-        return np.asarray(self._fleet.run_one(try_to_upload, scope))
+        return np.asarray(self._balancer.run_one(try_to_upload, context))
 
-    def server_info(self, scope: Scope) -> ServerInfo:
-        info = self._fleet.run_one(lambda endpoint, _route, scope: endpoint.info(scope), scope)
+    def server_info(self, context: CallContext) -> ServerInfo:
+        info = self._balancer.run_one(lambda endpoint, _route, context: endpoint.info(context), context)
         return ServerInfo(
             info.version,
             tuple(
