@@ -24,3 +24,14 @@ def test_the_docs_show_each_example_and_its_output():
     page = (ROOT / "docs/examples.md").read_text()
     for example in (ROOT / "examples/python").glob("*.py"):
         assert f"```python\n{example.read_text()}```\n\n```\n{OUTPUTS[example.name]}```\n" in page
+
+
+def test_the_stock_grpc_client_agrees_with_pythons_sort(serve, environment):
+    _, address = serve()
+    keys = [i * 7919 % 1_000_003 for i in range(2_000_000)]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    command = [sys.executable, ROOT / "examples/grpc/client.py", address]
+    assert subprocess.check_output(command, env=environment, text=True, timeout=120).splitlines() == [
+        "top 3: [92, 77, 55] at [1, 4, 2]",
+        f"argsort: 2000000 indices, first {order[:3]}, last {order[-3:]}",
+    ]
