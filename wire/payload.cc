@@ -2,7 +2,6 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/wire_format_lite.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include <algorithm>
@@ -16,14 +15,14 @@
 namespace sortwire::wire {
 namespace {
 
-using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 using google::protobuf::io::StringOutputStream;
 
-uint32_t tag_of(int field) {
-  return WireFormatLite::MakeTag(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
-}
+// A tag is a field's number, and one of these in its low three bits.
+enum WireType : uint32_t { kVarint, kFixed64, kDelimited, kGroupStart, kGroupEnd, kFixed32 };
+
+uint32_t tag_of(int field) { return field << 3 | kDelimited; }
 
 // What comes before a field's `size` bytes.
 std::string field_opening(int field, size_t size) {
@@ -35,6 +34,24 @@ std::string field_opening(int field, size_t size) {
 void require(bool is_well_formed) {
   if (!is_well_formed)
     throw InvalidArgument("a message cannot be parsed; expected one of this call's own type");
+}
+
+// Returns by how much the field changes the depth within groups. The parser checks the rest later.
+int copy_field(uint32_t tag, CodedInputStream& input, CodedOutputStream& output) {
+  const uint32_t type = tag & 7;
+  require(tag != 0);
+  output.WriteTag(tag);
+  uint64_t number = 0;
+  if (type == kVarint || type == kDelimited) {
+    require(input.ReadVarint64(&number));
+    output.WriteVarint64(number);
+  }
+  const uint64_t size = type == kDelimited ? number : 8 * (type == kFixed64) + 4 * (type == kFixed32);
+  std::string bytes;
+  require(std::cmp_less_equal(size, input.BytesUntilLimit()) &&
+          input.ReadString(&bytes, static_cast<int>(size)));
+  output.WriteString(bytes);
+  return (type == kGroupStart) - (type == kGroupEnd);
 }
 
 }  // namespace
@@ -78,9 +95,9 @@ std::string Payload::without_bulk(CodedInputStream& input, FieldPath path) {
   {
     StringOutputStream stream(&rest);
     CodedOutputStream output(&stream);
-    while (input.BytesUntilLimit() > 0) {
-      if (const uint32_t tag = input.ReadTag(); tag != tag_of(path.front())) {
-        require(WireFormatLite::SkipField(&input, tag, &output));
+    for (int depth = 0; input.BytesUntilLimit() > 0;) {
+      if (const uint32_t tag = input.ReadTag(); depth != 0 || tag != tag_of(path.front())) {
+        depth += copy_field(tag, input, output);
         continue;
       }
       int size = 0;

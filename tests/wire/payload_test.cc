@@ -56,7 +56,10 @@ TEST(PayloadTest, ReadsFieldsInAnyOrderAndSlicing) {
   v1::StreamSortRequest data_first;
   data_first.mutable_chunk()->set_data("the last one wins");
   v1::StreamSortRequest rest = chunk_of("");
-  const std::string unknown_field = "\xf8\x01\x07";
+  const std::string unknown_field =
+      "\xf8\x01\x07"
+      // Fixed widths, bytes, and a group whose own fields have the numbers of the bulk.
+      "\xf9\x01oooooooo\xfd\x01oooo\xfa\x01\x02no\xfb\x01\x22\x02\x1a\x7f\xfc\x01";
   const std::string bytes = chunk_of("overridden").SerializeAsString() + data_first.SerializeAsString() +
                             unknown_field + rest.SerializeAsString();
   for (const size_t slice_size : {1, 2, 7, 1000}) {
