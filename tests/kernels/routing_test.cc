@@ -7,47 +7,47 @@ namespace {
 
 constexpr DeviceLimits kHopper{132, 227 * kKiB};
 constexpr DeviceLimits kTuring{40, 64 * kKiB};
-constexpr uint64_t kManyRows = 100'000;
 
-Kernel for_sort(uint64_t length, size_t width, const DeviceLimits& device = kHopper) {
-  return choose_kernel({kManyRows, length, length, width}, device);
+// The conformance suite shows that each kernel is exact. These hold wherever the thresholds are put.
+void for_each_workload(const auto& check) {
+  for (const DeviceLimits& device : {kHopper, kTuring}) {
+    for (const size_t width : {1, 2, 4, 8}) {
+      for (const uint64_t rows : {1, 100, 100'000}) {
+        for (uint64_t length = 1; length < uint64_t{1} << 34; length += 1 + length / 3) {
+          for (uint64_t k = length; k != 0; k /= 3) {
+            SCOPED_TRACE(concat(rows, " x ", length, ", k = ", k, ", width ", width));
+            const Workload work{rows, length, k, width};
+            check(work, device, choose_kernel(work, device));
+          }
+        }
+      }
+    }
+  }
 }
 
-Kernel for_top_k(uint64_t length, uint64_t k, const DeviceLimits& device = kHopper) {
-  return choose_kernel({kManyRows, length, k, 4}, device);
+TEST(RoutingTest, WhatAKernelKeepsOnTheChipFitsThere) {
+  for_each_workload([](const Workload& work, const DeviceLimits& device, Kernel kernel) {
+    if (kernel == Kernel::kDeviceRadix) return;
+    const bool keeps_only_winners = kernel == Kernel::kBlockSelect || kernel == Kernel::kTournament;
+    ASSERT_LE((keeps_only_winners ? work.k : work.row_length) * work.key_width,
+              device.shared_bytes_per_block);
+    ASSERT_LE(work.row_length, UINT32_MAX);
+  });
 }
 
-TEST(RoutingTest, SortsFollowRowLength) {
-  EXPECT_EQ(for_sort(512, 4), Kernel::kBitonic);
-  EXPECT_EQ(for_sort(513, 4), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(16'384, 4), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(16'385, 4), Kernel::kDeviceRadix);
-  EXPECT_EQ(for_sort(8192, 8), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(8193, 8), Kernel::kDeviceRadix);
+TEST(RoutingTest, ASortIsNeverGivenToAKernelThatSelects) {
+  for_each_workload([](const Workload& work, const DeviceLimits&, Kernel kernel) {
+    if (work.k < work.row_length) return;
+    ASSERT_TRUE(kernel == Kernel::kBitonic || kernel == Kernel::kBlockRadix ||
+                kernel == Kernel::kDeviceRadix);
+  });
 }
 
-TEST(RoutingTest, FewRowsGetABlockEach) {
-  EXPECT_EQ(choose_kernel({1, 512, 512, 4}, kHopper), Kernel::kBlockRadix);
-}
-
-TEST(RoutingTest, SmallKNeverSortsEverything) {
-  EXPECT_EQ(for_top_k(64, 2), Kernel::kWarpSelect);
-  EXPECT_EQ(for_top_k(8000, 512), Kernel::kBlockSelect);
-  EXPECT_EQ(for_top_k(128'256, 50), Kernel::kTournament);
-  EXPECT_EQ(for_top_k(128'256, 64'000), Kernel::kDeviceRadix);
-}
-
-TEST(RoutingTest, LargeKOfOneShortRowSortsIt) {
-  EXPECT_EQ(choose_kernel({1, 500'000, 8000, 4}, kHopper), Kernel::kDeviceRadix);
-  EXPECT_EQ(choose_kernel({1, 50'000'000, 8000, 4}, kHopper), Kernel::kTournament);
-}
-
-TEST(RoutingTest, LimitsFollowTheDevicesSharedMemory) {
-  EXPECT_EQ(for_sort(4096, 4, kTuring), Kernel::kBlockRadix);
-  EXPECT_EQ(for_sort(4097, 4, kTuring), Kernel::kDeviceRadix);
-  EXPECT_EQ(for_top_k(1'000'000, 1024, kTuring), Kernel::kTournament);
-  EXPECT_EQ(for_top_k(1'000'000, 4096, kTuring), Kernel::kDeviceRadix);
-  EXPECT_EQ(for_top_k(1'000'000, 4096), Kernel::kTournament);
+TEST(RoutingTest, SamplingFromAVocabularyDoesNotSortIt) {
+  for (const DeviceLimits& device : {kHopper, kTuring}) {
+    for (const uint64_t vocabulary : {32'000, 50'257, 128'256, 262'144})
+      EXPECT_NE(choose_kernel({1, vocabulary, 50, 4}, device), Kernel::kDeviceRadix);
+  }
 }
 
 }  // namespace

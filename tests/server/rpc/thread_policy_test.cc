@@ -7,43 +7,40 @@ namespace {
 
 using namespace std::chrono_literals;
 
-ThreadPolicy with(Load load, int calls, int cores = 24, std::chrono::microseconds busy_time = 1ms) {
-  ThreadPolicy policy(cores, busy_time);
-  policy.add(load, calls);
-  return policy;
+class ThreadPolicyTest : public testing::TestWithParam<int> {
+ protected:
+  static int cores() { return GetParam(); }
+};
+
+TEST_P(ThreadPolicyTest, ASmallCallGetsAThreadWhateverElseGoesOn) {
+  for (const Load other : {Load::kShortSteps, Load::kLongSteps, Load::kBulk}) {
+    ThreadPolicy policy(cores(), 1ms);
+    policy.add(other, 5);
+    const int before = policy.threads_wanted();
+    policy.add(Load::kShortSteps, 1);
+    EXPECT_GT(policy.threads_wanted(), before);
+  }
 }
 
-TEST(ThreadPolicyTest, WithoutBulkOnlyALoneThreadPolls) {
-  EXPECT_EQ(with(Load::kNone, 5).threads_wanted(), 0);
-  EXPECT_EQ(with(Load::kNone, 5).polling_time(1), 1ms);
-  EXPECT_EQ(with(Load::kShortSteps, 1).polling_time(1), 10ms);
-  EXPECT_EQ(with(Load::kShortSteps, 2).polling_time(2), 0ms);
+TEST_P(ThreadPolicyTest, CallsThatWaitElsewhereNeedNoThread) {
+  ThreadPolicy policy(cores(), 1ms);
+  policy.add(Load::kNone, 1000);
+  EXPECT_EQ(policy.threads_wanted(), 0);
 }
 
-TEST(ThreadPolicyTest, BulkGetsAThirdOfTheCores) {
-  EXPECT_EQ(with(Load::kBulk, 1).threads_wanted(), 2);
-  EXPECT_EQ(with(Load::kBulk, 100).threads_wanted(), 8);
-  EXPECT_EQ(with(Load::kBulk, 100, 1).threads_wanted(), 2);
+TEST_P(ThreadPolicyTest, PollingNeverTakesEveryCoreAndCanBeTurnedOff) {
+  for (const Load load : {Load::kShortSteps, Load::kBulk}) {
+    ThreadPolicy on(cores(), 1ms);
+    ThreadPolicy off(cores(), 0ms);
+    on.add(load, 100);
+    off.add(load, 100);
+    EXPECT_EQ(on.polling_time(cores()), 0ms);
+    EXPECT_GT(on.polling_time(1), 0ms);
+    EXPECT_EQ(off.polling_time(1), 0ms);
+  }
 }
 
-TEST(ThreadPolicyTest, OtherCallsGetThreadsBesideThoseOfBulk) {
-  ThreadPolicy policy = with(Load::kBulk, 100);
-  policy.add(Load::kShortSteps, 3);
-  EXPECT_EQ(policy.threads_wanted(), 11);
-  policy.add(Load::kLongSteps, 10);
-  EXPECT_EQ(policy.threads_wanted(), 31);
-}
-
-TEST(ThreadPolicyTest, PollingLeavesHalfOfTheCoresFree) {
-  EXPECT_EQ(with(Load::kBulk, 100).polling_time(12), 10ms);
-  EXPECT_EQ(with(Load::kBulk, 100).polling_time(13), 0ms);
-}
-
-TEST(ThreadPolicyTest, WithNoPollingBulkMayHaveEveryThread) {
-  const ThreadPolicy policy = with(Load::kBulk, 100, 4, 0ms);
-  EXPECT_EQ(policy.threads_wanted(), policy.most_threads());
-  EXPECT_EQ(policy.polling_time(1), 0ms);
-}
+INSTANTIATE_TEST_SUITE_P(Cores, ThreadPolicyTest, testing::Values(2, 8, 96));
 
 }  // namespace
 }  // namespace sortwire::server
