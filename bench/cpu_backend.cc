@@ -10,11 +10,11 @@
 extern "C" void run_f32(const std::byte* keys, uint64_t rows, uint64_t length, uint64_t k,
                         std::byte* sorted_keys, std::byte* indices, int threads) {
   using namespace sortwire;
-  Job job{{.keys = {{KeyType::kF32, k > 0 ? Direction::kDescending : Direction::kAscending}},
-           .rows = RowShape::equal(rows, length),
-           .returns_keys = sorted_keys != nullptr},
-          {{keys, sorted_keys}},
-          indices};
+  HostJob job{{.keys = {{KeyType::kF32, k > 0 ? Direction::kDescending : Direction::kAscending}},
+               .rows = RowShape::equal(rows, length),
+               .returns_keys = sorted_keys != nullptr},
+              {{keys, sorted_keys}},
+              indices};
   if (k > 0) job.shape.k = k;
   if (indices != nullptr) job.shape.index_type = IndexType::kI64;
   static std::map<int, tbb::task_arena> arenas;

@@ -5,37 +5,16 @@
 #include "wire/limits.h"
 
 namespace sortwire::wire {
+namespace {
 
-ArrayId ArrayId::of_column(const JobShape& shape, size_t column) {
-  if (shape.is_key(column)) return {v1::ARRAY_KIND_KEYS, static_cast<uint32_t>(column)};
-  return {v1::ARRAY_KIND_VALUES, static_cast<uint32_t>(column - shape.keys.size())};
-}
+// Bytes for each key.
+uint64_t key_width(const JobArray& array) { return array.describes_rows() ? 0 : array.width; }
 
-std::string ArrayId::name() const {
-  const auto subscripted = [&](const char* field) { return field + ('[' + std::to_string(column) + ']'); };
-  const auto plain = [&](const char* field) { return column == 0 ? field : subscripted(field); };
-  switch (kind) {
-    case v1::ARRAY_KIND_KEYS: return subscripted("keys");
-    case v1::ARRAY_KIND_VALUES: return subscripted("values");
-    case v1::ARRAY_KIND_ROW_OFFSETS: return plain("row_offsets");
-    case v1::ARRAY_KIND_ROW_K: return plain("row_k");
-    case v1::ARRAY_KIND_INDICES: return plain("indices");
-    default: return concat("array kind ", kind);
-  }
-}
+}  // namespace
 
-uint64_t ArrayId::width(const JobShape& shape) const {
-  switch (kind) {
-    case v1::ARRAY_KIND_KEYS: return shape.width(column);
-    case v1::ARRAY_KIND_VALUES: return shape.value_widths[column];
-    case v1::ARRAY_KIND_INDICES: return shape.index_width();
-    default: return 0;
-  }
-}
-
-void ChunkWriter::add(ArrayId id, std::span<const std::byte> bytes, uint64_t width) {
-  arrays_.push_back({id, bytes, width});
-  if (!bytes.empty()) turns_.emplace(arrays_.back().turn(), arrays_.size() - 1);
+void ChunkWriter::add(const JobArray& array, const std::byte* source) {
+  arrays_.push_back({array, {source, array.bytes()}, key_width(array)});
+  if (array.count != 0) turns_.emplace(arrays_.back().turn(), arrays_.size() - 1);
 }
 
 std::optional<grpc::ByteBuffer> ChunkWriter::next(const Lender& lender, uint64_t ready_count) {
@@ -48,7 +27,7 @@ std::optional<grpc::ByteBuffer> ChunkWriter::next(const Lender& lender, uint64_t
   if (sendable == 0) return std::nullopt;
 
   v1::Chunk chunk;
-  chunk.set_array(array.id.kind);
+  chunk.set_array(static_cast<v1::ArrayKind>(array.id.kind));
   chunk.set_column(array.id.column);
   const std::span data = array.bytes.subspan(array.sent, std::min(sendable, kChunkBytes));
   array.sent += data.size();
@@ -57,12 +36,14 @@ std::optional<grpc::ByteBuffer> ChunkWriter::next(const Lender& lender, uint64_t
   return serialize(chunk, path_, data, lender);
 }
 
-void ChunkReader::expect(ArrayId id, std::span<std::byte> destination, uint64_t width) {
-  if ((arrays_[id] = {destination, width}).lacks_elements()) whole_counts_.insert(0);
+void ChunkReader::expect(const JobArray& array, std::byte* destination) {
+  const Progress progress{{destination, array.bytes()}, key_width(array)};
+  arrays_[{array.kind, array.column}] = progress;
+  if (progress.lacks_elements()) whole_counts_.insert(0);
 }
 
 void ChunkReader::accept(const v1::Chunk& chunk, const Payload& data) {
-  const ArrayId id{chunk.array(), chunk.column()};
+  const ArrayId id = array_of(chunk);
   const auto found = arrays_.find(id);
   if (found == arrays_.end())
     throw InvalidArgument("a chunk is for ", id.name(), ", which the header does not announce");

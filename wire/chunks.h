@@ -1,39 +1,24 @@
 // Cuts arrays into chunks, and puts them together again. Both ends of StreamSort do both.
 #pragma once
 
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "kernels/core/job.h"
+#include "kernels/core/job_arrays.h"
 #include "sortwire/v1/data.pb.h"
 #include "wire/payload.h"
 
 namespace sortwire::wire {
 
-struct ArrayId {
-  v1::ArrayKind kind;
-  uint32_t column = 0;
-
-  // For a column as a job numbers them.
-  static ArrayId of_column(const JobShape& shape, size_t column);
-
-  // As a request spells it: "keys[0]", "row_offsets".
-  std::string name() const;
-  // Bytes for each key. 0 for the arrays that describe rows.
-  uint64_t width(const JobShape& shape) const;
-  auto operator<=>(const ArrayId&) const = default;
-};
-
-inline constexpr ArrayId kRowOffsets{v1::ARRAY_KIND_ROW_OFFSETS};
-inline constexpr ArrayId kRowK{v1::ARRAY_KIND_ROW_K};
-inline constexpr ArrayId kIndices{v1::ARRAY_KIND_INDICES};
+// A chunk does not say whether it is of a result.
+inline ArrayId array_of(const v1::Chunk& chunk) {
+  return {static_cast<ArrayKind>(chunk.array()), chunk.column()};
+}
 
 // Sends the arrays that describe rows first, and then the others abreast, so that the first rows are whole
 // early.
@@ -41,7 +26,7 @@ class ChunkWriter {
  public:
   explicit ChunkWriter(FieldPath path) : path_(path) {}
 
-  void add(ArrayId id, std::span<const std::byte> bytes, uint64_t width);
+  void add(const JobArray& array, const std::byte* source);
 
   // The next message, if any of the first `ready_count` elements are unsent.
   std::optional<grpc::ByteBuffer> next(const Lender& lender, uint64_t ready_count = UINT64_MAX);
@@ -65,7 +50,7 @@ class ChunkWriter {
 // Throws InvalidArgument for chunks that disagree with the header.
 class ChunkReader {
  public:
-  void expect(ArrayId id, std::span<std::byte> destination, uint64_t width);
+  void expect(const JobArray& array, std::byte* destination);
   void accept(const v1::Chunk& chunk, const Payload& data);
 
   // True also for an array that was never expected.

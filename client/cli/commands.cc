@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "client/cli/npy/format.h"
-#include "client/cli/sort_npy.h"
-#include "client/cli/sort_table.h"
 #include "client/cli/with_client.h"
 #include "wire/limits.h"
 

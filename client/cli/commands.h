@@ -6,6 +6,11 @@ namespace sortwire::cli {
 
 void run_sort(const SortCommand& command);
 
+// What run_sort does for each kind of file. An array is sorted along its last axis, and its indices are i64,
+// as NumPy's are.
+void sort_npy(Workspace& workspace);
+void sort_table(Workspace& workspace);
+
 void run_status(const ServerChoice& server);
 
 }  // namespace sortwire::cli

@@ -1,10 +1,9 @@
 // A sort takes the whole array at once. A topk takes some rows at a time, or one long row in pieces that are
 // each led by its best keys so far.
 
-#include "client/cli/sort_npy.h"
-
 #include <algorithm>
 
+#include "client/cli/commands.h"
 #include "client/cli/npy/format.h"
 #include "client/cli/npy/write_tensor.h"
 

@@ -1,12 +1,11 @@
 // A sort takes the whole table as one block. A topk takes block after block, each led by the best rows so
 // far.
 
-#include "client/cli/sort_table.h"
-
 #include <tbb/parallel_pipeline.h>
 
 #include <algorithm>
 
+#include "client/cli/commands.h"
 #include "client/cli/npy/write_tensor.h"
 #include "client/cli/row_order.h"
 

@@ -35,6 +35,7 @@ class Buffer {
   bool is_open() const { return lease_->is_open(); }
   uint64_t size() const { return size_; }
   bool is_shared() const { return !mapping_.bytes().empty(); }
+  v1::BufferKind kind() const { return is_shared() ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE; }
   v1::BufferRange range(uint64_t offset, uint64_t length) const;
 
   // Of a shared buffer. They stay as they are when it closes.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "wire/fields.h"
 #include "wire/limits.h"
 
 namespace sortwire::client {
@@ -13,34 +14,6 @@ uint64_t bytes_without_range(const auto& arrays) {
   uint64_t total = 0;
   for (const auto& array : arrays) total += array.range ? 0 : array.bytes.size();
   return total;
-}
-
-template <typename Message>
-v1::Array& input_field(Message& message, wire::ArrayId id) {
-  const auto column = static_cast<int>(id.column);
-  if (id.kind == v1::ARRAY_KIND_KEYS) return *message.mutable_keys(column)->mutable_data();
-  if (id.kind == v1::ARRAY_KIND_VALUES) return *message.mutable_values(column)->mutable_data();
-  if constexpr (std::same_as<Message, v1::TopKRequest>) {
-    if (id == wire::kRowK) return *message.mutable_row_k();
-  }
-  return *message.mutable_row_offsets();
-}
-
-v1::BufferRange& destination_field(auto& message, wire::ArrayId id) {
-  const auto column = static_cast<int>(id.column);
-  if (id.kind == v1::ARRAY_KIND_KEYS) return *message.mutable_keys(column)->mutable_destination();
-  if (id.kind == v1::ARRAY_KIND_VALUES) return *message.mutable_values(column)->mutable_destination();
-  v1::Outputs& outputs = *message.mutable_outputs();
-  return id == wire::kIndices ? *outputs.mutable_indices_destination()
-                              : *outputs.mutable_row_offsets_destination();
-}
-
-const v1::Array& result_field(const v1::Result& result, wire::ArrayId id) {
-  if (id == wire::kIndices) return result.indices();
-  if (id == wire::kRowOffsets) return result.row_offsets();
-  const auto& columns = id.kind == v1::ARRAY_KIND_KEYS ? result.keys() : result.values();
-  const auto column = static_cast<int>(id.column);
-  return column < columns.size() ? columns[column] : v1::Array::default_instance();
 }
 
 Report decode(const v1::Report& message, Transport transport) {
@@ -58,24 +31,13 @@ Report decode(const v1::Report& message, Transport transport) {
 
 }  // namespace
 
-Call::Call(const Job& job)
+Call::Call(const HostJob& job)
     : shape_(job.shape), returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
-  const RowShape& rows = shape_.rows;
-  if (rows.is_ragged)
-    inputs.push_back({wire::kRowOffsets, std::as_bytes(std::span(job.row_offsets, rows.count + 1))});
-  if (shape_.has_row_k) {
-    for (uint64_t i = 0; i < rows.count; ++i) row_k_.push_back(job.layout()[i].result_length);
-    inputs.push_back({wire::kRowK, std::as_bytes(std::span(row_k_))});
+  for (const JobArray& array : arrays_of(shape_, job.result_count())) {
+    const std::span bytes = array == kResultOffsets ? std::as_writable_bytes(std::span(returned_offsets_))
+                                                    : std::span(job.start_of(array), array.bytes());
+    array.is_result ? outputs.push_back({array, bytes}) : inputs.push_back({array, bytes});
   }
-  const uint64_t count = job.result_count();
-  for (size_t i = 0; i < shape_.column_count(); ++i) {
-    const auto id = wire::ArrayId::of_column(shape_, i);
-    inputs.push_back({id, {job.columns[i].input, rows.element_count * shape_.width(i)}});
-    if (shape_.returns(i)) outputs.push_back({id, {job.columns[i].result, count * shape_.width(i)}});
-  }
-  if (shape_.index_type) outputs.push_back({wire::kIndices, {job.indices, count * shape_.index_width()}});
-  if (shape_.has_result_offsets())
-    outputs.push_back({wire::kRowOffsets, std::as_writable_bytes(std::span(returned_offsets_))});
 }
 
 uint64_t Call::travelling_bytes() const { return bytes_without_range(inputs) + bytes_without_range(outputs); }
@@ -105,11 +67,11 @@ void Call::encode(Message& message, const Put& put) const {
   wanted.set_indices(shape_.index_type.has_value());
   wanted.set_index_type(shape_.index_type == IndexType::kI64 ? v1::INDEX_TYPE_I64 : v1::INDEX_TYPE_U32);
   for (const auto& input : inputs) {
-    v1::Array& field = input_field(message, input.id);
+    v1::Array& field = wire::input_field(message, input.array);
     input.range ? field.mutable_buffer()->CopyFrom(*input.range) : put(input, field);
   }
   for (const auto& output : outputs) {
-    if (output.range) destination_field(message, output.id) = *output.range;
+    if (output.range) wire::destination_field(message, output.array) = *output.range;
   }
 }
 
@@ -120,12 +82,13 @@ Report Call::send_unary(Connection::Method<Message, Response> method, const Conn
   encode(message, [](const auto& input, v1::Array& field) {
     field.mutable_raw()->assign(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size());
   });
-  const Response response = connection.call(method, message, context, busy_time);
-  for (const auto& [id, bytes, range] : outputs) {
+  Response response = connection.call(method, message, context, busy_time);
+  for (const auto& [array, bytes, range] : outputs) {
     if (range) continue;
-    const std::string& raw = result_field(response.result(), id).raw();
+    const std::string& raw = wire::result_field(*response.mutable_result(), array).raw();
     if (raw.size() != bytes.size())
-      throw Error("the server returned ", raw.size(), " bytes of ", id.name(), "; expected ", bytes.size());
+      throw Error("the server returned ", raw.size(), " bytes of ", array.name(), "; expected ",
+                  bytes.size());
     std::ranges::copy(std::as_bytes(std::span(raw)), bytes.begin());
   }
   return decode(response.report(), Transport::kUnary);
@@ -141,13 +104,13 @@ Report Call::send_stream(const Connection& connection, const CallContext& contex
   wire::ChunkWriter writer(wire::kRequestChunkData);
   const auto put = [&](const auto& input, v1::Array& field) {
     field.set_streamed_bytes(input.bytes.size());
-    writer.add(input.id, input.bytes, input.id.width(shape_));
+    writer.add(input.array, input.bytes.data());
   };
   v1::StreamSortRequest header;
   shape_.k ? encode(*header.mutable_top_k(), put) : encode(*header.mutable_sort(), put);
   wire::ChunkReader reader;
-  for (const auto& [id, bytes, range] : outputs) {
-    if (!range) reader.expect(id, bytes, id.width(shape_));
+  for (const auto& [array, bytes, range] : outputs) {
+    if (!range) reader.expect(array, bytes.data());
   }
 
   bool has_sent_header = false;

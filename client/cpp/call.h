@@ -15,7 +15,7 @@ namespace sortwire::client {
 
 template <typename Byte>
 struct CallArray {
-  wire::ArrayId id;
+  JobArray array;
   std::span<Byte> bytes;
   std::optional<v1::BufferRange> range = {};
 };
@@ -23,7 +23,7 @@ struct CallArray {
 class Call {
  public:
   // The job must outlive this. Its results are written in place.
-  explicit Call(const Job& job);
+  explicit Call(const HostJob& job);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
@@ -47,7 +47,6 @@ class Call {
                     const CallContext& context, std::chrono::microseconds busy_time) const;
 
   const JobShape& shape_;
-  std::vector<uint64_t> row_k_;
   // The job has these already, so the server's are not looked at.
   Array<uint64_t> returned_offsets_;
 };

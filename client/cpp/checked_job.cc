@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/core/overlap.h"
-#include "wire/chunks.h"
 #include "wire/limits.h"
 
 namespace sortwire::client {
@@ -38,7 +37,7 @@ JobShape check_shape(const Request& request) {
 
   const uint64_t count = request.keys[0].bytes.size() / shape.width(0);
   for (size_t i = 0; i < shape.column_count(); ++i) {
-    const std::string name = wire::ArrayId::of_column(shape, i).name();
+    const std::string name = ArrayId::of_column(shape, i).name();
     check_element_count(count_elements(input_of(request, i).size(), shape.width(i), name), count, name);
   }
   shape.rows = check_rows(request.rows, count);
@@ -47,42 +46,24 @@ JobShape check_shape(const Request& request) {
   return shape;
 }
 
-// Finds memory for each array of a result.
-class Placer {
- public:
-  Placer(const Request& request, const Job& job) : shape_(job.shape), count_(job.result_count()) {
-    for (size_t i = 0; i < shape_.column_count(); ++i)
-      overlap_.add_input(input_of(request, i), wire::ArrayId::of_column(shape_, i).name());
-    if (request.rows.offsets) overlap_.add_input(std::as_bytes(*request.rows.offsets), "row_offsets");
-  }
-
-  // `own` gets memory if there is no destination.
-  std::byte* place(wire::ArrayId id, std::span<std::byte> destination, Bytes& own) {
-    const uint64_t size = count_ * id.width(shape_);
-    if (destination.data() == nullptr) return (own = Bytes(size)).data();
-    const std::string name = "the destination of " + id.name();
-    if (destination.size() < size)
-      throw InvalidArgument(name, " has ", destination.size(), " bytes; the result takes ", size);
-    overlap_.add_destination(destination.first(size), name);
-    return destination.data();
-  }
-
-  void finish() { overlap_.run(); }
-
- private:
-  const JobShape& shape_;
-  const uint64_t count_;
-  OverlapCheck overlap_;
-};
+// The caller's place for a result, if any, and the array that holds it otherwise.
+std::pair<std::span<std::byte>, Bytes&> places_of(ArrayId id, const Destinations& into, Result& result) {
+  if (id == kIndices) return {into.indices, result.indices};
+  const bool is_key = id.kind == ArrayKind::kKeys;
+  const auto& destinations = is_key ? into.keys : into.values;
+  return {id.column < destinations.size() ? destinations[id.column] : std::span<std::byte>(),
+          (is_key ? result.keys : result.values)[id.column]};
+}
 
 }  // namespace
 
 CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{check_shape(request)} {
   const JobShape& shape = job.shape;
   if (request.rows.offsets) job.row_offsets = request.rows.offsets->data();
+  if (request.row_k) row_k.assign(request.row_k->begin(), request.row_k->end());
+  job.row_k = row_k.data();
   if (shape.k && shape.has_result_offsets()) {
-    const auto offsets =
-        top_k_offsets(job.layout(), *shape.k, request.row_k.value_or(std::span<const uint64_t>()));
+    const auto offsets = top_k_offsets(job.layout(), *shape.k, row_k);
     result.row_offsets = Array<uint64_t>(offsets.size());
     std::ranges::copy(offsets, result.row_offsets.begin());
     job.result_offsets = result.row_offsets.data();
@@ -93,18 +74,21 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
       (!into.indices.empty() && !shape.index_type))
     throw InvalidArgument("there is a destination for an array that the request does not return");
 
-  Placer placer(request, job);
-  for (size_t i = 0; i < shape.column_count(); ++i) {
-    Column& column = job.columns.emplace_back(Column{input_of(request, i).data()});
-    if (!shape.returns(i)) continue;
-    const auto id = wire::ArrayId::of_column(shape, i);
-    const auto& destinations = shape.is_key(i) ? into.keys : into.values;
-    column.result =
-        placer.place(id, id.column < destinations.size() ? destinations[id.column] : std::span<std::byte>(),
-                     (shape.is_key(i) ? result.keys : result.values)[id.column]);
+  OverlapCheck overlaps;
+  for (const JobArray& array : arrays_of(shape, job.result_count())) {
+    const std::string name = (array.is_result ? "the destination of " : "") + array.name();
+    if (array.is_result && array != kResultOffsets) {
+      const auto [destination, own] = places_of(array, into, result);
+      if (destination.data() != nullptr && destination.size() < array.bytes())
+        throw InvalidArgument(name, " has ", destination.size(), " bytes; the result takes ", array.bytes());
+      job.place(array,
+                destination.data() != nullptr ? destination.data() : (own = Bytes(array.bytes())).data());
+    } else if (array.is_column()) {
+      job.place(array, input_of(request, array.number(shape)).data());
+    }
+    overlaps.add({job.start_of(array), array.bytes()}, name, array.is_result);
   }
-  job.indices = placer.place(wire::kIndices, into.indices, result.indices);
-  placer.finish();
+  overlaps.run();
 }
 
 }  // namespace sortwire::client

@@ -10,8 +10,9 @@ namespace sortwire::client {
 struct CheckedJob {
   CheckedJob(const Request& request, const Destinations& into);
 
-  Job job;
+  HostJob job;
   Result result;
+  std::vector<uint64_t> row_k;
 };
 
 }  // namespace sortwire::client

@@ -19,23 +19,15 @@ using client::ResidentTable;
 using client::Route;
 
 // The server that has one of the job's arrays, if any does.
-Endpoint* home_of(const Job& job, const ResidentTable& table) {
-  Endpoint* home = nullptr;
-  const auto look_up = [&](const void* start) {
-    if (home == nullptr && start != nullptr)
-      home = table.find({static_cast<const std::byte*>(start), 1}).home;
-  };
-  for (const Column& column : job.columns) {
-    look_up(column.input);
-    look_up(column.result);
+Endpoint* home_of(const HostJob& job, const ResidentTable& table) {
+  for (const JobArray& array : arrays_of(job.shape, job.result_count())) {
+    if (Endpoint* home = table.find({job.start_of(array), array.bytes()}).home) return home;
   }
-  look_up(job.indices);
-  look_up(job.row_offsets);
-  return home;
+  return nullptr;
 }
 
 // A part for each connection, of a size that repays a call and that most servers have room for.
-std::vector<Part> cut_into_parts(const Job& job, size_t connections) {
+std::vector<Part> cut_into_parts(const HostJob& job, size_t connections) {
   const uint64_t bytes = array_bytes(job.shape);
   const uint64_t target = std::clamp(divide_up(bytes, connections), 2 * kMiB, 32 * kMiB);
   if (bytes <= target) return {{0, job.shape.rows.count}};
@@ -85,7 +77,7 @@ Client::~Client() {
 Result Client::run(const Request& request, const Destinations& into) const {
   State& state = state_->unless_inherited();
   client::CheckedJob checked(request, into);
-  const Job& job = checked.job;
+  const HostJob& job = checked.job;
   const ClientOptions& options = state.balancer.options();
   // A job whose data is on a server goes there whole.
   Endpoint* const home = home_of(job, state.residents);
@@ -109,10 +101,10 @@ ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {
   State& state = state_->unless_inherited();
   ResidentArray<std::byte> array;
   const auto try_to_share = [&](Endpoint& endpoint, const Route& route) {
-    const std::string socket = endpoint.shared_socket(route.context());
-    if (socket.empty()) return;
+    if (!endpoint.shares_memory(route.context())) return;
     try {
-      const std::shared_ptr<client::Buffer> buffer = endpoint.open_buffer(size, socket, route);
+      const std::shared_ptr<client::Buffer> buffer =
+          endpoint.open_buffer(size, v1::BUFFER_KIND_SHARED, route);
       const auto resident = std::make_shared<client::SharedResident>(endpoint, buffer);
       state.residents.add(resident, endpoint);
       array = {resident, buffer->bytes(), true};

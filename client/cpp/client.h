@@ -38,8 +38,7 @@ struct ClientOptions {
   // The most to each server for large jobs, each of which takes up to as many threads. Small jobs have their
   // own.
   size_t connections = 8;
-  // A call through shared memory waits this long before it sleeps, which saves some 0.2 ms. At most a quarter
-  // of the cores do so at once.
+  // A call through shared memory polls this long before it sleeps. At most a quarter of the cores do so.
   std::chrono::microseconds busy_poll = std::chrono::milliseconds(5);
 };
 

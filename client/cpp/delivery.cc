@@ -18,7 +18,7 @@ enum class Buffers : uint8_t { kNone, kResidents, kAny };
 
 class Attempt {
  public:
-  Attempt(const Job& job, const ClientOptions& options, Endpoint& endpoint, const Route& route)
+  Attempt(const HostJob& job, const ClientOptions& options, Endpoint& endpoint, const Route& route)
       : call_(job),
         transport_(options.transport),
         busy_time_(options.busy_poll),
@@ -30,9 +30,8 @@ class Attempt {
       name_residents(call_.inputs, residents);
       name_residents(call_.outputs, residents);
     }
-    const std::optional<std::string> socket = buffers == Buffers::kAny ? choose_buffer() : std::nullopt;
-    Report report =
-        socket ? send_through_buffer(*socket) : send(std::ranges::any_of(named_, &Buffer::is_shared));
+    const std::optional<v1::BufferKind> kind = buffers == Buffers::kAny ? choose_buffer() : std::nullopt;
+    Report report = kind ? send_through_buffer(*kind) : send(std::ranges::any_of(named_, &Buffer::is_shared));
     for (const auto& buffer : named_) report.transports.insert(transport_of(*buffer));
     report.servers = {endpoint_.address()};
     return report;
@@ -51,7 +50,7 @@ class Attempt {
   }
 
   void name_residents(auto& arrays, const ResidentTable& table) {
-    for (auto& [id, bytes, range] : arrays) {
+    for (auto& [array, bytes, range] : arrays) {
       const std::shared_ptr<Resident> resident = table.find(bytes).resident;
       if (!resident) continue;
       has_tried_a_buffer_ = true;
@@ -63,25 +62,24 @@ class Attempt {
     }
   }
 
-  // The socket of a shared buffer, "" for a remote one, or nothing.
-  std::optional<std::string> choose_buffer() {
+  std::optional<v1::BufferKind> choose_buffer() {
     const uint64_t bytes = call_.travelling_bytes();
     if (bytes == 0) return std::nullopt;
-    if (transport_ == Transport::kRemote) return "";
+    if (transport_ == Transport::kRemote) return v1::BUFFER_KIND_REMOTE;
     if (transport_ == Transport::kShared) {
-      if (std::string socket = endpoint_.shared_socket(route_.context()); !socket.empty()) return socket;
+      if (endpoint_.shares_memory(route_.context())) return v1::BUFFER_KIND_SHARED;
       throw InvalidArgument(
           "the server at ", endpoint_.address(),
           " offers no shared memory here; it must be on this machine, and have a --shared-socket");
     }
     if (transport_ != Transport::kAuto || bytes < kSharedFrom || !endpoint_.finds_buffers())
       return std::nullopt;
-    if (std::string socket = endpoint_.shared_socket(route_.context()); !socket.empty()) return socket;
-    return bytes >= kRemoteFrom && route_.width() > 1 ? std::optional("") : std::nullopt;
+    if (endpoint_.shares_memory(route_.context())) return v1::BUFFER_KIND_SHARED;
+    return bytes >= kRemoteFrom && route_.width() > 1 ? std::optional(v1::BUFFER_KIND_REMOTE) : std::nullopt;
   }
 
   // After a failure the buffer is closed and not kept, since the job may still be writing to it.
-  Report send_through_buffer(const std::string& socket) {
+  Report send_through_buffer(v1::BufferKind kind) {
     endpoint_.check_column_count(call_.column_count(), route_.context());
     uint64_t size = 0;
     const auto lay_out = [&]<typename Byte>(const std::vector<CallArray<Byte>>& arrays) {
@@ -96,7 +94,7 @@ class Attempt {
     const auto inputs = lay_out(call_.inputs);
     const auto outputs = lay_out(call_.outputs);
     has_tried_a_buffer_ = true;
-    std::unique_ptr<Buffer> buffer = endpoint_.borrow_buffer(size, socket, route_);
+    std::unique_ptr<Buffer> buffer = endpoint_.borrow_buffer(size, kind, route_);
     const auto name = [&](auto& arrays, const auto& slices) {
       auto slice = slices.begin();
       for (auto& array : arrays) {
@@ -181,7 +179,7 @@ class Fallback {
 
 }  // namespace
 
-Report deliver(const Job& job, const ClientOptions& options, const ResidentTable& residents,
+Report deliver(const HostJob& job, const ClientOptions& options, const ResidentTable& residents,
                Endpoint& endpoint, const Route& route) {
   for (Fallback fallback(options.transport, endpoint);;) {
     Attempt attempt(job, options, endpoint, route);

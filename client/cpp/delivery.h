@@ -8,7 +8,7 @@
 
 namespace sortwire::client {
 
-Report deliver(const Job& job, const ClientOptions& options, const ResidentTable& residents,
+Report deliver(const HostJob& job, const ClientOptions& options, const ResidentTable& residents,
                Endpoint& endpoint, const Route& route);
 
 }  // namespace sortwire::client

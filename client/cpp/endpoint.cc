@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 #include "kernels/core/sizes.h"
 #include "wire/limits.h"
@@ -84,19 +83,18 @@ std::unique_ptr<Buffer> Endpoint::add_buffer(uint64_t size, v1::BufferKind kind,
   }
 }
 
-std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& shared_socket,
-                                              const Route& route) {
+std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, v1::BufferKind kind, const Route& route) {
   // The server may have changed, or the socket may be another's: say, in a container with the same path.
   const auto give_up_sharing = [&](const Error& error) {
     const std::lock_guard lock(mutex_);
     offer_.shared_socket.clear();
     return NotFound(error.what());
   };
-  const bool is_shared = !shared_socket.empty();
+  const bool is_shared = kind == v1::BUFFER_KIND_SHARED;
   std::unique_ptr<Buffer> buffer;
   try {
-    buffer = add_buffer(size, is_shared ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE, route.context());
-    if (is_shared) buffer->map(shared_socket);
+    buffer = add_buffer(size, kind, route.context());
+    if (is_shared) buffer->map(offer(route.context()).shared_socket);
   } catch (const NotFound& error) {
     throw give_up_sharing(error);
   } catch (const InvalidArgument& error) {
@@ -107,11 +105,10 @@ std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, const std::string& 
   return buffer;
 }
 
-std::unique_ptr<Buffer> Endpoint::borrow_buffer(uint64_t size, const std::string& shared_socket,
-                                                const Route& route) {
-  if (std::unique_ptr<Buffer> idle = idle_.take(size, !shared_socket.empty())) return idle;
+std::unique_ptr<Buffer> Endpoint::borrow_buffer(uint64_t size, v1::BufferKind kind, const Route& route) {
+  if (std::unique_ptr<Buffer> idle = idle_.take(size, kind)) return idle;
   // Up to an eighth more, so that a slightly larger job can have it next.
-  return open_buffer(round_up(size, std::max<uint64_t>(std::bit_floor(size) / 8, 1)), shared_socket, route);
+  return open_buffer(round_up(size, std::max<uint64_t>(std::bit_floor(size) / 8, 1)), kind, route);
 }
 
 }  // namespace sortwire::client

@@ -28,8 +28,8 @@ class Endpoint {
 
   v1::GetServerInfoResponse info(const CallContext& context);
 
-  // Empty unless the server offers shared memory and is on this machine.
-  std::string shared_socket(const CallContext& context) { return offer(context).shared_socket; }
+  // Whether the server offers shared memory, and is on this machine.
+  bool shares_memory(const CallContext& context) { return !offer(context).shared_socket.empty(); }
   // Throws TooLarge, which saves filling a buffer for a job that would be refused.
   void check_column_count(uint64_t count, const CallContext& context);
 
@@ -39,10 +39,9 @@ class Endpoint {
   // The next buffer starts a new lease, on whichever replica calls now reach.
   void start_afresh();
 
-  // With an empty `shared_socket` these give a remote buffer.
-  std::unique_ptr<Buffer> open_buffer(uint64_t size, const std::string& shared_socket, const Route& route);
+  std::unique_ptr<Buffer> open_buffer(uint64_t size, v1::BufferKind kind, const Route& route);
   // Reuses an idle one if it can, so it may be larger and is not zeroed.
-  std::unique_ptr<Buffer> borrow_buffer(uint64_t size, const std::string& shared_socket, const Route& route);
+  std::unique_ptr<Buffer> borrow_buffer(uint64_t size, v1::BufferKind kind, const Route& route);
   IdleBuffers& idle_buffers() { return idle_; }
 
   Clock::time_point last_failure() const { return last_failure_; }

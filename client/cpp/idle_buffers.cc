@@ -8,13 +8,12 @@ namespace sortwire::client {
 
 constexpr std::chrono::seconds kLongestIdle(5);
 
-std::unique_ptr<Buffer> IdleBuffers::take(uint64_t size, bool is_shared) {
+std::unique_ptr<Buffer> IdleBuffers::take(uint64_t size, v1::BufferKind kind) {
   std::unique_lock lock(mutex_);
   const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
     const Buffer& buffer = *entry.buffer;
     // Small jobs must not keep a large buffer open.
-    return size <= buffer.size() && buffer.size() / 4 <= size && buffer.is_shared() == is_shared &&
-           buffer.is_open();
+    return size <= buffer.size() && buffer.size() / 4 <= size && buffer.kind() == kind && buffer.is_open();
   });
   if (found != entries_.end()) {
     std::unique_ptr<Buffer> buffer = std::move(found->buffer);

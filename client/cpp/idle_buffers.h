@@ -15,7 +15,7 @@ namespace sortwire::client {
 class IdleBuffers {
  public:
   // One of at least this size, which is not zeroed. If there is none, those that are too small are closed.
-  std::unique_ptr<Buffer> take(uint64_t size, bool is_shared);
+  std::unique_ptr<Buffer> take(uint64_t size, v1::BufferKind kind);
   void keep(std::unique_ptr<Buffer> buffer);
   // Returns whether there were any.
   bool close_all();

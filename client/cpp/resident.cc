@@ -22,7 +22,7 @@ std::shared_ptr<Buffer> UploadedResident::buffer_on(Endpoint& endpoint, const Ro
   if (!uploading || open_buffer()) return open_buffer();
   move_to(nullptr, nullptr);
   if (!endpoint.finds_buffers()) return nullptr;
-  const std::shared_ptr<Buffer> buffer = endpoint.open_buffer(bytes_.size(), "", route);
+  const std::shared_ptr<Buffer> buffer = endpoint.open_buffer(bytes_.size(), v1::BUFFER_KIND_REMOTE, route);
   buffer->write({{bytes_, 0}}, route);
   move_to(&endpoint, buffer);
   return buffer;

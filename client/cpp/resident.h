@@ -7,7 +7,6 @@
 #include <memory>
 #include <mutex>
 #include <span>
-#include <vector>
 
 #include "client/cpp/endpoint.h"
 #include "kernels/cpu/array.h"

@@ -64,33 +64,17 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
   if (has(SORTWIRE_TOP_K)) shape.k = shape.has_row_k && job.k == 0 ? UINT64_MAX : job.k;
 }
 
-class ArrayChecker {
- public:
-  void reads(const std::string& name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
-    overlaps.add_input(checked(name, data, checked_multiply(count, width), alignment), name);
-  }
-
-  void writes(const std::string& name, const void* data, uint64_t count, uint64_t width, uint64_t alignment) {
-    overlaps.add_destination(checked(name, data, checked_multiply(count, width), alignment), name);
-  }
-
-  OverlapCheck overlaps;
-
- private:
-  static std::span<const std::byte> checked(const std::string& name, const void* data, uint64_t bytes,
-                                            uint64_t alignment) {
-    if (bytes != 0 && data == nullptr) throw InvalidArgument(name, " is null");
-    if (bytes != 0 && reinterpret_cast<uintptr_t>(data) % alignment != 0)
-      throw InvalidArgument(name, " is not aligned to ", alignment, " bytes");
-    return {static_cast<const std::byte*>(data), bytes};
-  }
-};
+// As the structs spell it.
+std::string name_of(ArrayId id) {
+  if (id == kResultOffsets) return "result_offsets";
+  return id.name() + (id.is_column() ? id.is_result ? ".result" : ".input" : "");
+}
 
 }  // namespace
 
-Job decode(const sortwire_job* job) {
+DeviceJob decode(const sortwire_job* job) {
   const sortwire_job& source = checked_struct(job, 0, "job");
-  Job decoded;
+  DeviceJob decoded;
   JobShape& shape = decoded.shape;
   const auto add_column = [&](const auto& column) {
     decoded.columns.push_back(
@@ -115,31 +99,24 @@ Job decode(const sortwire_job* job) {
 
   decoded.indices = static_cast<std::byte*>(source.indices);
   if (shape.rows.is_ragged) decoded.row_offsets = source.row_offsets;
+  if (shape.has_row_k) decoded.row_k = source.row_k;
   if (shape.has_result_offsets()) decoded.result_offsets = source.result_offsets;
   return decoded;
 }
 
-void check_arrays(const Job& job, const uint64_t* row_k, std::span<const std::byte> scratch) {
-  const JobShape& shape = job.shape;
-  const uint64_t results = shape.max_result_count();
-  ArrayChecker arrays;
-  for (size_t i = 0; i < shape.column_count(); ++i) {
-    const bool is_key = shape.is_key(i);
-    const std::string name =
-        (is_key ? "keys[" : "values[") + std::to_string(is_key ? i : i - shape.keys.size());
-    const uint64_t width = shape.width(i);
-    const uint64_t alignment = is_key ? width : 1;
-    arrays.reads(name + "].input", job.columns[i].input, shape.rows.extent(), width, alignment);
-    if (shape.returns(i)) arrays.writes(name + "].result", job.columns[i].result, results, width, alignment);
-  }
-  arrays.writes("indices", job.indices, results, shape.index_width(), shape.index_width());
-  constexpr uint64_t kWord = sizeof(uint64_t);
-  const uint64_t rows = shape.rows.count;
-  if (shape.rows.is_ragged) arrays.reads("row_offsets", job.row_offsets, rows + 1, kWord, kWord);
-  if (shape.has_row_k) arrays.reads("row_k", row_k, rows, kWord, kWord);
-  if (shape.has_result_offsets()) arrays.writes("result_offsets", job.result_offsets, rows + 1, kWord, kWord);
-  arrays.writes("scratch", scratch.data(), scratch.size(), 1, 1);
-  arrays.overlaps.run();
+void check_arrays(const DeviceJob& job, DeviceSpan scratch) {
+  OverlapCheck overlaps;
+  const auto check = [&](DeviceSpan memory, const std::string& name, uint64_t alignment, bool is_written) {
+    if (memory.size == 0) return;
+    if (memory.data == nullptr) throw InvalidArgument(name, " is null");
+    if (reinterpret_cast<uintptr_t>(memory.data) % alignment != 0)
+      throw InvalidArgument(name, " is not aligned to ", alignment, " bytes");
+    overlaps.add({memory.data, memory.size}, name, is_written);
+  };
+  for (const JobArray& array : arrays_of(job.shape))
+    check({job.start_of(array), array.bytes()}, name_of(array), array.alignment(), array.is_result);
+  check(scratch, "scratch", 1, true);
+  overlaps.run();
 }
 
 }  // namespace sortwire::c_api

@@ -23,18 +23,15 @@ int to_status(const Function& function) {
   }
 }
 
-void enqueue(const sortwire_job& source, const Job& job, const cuda::DeviceLimits& device,
-             cuda::Scratch& scratch, cudaStream_t stream) {
-  if (job.shape.has_result_offsets()) {
-    const uint64_t* row_k = job.shape.has_row_k ? source.row_k : nullptr;
-    cuda::enqueue_top_k_offsets(job, row_k, source.result_offsets, scratch, stream);
-  }
+void enqueue_all(const DeviceJob& job, const cuda::DeviceLimits& device, cuda::Scratch& scratch,
+                 cudaStream_t stream) {
+  if (job.shape.has_result_offsets()) cuda::enqueue_top_k_offsets(job, scratch, stream);
   cuda::enqueue(job, device, scratch, stream);
 }
 
-uint64_t bytes_needed(const sortwire_job& source, const Job& job, const cuda::DeviceLimits& device) {
+uint64_t bytes_needed(const DeviceJob& job, const cuda::DeviceLimits& device) {
   cuda::Scratch counter;
-  enqueue(source, job, device, counter, nullptr);
+  enqueue_all(job, device, counter, nullptr);
   return counter.bytes_needed();
 }
 
@@ -45,23 +42,23 @@ using namespace sortwire;
 
 int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes) {
   return c_api::to_status([&] {
-    const Job decoded = c_api::decode(job);
+    const DeviceJob decoded = c_api::decode(job);
     if (bytes == nullptr) throw InvalidArgument("bytes is null");
-    *bytes = c_api::bytes_needed(*job, decoded, cuda::current_device_limits());
+    *bytes = c_api::bytes_needed(decoded, cuda::current_device_limits());
   });
 }
 
 int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_bytes, void* stream) {
   return c_api::to_status([&] {
-    const Job decoded = c_api::decode(job);
-    const std::span memory(static_cast<std::byte*>(scratch), scratch_bytes);
-    c_api::check_arrays(decoded, job->row_k, memory);
+    const DeviceJob decoded = c_api::decode(job);
+    const DeviceSpan memory{static_cast<std::byte*>(scratch), scratch_bytes};
+    c_api::check_arrays(decoded, memory);
     const cuda::DeviceLimits device = cuda::current_device_limits();
-    if (const uint64_t needed = c_api::bytes_needed(*job, decoded, device); scratch_bytes < needed) {
+    if (const uint64_t needed = c_api::bytes_needed(decoded, device); scratch_bytes < needed) {
       throw InvalidArgument("scratch_bytes is ", scratch_bytes, "; this job needs ", needed);
     }
     cuda::Scratch pieces(memory);
-    c_api::enqueue(*job, decoded, device, pieces, static_cast<cudaStream_t>(stream));
+    c_api::enqueue_all(decoded, device, pieces, static_cast<cudaStream_t>(stream));
   });
 }
 

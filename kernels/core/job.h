@@ -1,119 +1,71 @@
 // The one job that sort, argsort and top-k are spellings of.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "kernels/core/error.h"
-#include "kernels/core/key_type.h"
-#include "kernels/core/rows.h"
-#include "kernels/core/sizes.h"
+#include "kernels/core/job_arrays.h"
 
 namespace sortwire {
 
-inline constexpr uint64_t kLongestRowForU32 = uint64_t{1} << 32;
+enum class Memory : uint8_t { kHost, kDevice };
 
-// Types, counts and options: all that routing and memory needs depend on. Columns are numbered with the key
-// columns first, then the value columns.
-struct JobShape {
-  std::vector<KeyOrder> keys;
-  std::vector<uint64_t> value_widths;
-  RowShape rows;
-  // Absent for a full sort. With a k for each row, a bound on them all.
-  std::optional<uint64_t> k;
-  bool has_row_k = false;
-  bool returns_keys = false;
-  // Absent when indices are not wanted.
-  std::optional<IndexType> index_type;
-
-  size_t column_count() const { return keys.size() + value_widths.size(); }
-  bool is_key(size_t column) const { return column < keys.size(); }
-  bool returns(size_t column) const { return returns_keys || !is_key(column); }
-  uint64_t width(size_t column) const {
-    return is_key(column) ? width_of(keys[column].type) : value_widths[column - keys.size()];
-  }
-  uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
-
-  // Whether the result's rows need offsets of their own.
-  bool has_result_offsets() const { return k && (rows.is_ragged || has_row_k); }
-  uint64_t result_length() const { return std::min(rows.length, k.value_or(rows.length)); }
-
-  // Exact for equal rows with one k, and for a full sort.
-  uint64_t max_result_count() const {
-    const bool may_keep_all = result_length() != 0 && rows.count > rows.element_count / result_length();
-    return may_keep_all ? rows.element_count : rows.count * result_length();
-  }
-
-  // Bytes that one element takes in all input columns, and that one result takes in all outputs.
-  uint64_t input_width() const {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < column_count(); ++i) bytes = checked_add(bytes, width(i));
-    return bytes;
-  }
-  uint64_t result_width() const {
-    uint64_t bytes = index_width();
-    for (size_t i = 0; i < column_count(); ++i) bytes = checked_add(bytes, returns(i) ? width(i) : 0);
-    return bytes;
-  }
+// Bytes on a device, which the host can point to but not read.
+struct DeviceSpan {
+  std::byte* data = nullptr;
+  uint64_t size = 0;
 };
-
-inline void check_index_type(const JobShape& shape) {
-  if (shape.index_type == IndexType::kU32 && shape.rows.length > kLongestRowForU32) {
-    throw InvalidArgument("a row of ", shape.rows.length,
-                          " keys is too long for u32 indices; set index_type to i64");
-  }
-}
-
-inline uint64_t count_elements(uint64_t bytes, uint64_t width, const std::string& name) {
-  if (width == 0 || bytes % width != 0)
-    throw InvalidArgument(name, " has ", bytes, " bytes; expected a multiple of its elements' width, ",
-                          width);
-  return bytes / width;
-}
-
-inline void check_element_count(uint64_t count, uint64_t expected, const std::string& name) {
-  if (count != expected)
-    throw InvalidArgument(name, " has ", count, " elements; expected ", expected, ", as in keys[0]");
-}
-
-// Gives the shape a k for each row, of which there are `count`.
-inline void set_row_k_count(JobShape& shape, uint64_t count) {
-  shape.k = UINT64_MAX;
-  shape.has_row_k = true;
-  // Only row_k can tell how many rows of length 0 there are.
-  if (!shape.rows.is_ragged && shape.rows.count == 0 && shape.rows.length == 0) shape.rows.count = count;
-  if (count != shape.rows.count) {
-    throw InvalidArgument("row_k has ", count, " entries; expected one for each of the ", shape.rows.count,
-                          " rows");
-  }
-}
 
 struct Column {
   const std::byte* input = nullptr;
   std::byte* result = nullptr;
 };
 
-// A view: the arrays are the caller's, all on the host or all on one device.
+// A view of the caller's arrays.
+template <Memory kMemory>
 struct Job {
   JobShape shape;
-  std::vector<Column> columns;
+  std::vector<Column> columns = std::vector<Column>(shape.column_count());
   std::byte* indices = nullptr;
   const uint64_t* row_offsets = nullptr;
-  // Present when the shape has_result_offsets. These also carry each row's k.
+  // Present when the shape has_result_offsets. They are worked out before the sort, which reads each row's k
+  // from them.
   const uint64_t* result_offsets = nullptr;
+  const uint64_t* row_k = nullptr;
+
+  std::byte* start_of(ArrayId id) const {
+    const void* start = nullptr;
+    visit(*this, id, [&](const void* pointer) { start = pointer; });
+    return static_cast<std::byte*>(const_cast<void*>(start));
+  }
+
+  void place(ArrayId id, const void* start) {
+    visit(*this, id, [&]<typename T>(T*& pointer) { pointer = static_cast<T*>(const_cast<void*>(start)); });
+  }
 
   RowLayout layout() const {
     return {shape.rows, row_offsets, shape.result_length(), shape.k ? result_offsets : row_offsets};
   }
 
-  // Needs the offsets on the host.
-  uint64_t result_count() const {
+  uint64_t result_count() const
+    requires(kMemory == Memory::kHost)
+  {
     return shape.has_result_offsets() ? result_offsets[shape.rows.count] : shape.max_result_count();
   }
+
+ private:
+  static void visit(auto& job, ArrayId id, const auto& function) {
+    if (id == kRowOffsets) return function(job.row_offsets);
+    if (id == kRowK) return function(job.row_k);
+    if (id == kResultOffsets) return function(job.result_offsets);
+    if (id == kIndices) return function(job.indices);
+    auto& column = job.columns[id.number(job.shape)];
+    id.is_result ? function(column.result) : function(column.input);
+  }
 };
+
+using HostJob = Job<Memory::kHost>;
+using DeviceJob = Job<Memory::kDevice>;
 
 }  // namespace sortwire

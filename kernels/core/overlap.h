@@ -14,9 +14,9 @@ namespace sortwire {
 // Slabs are written while others are still being read, so a job cannot sort in place.
 class OverlapCheck {
  public:
-  void add_input(std::span<const std::byte> bytes, std::string name) { add(bytes, std::move(name), false); }
-  void add_destination(std::span<const std::byte> bytes, std::string name) {
-    add(bytes, std::move(name), true);
+  void add(std::span<const std::byte> bytes, std::string name, bool is_destination) {
+    const auto begin = reinterpret_cast<uintptr_t>(bytes.data());
+    if (!bytes.empty()) extents_.push_back({begin, begin + bytes.size(), std::move(name), is_destination});
   }
 
   // Throws if a destination overlaps anything else.
@@ -41,11 +41,6 @@ class OverlapCheck {
     std::string name = {};
     bool is_destination = false;
   };
-
-  void add(std::span<const std::byte> bytes, std::string name, bool is_destination) {
-    const auto begin = reinterpret_cast<uintptr_t>(bytes.data());
-    if (!bytes.empty()) extents_.push_back({begin, begin + bytes.size(), std::move(name), is_destination});
-  }
 
   std::vector<Extent> extents_;
 };

@@ -18,20 +18,7 @@ struct Slab {
   uint64_t last_row() const { return first_row + shape.rows.count - 1; }
 };
 
-// Bytes of a job's row offsets and result offsets.
-inline uint64_t offset_bytes(const JobShape& shape) {
-  const uint64_t arrays = (shape.rows.is_ragged ? 1 : 0) + (shape.has_result_offsets() ? 1 : 0);
-  return arrays == 0 ? 0 : checked_multiply(checked_add(shape.rows.count, 1), arrays * sizeof(uint64_t));
-}
-
-// Bytes of its offsets, its inputs and its largest possible result.
-inline uint64_t array_bytes(const JobShape& shape) {
-  const uint64_t inputs = checked_multiply(shape.rows.element_count, shape.input_width());
-  const uint64_t results = checked_multiply(shape.max_result_count(), shape.result_width());
-  return checked_add(checked_add(inputs, results), offset_bytes(shape));
-}
-
-inline JobShape shape_of_rows(const Job& job, uint64_t first_row, uint64_t end_row) {
+inline JobShape shape_of_rows(const HostJob& job, uint64_t first_row, uint64_t end_row) {
   const auto longest = [&](const uint64_t* offsets) {
     uint64_t length = 0;
     for (uint64_t i = first_row; i < end_row; ++i) length = std::max(length, offsets[i + 1] - offsets[i]);
@@ -49,7 +36,7 @@ inline JobShape shape_of_rows(const Job& job, uint64_t first_row, uint64_t end_r
 // Halves the rows until each slab is_small_enough(shape) or is a single row. Slabs whose result is empty are
 // left out.
 template <typename Predicate>
-std::vector<Slab> cut_into_slabs(const Job& job, const Predicate& is_small_enough) {
+std::vector<Slab> cut_into_slabs(const HostJob& job, const Predicate& is_small_enough) {
   std::vector<Slab> slabs;
   // The ends of the halves that are still to come.
   std::vector<uint64_t> ends = {job.shape.rows.count};
@@ -72,33 +59,30 @@ std::vector<Slab> cut_into_slabs(const Job& job, const Predicate& is_small_enoug
 // A slab as a job of its own: it views the whole job's columns, and owns offsets that start from 0.
 class SlabJob {
  public:
-  SlabJob(const Job& whole, const Slab& slab) : job_{slab.shape, whole.columns} {
-    const JobShape& shape = job_.shape;
+  SlabJob(const HostJob& whole, const Slab& slab) : job_{slab.shape} {
     const Row first = slab.first_row == 0 ? Row() : whole.layout()[slab.first_row];
-    for (size_t i = 0; i < shape.column_count(); ++i) {
-      job_.columns[i].input += first.begin * shape.width(i);
-      if (shape.returns(i)) job_.columns[i].result += first.result_begin * shape.width(i);
+    for (const JobArray& array : arrays_of(slab.shape)) {
+      const uint64_t key = array.is_result ? first.result_begin : first.begin;
+      job_.place(array,
+                 whole.start_of(array) + (array.describes_rows() ? slab.first_row : key) * array.width);
+      if (array.kind == ArrayKind::kRowOffsets && slab.first_row != 0) rebase(array);
     }
-    job_.indices = whole.indices + first.result_begin * shape.index_width();
-    if (shape.rows.is_ragged) job_.row_offsets = rebase(whole.row_offsets, slab, row_offsets_);
-    if (shape.has_result_offsets()) job_.result_offsets = rebase(whole.result_offsets, slab, result_offsets_);
   }
   SlabJob(const SlabJob&) = delete;
   SlabJob& operator=(const SlabJob&) = delete;
 
-  const Job& job() const { return job_; }
+  const HostJob& job() const { return job_; }
 
  private:
-  static const uint64_t* rebase(const uint64_t* offsets, const Slab& slab, std::vector<uint64_t>& copy) {
-    if (slab.first_row == 0) return offsets;
-    copy.assign(offsets + slab.first_row, offsets + slab.last_row() + 2);
-    for (uint64_t& offset : copy) offset -= offsets[slab.first_row];
-    return copy.data();
+  void rebase(const JobArray& array) {
+    const auto* offsets = reinterpret_cast<const uint64_t*>(job_.start_of(array));
+    std::vector<uint64_t>& copy = offsets_.emplace_back(offsets, offsets + array.count);
+    for (uint64_t& offset : copy) offset -= offsets[0];
+    job_.place(array, copy.data());
   }
 
-  Job job_;
-  std::vector<uint64_t> row_offsets_;
-  std::vector<uint64_t> result_offsets_;
+  HostJob job_;
+  std::vector<std::vector<uint64_t>> offsets_;
 };
 
 }  // namespace sortwire

@@ -16,7 +16,7 @@ bool fits_narrow_entries(const JobShape& shape) {
 }
 
 template <typename Entry>
-KernelSet sort_rows(const Job& job) {
+KernelSet sort_rows(const HostJob& job) {
   const RowShape& shape = job.shape.rows;
   const RowLayout layout = job.layout();
   // The longest row's fair share of the threads.
@@ -61,7 +61,7 @@ uint64_t scratch_bytes(const JobShape& shape) {
   return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);
 }
 
-KernelSet run(const Job& job) {
+KernelSet run(const HostJob& job) {
   if (job.shape.max_result_count() == 0 || job.shape.result_width() == 0) return {};
   return fits_narrow_entries(job.shape) ? sort_rows<NarrowEntry>(job) : sort_rows<WideEntry>(job);
 }

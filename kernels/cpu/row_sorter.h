@@ -28,7 +28,7 @@ template <typename Entry>
 class RowSorter {
  public:
   // `threads` is how many are free to help with each row.
-  RowSorter(const Job& job, uint64_t threads) : job_(job), threads_(threads) {}
+  RowSorter(const HostJob& job, uint64_t threads) : job_(job), threads_(threads) {}
 
   void sort(const Row& row) {
     row_ = row;
@@ -147,7 +147,7 @@ class RowSorter {
     });
   }
 
-  const Job& job_;
+  const HostJob& job_;
   uint64_t threads_;
   Row row_;
   Bytes entries_;

@@ -19,7 +19,7 @@ Order take_order(Scratch& scratch, IndexType type, uint64_t count) {
 }
 
 // Where the job's final order goes: the caller's indices, or else scratch.
-Order result_order(Scratch& scratch, const Job& job) {
+Order result_order(Scratch& scratch, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.index_type) return {job.indices, *shape.index_type, shape.max_result_count()};
   const IndexType type = shape.rows.length <= kLongestRowForU32 ? IndexType::kU32 : IndexType::kI64;
@@ -39,7 +39,7 @@ RowLayout without_gaps(RowLayout layout) {
   return layout;
 }
 
-void order_by_columns(Launcher& launcher, const Job& job, const Order& result) {
+void order_by_columns(Launcher& launcher, const DeviceJob& job, const Order& result) {
   const JobShape& shape = job.shape;
   const RowLayout whole = without_k(job.layout());
   const uint64_t count = shape.rows.element_count;
@@ -64,7 +64,7 @@ void order_by_columns(Launcher& launcher, const Job& job, const Order& result) {
   }
 }
 
-void run(Launcher& launcher, const Job& job) {
+void run(Launcher& launcher, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.max_result_count() == 0 || shape.result_width() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
@@ -110,13 +110,7 @@ DeviceLimits current_device_limits() {
   return known.at(device);
 }
 
-uint64_t scratch_bytes(const JobShape& shape, const DeviceLimits& device) {
-  Scratch counter;
-  enqueue({shape, std::vector<Column>(shape.column_count())}, device, counter, nullptr);
-  return counter.bytes_needed();
-}
-
-KernelSet enqueue(const Job& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream) {
+KernelSet enqueue(const DeviceJob& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream) {
   Launcher launcher{device, scratch, stream};
   run(launcher, job);
   return launcher.kernels_used;

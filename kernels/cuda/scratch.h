@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
-#include "kernels/core/error.h"
-#include "kernels/core/sizes.h"
+#include "kernels/core/job.h"
 
 namespace sortwire::cuda {
 
@@ -31,8 +29,8 @@ class Scratch {
 
   // Has no memory: only counts, and hands out null pointers.
   Scratch() = default;
-  explicit Scratch(std::span<std::byte> memory) : memory_(memory), is_counting_(false) {
-    used_ = -reinterpret_cast<uintptr_t>(memory.data()) % kAlignment;
+  explicit Scratch(DeviceSpan memory) : memory_(memory), is_counting_(false) {
+    used_ = -reinterpret_cast<uintptr_t>(memory.data) % kAlignment;
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -55,12 +53,12 @@ class Scratch {
     used_ = checked_add(used_, checked_add(bytes, -bytes % kAlignment));
     peak_ = std::max(peak_, used_);
     if (is_counting_) return nullptr;
-    if (used_ > memory_.size()) throw InvalidArgument("scratch of ", memory_.size(), " bytes is too small");
-    return memory_.data() + offset;
+    if (used_ > memory_.size) throw InvalidArgument("scratch of ", memory_.size, " bytes is too small");
+    return memory_.data + offset;
   }
 
  private:
-  std::span<std::byte> memory_;
+  DeviceSpan memory_;
   bool is_counting_ = true;
   uint64_t used_ = 0;
   uint64_t peak_ = 0;

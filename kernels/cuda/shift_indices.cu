@@ -14,7 +14,7 @@ __global__ void shift_kernel(Index* indices, uint64_t count, Index amount) {
 
 }  // namespace
 
-void enqueue_index_shift(const Job& job, uint64_t amount, const DeviceLimits& device, Scratch& scratch,
+void enqueue_index_shift(const DeviceJob& job, uint64_t amount, const DeviceLimits& device, Scratch& scratch,
                          cudaStream_t stream) {
   if (amount == 0 || !job.shape.index_type) return;
   const Launcher launcher{device, scratch, stream};

@@ -60,20 +60,19 @@ __global__ void write_offsets_kernel(Stretches stretches, const uint64_t* totals
 
 }  // namespace
 
-void enqueue_top_k_offsets(const Job& job, const uint64_t* row_k, uint64_t* result_offsets, Scratch& scratch,
-                           cudaStream_t stream) {
+void enqueue_top_k_offsets(const DeviceJob& job, Scratch& scratch, cudaStream_t stream) {
   const Scratch::Scope scope(scratch);
   const Launcher launcher{{}, scratch, stream};
   const RowShape& rows = job.shape.rows;
   // At most one stretch for each thread of a block, so that one sum covers the totals.
   const uint64_t blocks = std::clamp<uint64_t>(divide_up(rows.count, kThreads), 1, kThreads);
   const Stretches stretches{{rows, job.row_offsets, job.shape.result_length()},
-                            row_k,
+                            job.row_k,
                             round_up(divide_up(rows.count, blocks), kThreads)};
   auto* totals = scratch.take<uint64_t>(blocks);
   const Grid grid{blocks, kThreads, sizeof(Shared)};
   launcher.launch(total_stretches_kernel, grid, stretches, totals);
-  launcher.launch(write_offsets_kernel, grid, stretches, totals, result_offsets);
+  launcher.launch(write_offsets_kernel, grid, stretches, totals, const_cast<uint64_t*>(job.result_offsets));
 }
 
 }  // namespace sortwire::cuda

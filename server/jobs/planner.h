@@ -14,7 +14,7 @@
 namespace sortwire::server {
 
 struct Plan {
-  Job job;
+  HostJob job;
   DeviceKind device_kind = DeviceKind::kCpu;
   Inputs inputs = Inputs::kPrivate;
   std::vector<Slab> slabs = {};

@@ -64,7 +64,7 @@ uint64_t Split::host_bytes() const {
   return checked_add(runs, checked_multiply(bucket_count() + 1, run_count() * sizeof(uint64_t)));
 }
 
-SplitRow::SplitRow(const Split& split, const Job& slab, Inputs inputs)
+SplitRow::SplitRow(const Split& split, const HostJob& slab, Inputs inputs)
     : split_(split), inputs_(inputs), columns_(slab.columns) {
   if (slab.shape.index_type) columns_.push_back({.result = slab.indices});
   const JobShape all = split.bucket_shape(split.run_count() * split.run_stride());
@@ -79,7 +79,7 @@ JobShape SplitRow::shape_of_run(uint64_t run) const {
 LaneJob SplitRow::run_job(uint64_t run) {
   const uint64_t first = run * split_.stretch_length_;
   const uint64_t place = run * split_.run_stride();
-  Job job{shape_of_run(run)};
+  HostJob job{shape_of_run(run)};
   const auto room = [&](Bytes& runs, uint64_t width) {
     const std::span memory = std::span(runs).subspan(place * width, job.result_count() * width);
     cpu::parallel_touch(memory);
@@ -87,7 +87,7 @@ LaneJob SplitRow::run_job(uint64_t run) {
   };
   for (size_t i = 0; i < job.shape.column_count(); ++i) {
     const uint64_t width = job.shape.width(i);
-    job.columns.push_back({columns_[i].input + first * width, room(runs_[i], width)});
+    job.columns[i] = {columns_[i].input + first * width, room(runs_[i], width)};
   }
   if (job.shape.index_type) job.indices = room(runs_.back(), job.shape.index_width());
   return {.job = std::move(job), .inputs = inputs_, .first_index = first};
@@ -133,7 +133,7 @@ LaneJob SplitRow::bucket_job(uint64_t bucket) const {
   const JobShape& shape = work.job.shape;
   for (size_t i = 0; i < shape.column_count(); ++i) {
     const uint64_t width = shape.width(i);
-    work.job.columns.push_back({.result = shape.returns(i) ? columns_[i].result + first * width : nullptr});
+    if (shape.returns(i)) work.job.columns[i].result = columns_[i].result + first * width;
     Pieces& pieces = work.pieces.emplace_back();
     for (uint64_t run = 0; run < split_.run_count(); ++run) {
       const uint64_t begin = cut(bucket)[run];

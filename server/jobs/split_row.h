@@ -44,7 +44,7 @@ class Split {
 // Do every run's job, then find_cuts(), and then every bucket's job. Those of a round may run at once.
 class SplitRow {
  public:
-  SplitRow(const Split& split, const Job& slab, Inputs inputs);
+  SplitRow(const Split& split, const HostJob& slab, Inputs inputs);
 
   LaneJob run_job(uint64_t run);
   void find_cuts(const std::atomic<bool>& is_abandoned);

@@ -5,16 +5,16 @@
 namespace sortwire::server {
 
 std::byte* Arena::find_gap(uint64_t bytes) const {
-  std::byte* begin = memory_.data();
+  std::byte* begin = memory_.data;
   const auto fits_before = [&](const std::byte* end) { return static_cast<uint64_t>(end - begin) >= bytes; };
   for (const auto& [start, size] : lent_) {
     if (fits_before(start)) return begin;
     begin = start + size;
   }
-  return fits_before(memory_.data() + memory_.size()) ? begin : nullptr;
+  return fits_before(memory_.data + memory_.size) ? begin : nullptr;
 }
 
-std::span<std::byte> Arena::acquire(uint64_t bytes) {
+DeviceSpan Arena::acquire(uint64_t bytes) {
   if (bytes > size())
     throw TooLarge("a slab needs ", format_bytes(bytes), " of a device's ", format_bytes(size()));
   if (bytes == 0) return {};
@@ -28,9 +28,9 @@ std::span<std::byte> Arena::acquire(uint64_t bytes) {
   return {start, bytes};
 }
 
-void Arena::release(std::span<std::byte> range) {
+void Arena::release(DeviceSpan range) {
   const std::lock_guard lock(mutex_);
-  lent_.erase(range.data());
+  lent_.erase(range.data);
   changed_.notify_all();
 }
 

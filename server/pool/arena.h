@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
-#include <span>
+
+#include "kernels/core/job.h"
 
 namespace sortwire::server {
 
@@ -20,24 +21,24 @@ class Arena {
     Lease& operator=(const Lease&) = delete;
     ~Lease() { arena_.release(memory_); }
 
-    std::span<std::byte> memory() const { return memory_; }
+    DeviceSpan memory() const { return memory_; }
 
    private:
     Arena& arena_;
-    std::span<std::byte> memory_;
+    DeviceSpan memory_;
   };
 
-  explicit Arena(std::span<std::byte> memory) : memory_(memory) {}
+  explicit Arena(DeviceSpan memory) : memory_(memory) {}
 
-  uint64_t size() const { return memory_.size(); }
+  uint64_t size() const { return memory_.size; }
   uint64_t bytes_in_use() const;
 
  private:
-  std::span<std::byte> acquire(uint64_t bytes);
-  void release(std::span<std::byte> range);
+  DeviceSpan acquire(uint64_t bytes);
+  void release(DeviceSpan range);
   std::byte* find_gap(uint64_t bytes) const;
 
-  const std::span<std::byte> memory_;
+  const DeviceSpan memory_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   // The size of each range that is lent, by its start.

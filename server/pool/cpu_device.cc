@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* kName = "cpu";
 
-void shift_indices(const Job& job, uint64_t amount) {
+void shift_indices(const HostJob& job, uint64_t amount) {
   with_bits(job.shape.index_width(), [&]<typename Index>(Index) {
     for (Index& index : std::span(reinterpret_cast<Index*>(job.indices), job.result_count())) index += amount;
   });
@@ -24,13 +24,14 @@ class CpuLane : public Lane {
  public:
   Report run(const LaneJob& work) override {
     const Clock::time_point start = Clock::now();
-    Job job = work.job;
+    HostJob job = work.job;
     std::vector<Bytes> copies;
-    const bool needs_copies = work.inputs == Inputs::kMayChange || !work.pieces.empty();
-    for (size_t i = 0; needs_copies && i < job.columns.size(); ++i) {
-      Bytes& copy = copies.emplace_back(job.shape.rows.element_count * job.shape.width(i));
-      cpu::parallel_join(copy.data(), work.input(i));
-      job.columns[i].input = copy.data();
+    if (work.inputs == Inputs::kMayChange || !work.pieces.empty()) {
+      for (const JobArray& array : arrays_of(job.shape)) {
+        if (!array.is_column() || array.is_result) continue;
+        job.place(array, copies.emplace_back(array.bytes()).data());
+        cpu::parallel_join(copies.back().data(), work.input(array));
+      }
     }
     const Clock::time_point copied = Clock::now();
     Report report{.devices = {kName}, .kernels = cpu::run(job), .upload_time = copied - start};

@@ -27,19 +27,17 @@ enum class Inputs : uint8_t { kPrivate, kMayChange };
 
 using Pieces = std::vector<std::span<const std::byte>>;
 
-// Its arrays are on the host.
 struct LaneJob {
-  Job job;
+  HostJob job;
   Inputs inputs = Inputs::kPrivate;
   // Empty, or for each column the pieces that make up its input, in place of the job's own.
   std::vector<Pieces> pieces = {};
   // What the indices count from.
   uint64_t first_index = 0;
 
-  Pieces input(size_t column) const {
-    if (!pieces.empty()) return pieces[column];
-    return {
-        {job.columns[column].input, checked_multiply(job.shape.rows.element_count, job.shape.width(column))}};
+  Pieces input(const JobArray& array) const {
+    if (array.is_column() && !pieces.empty()) return pieces[array.number(job.shape)];
+    return {{job.start_of(array), array.bytes()}};
   }
 };
 

@@ -18,8 +18,8 @@ class GpuDevice : public Device {
       : gpu_(std::move(gpu)),
         description_(std::move(description)),
         memory_(allocator_.device(bytes)),
-        express_(std::span(memory_.get(), std::min(16 * kSmallJobBytes, bytes / 8))),
-        bulk_(std::span(memory_.get(), bytes).subspan(express_.size())) {}
+        express_({memory_.get(), std::min(16 * kSmallJobBytes, bytes / 8)}),
+        bulk_({memory_.get() + express_.size(), bytes - express_.size()}) {}
 
   DeviceKind kind() const override { return DeviceKind::kGpu; }
 

@@ -10,36 +10,22 @@ namespace {
 
 // A host job's twin in device memory, and the copies between the two.
 struct Mirror {
-  Job job;
+  DeviceJob job;
   std::vector<Upload> uploads;
   std::vector<Transfer> downloads;
 
   // There is room for the largest result, of which `result_count` entries are downloaded.
   Mirror(const LaneJob& work, uint64_t result_count, cuda::Scratch& memory) : job{work.job.shape} {
-    const Job& host = work.job;
-    const JobShape& shape = host.shape;
-    const auto input = [&](const Pieces& pieces) {
-      uint64_t size = 0;
-      for (const auto piece : pieces) size += piece.size();
-      auto* copy = memory.take<std::byte>(size);
-      uploads.push_back({copy, pieces});
-      return copy;
-    };
-    const auto offsets = [&](const uint64_t* source) {
-      return reinterpret_cast<const uint64_t*>(
-          input({std::as_bytes(std::span(source, shape.rows.count + 1))}));
-    };
-    const auto result = [&](std::byte* target, uint64_t width) {
-      auto* copy = memory.take<std::byte>(checked_multiply(shape.max_result_count(), width));
-      downloads.push_back({target, copy, result_count * width});
-      return copy;
-    };
-    if (shape.rows.is_ragged) job.row_offsets = offsets(host.row_offsets);
-    if (shape.has_result_offsets()) job.result_offsets = offsets(host.result_offsets);
-    for (size_t i = 0; i < shape.column_count(); ++i)
-      job.columns.push_back(
-          {input(work.input(i)), result(host.columns[i].result, shape.returns(i) ? shape.width(i) : 0)});
-    job.indices = result(host.indices, shape.index_width());
+    for (const JobArray& array : arrays_of(job.shape)) {
+      if (array == kRowK) continue;
+      auto* copy = memory.take<std::byte>(array.bytes());
+      job.place(array, copy);
+      if (array.is_result && array != kResultOffsets) {
+        downloads.push_back({work.job.start_of(array), copy, result_count * array.width});
+      } else {
+        uploads.push_back({copy, work.input(array)});
+      }
+    }
   }
 };
 
@@ -47,7 +33,7 @@ struct Mirror {
 
 uint64_t Gpu::footprint(const JobShape& slab) const {
   cuda::Scratch counter;
-  const Mirror mirror({{slab, std::vector<Column>(slab.column_count())}}, 0, counter);
+  const Mirror mirror({.job = {slab}}, 0, counter);
   cuda::enqueue(mirror.job, limits, counter, nullptr);
   return counter.bytes_needed();
 }
@@ -82,7 +68,7 @@ Report GpuLane::run(const LaneJob& work) {
   return report;
 }
 
-KernelSet GpuLane::run_stages(const LaneJob& work, std::span<std::byte> memory) {
+KernelSet GpuLane::run_stages(const LaneJob& work, DeviceSpan memory) {
   const auto mark = [&](size_t i) {
     cuda::check(cudaEventRecord(marks_.at(i).get(), stream_.get()), "record an event");
   };

@@ -30,7 +30,7 @@ class GpuLane : public Lane {
   Report run(const LaneJob& work) override;
 
  private:
-  KernelSet run_stages(const LaneJob& work, std::span<std::byte> memory);
+  KernelSet run_stages(const LaneJob& work, DeviceSpan memory);
   Report::Duration stage_time(size_t stage) const;
 
   const Gpu& gpu_;

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "kernels/core/overlap.h"
-#include "wire/chunks.h"
+#include "wire/fields.h"
 #include "wire/limits.h"
 
 namespace sortwire::server {
@@ -25,10 +25,9 @@ BufferRange decode_range(const v1::BufferRange& range, std::string name, Sources
   return sources.buffers.find(range.buffer_id(), range.offset(), range.length(), std::move(name));
 }
 
-// Sets `range` if the array is in a buffer.
-InputArray decode_array(const v1::Array& array, const std::string& name, Sources sources,
-                        BufferRange& range) {
-  InputArray input;
+const InputArray& decode_array(const v1::Array& array, ArrayId id, Sources sources, DecodedRequest& decoded) {
+  const std::string name = id.name() + (id.is_column() ? ".data" : "");
+  InputArray& input = decoded.inputs[id];
   std::string_view field_in_use;
   const auto use = [&](std::string_view field) {
     if (!field_in_use.empty())
@@ -62,15 +61,15 @@ InputArray decode_array(const v1::Array& array, const std::string& name, Sources
   }
   if (array.has_buffer()) {
     use("buffer");
-    range = decode_range(array.buffer(), name + ".buffer", sources);
-    input.size = range.bytes.size();
+    input.size = (decoded.buffers[id] = decode_range(array.buffer(), name + ".buffer", sources)).bytes.size();
   }
   return input;
 }
 
-InputArray decode_counts(const v1::Array& array, const std::string& name, Sources sources,
-                         BufferRange& range) {
-  const InputArray input = decode_array(array, name, sources, range);
+// Returns how many there are.
+uint64_t decode_counts(const v1::Array& array, ArrayId id, Sources sources, DecodedRequest& decoded) {
+  const InputArray& input = decode_array(array, id, sources, decoded);
+  const std::string name = id.name();
   if (input.list_type && input.list_type != KeyType::kU64 && input.list_type != KeyType::kI64) {
     throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name,
                           "; expected uint64s or int64s");
@@ -80,8 +79,7 @@ InputArray decode_counts(const v1::Array& array, const std::string& name, Source
     throw InvalidArgument(name, "[", negative - array.int64s().begin(), "] is ", *negative,
                           "; expected 0 or more");
   }
-  count_elements(input.size, sizeof(uint64_t), name);
-  return input;
+  return count_elements(input.size, sizeof(uint64_t), name);
 }
 
 KeyType decode_type(v1::KeyType type, const InputArray& data, const std::string& name) {
@@ -136,15 +134,13 @@ uint64_t decode_columns(const Request& request, Direction direction, Sources sou
   wire::check_column_count(request.keys().size() + request.values().size(), sources.max_columns);
   shape.keys.resize(request.keys().size());
   shape.value_widths.resize(request.values().size());
-  decoded.buffers.inputs.resize(shape.column_count());
   uint64_t element_count = 0;
   for (size_t i = 0; i < shape.column_count(); ++i) {
-    const auto id = wire::ArrayId::of_column(shape, i);
+    const auto id = ArrayId::of_column(shape, i);
     const std::string name = id.name();
     const auto number = static_cast<int>(id.column);
     const v1::Array& array = shape.is_key(i) ? request.keys(number).data() : request.values(number).data();
-    const InputArray& data =
-        decoded.columns.emplace_back(decode_array(array, name + ".data", sources, decoded.buffers.inputs[i]));
+    const InputArray& data = decode_array(array, id, sources, decoded);
     if (shape.is_key(i)) {
       shape.keys[i] = decode_order(request.keys(number), data, direction, name);
     } else {
@@ -161,9 +157,7 @@ template <typename Request>
 RowShape decode_rows(const Request& request, uint64_t element_count, Sources sources,
                      DecodedRequest& decoded) {
   if (request.has_row_offsets()) {
-    decoded.row_offsets =
-        decode_counts(request.row_offsets(), "row_offsets", sources, decoded.buffers.row_offsets);
-    const uint64_t entries = decoded.row_offsets.size / sizeof(uint64_t);
+    const uint64_t entries = decode_counts(request.row_offsets(), kRowOffsets, sources, decoded);
     if (entries < (element_count == 0 ? 1 : 2)) {
       throw InvalidArgument("row_offsets has ", entries, " entries; expected rows + 1, from 0 to ",
                             element_count);
@@ -192,49 +186,25 @@ void decode_limit(const v1::TopKRequest& request, Sources sources, DecodedReques
   if (request.has_k()) {
     decoded.shape.k = request.k();
   } else if (request.has_row_k()) {
-    decoded.row_k = decode_counts(request.row_k(), "row_k", sources, decoded.buffers.row_k);
-    set_row_k_count(decoded.shape, decoded.row_k.size / sizeof(uint64_t));
+    set_row_k_count(decoded.shape, decode_counts(request.row_k(), kRowK, sources, decoded));
   } else {
     throw InvalidArgument("k is not set; expected k, or row_k with one for each row");
   }
 }
 
-// `alignment` is 0 for an array that the result does not have.
-BufferRange decode_destination(const v1::BufferRange& range, const std::string& name, uint64_t alignment,
-                               Sources sources) {
-  if (alignment == 0) throw InvalidArgument(name, " is set, but the result has no such array");
-  if (range.offset() % alignment != 0)
-    throw InvalidArgument(name, ".offset is ", range.offset(), "; expected a multiple of ", alignment);
-  return decode_range(range, name, sources);
-}
-
-template <typename Request>
-void decode_destinations(const Request& request, const JobShape& shape, Sources sources,
-                         JobBuffers& buffers) {
-  const auto add = [&](const auto& column, uint64_t alignment) {
-    const auto id = wire::ArrayId::of_column(shape, buffers.results.size());
-    buffers.results.push_back(
-        column.has_destination()
-            ? decode_destination(column.destination(), id.name() + ".destination", alignment, sources)
-            : BufferRange());
-  };
-  for (int i = 0; i < request.keys_size(); ++i) add(request.keys(i), shape.returns_keys ? shape.width(i) : 0);
-  for (const v1::ValueColumn& column : request.values()) add(column, 1);
-  const v1::Outputs& outputs = request.outputs();
-  if (outputs.has_indices_destination()) {
-    buffers.indices = decode_destination(outputs.indices_destination(), "outputs.indices_destination",
-                                         shape.index_width(), sources);
-  }
-  if (outputs.has_row_offsets_destination()) {
-    buffers.result_offsets =
-        decode_destination(outputs.row_offsets_destination(), "outputs.row_offsets_destination",
-                           shape.has_result_offsets() ? sizeof(uint64_t) : 0, sources);
-  }
-  OverlapCheck check;
-  buffers.for_each([&](const BufferRange& range, bool is_destination) {
-    is_destination ? check.add_destination(range.bytes, range.name)
-                   : check.add_input(range.bytes, range.name);
+void decode_destinations(const auto& request, const JobShape& shape, Sources sources, JobBuffers& buffers) {
+  const std::vector<JobArray> arrays = arrays_of(shape);
+  auto array = arrays.begin();
+  wire::for_each_destination(request, [&](ArrayId id, const v1::BufferRange& range, const std::string& name) {
+    array = std::find(array, arrays.end(), id);
+    if (array == arrays.end()) throw InvalidArgument(name, " is set, but the result has no such array");
+    if (range.offset() % array->alignment() != 0)
+      throw InvalidArgument(name, ".offset is ", range.offset(), "; expected a multiple of ",
+                            array->alignment());
+    buffers[id] = decode_range(range, name, sources);
   });
+  OverlapCheck check;
+  for (const auto& [id, range] : buffers) check.add(range.bytes, range.name, id.is_result);
   check.run();
 }
 
@@ -252,8 +222,7 @@ DecodedRequest decode_common(const Request& request, Defaults defaults, Sources 
 }  // namespace
 
 bool DecodedRequest::has_list() const {
-  const auto is_list = [](const InputArray& array) { return array.list_type.has_value(); };
-  return std::ranges::any_of(columns, is_list) || is_list(row_offsets) || is_list(row_k);
+  return std::ranges::any_of(inputs, [](const auto& entry) { return entry.second.list_type.has_value(); });
 }
 
 DecodedRequest decode(const v1::SortRequest& request, Sources sources) {

@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "kernels/core/job.h"
 #include "server/jobs/admitted_job.h"
@@ -34,9 +34,7 @@ struct InputArray {
 
 struct DecodedRequest {
   JobShape shape;
-  std::vector<InputArray> columns;
-  InputArray row_offsets;
-  InputArray row_k;
+  std::map<ArrayId, InputArray> inputs;
   JobBuffers buffers;
 
   bool has_list() const;

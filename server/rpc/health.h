@@ -1,7 +1,6 @@
 // Standard health. gRPC's own would bring a second pool of threads, which would take over the sockets.
 #pragma once
 
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>

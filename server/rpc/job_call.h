@@ -25,15 +25,20 @@ class JobCall final : public Handler {
   void run(const Request& request) {
     decoded_ = decode(request, {Delivery::kInline, resources_.buffers, resources_.settings.max_columns});
     std::shared_ptr<AdmittedJob> job = admit(decoded_, *call_, resources_);
-    std::ranges::copy(decoded_.row_offsets.data, job->row_offsets().begin());
-    std::ranges::copy(decoded_.row_k.data, job->row_k().begin());
+    const auto fill = [&](bool describes_rows) {
+      for (const HostArray& array : job->inputs()) {
+        if (array.describes_rows() == describes_rows)
+          std::ranges::copy(decoded_.inputs.at(array).data, array.memory.begin());
+      }
+    };
+    fill(true);
     const Plan& plan = job->plan();
-    if (const uint64_t bytes = reply_bytes(*job); !wire::fits_one_message(bytes, decoded_.columns.size())) {
+    if (const uint64_t bytes = reply_bytes(*job);
+        !wire::fits_one_message(bytes, decoded_.shape.column_count())) {
       throw TooLarge("the result would take ", bytes, " bytes, too many for one reply of ",
                      format_bytes(wire::kMaxMessageBytes), "; use StreamSort");
     }
-    for (size_t i = 0; i < decoded_.columns.size(); ++i)
-      std::ranges::copy(decoded_.columns[i].data, job->input(i).bytes().begin());
+    fill(false);
     job_ = std::move(job);
     const auto on_done = [this, self = shared_from_this(), starter = std::this_thread::get_id()](
                              const Report& report, const std::exception_ptr& error) {

@@ -44,28 +44,22 @@ void StreamCall::accept_message(grpc::ByteBuffer& received) {
     accept_header(message);
   } else if (!message.has_chunk()) {
     throw InvalidArgument("a message after the header is not a chunk; a stream carries one job");
-  } else if (!run_ && (chunk.array() == v1::ARRAY_KIND_KEYS || chunk.array() == v1::ARRAY_KIND_VALUES)) {
-    throw InvalidArgument("a chunk of ", wire::ArrayId{chunk.array(), chunk.column()}.name(),
+  } else if (!run_ && wire::array_of(chunk).is_column()) {
+    throw InvalidArgument("a chunk of ", wire::array_of(chunk).name(),
                           " came too soon; expected all of row_offsets and row_k first");
   } else {
     reader_.accept(chunk, data);
   }
   // A job that cannot run is thus refused before its keys are sent.
-  if (!run_ && reader_.has_all_of(wire::kRowOffsets) && reader_.has_all_of(wire::kRowK)) start_run();
+  if (!run_ && reader_.has_all_of(kRowOffsets) && reader_.has_all_of(kRowK)) start_run();
   if (run_) run_->submit(reader_.whole_count(), call_->at_work());
 }
 
 void StreamCall::accept_header(const v1::StreamSortRequest& header) {
   DecodedRequest request = decode_header(header, resources_);
-  const JobShape& shape = request.shape;
-  const bool streams_offsets = shape.rows.is_ragged && !request.buffers.row_offsets.buffer;
-  const bool streams_row_k = shape.has_row_k && !request.buffers.row_k.buffer;
   job_ = admit(request, *call_, resources_);
-  if (streams_offsets) reader_.expect(wire::kRowOffsets, job_->row_offsets(), 0);
-  if (streams_row_k) reader_.expect(wire::kRowK, job_->row_k(), 0);
-  for (size_t i = 0; i < shape.column_count(); ++i) {
-    if (job_->input(i).buffer() == nullptr)
-      reader_.expect(wire::ArrayId::of_column(shape, i), job_->input(i).bytes(), shape.width(i));
+  for (const HostArray& array : job_->inputs()) {
+    if (array.buffer == nullptr) reader_.expect(array, array.memory.data());
   }
 }
 

@@ -11,7 +11,7 @@ namespace sortwire::test {
 Answer blank_answer(const Case& given);
 
 // Views the case and its blank answer.
-Job host_job(const Case& given, Answer& answer);
+HostJob host_job(const Case& given, Answer& answer);
 
 // Each array and each piece of scratch is an allocation of its own, where a memory checker sees any overrun.
 Answer run_on_gpu(const Case& given);

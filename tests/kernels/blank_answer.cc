@@ -18,11 +18,12 @@ Answer blank_answer(const Case& given) {
   return answer;
 }
 
-Job host_job(const Case& given, Answer& answer) {
-  Job job{given.shape, {}, answer.indices.data()};
+HostJob host_job(const Case& given, Answer& answer) {
+  HostJob job{given.shape, {}, answer.indices.data()};
   for (size_t i = 0; i < given.columns.size(); ++i)
     job.columns.push_back({given.columns[i].data(), answer.columns[i].data()});
   if (given.shape.rows.is_ragged) job.row_offsets = given.row_offsets.data();
+  job.row_k = given.row_k.data();
   if (given.shape.has_result_offsets()) job.result_offsets = answer.result_offsets.data();
   return job;
 }

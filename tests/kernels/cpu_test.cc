@@ -12,7 +12,7 @@ namespace {
 
 Answer run_on_threads(const Case& given, int threads) {
   Answer answer = blank_answer(given);
-  const Job job = host_job(given, answer);
+  const HostJob job = host_job(given, answer);
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
   answer.kernels = tbb::task_arena(threads).execute([&] { return cpu::run(job); }).names();
   return answer;

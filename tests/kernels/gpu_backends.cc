@@ -10,7 +10,7 @@ namespace {
 
 class SplitScratch : public cuda::Scratch {
  public:
-  explicit SplitScratch(DeviceArrays& arrays) : Scratch(std::span<std::byte>()), arrays_(arrays) {}
+  explicit SplitScratch(DeviceArrays& arrays) : Scratch(DeviceSpan()), arrays_(arrays) {}
 
  private:
   std::byte* take_bytes(uint64_t bytes) override { return arrays_.allocate(bytes); }
@@ -21,11 +21,11 @@ class SplitScratch : public cuda::Scratch {
 Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
   Answer answer = blank_answer(given);
   DeviceArrays device;
-  Job job{given.shape,
-          {},
-          device.allocate(answer.indices.size()),
-          device.upload(given.row_offsets),
-          device.upload(answer.result_offsets)};
+  DeviceJob job{given.shape,
+                {},
+                device.allocate(answer.indices.size()),
+                device.upload(given.row_offsets),
+                device.upload(answer.result_offsets)};
   for (size_t i = 0; i < given.columns.size(); ++i) {
     job.columns.push_back({device.upload(given.columns[i]), device.allocate(answer.columns[i].size())});
   }

@@ -123,7 +123,7 @@ class ByteSort {
     job.columns = {{memory_.data(), memory_.data() + rows.element_count}};
   }
 
-  Job job;
+  HostJob job;
 
  private:
   std::vector<std::byte> memory_;
@@ -131,7 +131,7 @@ class ByteSort {
 
 bool always_fits(const JobShape& /*slab*/) { return true; }
 
-std::vector<uint64_t> row_counts(const Job& job, uint64_t target_bytes,
+std::vector<uint64_t> row_counts(const HostJob& job, uint64_t target_bytes,
                                  bool (*fits)(const JobShape&) = always_fits) {
   Plan plan{job};
   plan_slabs(plan, target_bytes, fits);
@@ -176,18 +176,18 @@ TEST(PlannerTest, APartMustFitAloneThoughThreeWouldTakeLess) {
 
 TEST(ArenaTest, ALeaseWaitsForRoomAndTakesTheGap) {
   std::vector<std::byte> memory(100);
-  Arena arena(memory);
+  Arena arena({memory.data(), memory.size()});
   std::optional<Arena::Lease> first(std::in_place, arena, 50);
   const Arena::Lease second(arena, 30);
   EXPECT_EQ(arena.bytes_in_use(), 80);
-  auto third = std::async(std::launch::async, [&] { return Arena::Lease(arena, 40).memory().data(); });
+  auto third = std::async(std::launch::async, [&] { return Arena::Lease(arena, 40).memory().data; });
   EXPECT_EQ(third.wait_for(20ms), std::future_status::timeout);
   first.reset();
   EXPECT_EQ(third.get(), memory.data());
   EXPECT_THROW(Arena::Lease(arena, 101), TooLarge);
 }
 
-using Behaviour = std::function<void(const Job&)>;
+using Behaviour = std::function<void(const HostJob&)>;
 
 class FakeGpu : public Device, public Lane {
  public:
@@ -240,7 +240,7 @@ class Submission {
 
 TEST(PoolTest, SlabsGoToTheLeastLoadedDevice) {
   std::latch gate(1);
-  Pool pool = pool_of({"a", "b", "c"}, [&](const Job&) { gate.wait(); });
+  Pool pool = pool_of({"a", "b", "c"}, [&](const HostJob&) { gate.wait(); });
   Submission first(pool, 2);
   Submission second(pool, 1);
   gate.count_down();
@@ -251,7 +251,7 @@ TEST(PoolTest, SlabsGoToTheLeastLoadedDevice) {
 TEST(PoolTest, SmallJobPassesALargeOneWhoseWaitingSlabsAreThenCancelled) {
   std::latch gate(1);
   std::atomic<int> large_slabs_run = 0;
-  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+  Pool pool = pool_of({"a"}, [&](const HostJob& slab) {
     if (slab.shape.rows.length == 1) return;
     ++large_slabs_run;
     gate.wait();
@@ -269,7 +269,7 @@ TEST(PoolTest, JobsTakeTurns) {
   std::latch gate(1);
   std::atomic<int> long_job_slabs = 0;
   std::latch short_job_running(2);
-  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+  Pool pool = pool_of({"a"}, [&](const HostJob& slab) {
     gate.wait();
     if (slab.shape.rows.length == 2) return short_job_running.count_down();
     // Served in order, these would fill every lane and wait for ever.
@@ -287,7 +287,7 @@ TEST(PoolTest, QueueTimeIsSpentBehindOtherJobsAndNotBehindOwnSlabs) {
   using Clock = std::chrono::steady_clock;
   std::latch bulk_lanes_taken(3);
   std::latch gate(1);
-  Pool pool = pool_of({"a"}, [&](const Job& slab) {
+  Pool pool = pool_of({"a"}, [&](const HostJob& slab) {
     if (slab.shape.rows.length != 3) return std::this_thread::sleep_for(1ms);
     bulk_lanes_taken.count_down();
     gate.wait();
@@ -306,7 +306,7 @@ TEST(PoolTest, QueueTimeIsSpentBehindOtherJobsAndNotBehindOwnSlabs) {
 }
 
 TEST(PoolTest, FailedSlabFailsItsJobAlone) {
-  Pool pool = pool_of({"a"}, [](const Job& slab) {
+  Pool pool = pool_of({"a"}, [](const HostJob& slab) {
     if (slab.shape.rows.length == 5) throw DeviceError("broken");
   });
   EXPECT_THROW(Submission(pool, 5).wait(), DeviceError);

@@ -16,7 +16,7 @@ class PoisonedLane {
  public:
   Answer run(const Case& given) {
     Answer answer = blank_answer(given);
-    const Job job = host_job(given, answer);
+    const HostJob job = host_job(given, answer);
     if (job.shape.max_result_count() == 0) return answer;
     poison(gpu_.footprint(job.shape));
     answer.kernels = lane_.run({job}).kernels.names();

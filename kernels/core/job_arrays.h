@@ -1,0 +1,107 @@
+// The one list of a job's arrays. Whatever checks, counts, copies or sends them loops over it, so a new array
+// needs only its line here, its pointer in Job, and its field in each API.
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernels/core/job_shape.h"
+
+namespace sortwire {
+
+// Numbered as in the protocol.
+enum class ArrayKind : int { kRowOffsets = 1, kRowK, kKeys, kValues, kIndices };
+
+struct ArrayId {
+  ArrayKind kind;
+  // Counts within its kind.
+  uint32_t column = 0;
+  bool is_result = false;
+
+  static ArrayId of_column(const JobShape& shape, size_t column, bool is_result = false) {
+    if (shape.is_key(column)) return {ArrayKind::kKeys, static_cast<uint32_t>(column), is_result};
+    return {ArrayKind::kValues, static_cast<uint32_t>(column - shape.keys.size()), is_result};
+  }
+
+  bool is_column() const { return kind == ArrayKind::kKeys || kind == ArrayKind::kValues; }
+  // Whether it has an entry for each row, and not for each key.
+  bool describes_rows() const { return kind == ArrayKind::kRowOffsets || kind == ArrayKind::kRowK; }
+  // Of a column, as the job numbers them.
+  size_t number(const JobShape& shape) const {
+    return kind == ArrayKind::kKeys ? column : shape.keys.size() + column;
+  }
+
+  // As a request spells it: "keys[0]", "row_offsets".
+  std::string name() const {
+    const std::string subscript = is_column() || column != 0 ? '[' + std::to_string(column) + ']' : "";
+    switch (kind) {
+      case ArrayKind::kRowOffsets: return "row_offsets" + subscript;
+      case ArrayKind::kRowK: return "row_k" + subscript;
+      case ArrayKind::kKeys: return "keys" + subscript;
+      case ArrayKind::kValues: return "values" + subscript;
+      case ArrayKind::kIndices: return "indices" + subscript;
+    }
+    return concat("array kind ", static_cast<int>(kind));
+  }
+
+  auto operator<=>(const ArrayId&) const = default;
+};
+
+inline constexpr ArrayId kRowOffsets{ArrayKind::kRowOffsets};
+inline constexpr ArrayId kRowK{ArrayKind::kRowK};
+inline constexpr ArrayId kResultOffsets{ArrayKind::kRowOffsets, 0, true};
+inline constexpr ArrayId kIndices{ArrayKind::kIndices, 0, true};
+
+struct JobArray : ArrayId {
+  uint64_t count;
+  uint64_t width;
+
+  uint64_t bytes() const { return checked_multiply(count, width); }
+  uint64_t alignment() const { return kind == ArrayKind::kValues ? 1 : width; }
+};
+
+// The inputs and then the results, each in the order that a stream sends them.
+inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_count) {
+  std::vector<JobArray> arrays;
+  arrays.reserve(2 * shape.column_count() + 4);
+  const RowShape& rows = shape.rows;
+  if (rows.is_ragged) arrays.push_back({kRowOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});
+  if (shape.has_row_k) arrays.push_back({kRowK, rows.count, sizeof(uint64_t)});
+  for (size_t i = 0; i < shape.column_count(); ++i)
+    arrays.push_back({ArrayId::of_column(shape, i), rows.extent(), shape.width(i)});
+  if (shape.has_result_offsets())
+    arrays.push_back({kResultOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    if (shape.returns(i))
+      arrays.push_back({ArrayId::of_column(shape, i, true), result_count, shape.width(i)});
+  }
+  if (shape.index_type) arrays.push_back({kIndices, result_count, shape.index_width()});
+  return arrays;
+}
+
+// With room for the largest result.
+inline std::vector<JobArray> arrays_of(const JobShape& shape) {
+  return arrays_of(shape, shape.max_result_count());
+}
+
+// Of the arrays that count.
+inline uint64_t array_bytes(const JobShape& shape, const auto& counts) {
+  uint64_t bytes = 0;
+  for (const JobArray& array : arrays_of(shape))
+    bytes = checked_add(bytes, counts(array) ? array.bytes() : 0);
+  return bytes;
+}
+
+inline uint64_t array_bytes(const JobShape& shape) {
+  return array_bytes(shape, [](const JobArray&) { return true; });
+}
+
+// Of the arrays that describe rows.
+inline uint64_t row_bytes(const JobShape& shape) {
+  return array_bytes(shape, [](const JobArray& array) { return array.describes_rows(); });
+}
+
+}  // namespace sortwire
