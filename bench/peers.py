@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from sortwire import _c_api
-from sortwire._c_api import JobFlag
+from sortwire._arrays.job import KEY_TYPES, Column, Job, Order, Rows
 
 from bench.workloads import DTYPES, Case, row_starts, sort_ragged
 
@@ -29,27 +29,25 @@ class Contender:
     negates: bool = False
 
 
+def pair(result: tuple[torch.Tensor, ...]) -> Answer:
+    return result[0], result[1]
+
+
 def empty(count: int, dtype: torch.dtype) -> torch.Tensor:
     return torch.empty(count, dtype=dtype, device="cuda")
 
 
 def ours(case: Case, offsets: torch.Tensor, count: int) -> Contender:
     dtype = DTYPES[case.dtype]
-    key_type = _c_api.KEY_TYPES[str(dtype).removeprefix("torch.")]
-    job = _c_api.new_job(key_type, descending=case.op == "topk")
-    job.row_count, job.row_length, job.element_count, job.k = case.rows, case.cols or 0, count, case.k or 0
-    job.row_offsets = offsets.data_ptr()
-    job.flags = JobFlag.RAGGED_ROWS * (case.cols is None) | JobFlag.TOP_K * (case.op == "topk")
     results = count if case.k is None else case.rows * case.k
-    values = indices = None
-    if case.op != "argsort":
-        values = empty(results, dtype)
-        job.flags |= JobFlag.RETURN_KEYS
-        job.keys[0].result = values.data_ptr()
-    if case.op != "sort":
-        indices = empty(results, torch.int32)
-        job.flags |= JobFlag.RETURN_U32_INDICES
-        job.indices = indices.data_ptr()
+    values = None if case.op == "argsort" else empty(results, dtype)
+    indices = None if case.op == "sort" else empty(results, torch.int32)
+    order = Order(KEY_TYPES[str(dtype).removeprefix("torch.")], case.op == "topk", has_nans_greatest=False)
+    rows = Rows(case.rows, case.cols or 0, offsets if case.cols is None else None)
+    column = Column(empty(0, dtype), dtype.itemsize, order, values)
+    job = _c_api.struct_of(
+        Job([column], rows, Rows(case.rows, case.k or 0), case.k, indices), torch.Tensor.data_ptr
+    )
     scratch = empty(_c_api.scratch_bytes(job), torch.uint8)
 
     def run(keys: torch.Tensor) -> Answer:
@@ -107,7 +105,7 @@ def full_sorts(
     if case.cols is None:
         yield "torch.sort twice", functools.partial(sort_ragged, starts=row_starts(offsets))
     elif not case.dtype.startswith("u"):
-        yield "torch.sort", lambda keys: tuple(keys.sort(stable=True))
+        yield "torch.sort", lambda keys: pair(keys.sort(stable=True))
     if case.rows == 1:
         yield (
             "cub::DeviceRadixSort",
@@ -137,7 +135,7 @@ def peers(case: Case, offsets: torch.Tensor, count: int, *, top_k_by_sorting: bo
         assert indices is not None
         return -values.view(case.rows, -1)[:, : case.k], indices.view(case.rows, -1)[:, : case.k]
 
-    yield Contender("torch.topk", lambda keys: tuple(keys.topk(case.k)), keys_only)
+    yield Contender("torch.topk", lambda keys: pair(keys.topk(case.k or 0)), keys_only)
     if case.rows == 1:
         yield Contender("cub::DeviceTopK", cub("cub_top_k", "top_k", case, offsets, count), keys_only)
     for name, run in full_sorts(case, offsets, count) if top_k_by_sorting else ():

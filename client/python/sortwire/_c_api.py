@@ -4,28 +4,12 @@ import ctypes
 import enum
 import functools
 import os
+from collections.abc import Callable
 from ctypes import POINTER, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
+from typing import Any
 
-KEY_TYPES = {
-    name: number
-    for number, name in enumerate(
-        (
-            "int8",
-            "uint8",
-            "int16",
-            "uint16",
-            "int32",
-            "uint32",
-            "int64",
-            "uint64",
-            "float16",
-            "bfloat16",
-            "float32",
-            "float64",
-        ),
-        start=1,
-    )
-}
+from sortwire._arrays import job as jobs
+
 _INVALID_ARGUMENT = 1
 
 
@@ -49,13 +33,17 @@ class KeyColumn(ctypes.Structure):
     )
 
 
+class ValueColumn(ctypes.Structure):
+    _fields_ = (("struct_size", c_size_t), ("input", c_void_p), ("result", c_void_p), ("width", c_uint64))
+
+
 class Job(ctypes.Structure):
     _fields_ = (
         ("struct_size", c_size_t),
         ("flags", c_uint64),
         ("keys", POINTER(KeyColumn)),
         ("key_count", c_size_t),
-        ("values", c_void_p),
+        ("values", POINTER(ValueColumn)),
         ("value_count", c_size_t),
         ("row_count", c_uint64),
         ("row_length", c_uint64),
@@ -69,10 +57,41 @@ class Job(ctypes.Structure):
     )
 
 
-def new_job(key_type: int, *, descending: bool, nans_greatest: bool = False) -> Job:
-    """A job with one key column, which it keeps alive."""
-    column = KeyColumn(ctypes.sizeof(KeyColumn), type=key_type, direction=descending, nan_order=nans_greatest)
-    return Job(ctypes.sizeof(Job), keys=ctypes.pointer(column), key_count=1)
+def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
+    """It keeps its columns alive, but not their arrays."""
+    keys: list[Any] = []
+    values: list[Any] = []
+    for column in job.columns:
+        arrays = address_of(column.data), None if column.result is None else address_of(column.result)
+        if order := column.order:
+            keys.append(
+                (ctypes.sizeof(KeyColumn), *arrays, order.type, order.descends, order.has_nans_greatest)
+            )
+        elif column.width:
+            values.append((ctypes.sizeof(ValueColumn), *arrays, column.width))
+    rows = job.rows
+    flags = 0 if job.columns[0].result is None else JobFlag.RETURN_KEYS
+    struct = Job(ctypes.sizeof(Job), 0, (KeyColumn * len(keys))(*keys), len(keys))
+    if values:
+        struct.values, struct.value_count = (ValueColumn * len(values))(*values), len(values)
+    struct.row_count, struct.row_length, struct.row_stride = rows.count, rows.length, rows.stride
+    if rows.offsets is not None:
+        flags |= JobFlag.RAGGED_ROWS
+        struct.row_offsets, struct.element_count = address_of(rows.offsets), rows.start(rows.count)
+    if job.indices is not None:
+        flags |= JobFlag.RETURN_I64_INDICES if job.indices.itemsize == 8 else JobFlag.RETURN_U32_INDICES
+        struct.indices = address_of(job.indices)
+    if job.k is not None:
+        flags |= JobFlag.TOP_K
+        struct.k = job.result_rows.length
+        if not isinstance(job.k, int):
+            flags |= JobFlag.K_PER_ROW
+            # Here 0 would mean no cap.
+            struct.k, struct.row_k = max(struct.k, 1), address_of(job.k)
+        if job.result_rows.offsets is not None:
+            struct.result_offsets = address_of(job.result_rows.offsets)
+    struct.flags = flags
+    return struct
 
 
 @functools.cache

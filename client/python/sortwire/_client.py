@@ -6,17 +6,18 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sortwire._arrays import arguments
-from sortwire._arrays.plan import Plan
+from sortwire._arrays.host_plan import HostPlan
+from sortwire._arrays.job import Job, bytes_of
+from sortwire._arrays.plan import Runner
 from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
-from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, ServerInfo, SortedByKey, TopK
-from sortwire._transport.array_slice import bytes_of
+from sortwire._results import ServerInfo, SortedByKey
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.fork import is_inherited
@@ -119,12 +120,8 @@ class Client:
         timeout: float | None = None,
     ) -> _Keys:
         """Returns the sorted keys."""
-        context = self._begin(timeout)
-        plan = Plan(a, descending, axis, offsets, nans)
-        keys = plan.want_keys(out)
-        self._run(plan, context)
-        result: _Keys = keys()
-        return result
+        run = self._runner(timeout)
+        return cast(_Keys, HostPlan(a, descending, axis, offsets, nans).sort(run, out))
 
     def argsort(
         self,
@@ -139,11 +136,8 @@ class Client:
         timeout: float | None = None,
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
-        context = self._begin(timeout)
-        plan = Plan(a, descending, axis, offsets, nans)
-        indices = plan.want_indices(out, index_dtype)
-        self._run(plan, context)
-        return indices()
+        run = self._runner(timeout)
+        return HostPlan(a, descending, axis, offsets, nans).argsort(run, index_dtype, out)
 
     def sort_by_key(
         self,
@@ -161,13 +155,8 @@ class Client:
 
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
-        context = self._begin(timeout)
-        plan = Plan(keys, descending, axis, offsets, nans)
-        plan.carry(values)
-        keys_out, values_out = arguments.entries_of(out, 2)
-        sorted_keys, sorted_values = plan.want_keys(keys_out), plan.want_values(values_out)
-        self._run(plan, context)
-        return SortedByKey(sorted_keys(), sorted_values())
+        run = self._runner(timeout)
+        return HostPlan(keys, descending, axis, offsets, nans).sort_by_key(run, values, out)
 
     def topk(
         self,
@@ -188,20 +177,8 @@ class Client:
         With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
-        context = self._begin(timeout)
-        plan = Plan(a, largest, axis, offsets, nans)
-        plan.limit(k)
-        if carry is not None:
-            plan.carry(carry)
-        outs = arguments.entries_of(out, 2 if carry is None else 3)
-        answers = [plan.want_keys(outs[0]), plan.want_indices(outs[1], index_dtype)]
-        if carry is not None:
-            answers.append(plan.want_values(outs[2]))
-        self._run(plan, context)
-        results = [answer() for answer in answers]
-        if (result_offsets := plan.result_offsets()) is None:
-            return (TopK if carry is None else CarriedTopK)._make(results)
-        return (RaggedTopK if carry is None else RaggedCarriedTopK)._make([*results, result_offsets])
+        run = self._runner(timeout)
+        return HostPlan(a, largest, axis, offsets, nans).topk(run, k, index_dtype, carry, out)
 
     def shared_array(
         self, shape: int | Sequence[int], dtype: DTypeLike, *, timeout: float | None = None
@@ -244,11 +221,14 @@ class Client:
             raise ValueError("this client is closed; make a new one")
         return CallContext.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
 
-    def _run(self, plan: Plan, context: CallContext) -> None:
-        plan.check()
-        rows = plan.job.result_rows
-        if rows.start(rows.count):
-            shielded(functools.partial(self._session.run, plan.job), context)
+    def _runner(self, timeout: float | None) -> Runner:
+        context = self._begin(timeout)
+
+        def run(job: Job) -> None:
+            if job.result_rows.start(job.rows.count):
+                shielded(functools.partial(self._session.run, job), context)
+
+        return run
 
 
 def _checked_timeout(timeout: float | None) -> float | None:

@@ -1,14 +1,7 @@
 import os
 
 import pytest
-
-try:
-    import torch
-except ImportError:
-    if os.environ.get("SORTWIRE_REQUIRE_GPU") == "1":
-        raise
-    pytest.skip("torch is not installed", allow_module_level=True)
-
+import torch
 from sortwire import local
 
 
@@ -128,8 +121,8 @@ def test_a_row_of_more_than_32_bits_of_keys():
         (lambda keys: local.sort(keys.cpu()), "CUDA device"),
         (lambda keys: local.sort(keys.cfloat()), "cannot sort"),
         (lambda keys: local.sort(keys, nans="first"), "nans is 'first'"),
-        (lambda keys: local.sort(keys, offsets=[0, 3, 2, 4]), "offsets must rise"),
-        (lambda keys: local.sort(keys, offsets=[0, 5]), "offsets must rise"),
+        (lambda keys: local.sort(keys, offsets=[0, 3, 2, 4]), "must not decrease"),
+        (lambda keys: local.sort(keys, offsets=[0, 5]), "expected 0 to the number of keys"),
         (lambda keys: local.argsort(keys, index_dtype=torch.int8), "index_dtype"),
         (lambda keys: local.topk(keys, -1), "k is -1"),
         (lambda keys: local.topk(keys, [1, 2]), "k has 2 entries"),

@@ -2,8 +2,7 @@ import asyncio
 
 import pytest
 import sortwire
-
-torch = pytest.importorskip("torch")
+import torch
 
 
 @pytest.fixture(params=["cpu", "cuda"])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sortwire._transport.array_slice import Array
+from sortwire._arrays.job import Array
 
 _GAPS_LAST = (
     "as keys, give the first the direction False, as in descending=(False, True) or largest=(False, True)"

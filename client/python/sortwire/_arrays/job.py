@@ -1,12 +1,29 @@
-"""The one job that every operation is a spelling of: flat arrays in, flat arrays out."""
+"""The one job that every operation is a spelling of: flat arrays in, flat arrays out.
+
+Its arrays are all NumPy's, or all on one device.
+"""
 
 import bisect
 from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
-from sortwire._transport.array_slice import Array
-from sortwire.v1 import data_pb2
+import numpy as np
+from numpy.typing import NDArray
 
+Array: TypeAlias = NDArray[Any]
+BYTE = np.dtype(np.uint8)
+# Numbered as in the protocol and the C API.
+KEY_TYPES = {
+    **{"int8": 1, "uint8": 2, "int16": 3, "uint16": 4, "int32": 5, "uint32": 6, "int64": 7, "uint64": 8},
+    **{"float16": 9, "bfloat16": 10, "float32": 11, "float64": 12},
+    **{"bool": 2, "datetime64": 7, "timedelta64": 7},
+}
 _OFFSET_BYTES = 8
+
+
+def bytes_of(array: Array) -> Array:
+    """A flat view of a contiguous array."""
+    return array.reshape(-1).view(BYTE)
 
 
 @dataclass(slots=True)
@@ -15,7 +32,9 @@ class Rows:
     # For ragged rows, no less than the longest.
     length: int
     # For ragged rows: count + 1 of int64.
-    offsets: Array | None = None
+    offsets: Any = None
+    # From one row's start to the next, if there are gaps. Only the C API takes those.
+    stride: int = 0
 
     def start(self, row: int) -> int:
         return row * self.length if self.offsets is None else int(self.offsets[row])
@@ -27,19 +46,19 @@ class Rows:
 
 @dataclass(slots=True)
 class Order:
-    type: data_pb2.KeyType
-    direction: data_pb2.Direction
-    nan_order: data_pb2.NanOrder
+    type: int
+    descends: bool
+    has_nans_greatest: bool
 
 
 @dataclass(slots=True)
 class Column:
-    """Both arrays are of bytes. Values have no order."""
+    """NumPy's arrays here are of bytes. Values have no order."""
 
-    data: Array
+    data: Any
     width: int
     order: Order | None = None
-    result: Array | None = None
+    result: Any = None
 
 
 @dataclass(slots=True)
@@ -48,10 +67,10 @@ class Job:
     columns: list[Column]
     rows: Rows
     result_rows: Rows
-    # For a top-k. An array has an int64 for each row.
-    k: int | Array | None = None
+    # For a top-k: an int, or an array with an int64 for each row.
+    k: Any = None
     # Flat, of int64 or uint32.
-    indices: Array | None = None
+    indices: Any = None
 
     def arrays(self) -> list[Array]:
         """Those that may be the caller's own."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sortwire._arrays.conversions import array_of, is_same
+from sortwire._arrays.job import Array
 from sortwire._arrays.operand import Operand
-from sortwire._transport.array_slice import Array
 
 
 class ListOperand(Operand):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sortwire._transport.array_slice import Array
+from sortwire._arrays.job import Array
 
 
 @functools.lru_cache
@@ -24,11 +24,7 @@ class Operand:
     """A NumPy array. Subclasses stand for the other kinds."""
 
     def __init__(self, array: Array) -> None:
-        self.array = array
-
-    @property
-    def type_name(self) -> str:
-        return name_of(self.array.dtype)
+        self.array, self.shape, self.type_name = array, array.shape, name_of(array.dtype)
 
     def answer(self, result: Array) -> Any:
         """Turns a rearrangement of `array` into the caller's kind."""

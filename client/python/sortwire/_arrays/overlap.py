@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 
-from sortwire._transport.array_slice import BYTE, Array
+from sortwire._arrays.job import BYTE, Array
 
 
 def _bounds_of(array: Array) -> tuple[int, int]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
+from sortwire._arrays.job import Array
 from sortwire._arrays.operand import Operand
-from sortwire._transport.array_slice import Array
 
 
 class TensorOperand(Operand):
@@ -24,10 +24,7 @@ class TensorOperand(Operand):
             # NumPy lacks bfloat16 and the like, so they pass as integers of their width.
             array = self._host.view(getattr(torch, f"int{8 * tensor.element_size()}")).numpy()
         super().__init__(array)
-
-    @property
-    def type_name(self) -> str:
-        return str(self._tensor.dtype).removeprefix("torch.")
+        self.type_name = str(tensor.dtype).removeprefix("torch.")
 
     def answer(self, result: Array) -> Any:
         return torch.from_numpy(result).view(self._tensor.dtype).to(self._tensor.device)

@@ -15,8 +15,8 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
+from sortwire._arrays.job import Array
 from sortwire._dask.sorter import Sorter
-from sortwire._transport.array_slice import Array
 
 # Sorted keys, and their indices in their chunk if the result needs them.
 _Run: TypeAlias = tuple[Array, Array | None]

@@ -10,10 +10,10 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from sortwire._arrays.job import Array
 from sortwire._client import Client
 from sortwire._credentials import Credentials
 from sortwire._errors import UnavailableError
-from sortwire._transport.array_slice import Array
 from sortwire._transport.private_server import PrivateServer
 
 _Result = TypeVar("_Result")

@@ -2,21 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sortwire._arrays.job import BYTE, Array
 from sortwire._errors import SortwireError
 from sortwire._transport.framing import CHUNK_BYTES
-
-Array: TypeAlias = NDArray[Any]
-BYTE = np.dtype(np.uint8)
-
-
-def bytes_of(array: Array) -> Array:
-    """A flat view of a contiguous array."""
-    return array.reshape(-1).view(BYTE)
 
 
 @dataclass(slots=True)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from sortwire._arrays.job import Array
 from sortwire._errors import NotFoundError, SortwireError
-from sortwire._transport.array_slice import Array, ArraySlice, Inflow, divide
+from sortwire._transport.array_slice import ArraySlice, Inflow, divide
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.framing import CHUNK_BYTES, field_prefix, split_off
@@ -20,7 +21,7 @@ _LEAST_COPY_BYTES = 4 << 20
 class Buffer:
     """The pieces that it is given to write or read must rise."""
 
-    transport: str
+    kind: buffers_pb2.BufferKind
 
     def __init__(self, holding: Holding, size: int) -> None:
         self.holding = holding
@@ -48,7 +49,7 @@ class Buffer:
 
 
 class RemoteBuffer(Buffer):
-    transport = "a remote buffer"
+    kind = buffers_pb2.BUFFER_KIND_REMOTE
 
     def write(self, pieces: list[ArraySlice], route: Route, context: CallContext) -> None:
         def write_share(share: list[ArraySlice], i: int, context: CallContext) -> None:
@@ -97,7 +98,7 @@ class _Scatter:
 class SharedBuffer(Buffer):
     """Its memory stays as it is when it closes."""
 
-    transport = "shared memory"
+    kind = buffers_pb2.BUFFER_KIND_SHARED
 
     def __init__(self, holding: Holding, memory: Array) -> None:
         super().__init__(holding, len(memory))

@@ -3,12 +3,13 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
-from sortwire._arrays.job import Job
+from sortwire._arrays.job import BYTE, Job, bytes_of
 from sortwire._errors import SortwireError
-from sortwire._transport.array_slice import BYTE, ArraySlice, Inflow, bytes_of
+from sortwire._transport.array_slice import ArraySlice, Inflow
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Connection
 from sortwire._transport.framing import field_prefix, split_off
@@ -19,36 +20,26 @@ from sortwire.v1.data_pb2 import (
     ARRAY_KIND_ROW_K,
     ARRAY_KIND_ROW_OFFSETS,
     ARRAY_KIND_VALUES,
+    DIRECTION_ASCENDING,
+    DIRECTION_DESCENDING,
+    NAN_ORDER_GREATEST,
+    NAN_ORDER_LAST,
 )
 
 _U32 = np.dtype(np.uint32)
 
 
 @dataclass(slots=True)
-class Input:
+class CallArray:
     kind: data_pb2.ArrayKind
     column: int
     piece: ArraySlice
-    # Its place in the request.
-    field: data_pb2.Array
+    # Its place in the request: an input's Array, or the BufferRange for a result.
+    field: Any
     is_in_buffer: bool = False
 
     def place(self, where: data_pb2.BufferRange) -> None:
-        self.field.buffer.CopyFrom(where)
-        self.is_in_buffer = True
-
-
-@dataclass(slots=True)
-class Output:
-    kind: data_pb2.ArrayKind
-    column: int
-    piece: ArraySlice
-    # Its place in the request.
-    destination: data_pb2.BufferRange
-    is_in_buffer: bool = False
-
-    def place(self, where: data_pb2.BufferRange) -> None:
-        self.destination.CopyFrom(where)
+        getattr(self.field, "buffer", self.field).CopyFrom(where)
         self.is_in_buffer = True
 
 
@@ -60,8 +51,8 @@ class Call:
         self.column_count = len(job.columns)
         # A sort with explicit outputs covers argsort too.
         self._request = service_pb2.SortRequest() if job.k is None else service_pb2.TopKRequest()
-        self.inputs: list[Input] = []
-        self.outputs: list[Output] = []
+        self.inputs: list[CallArray] = []
+        self.outputs: list[CallArray] = []
         self._add_rows()
         self._add_columns()
         self._add_outputs()
@@ -72,10 +63,10 @@ class Call:
             request.row_length = job.rows.length
         else:
             offsets = ArraySlice(bytes_of(job.rows.offsets))
-            self.inputs.append(Input(ARRAY_KIND_ROW_OFFSETS, 0, offsets, request.row_offsets))
+            self.inputs.append(CallArray(ARRAY_KIND_ROW_OFFSETS, 0, offsets, request.row_offsets))
         if isinstance(request, service_pb2.TopKRequest):
             if isinstance(job.k, np.ndarray):
-                self.inputs.append(Input(ARRAY_KIND_ROW_K, 0, ArraySlice(bytes_of(job.k)), request.row_k))
+                self.inputs.append(CallArray(ARRAY_KIND_ROW_K, 0, ArraySlice(bytes_of(job.k)), request.row_k))
             else:
                 request.k = job.k or 0
 
@@ -85,14 +76,18 @@ class Call:
         for column in self._job.columns:
             if order := column.order:
                 kind, number = ARRAY_KIND_KEYS, len(keys)
-                message = keys.add(type=order.type, direction=order.direction, nan_order=order.nan_order)
+                message = keys.add(
+                    type=cast(data_pb2.KeyType, order.type),
+                    direction=DIRECTION_DESCENDING if order.descends else DIRECTION_ASCENDING,
+                    nan_order=NAN_ORDER_GREATEST if order.has_nans_greatest else NAN_ORDER_LAST,
+                )
             else:
                 kind, number = ARRAY_KIND_VALUES, len(values)
                 message = values.add(width=column.width)
             if len(column.data):
-                self.inputs.append(Input(kind, number, ArraySlice(column.data), message.data))
+                self.inputs.append(CallArray(kind, number, ArraySlice(column.data), message.data))
             if column.result is not None and len(column.result):
-                self.outputs.append(Output(kind, number, ArraySlice(column.result), message.destination))
+                self.outputs.append(CallArray(kind, number, ArraySlice(column.result), message.destination))
 
     def _add_outputs(self) -> None:
         job, wanted = self._job, self._request.outputs
@@ -102,11 +97,11 @@ class Call:
             if job.indices.itemsize == 8:
                 wanted.index_type = data_pb2.INDEX_TYPE_I64
             indices = ArraySlice(job.indices, job.indices.dtype)
-            self.outputs.append(Output(ARRAY_KIND_INDICES, 0, indices, wanted.indices_destination))
+            self.outputs.append(CallArray(ARRAY_KIND_INDICES, 0, indices, wanted.indices_destination))
         if job.k is not None and job.result_rows.offsets is not None:
             # The client knows these already, but the server always sends them.
             offsets = ArraySlice(np.empty(job.result_rows.offsets.nbytes, BYTE))
-            self.outputs.append(Output(ARRAY_KIND_ROW_OFFSETS, 0, offsets, wanted.row_offsets_destination))
+            self.outputs.append(CallArray(ARRAY_KIND_ROW_OFFSETS, 0, offsets, wanted.row_offsets_destination))
 
     def narrow_indices(self) -> None:
         """Has indices travel as u32 if they can, which halves their bytes. They are widened on arrival."""
@@ -119,7 +114,7 @@ class Call:
                 output.piece.wire_type = _U32
                 self._request.outputs.index_type = data_pb2.INDEX_TYPE_U32
 
-    def travelling(self) -> tuple[list[Input], list[Output]]:
+    def travelling(self) -> tuple[list[CallArray], list[CallArray]]:
         return [a for a in self.inputs if not a.is_in_buffer], [a for a in self.outputs if not a.is_in_buffer]
 
     def travelling_bytes(self) -> int:
@@ -160,7 +155,7 @@ class Call:
         for inflow in inflows.values():
             inflow.check_complete()
 
-    def _stream_requests(self, inputs: list[Input]) -> Iterator[bytes]:
+    def _stream_requests(self, inputs: list[CallArray]) -> Iterator[bytes]:
         if isinstance(self._request, service_pb2.TopKRequest):
             yield service_pb2.StreamSortRequest(top_k=self._request).SerializeToString()
         else:
@@ -172,14 +167,14 @@ class Call:
             yield b"".join((prefix, head, data))
 
 
-def _chunks_in_turn(array: Input) -> Iterator[tuple[float, Input, memoryview]]:
+def _chunks_in_turn(array: CallArray) -> Iterator[tuple[float, CallArray, memoryview]]:
     """Offsets and k go first. Columns then keep abreast, so that the server can start on the first rows."""
     is_column = array.kind in (ARRAY_KIND_KEYS, ARRAY_KIND_VALUES)
     for position, data in array.piece.chunks():
         yield position / array.piece.wire_bytes if is_column else -1, array, data
 
 
-def _field_of(result: data_pb2.Result, output: Output) -> data_pb2.Array:
+def _field_of(result: data_pb2.Result, output: CallArray) -> data_pb2.Array:
     if output.kind == ARRAY_KIND_INDICES:
         return result.indices
     if output.kind == ARRAY_KIND_ROW_OFFSETS:

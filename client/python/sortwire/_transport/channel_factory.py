@@ -6,12 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import grpc
+
 from sortwire._credentials import Credentials, File, read_pem, read_token
 from sortwire._errors import UnauthenticatedError
-from sortwire._transport.fork import without_fork_handlers
-
-with without_fork_handlers():
-    import grpc
 
 _Result = TypeVar("_Result")
 _OPTIONS = (

@@ -10,6 +10,7 @@ from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
 from sortwire._transport.resident import Resident, ResidentTable
+from sortwire.v1.buffers_pb2 import BUFFER_KIND_REMOTE, BUFFER_KIND_SHARED, BufferKind
 
 # Bytes that travel with a call, both ways, from which each transport repays setting it up.
 _SHARED_FROM = 128 << 10
@@ -76,8 +77,8 @@ class _Attempt:
             self._name_residents(call, table)
         call.narrow_indices()
         size = call.travelling_bytes()
-        socket = self._choose_buffer(size) if buffers == _Buffers.ANY else None
-        transport = self._send(call, size) if socket is None else self._send_through_buffer(call, socket)
+        kind = self._choose_buffer(size) if buffers == _Buffers.ANY else None
+        transport = self._send(call, size) if kind is None else self._send_through_buffer(call, kind)
         _log.debug("moved %d bytes to and from %s by %s", size, self._endpoint.address, transport)
 
     def _name_residents(self, call: Call, table: ResidentTable) -> None:
@@ -89,15 +90,14 @@ class _Attempt:
                     array.place(buffer.range(offset, array.piece.wire_bytes))
                     self.named.add(resident)
 
-    def _choose_buffer(self, size: int) -> str | None:
-        """The socket of a shared buffer, "" for a remote one, or None."""
+    def _choose_buffer(self, size: int) -> BufferKind | None:
         if size < _SHARED_FROM or not self._endpoint.finds_buffers():
             return None
-        if socket := self._endpoint.shared_socket(self._context):
-            return socket
-        return "" if size >= _REMOTE_FROM and self._route.width > 1 else None
+        if self._endpoint.shares_memory(self._context):
+            return BUFFER_KIND_SHARED
+        return BUFFER_KIND_REMOTE if size >= _REMOTE_FROM and self._route.width > 1 else None
 
-    def _send_through_buffer(self, call: Call, socket: str) -> str:
+    def _send_through_buffer(self, call: Call, kind: BufferKind) -> str:
         self._endpoint.check_column_count(call.column_count, self._context)
         inputs, outputs = call.travelling()
         size = 0
@@ -105,7 +105,7 @@ class _Attempt:
             array.piece.offset = size
             size += array.piece.wire_bytes + -array.piece.wire_bytes % _ALIGNMENT
         self.has_tried_a_buffer = True
-        buffer = self._endpoint.borrow_buffer(size, socket, self._route, self._context)
+        buffer = self._endpoint.borrow_buffer(size, kind, self._route, self._context)
         # After an error it is not kept, since the job may still be writing to it.
         with buffer.holding.closing_on_error():
             for array in inputs + outputs:
@@ -114,7 +114,7 @@ class _Attempt:
             self._send(call, 0)
             buffer.read([array.piece for array in outputs], self._route, self._context)
         self._endpoint.idle_buffers.keep(buffer)
-        return buffer.transport
+        return "shared memory" if kind == BUFFER_KIND_SHARED else "a remote buffer"
 
     def _send(self, call: Call, size: int) -> str:
         self.has_sent_the_job = True

@@ -13,7 +13,7 @@ from sortwire._transport.connection import ConnectionPool, Route
 from sortwire._transport.idle_buffers import IdleBuffers
 from sortwire._transport.lease import Holding, Lease, LeaseEndedError
 from sortwire.v1 import service_pb2
-from sortwire.v1.buffers_pb2 import BUFFER_KIND_REMOTE, BUFFER_KIND_SHARED, BufferSpec
+from sortwire.v1.buffers_pb2 import BUFFER_KIND_REMOTE, BUFFER_KIND_SHARED, BufferKind, BufferSpec
 
 # What was learnt of a server is trusted for this many seconds, since it may be restarted or moved.
 _MEMORY = 60.0
@@ -44,15 +44,15 @@ class Endpoint:
         with Route(self.express) as route:
             return service_pb2.GetServerInfoResponse.FromString(route[0].call("GetServerInfo", b"", context))
 
-    def shared_socket(self, context: CallContext) -> str:
-        """Empty unless the server offers shared memory and is on this machine."""
+    def shares_memory(self, context: CallContext) -> bool:
+        """Whether the server offers shared memory, and is on this machine."""
         if time.monotonic() >= self._known_until:
             info = self.info(context)
             socket = info.shared_socket
             self._shared_socket = socket if socket and tickets.can_reach(socket) else ""
             self._max_columns = info.max_columns
             self._known_until = time.monotonic() + _MEMORY
-        return self._shared_socket
+        return bool(self._shared_socket)
 
     def check_column_count(self, count: int, context: CallContext) -> None:
         """This saves filling a buffer for a job that would be refused."""
@@ -72,11 +72,11 @@ class Endpoint:
         self.idle_buffers.close_all()
         self._lease = None
 
-    def open_shared(self, size: int, socket: str, context: CallContext) -> SharedBuffer:
+    def open_shared(self, size: int, context: CallContext) -> SharedBuffer:
         try:
             holding = self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_SHARED), context)
             with holding.closing_on_error():
-                return SharedBuffer(holding, tickets.redeem(socket, holding.terms.ticket, size))
+                return SharedBuffer(holding, tickets.redeem(self._shared_socket, holding.terms.ticket, size))
         except NotFoundError:
             # The server may have changed, or the socket be another's: say, in a container with the same path.
             self._shared_socket = ""
@@ -93,13 +93,15 @@ class Endpoint:
                 )
         return buffer
 
-    def borrow_buffer(self, size: int, socket: str, route: Route, context: CallContext) -> Buffer:
-        """Shared if there is a socket. An idle one is reused, so it may be larger and is not zeroed."""
-        if idle := self.idle_buffers.take(size, SharedBuffer if socket else RemoteBuffer):
+    def borrow_buffer(self, size: int, kind: BufferKind, route: Route, context: CallContext) -> Buffer:
+        """An idle one is reused, so it may be larger and is not zeroed."""
+        if idle := self.idle_buffers.take(size, kind):
             return idle
         # Up to an eighth more, so that a slightly larger job can have it next.
         size += -size % (1 << max(size.bit_length() - 4, 0))
-        return self.open_shared(size, socket, context) if socket else self.open_remote(size, route, context)
+        if kind == BUFFER_KIND_SHARED:
+            return self.open_shared(size, context)
+        return self.open_remote(size, route, context)
 
     def _add_buffer(self, spec: BufferSpec, context: CallContext) -> Holding:
         while True:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from sortwire._transport.buffer import Buffer
+from sortwire.v1.buffers_pb2 import BufferKind
 
 _LONGEST_IDLE = 5.0
 
@@ -16,12 +17,12 @@ class IdleBuffers:
         self._since: dict[Buffer, float] = {}
         self._has_closer = False
 
-    def take(self, size: int, kind: type[Buffer]) -> Buffer | None:
+    def take(self, size: int, kind: BufferKind) -> Buffer | None:
         """One of at least this size, which is not zeroed. If there is none, those too small are closed."""
         with self._lock:
             for buffer in sorted(self._since, key=lambda buffer: buffer.size):
                 # Small jobs must not keep a large buffer open.
-                if size <= buffer.size <= 4 * size and isinstance(buffer, kind) and buffer.holding.is_open:
+                if size <= buffer.size <= 4 * size and buffer.kind == kind and buffer.holding.is_open:
                     del self._since[buffer]
                     return buffer
         self._close_if(lambda buffer: buffer.size < size)

@@ -5,7 +5,8 @@ import threading
 import weakref
 from typing import Any
 
-from sortwire._transport.array_slice import Array, ArraySlice
+from sortwire._arrays.job import Array
+from sortwire._transport.array_slice import ArraySlice
 from sortwire._transport.buffer import Buffer, SharedBuffer
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route

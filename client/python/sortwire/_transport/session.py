@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from sortwire._arrays.job import Job
+from sortwire._arrays.job import BYTE, Array, Job
 from sortwire._errors import NotFoundError
 from sortwire._results import DeviceInfo, ServerInfo
-from sortwire._transport.array_slice import BYTE, Array
 from sortwire._transport.balancer import Balancer
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
@@ -25,9 +24,6 @@ class Session:
         self.addresses = [self._server.address] if self._server else addresses
         self._balancer = Balancer(self.addresses, channels, connections, max_attempts)
         self._residents = ResidentTable()
-        # glibc keeps free memory up to twice the largest block that it has had back. Without a large one, it
-        # returns each message's pages to the kernel, and the next message must fault them in again.
-        np.empty(24 << 20, BYTE)
 
     def close(self) -> None:
         for endpoint in self._balancer.endpoints:
@@ -45,11 +41,10 @@ class Session:
         """Zeros, in ordinary memory if no server can share any."""
 
         def try_to_share(endpoint: Endpoint, _route: Route, context: CallContext) -> SharedResident | None:
-            socket = endpoint.shared_socket(context)
+            if not endpoint.shares_memory(context):
+                return None
             try:
-                return (
-                    SharedResident(endpoint.open_shared(size, socket, context), endpoint) if socket else None
-                )
+                return SharedResident(endpoint.open_shared(size, context), endpoint)
             except NotFoundError:
                 return None  # The socket is another server's.
 

@@ -8,8 +8,8 @@ import socket
 
 import numpy as np
 
+from sortwire._arrays.job import BYTE, Array
 from sortwire._errors import NotFoundError
-from sortwire._transport.array_slice import BYTE, Array
 
 _PATIENCE = 5.0
 _MAP_FIXED = 0x10
