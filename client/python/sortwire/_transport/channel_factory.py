@@ -17,6 +17,8 @@ _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
     # gRPC's own retries would keep a copy of what has been sent.
     ("grpc.enable_retries", 0),
+    # A call with one request runs on the thread that makes it.
+    ("SingleThreadedUnaryStream", 1),
     # Fixed windows and frames are faster than ones that start small and widen.
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", 4 << 20),

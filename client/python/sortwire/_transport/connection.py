@@ -52,13 +52,14 @@ class Connection:
         self.has_failed = False
         with fork.connecting(self):
             self._channel = channel = channels.open_channel(address, pings=pings)
+        # As streams, which look the same to a server. Only those can be cancelled without a thread each.
         self._methods: dict[str, Any] = {
             name: cast(Any, kind)(_SERVICE + name, _registered_method=True)
             for name, kind in (
-                ("Sort", channel.unary_unary),
-                ("TopK", channel.unary_unary),
-                ("GetServerInfo", channel.unary_unary),
-                ("WriteBuffer", channel.stream_unary),
+                ("Sort", channel.unary_stream),
+                ("TopK", channel.unary_stream),
+                ("GetServerInfo", channel.unary_stream),
+                ("WriteBuffer", channel.stream_stream),
                 ("ReadBuffer", channel.unary_stream),
                 ("StreamSort", channel.stream_stream),
                 ("OpenBuffer", channel.stream_stream),
@@ -70,14 +71,13 @@ class Connection:
 
     def call(self, method: str, request: bytes | Iterator[bytes], context: CallContext) -> bytes:
         """For a method with one reply."""
-        if context.cancellation:
-            with self._running(self._methods[method].future, request, context) as call:
-                return cast(bytes, call.result())
-        try:
-            # This form runs on the calling thread, and so is the quickest; but nothing can cancel it.
-            return cast(bytes, self._methods[method](request, context.time_left(), self._channels.metadata))
-        except grpc.RpcError as error:
-            raise self._translate(error, context) from None
+        replies: list[bytes] = []
+        self.stream(method, request, replies.append, context)
+        if len(replies) != 1:
+            raise _errors.SortwireError(
+                f"the server at {self._address} gave {len(replies)} answers to {method}"
+            )
+        return replies[0]
 
     def stream(
         self,
@@ -115,8 +115,6 @@ class Connection:
         try:
             with context.on_cancel(call.cancel):
                 yield call
-        except grpc.FutureCancelledError:
-            raise _errors.CancelledError from None
         except grpc.RpcError as error:
             raise self._translate(error, context) from None
         finally:
