@@ -121,8 +121,14 @@ def test_one_connection_cannot_take_every_slot(
     server = serve("--listen", listen.format(tmp_path_factory.mktemp("s")), limit, 8)
     greedy, other = connect(server.address), connect(server.address)
     held = [OpenCall(greedy, method, *messages) for _ in range(8)]
-    eventually(lambda: OpenCall(greedy, "GetServerInfo", b"").status() == StatusCode.UNAVAILABLE)
-    assert OpenCall(other, "Sort", sort_of_zeros(1)).status() == StatusCode.OK
+
+    def is_full():
+        # An earlier probe may have had the slot that one of these wanted.
+        held.append(OpenCall(greedy, method, *messages))
+        return OpenCall(greedy, "GetServerInfo", b"").status() == StatusCode.UNAVAILABLE
+
+    eventually(is_full)
+    eventually(lambda: OpenCall(other, "Sort", sort_of_zeros(1)).status() == StatusCode.OK, seconds=5)
     for call in held:
         call.call.cancel()
 

@@ -38,6 +38,7 @@ def free_address():
 @contextlib.contextmanager
 def paused(process):
     process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
     try:
         yield
     finally:
