@@ -4,6 +4,7 @@ import asyncio
 import functools
 import statistics
 import time
+import timeit
 from collections.abc import Callable
 from typing import Any
 
@@ -79,6 +80,22 @@ def in_shared_memory(local: Server) -> None:
     with sortwire.Client(local.address) as client:
         ours = median_ms(lambda: client.argsort(keys, index_dtype=np.uint32), order)
         show("argsort 2^24, ordinary arrays, u32", ours, local.bench(str(KEYS))["p50_ms"], "C++ client")
+
+        tensor = torch.from_numpy(keys).cuda()
+
+        def on_the_gpu() -> None:
+            client.argsort(tensor)
+            torch.cuda.synchronize()
+
+        if not np.array_equal(client.argsort(tensor).cpu(), order):
+            raise AssertionError("the client gave a wrong result")
+        ours = statistics.median(timeit.repeat(on_the_gpu, number=1, repeat=24))
+        by_hand = statistics.median(
+            timeit.repeat(lambda: client.argsort(tensor.cpu()).cuda(), number=1, repeat=24)
+        )
+        show(
+            "argsort 2^24, a CUDA tensor, int64", 1000 * ours, 1000 * by_hand, "copying to the host and back"
+        )
 
         shared, out = client.shared_array(KEYS, np.float32), client.shared_array(KEYS, np.uint32)
         shared[:] = keys

@@ -29,7 +29,7 @@ target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/io/*.cc)
 add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc)
-target_link_libraries(sortwire PRIVATE sortwire_client sortwire_readers Iconv::Iconv nlohmann_json::nlohmann_json)
+target_link_libraries(sortwire PRIVATE sortwire_client sortwire_readers sortwire_wire Iconv::Iconv nlohmann_json::nlohmann_json)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O1)  # Flag parsing, which is slow to optimise.
 add_dependencies(sortwire sortwire-server)

@@ -1,23 +1,22 @@
 # From the repository's root: docker build -f docker/Dockerfile -t sortwire .
 ARG BASE_IMAGE=debian:12-slim
-# Only its /usr/local/cuda-13.0 is used, and only to build: the server links the CUDA runtime statically.
-ARG CUDA_IMAGE=nvidia/cuda:13.0.1-devel-ubuntu24.04
+ARG BUILD_IMAGE=mambaorg/micromamba:2.3.2-debian12-slim
 
-FROM ${CUDA_IMAGE} AS cuda
-
-FROM ${BASE_IMAGE} AS build
-# Machine code from Turing to Blackwell, and PTX for what comes after.
-ARG CUDAARCHS="75-real;80-real;86-real;90-real;100-real;120"
+FROM ${BUILD_IMAGE} AS build
+# hadolint ignore=DL3002
+USER 0
+# Empty for the release's own list, from Turing to Blackwell.
+ARG CUDAARCHS=
 WORKDIR /src
 COPY . .
-RUN --mount=type=bind,from=cuda,source=/usr/local/cuda-13.0,target=/usr/local/cuda \
-    SORTWIRE_CUDA=ON scripts/package && mkdir /packages && mv build/sortwire_*.deb /packages
+RUN scripts/release && build/release/toolchain/bin/python -m zipfile --extract dist/*.whl /wheel && \
+    chmod +x /wheel/sortwire/programs/bin/*
 
 FROM ${BASE_IMAGE}
-# hadolint ignore=DL3008
-RUN --mount=type=bind,from=build,source=/packages,target=/packages \
-    apt-get update && apt-get install -y --no-install-recommends /packages/sortwire_*.deb && \
-    rm -rf /var/lib/apt/lists/*
+COPY --from=build /wheel/sortwire/programs /opt/sortwire
+COPY --from=build /wheel/sortwire/notices /opt/sortwire/notices
+COPY proto /usr/share/sortwire/proto
+RUN ln -s /opt/sortwire/bin/* /usr/bin
 USER 10001:10001
 # GKE mounts the driver under /usr/local/nvidia, and does not run ldconfig.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute \

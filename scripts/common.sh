@@ -36,9 +36,9 @@ need_python_tools() {
 # configure ON|OFF [CMAKE_ARGUMENT...]: with or without the tests.
 configure() {
   local arguments=("-DSORTWIRE_TESTS=$1" "-DSORTWIRE_CUDA=${SORTWIRE_CUDA:-AUTO}" "-DSORTWIRE_WERROR=${CI:-OFF}" "${@:2}")
-  need_packages g++ cmake ninja-build pkg-config libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc \
-    libspdlog-dev libfmt-dev libhwy-dev libtbb-dev libcli11-dev nlohmann-json3-dev prometheus-cpp-dev libevent-dev \
-    libjemalloc-dev
+  local libraries
+  mapfile -t libraries < <(cut -d ' ' -f 1 "$root/cmake/packages.txt")
+  need_packages g++ cmake ninja-build "${libraries[@]}"
   [[ $1 == OFF ]] || need_packages libgtest-dev libgmock-dev libboost-context-dev dpkg-dev file haproxy openssl
   [[ -f $build/build.ninja && $(cat "$build/configured-with" 2>/dev/null) == "${arguments[*]}" ]] && return
   cmake -S "$root" -B "$build" -G Ninja --log-level=NOTICE "${arguments[@]}" >&2 </dev/null

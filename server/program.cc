@@ -20,6 +20,7 @@
 #include "server/rpc/health.h"
 #include "server/rpc/server.h"
 #include "server/unix_socket.h"
+#include "wire/runtime.h"
 
 // For jemalloc. Freed memory is outside the budget, so it goes back to the system: large arrays at once, and
 // the rest within a second, which is long enough for the next job to reuse it. glibc would keep up to 64 MiB
@@ -141,6 +142,7 @@ int serve(Settings settings, decltype(&open_devices) open) {
 }  // namespace
 
 int run_program(int argc, char** argv, decltype(&open_devices) open) {
+  wire::turn_off_event_engine();
   std::optional<Settings> settings;
   try {
     settings = read_settings(argc, argv);

@@ -4,8 +4,10 @@
 #include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
 #include <grpcpp/completion_queue.h>
+#include <grpcpp/grpcpp.h>
 
 #include <array>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -21,6 +23,14 @@ inline void keep_grpc_running() {
 // Debian builds Abseil with its deadlock detector on, which takes one global lock inside each of gRPC's. This
 // is for programs to call: a library must not decide it for them.
 inline void turn_off_lock_checks() { absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore); }
+
+// gRPC's event engine takes four times as long over a lone small call. This too is only for programs to call,
+// and before anything else of gRPC's.
+inline void turn_off_event_engine() {
+#if GRPC_CPP_VERSION_MAJOR > 1 || GRPC_CPP_VERSION_MINOR >= 83
+  setenv("GRPC_EXPERIMENTS", "-event_engine_client,-event_engine_listener", 0);
+#endif
+}
 
 // For both ends.
 inline constexpr std::array kChannelArguments = {

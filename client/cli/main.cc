@@ -7,6 +7,7 @@
 #include "client/cli/bench/bench.h"
 #include "client/cli/commands.h"
 #include "kernels/core/error.h"
+#include "wire/runtime.h"
 
 namespace sortwire::cli {
 namespace {
@@ -209,6 +210,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   setenv("GRPC_VERBOSITY", "NONE",
          0);  // It would repeat each failed handshake that the error goes on to name.
+  sortwire::wire::turn_off_event_engine();
   try {
     return sortwire::cli::run(argc, argv);
   } catch (const std::exception& error) {

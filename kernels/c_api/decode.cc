@@ -20,7 +20,7 @@ const Struct& checked_struct(const Struct* structs, size_t i, std::string_view n
 
 KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
   if (!is_key_type(column.type)) {
-    throw InvalidArgument("keys[", i, "].type is ", column.type, "; expected SORTWIRE_I8 to SORTWIRE_F64");
+    throw InvalidArgument("keys[", i, "].type is ", column.type, "; expected SORTWIRE_I8 to SORTWIRE_F8E5M2");
   }
   if (column.direction > SORTWIRE_DESCENDING) {
     throw InvalidArgument("keys[", i, "].direction is ", column.direction,
@@ -72,9 +72,10 @@ std::string name_of(ArrayId id) {
 
 }  // namespace
 
-DeviceJob decode(const sortwire_job* job) {
+template <Memory kMemory>
+Job<kMemory> decode(const sortwire_job* job) {
   const sortwire_job& source = checked_struct(job, 0, "job");
-  DeviceJob decoded;
+  Job<kMemory> decoded;
   JobShape& shape = decoded.shape;
   const auto add_column = [&](const auto& column) {
     decoded.columns.push_back(
@@ -104,7 +105,8 @@ DeviceJob decode(const sortwire_job* job) {
   return decoded;
 }
 
-void check_arrays(const DeviceJob& job, DeviceSpan scratch) {
+template <Memory kMemory>
+void check_arrays(const Job<kMemory>& job, uint64_t result_count, DeviceSpan scratch) {
   OverlapCheck overlaps;
   const auto check = [&](DeviceSpan memory, const std::string& name, uint64_t alignment, bool is_written) {
     if (memory.size == 0) return;
@@ -113,10 +115,15 @@ void check_arrays(const DeviceJob& job, DeviceSpan scratch) {
       throw InvalidArgument(name, " is not aligned to ", alignment, " bytes");
     overlaps.add({memory.data, memory.size}, name, is_written);
   };
-  for (const JobArray& array : arrays_of(job.shape))
+  for (const JobArray& array : arrays_of(job.shape, result_count))
     check({job.start_of(array), array.bytes()}, name_of(array), array.alignment(), array.is_result);
   check(scratch, "scratch", 1, true);
   overlaps.run();
 }
+
+template HostJob decode(const sortwire_job*);
+template DeviceJob decode(const sortwire_job*);
+template void check_arrays(const HostJob&, uint64_t, DeviceSpan);
+template void check_arrays(const DeviceJob&, uint64_t, DeviceSpan);
 
 }  // namespace sortwire::c_api

@@ -6,11 +6,13 @@
 
 namespace sortwire::c_api {
 
-// Checks all but the device pointers.
-DeviceJob decode(const sortwire_job* job);
+// Checks all but the arrays.
+template <Memory kMemory>
+Job<kMemory> decode(const sortwire_job* job);
 
 // Checks that every array the job uses is present and aligned, and that none that is written overlaps
 // another.
-void check_arrays(const DeviceJob& job, DeviceSpan scratch);
+template <Memory kMemory>
+void check_arrays(const Job<kMemory>& job, uint64_t result_count, DeviceSpan scratch = {});
 
 }  // namespace sortwire::c_api

@@ -1,9 +1,9 @@
-/* sortwire's C API: stable sort, argsort and top-k of arrays that are already on an NVIDIA GPU.
+/* sortwire's C API: stable sort, argsort and top-k of arrays where they are, on an NVIDIA GPU or on the host.
  *
- * Calls use the calling thread's current CUDA device. They allocate no device memory and never wait for the
- * device, so they can be captured in a CUDA graph. The structs are read on the host during the call; the
- * arrays they point to are in device memory, need only the alignment of their elements, and must stay valid
- * until the stream has run the work.
+ * The calls for a GPU use the calling thread's current CUDA device. They allocate no device memory and never
+ * wait for the device, so they can be captured in a CUDA graph. The structs are read on the host during the
+ * call; the arrays they point to need only the alignment of their elements, and must stay valid until the
+ * stream has run the work.
  *
  * Every struct begins with its own size, so that later versions can add fields: zero it, then set
  * struct_size. */
@@ -22,7 +22,8 @@ enum {
   SORTWIRE_OK = 0,
   SORTWIRE_INVALID_ARGUMENT = 1, /* Nothing was enqueued. */
   SORTWIRE_DEVICE_ERROR = 2,
-  SORTWIRE_INTERNAL_ERROR = 3
+  SORTWIRE_INTERNAL_ERROR = 3,
+  SORTWIRE_OUT_OF_MEMORY = 4 /* Only from sortwire_run_on_host. */
 };
 
 /* Key types. */
@@ -38,7 +39,9 @@ enum {
   SORTWIRE_F16 = 9,
   SORTWIRE_BF16 = 10,
   SORTWIRE_F32 = 11,
-  SORTWIRE_F64 = 12
+  SORTWIRE_F64 = 12,
+  SORTWIRE_F8E4M3 = 13, /* float8_e4m3fn, which has NaN but no infinity. */
+  SORTWIRE_F8E5M2 = 14
 };
 
 /* Directions. Equal keys keep their input order in both. */
@@ -88,7 +91,7 @@ typedef struct sortwire_job {
   uint64_t row_length;
   /* Elements from one equal row's start to the next, in every input column; 0 means row_length. */
   uint64_t row_stride;
-  /* Ragged rows only: row_count + 1 offsets that rise from 0 to element_count. They are not checked. */
+  /* Ragged rows only: row_count + 1 offsets that rise from 0 to element_count. Unchecked on a GPU. */
   const uint64_t* row_offsets;
   uint64_t element_count;
 
@@ -98,7 +101,8 @@ typedef struct sortwire_job {
 
   void* indices;
   /* Top-k of ragged rows, or with a k for each row: receives row_count + 1 offsets into the results. Those
-   * need room for min(elements, row_count * k) entries, or for all the elements if k sets no cap. */
+   * need room for min(elements, row_count * k) entries, or for all the elements if k sets no cap; on the
+   * host, just for those that the job yields. */
   uint64_t* result_offsets;
 } sortwire_job;
 
@@ -109,6 +113,11 @@ int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes);
 /* Enqueues a job on `stream`, a cudaStream_t or CUstream. The scratch needs no alignment or clearing, and
  * belongs to the job until the stream has run it. */
 int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_bytes, void* stream);
+
+/* Runs a job whose arrays are in host memory, on this machine's cores, and returns when it is done. It needs
+ * no GPU or driver, and allocates its own scratch. In a process forked after such a call, it uses one core.
+ */
+int sortwire_run_on_host(const sortwire_job* job);
 
 /* Why this thread's latest failed call failed. Valid until its next call. */
 const char* sortwire_last_error(void);

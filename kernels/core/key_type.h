@@ -9,7 +9,22 @@
 namespace sortwire {
 
 // The C API uses the numbers of these three, and the protocol those of KeyType.
-enum class KeyType : uint8_t { kI8 = 1, kU8, kI16, kU16, kI32, kU32, kI64, kU64, kF16, kBF16, kF32, kF64 };
+enum class KeyType : uint8_t {
+  kI8 = 1,
+  kU8,
+  kI16,
+  kU16,
+  kI32,
+  kU32,
+  kI64,
+  kU64,
+  kF16,
+  kBF16,
+  kF32,
+  kF64,
+  kF8E4M3,
+  kF8E5M2
+};
 enum class Direction : uint8_t { kAscending, kDescending };
 enum class NanOrder : uint8_t { kLast, kGreatest };
 enum class IndexType : uint8_t { kU32, kI64 };
@@ -21,10 +36,11 @@ struct KeyTraits {
   std::string_view name;
   size_t width;
   NumberKind kind;
+  // Of the greatest number, for a type that has no infinity. Greater magnitudes are NaN.
   uint64_t infinity_bits = 0;
 };
 
-inline constexpr std::array<KeyTraits, 12> kKeyTraits = {{
+inline constexpr std::array<KeyTraits, 14> kKeyTraits = {{
     {KeyType::kI8, "i8", 1, NumberKind::kSigned},
     {KeyType::kU8, "u8", 1, NumberKind::kUnsigned},
     {KeyType::kI16, "i16", 2, NumberKind::kSigned},
@@ -37,6 +53,8 @@ inline constexpr std::array<KeyTraits, 12> kKeyTraits = {{
     {KeyType::kBF16, "bf16", 2, NumberKind::kFloat, 0x7f80},
     {KeyType::kF32, "f32", 4, NumberKind::kFloat, 0x7f80'0000},
     {KeyType::kF64, "f64", 8, NumberKind::kFloat, 0x7ff0'0000'0000'0000},
+    {KeyType::kF8E4M3, "f8e4m3", 1, NumberKind::kFloat, 0x7e},
+    {KeyType::kF8E5M2, "f8e5m2", 1, NumberKind::kFloat, 0x7c},
 }};
 
 inline bool is_key_type(int64_t number) { return number >= 1 && number <= std::ssize(kKeyTraits); }

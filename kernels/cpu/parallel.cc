@@ -1,5 +1,6 @@
 #include "kernels/cpu/parallel.h"
 
+#include <pthread.h>
 #include <tbb/blocked_range.h>
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
@@ -8,8 +9,19 @@
 #include <algorithm>
 
 namespace sortwire::cpu {
+namespace {
+
+// oneTBB does not survive a fork: its threads are gone in the child, and may have held its locks.
+bool has_threads() {
+  static bool is_child = false;
+  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+  return !is_child;
+}
+
+}  // namespace
 
 uint64_t thread_count() {
+  if (!has_threads()) return 1;
   return std::min<uint64_t>(tbb::this_task_arena::max_concurrency(),
                             tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
 }
@@ -23,7 +35,7 @@ void parallel_stretches(uint64_t count, uint64_t grain,
 #ifdef __SANITIZE_THREAD__
   grain = count;  // It cannot see how oneTBB orders its threads.
 #endif
-  if (count <= grain) return function(0, count);
+  if (count <= grain || !has_threads()) return function(0, count);
   // Isolated, so that a thread which waits here does not start another row and hold scratch for both.
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(tbb::blocked_range<uint64_t>(0, count, grain),

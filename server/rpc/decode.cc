@@ -89,7 +89,7 @@ KeyType decode_type(v1::KeyType type, const InputArray& data, const std::string&
     throw InvalidArgument(name, ".type is not set; keys that are not a list need one, such as KEY_TYPE_F32");
   }
   if (!is_key_type(type))
-    throw InvalidArgument(name, ".type is ", type, "; expected KEY_TYPE_I8 (1) to KEY_TYPE_F64 (12)");
+    throw InvalidArgument(name, ".type is ", type, "; expected KEY_TYPE_I8 (1) to KEY_TYPE_F8E5M2 (14)");
   const auto decoded = static_cast<KeyType>(type);
   if (data.list_type.value_or(decoded) != decoded) {
     throw InvalidArgument(name, ".type is ", traits_of(decoded).name, ", but its data is a list of ",

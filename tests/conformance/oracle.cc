@@ -21,6 +21,14 @@ float from_half(uint16_t bits) {
   return bits >> 15 == 0 ? magnitude : -magnitude;
 }
 
+float from_e4m3(uint8_t bits) {
+  const int exponent = bits >> 3 & 15;
+  const auto fraction = static_cast<float>(bits & 7);
+  float magnitude = exponent == 0 ? std::ldexp(fraction, -9) : std::ldexp(8 + fraction, exponent - 10);
+  if ((bits & 127) == 127) magnitude = NAN;
+  return bits >> 7 == 0 ? magnitude : -magnitude;
+}
+
 Number number_at(KeyType type, const Blob& keys, uint64_t i) {
   const auto read = [&]<typename T>(T) { return reinterpret_cast<const T*>(keys.data())[i]; };
   switch (type) {
@@ -35,6 +43,8 @@ Number number_at(KeyType type, const Blob& keys, uint64_t i) {
     case KeyType::kF16: return from_half(read(uint16_t{}));
     case KeyType::kBF16: return std::bit_cast<float>(uint32_t{read(uint16_t{})} << 16);
     case KeyType::kF32: return read(float{});
+    case KeyType::kF8E5M2: return from_half(read(uint8_t{}) << 8);
+    case KeyType::kF8E4M3: return from_e4m3(read(uint8_t{}));
     case KeyType::kF64: return read(double{});
   }
   return 0;

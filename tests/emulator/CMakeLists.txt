@@ -8,5 +8,6 @@ set_source_files_properties(emulator.cc PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unk
 add_executable(sortwire-emulated-tests
   ${kernel_sources} emulator.cc emulated_test.cc ../kernels/c_api_test.cc ../kernels/gpu_backends.cc ../support/settings.cc)
 target_include_directories(sortwire-emulated-tests BEFORE PRIVATE .)
+target_compile_definitions(sortwire-emulated-tests PRIVATE SORTWIRE_HAS_CUDA)
 target_link_libraries(sortwire-emulated-tests PRIVATE conformance Boost::context)
 gtest_discover_tests(sortwire-emulated-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)

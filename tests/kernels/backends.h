@@ -22,7 +22,7 @@ Answer run_on_gpu_with_low_limits(const Case& given);
 // Gives the work a stream, as a `void*`, and waits for what it enqueues.
 using StreamRunner = std::function<void(const std::function<void(void*)>&)>;
 
-// With arrays aligned only to their elements, gaps between equal rows, and exactly the scratch asked for.
+// With exactly the scratch asked for.
 Answer run_through_c_api(const Case& given, const StreamRunner& runner);
 
 }  // namespace sortwire::test

@@ -1,11 +1,14 @@
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 
+#include <cstring>
+#include <deque>
+
 #include "kernels/cpu/engine.h"
 #include "kernels/cpu/tuning.h"
 #include "tests/conformance/oracle.h"
 #include "tests/conformance/suite.h"
-#include "tests/kernels/backends.h"
+#include "tests/kernels/c_api_job.h"
 
 namespace sortwire::test {
 namespace {
@@ -18,10 +21,62 @@ Answer run_on_threads(const Case& given, int threads) {
   return answer;
 }
 
+class HostArrays {
+ public:
+  std::byte* allocate(size_t bytes, size_t misalignment = 0) {
+    return bytes == 0 ? nullptr
+                      : blocks_.emplace_back(misalignment + bytes, std::byte{0xcd}).data() + misalignment;
+  }
+
+  template <typename T>
+  T* upload(const std::vector<T>& values, size_t misalignment = 0) {
+    std::byte* memory = allocate(values.size() * sizeof(T), misalignment);
+    std::ranges::copy(std::as_bytes(std::span(values)), memory);
+    return reinterpret_cast<T*>(memory);
+  }
+
+  template <typename T>
+  static void download(std::vector<T>& values, const void* source) {
+    if (!values.empty()) std::memcpy(values.data(), source, values.size() * sizeof(T));
+  }
+
+ private:
+  std::deque<Blob> blocks_;
+};
+
+Answer run_on_host(const Case& given) {
+  return run_as_struct<HostArrays>(
+      given, [](const sortwire_job& job, HostArrays&) { check_status(sortwire_run_on_host(&job)); });
+}
+
+TEST(HostCallTest, ChecksOffsetsAndTheBoundOnARow) {
+  const std::array<uint8_t, 3> keys{};
+  std::array<uint32_t, 3> indices{};
+  std::array<uint64_t, 3> offsets = {0, 4, 3};
+  const sortwire_key_column column{.struct_size = sizeof(column), .input = keys.data(), .type = SORTWIRE_U8};
+  const sortwire_job job{.struct_size = sizeof(job),
+                         .flags = SORTWIRE_RETURN_U32_INDICES | SORTWIRE_RAGGED_ROWS,
+                         .keys = &column,
+                         .key_count = 1,
+                         .row_count = 2,
+                         .row_length = 2,
+                         .row_offsets = offsets.data(),
+                         .element_count = 3,
+                         .indices = indices.data()};
+  EXPECT_EQ(sortwire_run_on_host(&job), SORTWIRE_INVALID_ARGUMENT);
+  offsets[1] = 3;
+  EXPECT_EQ(sortwire_run_on_host(&job), SORTWIRE_INVALID_ARGUMENT);
+  EXPECT_STREQ(sortwire_last_error(), "row_length is 2, but a row has 3 keys");
+  offsets[1] = 2;
+  EXPECT_EQ(sortwire_run_on_host(&job), SORTWIRE_OK);
+  EXPECT_EQ(indices, (std::array<uint32_t, 3>{0, 1, 0}));
+}
+
 // Eight threads, whatever the machine has, so that long rows take the parallel paths.
 INSTANTIATE_TEST_SUITE_P(Cpu, Conformance,
                          testing::Values(Backend{"EightThreads",
-                                                 [](const Case& given) { return run_on_threads(given, 8); }}),
+                                                 [](const Case& given) { return run_on_threads(given, 8); }},
+                                         Backend{"CApi", run_on_host}),
                          testing::PrintToStringParamName());
 
 TEST(CpuTest, ShortRowsOfEveryLengthSortWithAndWithoutIndices) {

@@ -8,7 +8,7 @@ from tests.support.installed import build_example
 @pytest.fixture(scope="module")
 def example(build, tmp_path_factory):
     cache = build / "CMakeCache.txt"
-    if not cache.exists() or "sortwire_c_api" not in (build / "build.ninja").read_text():
+    if not cache.exists() or "sortwire_cuda" not in (build / "build.ninja").read_text():
         pytest.skip("needs a build folder with CUDA")
     return build_example("c_api", build, tmp_path_factory.mktemp("example")) / "top_k"
 

@@ -63,7 +63,7 @@ bool parse_type(std::string_view header, ArrayType& array) {
   const std::string code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
   array.is_bool = code == "b1";
   const auto* found = std::ranges::find(kKeyTraits, array.is_bool ? "u1" : code, numpy_code);
-  if (found == kKeyTraits.end() || found->type == KeyType::kBF16) {
+  if (found == kKeyTraits.end() || found->type == KeyType::kBF16 || code == "f1") {
     throw InvalidArgument("its dtype is ", quote(type),
                           "; expected bool, an integer, float16, float32 or float64");
   }

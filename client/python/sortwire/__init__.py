@@ -1,7 +1,8 @@
 """Exact, fast sort, argsort and top-k.
 
-`Client` and `AsyncClient` send arrays to a server. `sortwire.local` sorts tensors that are already on a GPU,
-and `sortwire.dask` arrays that are larger than one machine.
+`sort`, `argsort`, `topk` and `sort_by_key` run in this process, where the data is. `Client` and `AsyncClient`
+send arrays to a server. `sortwire.torch` replaces torch's operators, and `sortwire.dask` sorts arrays that
+are larger than one machine.
 """
 
 import importlib
@@ -48,21 +49,30 @@ __all__ = [
     "TopK",
     "UnauthenticatedError",
     "UnavailableError",
+    "argsort",
+    "sort",
+    "sort_by_key",
+    "topk",
 ]
 
 if TYPE_CHECKING:
     from sortwire import dask as dask
     from sortwire import local as local
+    from sortwire import torch as torch
     from sortwire._client import Client
+    from sortwire._functions import argsort, sort, sort_by_key, topk
     from sortwire.aio import AsyncClient
 else:
+    _HOMES = {"Client": "_client", "AsyncClient": "aio"}
+    _HOMES |= dict.fromkeys(("argsort", "sort", "sort_by_key", "topk"), "_functions")
 
     def __getattr__(name: str) -> object:
-        """Imports on first use, so that the clients never load torch, and `local` never loads gRPC."""
-        if name in ("dask", "local"):
+        """Imports on first use, so that only the clients load gRPC, and nothing loads torch unasked."""
+        if name in ("dask", "local", "torch"):
             return importlib.import_module(f"sortwire.{name}")
-        if module := {"Client": "sortwire._client", "AsyncClient": "sortwire.aio"}.get(name):
-            return getattr(importlib.import_module(module), name)
+        if name in _HOMES:
+            globals()[name] = getattr(importlib.import_module(f"sortwire.{_HOMES[name]}"), name)
+            return globals()[name]
         raise AttributeError(f"module 'sortwire' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -9,8 +9,9 @@ from ctypes import POINTER, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any
 
 from sortwire._arrays import job as jobs
+from sortwire._bundled import LIBRARY
 
-_INVALID_ARGUMENT = 1
+_ERRORS = {1: ValueError, 4: MemoryError}
 
 
 class JobFlag(enum.IntEnum):
@@ -57,6 +58,16 @@ class Job(ctypes.Structure):
     )
 
 
+_KEY_COLUMN_BYTES, _JOB_BYTES = ctypes.sizeof(KeyColumn), ctypes.sizeof(Job)
+_INDEX_FLAGS = {0: 0, 4: JobFlag.RETURN_U32_INDICES, 8: JobFlag.RETURN_I64_INDICES}
+_PLAIN_FLAGS = {
+    (has_keys, width, has_k): has_keys * JobFlag.RETURN_KEYS | flag | has_k * JobFlag.TOP_K
+    for has_keys in (False, True)
+    for width, flag in _INDEX_FLAGS.items()
+    for has_k in (False, True)
+}
+
+
 def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
     """It keeps its columns alive, but not their arrays."""
     keys: list[Any] = []
@@ -64,22 +75,20 @@ def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
     for column in job.columns:
         arrays = address_of(column.data), None if column.result is None else address_of(column.result)
         if order := column.order:
-            keys.append(
-                (ctypes.sizeof(KeyColumn), *arrays, order.type, order.descends, order.has_nans_greatest)
-            )
+            keys.append((_KEY_COLUMN_BYTES, *arrays, order.type, order.descends, order.has_nans_greatest))
         elif column.width:
             values.append((ctypes.sizeof(ValueColumn), *arrays, column.width))
     rows = job.rows
     flags = 0 if job.columns[0].result is None else JobFlag.RETURN_KEYS
-    struct = Job(ctypes.sizeof(Job), 0, (KeyColumn * len(keys))(*keys), len(keys))
+    struct = Job(_JOB_BYTES, 0, (KeyColumn * len(keys))(*keys), len(keys))
     if values:
         struct.values, struct.value_count = (ValueColumn * len(values))(*values), len(values)
-    struct.row_count, struct.row_length, struct.row_stride = rows.count, rows.length, rows.stride
+    struct.row_count, struct.row_length = rows.count, rows.length
     if rows.offsets is not None:
         flags |= JobFlag.RAGGED_ROWS
         struct.row_offsets, struct.element_count = address_of(rows.offsets), rows.start(rows.count)
     if job.indices is not None:
-        flags |= JobFlag.RETURN_I64_INDICES if job.indices.itemsize == 8 else JobFlag.RETURN_U32_INDICES
+        flags |= _INDEX_FLAGS[job.indices.itemsize]
         struct.indices = address_of(job.indices)
     if job.k is not None:
         flags |= JobFlag.TOP_K
@@ -94,12 +103,32 @@ def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
     return struct
 
 
+def plain_struct(
+    keys: tuple[int, int, int, bool, bool],
+    count: int,
+    length: int,
+    stride: int,
+    k: int | None,
+    indices: int,
+    index_width: int,
+) -> Job:
+    """One column in equal rows. `keys` are a KeyColumn's fields. A result at address 0 is not wanted."""
+    flags = _PLAIN_FLAGS[keys[1] != 0, index_width if indices else 0, k is not None]
+    column = ctypes.pointer(KeyColumn(_KEY_COLUMN_BYTES, *keys))
+    return Job(_JOB_BYTES, flags, column, 1, None, 0, count, length, stride, None, 0, k or 0, None, indices)
+
+
 @functools.cache
 def _library() -> ctypes.CDLL:
+    """ctypes releases the GIL during each call."""
+    path = os.environ.get("SORTWIRE_LIBRARY") or (LIBRARY if LIBRARY.exists() else LIBRARY.name)
     try:
-        library = ctypes.CDLL(os.environ.get("SORTWIRE_LIBRARY", "libsortwire.so.1"))
+        library = ctypes.CDLL(os.fspath(path))
     except OSError as error:
-        raise OSError(f"{error}; install sortwire's C library, or set SORTWIRE_LIBRARY to its path") from None
+        raise OSError(
+            f"{error}; sorting in this process needs sortwire's C library. Install the wheel for Linux that "
+            "has it, or set SORTWIRE_LIBRARY to its path; or use sortwire.Client with a server"
+        ) from None
     library.sortwire_scratch_bytes.argtypes = (POINTER(Job), POINTER(c_size_t))
     library.sortwire_enqueue.argtypes = (POINTER(Job), c_void_p, c_size_t, c_void_p)
     library.sortwire_last_error.restype = ctypes.c_char_p
@@ -108,9 +137,7 @@ def _library() -> ctypes.CDLL:
 
 def _check(status: int) -> None:
     if status != 0:
-        raise (ValueError if status == _INVALID_ARGUMENT else RuntimeError)(
-            _library().sortwire_last_error().decode()
-        )
+        raise _ERRORS.get(status, RuntimeError)(_library().sortwire_last_error().decode())
 
 
 def scratch_bytes(job: Job) -> int:
@@ -121,3 +148,7 @@ def scratch_bytes(job: Job) -> int:
 
 def enqueue(job: Job, scratch: int, size: int, stream: int) -> None:
     _check(_library().sortwire_enqueue(job, scratch, size, stream))
+
+
+def run_on_host(job: Job) -> None:
+    _check(_library().sortwire_run_on_host(ctypes.byref(job)))

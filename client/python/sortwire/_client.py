@@ -6,15 +6,16 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sortwire._arrays import arguments
 from sortwire._arrays.host_plan import HostPlan
-from sortwire._arrays.job import Job, bytes_of
-from sortwire._arrays.plan import Runner
+from sortwire._arrays.job import bytes_of
+from sortwire._arrays.operand import are_on_one_gpu
+from sortwire._arrays.plan import Plan, Runner
 from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
 from sortwire._results import ServerInfo, SortedByKey
@@ -23,17 +24,11 @@ from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.fork import is_inherited
 from sortwire._transport.interrupts import shielded
 from sortwire._transport.session import Session
+from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Nans
 
 if TYPE_CHECKING:
     import torch
 
-# A tuple is several columns.
-_Columns: TypeAlias = "ArrayLike | torch.Tensor | list[Any] | tuple[Any, ...]"
-_Keys = TypeVar("_Keys", bound=_Columns)
-_Counts: TypeAlias = "Sequence[int] | NDArray[np.integer[Any]] | torch.Tensor"
-_IndexType: TypeAlias = "DTypeLike | torch.dtype | None"
-_Directions: TypeAlias = bool | Sequence[bool]
-_Nans: TypeAlias = Literal["last", "greatest"]
 # Seconds. Much later deadlines overflow gRPC's clock.
 _FOREVER = 1e9
 
@@ -110,44 +105,44 @@ class Client:
 
     def sort(
         self,
-        a: _Keys,
+        a: Keys,
         *,
-        descending: _Directions = False,
+        descending: Directions = False,
         axis: int = -1,
-        offsets: "_Counts | None" = None,
-        nans: _Nans = "last",
-        out: "_Keys | None" = None,
+        offsets: "Counts | None" = None,
+        nans: Nans = "last",
+        out: "Keys | None" = None,
         timeout: float | None = None,
-    ) -> _Keys:
+    ) -> Keys:
         """Returns the sorted keys."""
-        run = self._runner(timeout)
-        return cast(_Keys, HostPlan(a, descending, axis, offsets, nans).sort(run, out))
+        plan, run = self._begin_job(timeout, a, out)
+        return cast(Keys, plan(a, descending, axis, offsets, nans).sort(run, out))
 
     def argsort(
         self,
-        a: _Columns,
+        a: Columns,
         *,
-        descending: _Directions = False,
+        descending: Directions = False,
         axis: int = -1,
-        offsets: "_Counts | None" = None,
-        nans: _Nans = "last",
-        index_dtype: _IndexType = None,
+        offsets: "Counts | None" = None,
+        nans: Nans = "last",
+        index_dtype: IndexType = None,
         out: "NDArray[Any] | torch.Tensor | None" = None,
         timeout: float | None = None,
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
-        run = self._runner(timeout)
-        return HostPlan(a, descending, axis, offsets, nans).argsort(run, index_dtype, out)
+        plan, run = self._begin_job(timeout, a, out)
+        return plan(a, descending, axis, offsets, nans).argsort(run, index_dtype, out)
 
     def sort_by_key(
         self,
-        keys: _Columns,
-        values: _Columns,
+        keys: Columns,
+        values: Columns,
         *,
-        descending: _Directions = False,
+        descending: Directions = False,
         axis: int = -1,
-        offsets: "_Counts | None" = None,
-        nans: _Nans = "last",
+        offsets: "Counts | None" = None,
+        nans: Nans = "last",
         out: tuple[Any, Any] | None = None,
         timeout: float | None = None,
     ) -> SortedByKey:
@@ -155,20 +150,20 @@ class Client:
 
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
-        run = self._runner(timeout)
-        return HostPlan(keys, descending, axis, offsets, nans).sort_by_key(run, values, out)
+        plan, run = self._begin_job(timeout, keys, values, out)
+        return plan(keys, descending, axis, offsets, nans).sort_by_key(run, values, out)
 
     def topk(
         self,
-        a: _Columns,
-        k: "int | np.integer[Any] | _Counts",
+        a: Columns,
+        k: "int | np.integer[Any] | Counts",
         *,
-        largest: _Directions = True,
+        largest: Directions = True,
         axis: int = -1,
-        offsets: "_Counts | None" = None,
-        nans: _Nans = "last",
-        index_dtype: _IndexType = None,
-        carry: "_Columns | None" = None,
+        offsets: "Counts | None" = None,
+        nans: Nans = "last",
+        index_dtype: IndexType = None,
+        carry: "Columns | None" = None,
         out: tuple[Any, ...] | None = None,
         timeout: float | None = None,
     ) -> Any:
@@ -177,8 +172,8 @@ class Client:
         With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
-        run = self._runner(timeout)
-        return HostPlan(a, largest, axis, offsets, nans).topk(run, k, index_dtype, carry, out)
+        plan, run = self._begin_job(timeout, a, carry, out)
+        return plan(a, largest, axis, offsets, nans).topk(run, k, index_dtype, carry, out)
 
     def shared_array(
         self, shape: int | Sequence[int], dtype: DTypeLike, *, timeout: float | None = None
@@ -221,14 +216,14 @@ class Client:
             raise ValueError("this client is closed; make a new one")
         return CallContext.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
 
-    def _runner(self, timeout: float | None) -> Runner:
+    def _begin_job(self, timeout: float | None, *arrays: Any) -> tuple[type[Plan[Any]], Runner]:
         context = self._begin(timeout)
+        if not are_on_one_gpu(arrays):
+            return HostPlan, lambda job: shielded(functools.partial(self._session.run, job), context)
+        from sortwire._arrays.torch_plan import TorchPlan
+        from sortwire._transport.staging import staged
 
-        def run(job: Job) -> None:
-            if job.result_rows.start(job.rows.count):
-                shielded(functools.partial(self._session.run, job), context)
-
-        return run
+        return TorchPlan, lambda job: shielded(staged(job, self._session), context)
 
 
 def _checked_timeout(timeout: float | None) -> float | None:

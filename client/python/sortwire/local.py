@@ -1,22 +1,14 @@
-"""Sorts CUDA tensors where they are, on torch's current stream, with no server.
+"""sortwire's own sort, argsort and topk, for torch's CUDA tensors alone, and with no gradient."""
 
-Every sort is stable. NaNs come last in both directions, or with `nans="greatest"` where torch puts them.
-With `offsets`, a 1-D tensor holds ragged rows, and indices count from the start of their row. Results have no
-gradient.
-"""
-
-from collections.abc import Sequence
-from typing import Literal, TypeAlias, cast
+from typing import cast
 
 import torch
 
-from sortwire._arrays.device_plan import DevicePlan, enqueue
+from sortwire import _functions
 from sortwire._results import RaggedTopK, TopK
+from sortwire._types import Counts, Nans
 
 __all__ = ["RaggedTopK", "TopK", "argsort", "sort", "topk"]
-
-_Nans = Literal["last", "greatest"]
-_Counts: TypeAlias = torch.Tensor | Sequence[int]
 
 
 def sort(
@@ -24,11 +16,11 @@ def sort(
     *,
     descending: bool = False,
     axis: int = -1,
-    offsets: _Counts | None = None,
-    nans: _Nans = "last",
+    offsets: "Counts | None" = None,
+    nans: Nans = "last",
 ) -> torch.Tensor:
     """Returns the sorted keys."""
-    return cast(torch.Tensor, DevicePlan(a, descending, axis, offsets, nans).sort(enqueue))
+    return _functions.sort(_keys(a), descending=descending, axis=axis, offsets=offsets, nans=nans)
 
 
 def argsort(
@@ -36,26 +28,40 @@ def argsort(
     *,
     descending: bool = False,
     axis: int = -1,
-    offsets: _Counts | None = None,
-    nans: _Nans = "last",
+    offsets: "Counts | None" = None,
+    nans: Nans = "last",
     index_dtype: torch.dtype = torch.int64,
 ) -> torch.Tensor:
     """Returns the indices that sort the keys."""
-    return cast(torch.Tensor, DevicePlan(a, descending, axis, offsets, nans).argsort(enqueue, index_dtype))
+    wanted = None if index_dtype is torch.int64 else index_dtype
+    order = _functions.argsort(
+        _keys(a), descending=descending, axis=axis, offsets=offsets, nans=nans, index_dtype=wanted
+    )
+    return cast(torch.Tensor, order)
 
 
 def topk(
     a: torch.Tensor,
-    k: int | _Counts,
+    k: "int | Counts",
     *,
     largest: bool = True,
     axis: int = -1,
-    offsets: _Counts | None = None,
-    nans: _Nans = "last",
+    offsets: "Counts | None" = None,
+    nans: Nans = "last",
     index_dtype: torch.dtype = torch.int64,
 ) -> TopK | RaggedTopK:
     """Returns the first min(k, row length) keys of each sorted row, and their indices.
 
     With `offsets`, or with one k for each row, the result is a RaggedTopK.
     """
-    return cast(TopK | RaggedTopK, DevicePlan(a, largest, axis, offsets, nans).topk(enqueue, k, index_dtype))
+    wanted = None if index_dtype is torch.int64 else index_dtype
+    best = _functions.topk(
+        _keys(a), k, largest=largest, axis=axis, offsets=offsets, nans=nans, index_dtype=wanted
+    )
+    return cast(TopK | RaggedTopK, best)
+
+
+def _keys(a: torch.Tensor) -> torch.Tensor:
+    if not isinstance(a, torch.Tensor) or not a.is_cuda:
+        raise TypeError("sortwire.local takes a torch tensor on a CUDA device")
+    return a.detach() if a.requires_grad else a

@@ -20,6 +20,29 @@ def client(build):
         yield private
 
 
+@pytest.fixture(params=["client", "in_process"])
+def sorter(request):
+    """Either way to the four operations."""
+    return request.getfixturevalue("client") if request.param == "client" else sortwire
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    torch.manual_seed(0)
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def library(build, monkeypatch):
+    """A wheel finds its own."""
+    if (path := build / "lib/libsortwire.so.1").exists():
+        monkeypatch.setenv("SORTWIRE_LIBRARY", str(path))
+
+
 @pytest.fixture
 def serve(start_server, tmp_path_factory):
     """Starts a server, on TCP unless told where, and returns it with its address."""
@@ -33,13 +56,12 @@ def serve(start_server, tmp_path_factory):
 
 
 @pytest.fixture
-def environment(build):
+def environment(build, library):
     """For a Python process that imports this sortwire, and finds the server on its PATH."""
     paths = [str(Path(sortwire.__file__).parent.parent), os.environ.get("PYTHONPATH")]
     return os.environ | {
         "PATH": f"{build / 'bin'}:{os.environ['PATH']}",
         "PYTHONPATH": ":".join(filter(None, paths)),
-        "SORTWIRE_LIBRARY": str(build / "lib/libsortwire.so.1"),
     }
 
 

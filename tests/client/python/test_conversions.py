@@ -79,9 +79,9 @@ def test_what_numpy_would_change_is_refused_in_every_role(client, column, advice
         (collections.deque([BIG, 0.5]), "holds all the numbers"),
     ],
 )
-def test_keys_whose_order_would_change_are_refused(client, keys, advice):
+def test_keys_whose_order_would_change_are_refused(sorter, keys, advice):
     with pytest.raises((TypeError, ValueError), match=advice):
-        client.argsort(keys)
+        sorter.argsort(keys)
 
 
 @pytest.mark.parametrize(
@@ -100,34 +100,34 @@ def test_keys_whose_order_would_change_are_refused(client, keys, advice):
         (collections.deque([BIG + 1, BIG]), [1, 0]),
     ],
 )
-def test_what_converts_exactly_is_sorted(client, keys, order):
-    assert np.asarray(client.argsort(keys)).tolist() == order
+def test_what_converts_exactly_is_sorted(sorter, keys, order):
+    assert np.asarray(sorter.argsort(keys)).tolist() == order
 
 
-def test_values_that_convert_exactly_are_carried(client):
+def test_values_that_convert_exactly_are_carried(sorter):
     table = pd.DataFrame({"id": [BIG + 1, BIG], "name": ["b", "a"]})
-    assert client.sort_by_key([2, 1], table).values.tolist() == [[BIG, "a"], [BIG + 1, "b"]]
-    assert client.sort_by_key([2, 1], pa.array(["b", None])).values.tolist() == [None, "b"]
-    assert client.sort_by_key([3, 2, 1], SIZES).values.tolist() == [2, 1, 3]
+    assert sorter.sort_by_key([2, 1], table).values.tolist() == [[BIG, "a"], [BIG + 1, "b"]]
+    assert sorter.sort_by_key([2, 1], pa.array(["b", None])).values.tolist() == [None, "b"]
+    assert sorter.sort_by_key([3, 2, 1], SIZES).values.tolist() == [2, 1, 3]
     table = pd.DataFrame({"id": pd.array([BIG, None], "Int64"), "time": np.array([NEAR] * 2)})
-    assert client.sort_by_key([2, 1], table).values[1].tolist() == [BIG, pd.Timestamp(NEAR)]
+    assert sorter.sort_by_key([2, 1], table).values[1].tolist() == [BIG, pd.Timestamp(NEAR)]
     for lists in (pa.array, pl.Series):
-        carried = client.sort_by_key([3, 2, 1], lists([[BIG, 1], None, []])).values
+        carried = sorter.sort_by_key([3, 2, 1], lists([[BIG, 1], None, []])).values
         assert (carried[1], carried[2].tolist()) == (None, [BIG, 1])
-        assert client.sort_by_key([2, 1], lists([["a", None], ["b"]])).values[1].tolist() == ["a", None]
+        assert sorter.sort_by_key([2, 1], lists([["a", None], ["b"]])).values[1].tolist() == ["a", None]
 
 
-def test_the_advice_leads_to_the_right_order(client):
+def test_the_advice_leads_to_the_right_order(sorter):
     with pytest.raises(
         TypeError, match=r"\(np.ma.getmaskarray\(a\), a.filled\(0\)\).*largest=\(False, True\)"
     ):
-        client.topk(MASKED, 2)
+        sorter.topk(MASKED, 2)
     columns = (np.ma.getmaskarray(MASKED), MASKED.filled(0))
-    assert client.topk(columns, 2, largest=(False, True)).indices.tolist() == [2, 0]
+    assert sorter.topk(columns, 2, largest=(False, True)).indices.tolist() == [2, 0]
     gappy = pa.array([BIG, None, BIG + 1])
-    assert client.argsort((gappy.is_null(), gappy.fill_null(0)), descending=(False, True)).tolist() == [
+    assert sorter.argsort((gappy.is_null(), gappy.fill_null(0)), descending=(False, True)).tolist() == [
         2,
         0,
         1,
     ]
-    assert client.argsort(pd.Series(SIZES).cat.codes).tolist() == [0, 2, 1]
+    assert sorter.argsort(pd.Series(SIZES).cat.codes).tolist() == [0, 2, 1]

@@ -6,6 +6,8 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 OUTPUTS = {
+    "gpt2_sampling.py": "The quickest way to sort a list is to start by looking at a particular list, "
+    "or at least starting from the top of each page.\nThe tokens are the same as with torch.topk.\n",
     "sample_tokens.py": "[464, 262, 13]\n",
     "particles.py": "starts: [0 1 2 2 2 2 2 2 4]\nin cell 7: [0.9 0.8 0.7] [0.6 0.9 0.5]\n",
     "rank_results.py": "gpu sort: ['onesweep', 'cub']\nflux capacitor: []\nradix: ['histogram', 'digits']\n",
@@ -14,8 +16,9 @@ OUTPUTS = {
 
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_the_example_prints_its_output(name, environment):
-    if name == "sample_tokens.py":
-        pytest.importorskip("torch")
+    if name == "gpt2_sampling.py":
+        pytest.importorskip("transformers")
+        environment["CUDA_VISIBLE_DEVICES"] = ""  # A GPU draws other random numbers.
     command = [sys.executable, ROOT / "examples/python" / name]
     assert subprocess.check_output(command, env=environment, text=True, timeout=120) == OUTPUTS[name]
 

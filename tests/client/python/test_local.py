@@ -6,8 +6,7 @@ from sortwire import local
 
 
 @pytest.fixture(autouse=True)
-def library(gpu, build, monkeypatch):
-    monkeypatch.setenv("SORTWIRE_LIBRARY", str(build / "lib/libsortwire.so.1"))
+def seeded_gpu(gpu):
     torch.manual_seed(0)
 
 

@@ -5,14 +5,6 @@ import sortwire
 import torch
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    if request.param == "cuda":
-        request.getfixturevalue("gpu")
-    torch.manual_seed(0)
-    return request.param
-
-
 def assert_same(actual, expected):
     """This compares types and devices too."""
     torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
@@ -20,49 +12,49 @@ def assert_same(actual, expected):
 
 @pytest.mark.parametrize("axis", [0, -1])
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int64", "float16", "bfloat16", "float32"])
-def test_tensors_are_answered_as_torch_would(client, device, dtype, axis):
+def test_tensors_are_answered_as_torch_would(sorter, device, dtype, axis):
     a = (torch.randn(30, 80, device=device) * 20).round().to(getattr(torch, dtype))[:, ::2]
     if a.is_floating_point():
         a[3, 5] = torch.nan
     values, indices = (t.to(device) for t in a.cpu().sort(dim=axis, descending=True, stable=True))
     options = {"axis": axis, "nans": "greatest"}
-    assert_same(client.sort(a, descending=True, **options), values)
-    assert_same(client.argsort(a, descending=True, **options), indices)
-    top = client.topk(a, 5, **options)
+    assert_same(sorter.sort(a, descending=True, **options), values)
+    assert_same(sorter.argsort(a, descending=True, **options), indices)
+    top = sorter.topk(a, 5, **options)
     assert_same(top.indices, indices.narrow(axis, 0, 5))
     assert_same(top.values, torch.gather(a, axis, top.indices))
 
 
-def test_a_tensor_of_no_dimensions_keeps_its_shape(client, device):
+def test_a_tensor_of_no_dimensions_keeps_its_shape(sorter, device):
     a = torch.tensor(2.5, device=device)
-    assert_same(client.sort(a), a.sort().values)
-    assert_same(client.argsort(a), a.argsort())
-    assert_same(tuple(client.topk(a, 1)), tuple(a.topk(1)))
-    assert_same(client.sort(a, out=torch.empty_like(a)), a)
+    assert_same(sorter.sort(a), a.sort().values)
+    assert_same(sorter.argsort(a), a.argsort())
+    assert_same(tuple(sorter.topk(a, 1)), tuple(a.topk(1)))
+    assert_same(sorter.sort(a, out=torch.empty_like(a)), a)
 
 
-def test_offsets_k_and_values_may_be_tensors(client, device):
+def test_offsets_k_and_values_may_be_tensors(sorter, device):
     def tensor(items, **options):
         return torch.tensor(items, device=device, **options)
 
     keys = tensor([1.0, 3.0, 2.0, 5.0], requires_grad=True)
     positions = torch.arange(12, device=device).reshape(4, 3).to(torch.bfloat16)
-    top = client.topk(
+    top = sorter.topk(
         keys, tensor([2, 1]), offsets=tensor([0, 3, 4]), carry=positions, index_dtype=torch.int32
     )
     assert_same(top.values, tensor([3.0, 2.0, 5.0]))
     assert_same(top.indices, tensor([1, 2, 0], dtype=torch.int32))
     assert_same(top.carried, positions[1:])
     assert_same(top.offsets, tensor([0, 2, 3]))
-    assert_same(client.sort(keys[:0]), tensor([]))
+    assert_same(sorter.sort(keys[:0]), tensor([]))
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
-def test_out_may_be_a_tensor(client, device, dtype):
+def test_out_may_be_a_tensor(sorter, device, dtype):
     a = torch.randn(20, 30, device=device).to(getattr(torch, dtype))
     values, indices = a.sort(stable=True)
-    assert_same(client.argsort(a, out=torch.empty(30, 20, dtype=torch.int64, device=device).T), indices)
-    assert client.sort(a, out=a) is a
+    assert_same(sorter.argsort(a, out=torch.empty(30, 20, dtype=torch.int64, device=device).T), indices)
+    assert sorter.sort(a, out=a) is a
     assert_same(a, values)
 
 
@@ -83,3 +75,25 @@ def test_the_asyncio_client_follows_the_callers_stream(client, gpu):
                 return (await c.sort(a)).tolist()
 
     assert asyncio.run(main()) == [-2, -1, 0]
+
+
+def test_results_on_a_gpu_may_be_ragged_and_large(sorter, device):
+    keys = (torch.randn(300_000, device=device) * 100).round()
+    pairs = torch.randn(300_000, 2, device=device)
+    order = keys.view(3, -1).argsort(stable=True, descending=True)
+    offsets = torch.arange(4, device=device) * 100_000
+    best = sorter.topk(keys, [50_000, 0, 7], offsets=offsets, carry=pairs, index_dtype=torch.int32)
+    assert_same(best.indices, torch.cat([order[0, :50_000], order[2, :7]]).int())
+    assert_same(best.carried[-7:], pairs[200_000 + order[2, :7]])
+    assert best.offsets.tolist() == [0, 50_000, 50_000, 50_007]
+    assert_same(
+        sorter.argsort((keys, pairs[:, 0]))[:1],
+        torch.where(keys == keys.min(), pairs[:, 0], 9).argmin()[None],
+    )
+    assert_same(sorter.argsort(keys), keys.argsort(stable=True))
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+def test_every_8_bit_float_has_its_place(sorter, device, dtype):
+    keys = torch.arange(256, dtype=torch.uint8).view(dtype)
+    assert_same(sorter.argsort(keys.to(device)).cpu(), keys.float().argsort(stable=True))

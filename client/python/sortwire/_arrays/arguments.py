@@ -9,6 +9,7 @@ import numpy as np
 
 from sortwire._arrays import lists
 from sortwire._arrays.conversions import array_of
+from sortwire._arrays.job import Array
 from sortwire._arrays.operand import Operand, is_tensor, name_of
 
 
@@ -75,14 +76,26 @@ def directions_of(descending: Any, count: int) -> list[bool]:
 def index_type_of(dtype: Any, longest_row: int) -> str:
     if dtype is None:
         return "int64"
-    name = (
-        str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else name_of(np.dtype(dtype))
-    )
+    try:
+        is_torch = type(dtype).__module__ == "torch"
+        name = str(dtype).removeprefix("torch.") if is_torch else name_of(np.dtype(dtype))
+    except TypeError:
+        name = repr(dtype)
     if name not in ("int64", "int32", "uint32"):
         raise TypeError(f"indices cannot be {name}; expected an index_dtype of int64, int32 or uint32")
     if name != "int64" and longest_row > (2**32 if name == "uint32" else 2**31):
         raise ValueError(f"a row of {longest_row} keys is too long for {name} indices; use int64")
     return name
+
+
+def counts_of(counts: Any, name: str) -> Array:
+    """A private copy, as int64."""
+    operand = operand_of(counts, name)
+    entries = operand.array
+    check_counts(entries, operand.type_name, name)
+    if operand.type_name == "uint64":
+        entries = np.minimum(entries, np.uint64(2**63 - 1))
+    return entries.astype(np.int64, order="C")
 
 
 def check_counts(counts: Any, type_name: str, name: str) -> None:

@@ -1,91 +1,102 @@
-"""Jobs on a GPU, from torch's tensors."""
+"""Jobs on a GPU. A subclass for each array library allocates, and enqueues on that library's stream."""
 
+import abc
 import math
 from typing import Any
 
-import torch
-
-from sortwire import _c_api
-from sortwire._arrays import arguments
 from sortwire._arrays.job import Column, Job, Order
 from sortwire._arrays.plan import Answer, Plan
 
 
-class _Source:
-    def __init__(self, tensor: torch.Tensor) -> None:
-        self.tensor = tensor.resolve_neg() if tensor.is_neg() else tensor
-        self.shape = tuple(tensor.shape)
-        self.type_name = str(tensor.dtype).removeprefix("torch.")
-        self.column = Column(None, tensor.itemsize)
+class DeviceOperand:
+    def __init__(self, array: Any) -> None:
+        self.array = array
+        self.shape = tuple(array.shape)
+        self.type_name = str(array.dtype).removeprefix("torch.")
+        self.column = Column(None, array.itemsize)
         self.trailing: tuple[int, ...] = ()
 
 
-class DevicePlan(Plan[_Source]):
-    """Each call into torch takes microseconds, as long as a small sort, so the usual case makes few."""
+class DevicePlan(Plan[DeviceOperand]):
+    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> None:
+        self._first = keys[0] if isinstance(keys, tuple) else keys
+        self._outs: list[Any] = []
+        super().__init__(keys, descending, axis, offsets, nans)
 
-    def _operand(self, value: Any, name: str, *, is_key: bool) -> _Source:
-        if not isinstance(value, torch.Tensor) or not value.is_cuda:
-            raise TypeError(f"{name} must be a torch tensor on a CUDA device")
-        return _Source(value)
+    @abc.abstractmethod
+    def enqueue(self, job: Job) -> None: ...
 
-    def _counts(self, counts: Any, name: str) -> torch.Tensor:
-        tensor = torch.as_tensor(counts, device=self._keys[0].tensor.device)
-        arguments.check_counts(tensor, _Source(tensor).type_name, name)
-        return tensor.to(torch.int64, copy=True, memory_format=torch.contiguous_format)
+    @property
+    @abc.abstractmethod
+    def _library(self) -> Any:
+        """The module that has `moveaxis` and the types."""
 
-    def _zero_counts(self, length: int) -> torch.Tensor:
-        return self._keys[0].tensor.new_zeros(length, dtype=torch.int64)
+    @abc.abstractmethod
+    def _is_beside_the_keys(self, value: Any) -> bool:
+        """Whether it is of their library, and on their device."""
 
-    def _add_key(self, key: _Source, order: Order) -> None:
+    @abc.abstractmethod
+    def _empty(self, shape: tuple[int, ...], dtype: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def _contiguous(self, array: Any) -> Any: ...
+
+    def _operand(self, value: Any, name: str, *, is_key: bool) -> DeviceOperand:
+        if not self._is_beside_the_keys(value):
+            raise TypeError(f"{name} must be an array of the same library as the keys, on their CUDA device")
+        return DeviceOperand(value)
+
+    def _add_key(self, key: DeviceOperand, order: Order) -> None:
         key.column.order = order
         self._add_value(key, ())
 
-    def _add_value(self, value: _Source, trailing: tuple[int, ...]) -> None:
+    def _add_value(self, value: DeviceOperand, trailing: tuple[int, ...]) -> None:
         value.trailing = trailing
         value.column.width *= math.prod(trailing)
-        tensor = value.tensor
-        value.column.data = (
-            tensor if self._axis == self._last_axis else tensor.movedim(self._axis, self._last_axis)
-        )
-        self._job.columns.append(value.column)
+        value.column.data = self._contiguous(self._moved(value.array, self._axis, self._last_axis))
+        if value.column.width:
+            self._job.columns.append(value.column)
 
-    def _want(self, column: _Source, out: Any) -> Answer:
-        column.column.result, answer = self._new_result(column.tensor.dtype, column.trailing)
+    def _want(self, column: DeviceOperand, out: Any) -> Answer:
+        column.column.result, answer = self._new_result(column.array.dtype, column.trailing, out)
         return answer
 
     def _want_indices(self, out: Any, type_name: str) -> Answer:
-        self._job.indices, answer = self._new_result(getattr(torch, type_name), ())
+        self._job.indices, answer = self._new_result(getattr(self._library, type_name), (), out)
         return answer
 
-    def _new_result(self, dtype: torch.dtype, trailing: tuple[int, ...]) -> tuple[torch.Tensor, Answer]:
-        keys, rows, shape = self._keys[0].tensor, self._job.result_rows, self._result_shape()
-        if rows.offsets is not None:
-            # The C API wants room for the most that the rows could yield.
-            room = min(keys.numel(), rows.count * max(rows.length, 1))
-            memory = keys.new_empty((room, *trailing), dtype=dtype)
-            return memory, lambda: memory[: shape[0]]
-        result = memory = keys.new_empty(shape + trailing, dtype=dtype)
-        if self._axis != self._last_axis:
-            result = memory.movedim(self._last_axis, self._axis)
-        elif keys.dim() == 0:
-            result = memory.squeeze(0)
-        return memory, lambda: result
+    def _new_result(self, dtype: Any, trailing: tuple[int, ...], out: Any) -> tuple[Any, Answer]:
+        rows, shape = self._job.result_rows, self._result_shape()
+        # Of ragged results, the C API wants room for the most that the rows could yield.
+        room = min(math.prod(self._shape), rows.count * max(rows.length, 1))
+        memory = self._empty((*(shape if rows.offsets is None else (room,)), *trailing), dtype)
 
+        def result() -> Any:
+            if rows.offsets is not None:
+                return memory[: shape[0]]
+            is_scalar = not self._keys[0].shape and rows.length == 1
+            return memory[0] if is_scalar else self._moved(memory, self._last_axis, self._axis)
 
-def enqueue(job: Job) -> None:
-    """On torch's current stream."""
-    for column in job.columns:
-        if not column.data.is_contiguous():
-            # Rows that lie apart, such as logits[:, -1], are read in place.
-            if len(job.columns) == 1 and job.rows.offsets is None:
-                rows = column.data.reshape(job.rows.count, job.rows.length)
-                if rows.stride(1) == 1 and rows.stride(0) > 0:
-                    column.data, job.rows.stride = rows, rows.stride(0)
-                    continue
-            column.data = column.data.contiguous()
-    keys = job.columns[0].data
-    struct = _c_api.struct_of(job, torch.Tensor.data_ptr)
-    with torch.cuda.device(keys.device):
-        # torch's allocator reuses freed memory only in stream order, so the scratch may go out of scope.
-        scratch = keys.new_empty(_c_api.scratch_bytes(struct), dtype=torch.uint8)
-        _c_api.enqueue(struct, scratch.data_ptr(), scratch.numel(), torch.cuda.current_stream().cuda_stream)
+        if out is None:
+            return memory, result
+        self._check_out(self._operand(out, "out", is_key=False), DeviceOperand(result()))
+
+        def answer() -> Any:
+            out[...] = result()
+            return out
+
+        return memory, answer
+
+    def _check_out(self, out: DeviceOperand, model: DeviceOperand) -> None:
+        if out.type_name != model.type_name:
+            raise TypeError(f"out has dtype {out.type_name}; expected {model.type_name}")
+        if out.shape != model.shape:
+            raise ValueError(f"out has shape {out.shape}; expected {model.shape}")
+        if getattr(out.array, "requires_grad", False):
+            raise ValueError("out requires a gradient, and results have none; pass out.detach()")
+        if any(out.array is other for other in self._outs):
+            raise ValueError("two arrays in out overlap; each result needs memory of its own")
+        self._outs.append(out.array)
+
+    def _moved(self, array: Any, source: int, destination: int) -> Any:
+        return array if source == destination else self._library.moveaxis(array, source, destination)

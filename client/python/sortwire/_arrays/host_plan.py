@@ -45,17 +45,6 @@ class HostPlan(Plan[Operand]):
             return lists.objects_of(value, self._shape, "a list of values")
         return arguments.operand_of(value, name, is_key=is_key)
 
-    def _counts(self, counts: Any, name: str) -> Array:
-        operand = arguments.operand_of(counts, name)
-        entries = operand.array
-        arguments.check_counts(entries, operand.type_name, name)
-        if operand.type_name == "uint64":
-            entries = np.minimum(entries, np.uint64(2**63 - 1))
-        return entries.astype(np.int64, order="C")
-
-    def _zero_counts(self, length: int) -> Array:
-        return np.zeros(length, _INT64)
-
     def _in_kind(self, counts: Array) -> Any:
         return self._keys[0].answer_counts(counts)
 

@@ -15,7 +15,7 @@ BYTE = np.dtype(np.uint8)
 # Numbered as in the protocol and the C API.
 KEY_TYPES = {
     **{"int8": 1, "uint8": 2, "int16": 3, "uint16": 4, "int32": 5, "uint32": 6, "int64": 7, "uint64": 8},
-    **{"float16": 9, "bfloat16": 10, "float32": 11, "float64": 12},
+    **{"float16": 9, "bfloat16": 10, "float32": 11, "float64": 12, "float8_e4m3fn": 13, "float8_e5m2": 14},
     **{"bool": 2, "datetime64": 7, "timedelta64": 7},
 }
 _OFFSET_BYTES = 8
@@ -33,8 +33,6 @@ class Rows:
     length: int
     # For ragged rows: count + 1 of int64.
     offsets: Any = None
-    # From one row's start to the next, if there are gaps. Only the C API takes those.
-    stride: int = 0
 
     def start(self, row: int) -> int:
         return row * self.length if self.offsets is None else int(self.offsets[row])
@@ -71,6 +69,10 @@ class Job:
     k: Any = None
     # Flat, of int64 or uint32.
     indices: Any = None
+
+    @property
+    def result_count(self) -> int:
+        return self.result_rows.start(self.rows.count)
 
     def arrays(self) -> list[Array]:
         """Those that may be the caller's own."""

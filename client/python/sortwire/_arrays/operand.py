@@ -20,6 +20,21 @@ def is_tensor(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def columns_in(arguments: tuple[Any, ...]) -> list[Any]:
+    """Through any tuples, and without the Nones."""
+    columns = []
+    for item in arguments:
+        if item is not None:
+            columns += columns_in(item) if isinstance(item, tuple) else [item]
+    return columns
+
+
+def are_on_one_gpu(arguments: tuple[Any, ...]) -> bool:
+    """Whether they are all torch's tensors, on the same CUDA device."""
+    devices = {item.device if is_tensor(item) and item.is_cuda else None for item in columns_in(arguments)}
+    return len(devices) == 1 and None not in devices
+
+
 class Operand:
     """A NumPy array. Subclasses stand for the other kinds."""
 

@@ -32,7 +32,7 @@ class Plan(abc.ABC, Generic[_Operand]):
     """Make one, and call one operation. A job has its rows along the last axis, with no gaps."""
 
     def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> None:
-        if nans not in ("last", "greatest"):
+        if not isinstance(nans, str) or nans not in ("last", "greatest"):
             raise ValueError(f'nans is {nans!r}; expected "last" or "greatest"')
         self._keys_given = keys
         self._keys = self._key_operands(keys)
@@ -54,7 +54,7 @@ class Plan(abc.ABC, Generic[_Operand]):
         ):
             if not (key_type := KEY_TYPES.get(key.type_name.partition("[")[0])):
                 raise TypeError(
-                    f"cannot sort {key.type_name}; expected bool, integers, floats of 16 to 64 bits, "
+                    f"cannot sort {key.type_name}; expected bool, integers, floats of 8 to 64 bits, "
                     "datetime64 or timedelta64"
                 )
             self._add_key(key, Order(key_type, bool(descends), nans == "greatest"))
@@ -91,13 +91,6 @@ class Plan(abc.ABC, Generic[_Operand]):
     def _operand(self, value: Any, name: str, *, is_key: bool) -> _Operand: ...
 
     @abc.abstractmethod
-    def _counts(self, counts: Any, name: str) -> Any:
-        """Offsets or each row's k, as int64 beside the keys."""
-
-    @abc.abstractmethod
-    def _zero_counts(self, length: int) -> Any: ...
-
-    @abc.abstractmethod
     def _add_key(self, key: _Operand, order: Order) -> None: ...
 
     @abc.abstractmethod
@@ -111,12 +104,20 @@ class Plan(abc.ABC, Generic[_Operand]):
     @abc.abstractmethod
     def _want_indices(self, out: Any, type_name: str) -> Answer: ...
 
+    def _counts(self, counts: Any, name: str) -> Any:
+        """Offsets or each row's k, as int64."""
+        return arguments.counts_of(counts, name)
+
+    def _zero_counts(self, length: int) -> Any:
+        return np.zeros(length, np.int64)
+
     def _in_kind(self, counts: Any) -> Any:
         """As the caller's kind of array."""
         return counts
 
     def _finish(self, run: Runner, *answers: Answer) -> list[Any]:
-        run(self._job)
+        if self._job.result_count:
+            run(self._job)
         return [answer() for answer in answers]
 
     def _result_shape(self) -> tuple[int, ...]:
@@ -211,5 +212,5 @@ class Plan(abc.ABC, Generic[_Operand]):
 def _check_column_count(count: int) -> None:
     if count > _MOST_COLUMNS:
         raise TooLargeError(
-            f"keys and values have {count} columns; no server takes more than {_MOST_COLUMNS}"
+            f"keys and values have {count} columns; sortwire takes at most {_MOST_COLUMNS}"
         )

@@ -13,7 +13,7 @@ from sortwire._transport.resident import Resident, ResidentTable
 from sortwire.v1.buffers_pb2 import BUFFER_KIND_REMOTE, BUFFER_KIND_SHARED, BufferKind
 
 # Bytes that travel with a call, both ways, from which each transport repays setting it up.
-_SHARED_FROM = 128 << 10
+SHARED_FROM = 128 << 10
 _STREAM_FROM = 1 << 20
 _REMOTE_FROM = 8 << 20
 _ALIGNMENT = 256
@@ -91,7 +91,7 @@ class _Attempt:
                     self.named.add(resident)
 
     def _choose_buffer(self, size: int) -> BufferKind | None:
-        if size < _SHARED_FROM or not self._endpoint.finds_buffers():
+        if size < SHARED_FROM or not self._endpoint.finds_buffers():
             return None
         if self._endpoint.shares_memory(self._context):
             return BUFFER_KIND_SHARED
@@ -121,7 +121,7 @@ class _Attempt:
         if size >= _STREAM_FROM:
             call.send_stream(self._route[0], self._context)
             return "a stream"
-        if size >= _SHARED_FROM:
+        if size >= SHARED_FROM:
             call.send_unary(self._route[0], self._context)
         else:
             with Route(self._endpoint.express) as express:

@@ -5,12 +5,13 @@ import shutil
 import subprocess
 import weakref
 
+from sortwire._bundled import PROGRAMS
 from sortwire._errors import UnavailableError
 
 
 class PrivateServer:
     def __init__(self) -> None:
-        program = shutil.which("sortwire-server")
+        program = shutil.which("sortwire-server", path=PROGRAMS) or shutil.which("sortwire-server")
         if program is None:
             raise UnavailableError(
                 "no server was named, and sortwire-server is not on the PATH. Install it; or start one, with "

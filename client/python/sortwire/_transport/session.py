@@ -1,18 +1,23 @@
 """What a client keeps between calls, and the calls themselves in terms of flat arrays."""
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 
 from sortwire._arrays.job import BYTE, Array, Job
-from sortwire._errors import NotFoundError
+from sortwire._errors import NotFoundError, TooLargeError, UnauthenticatedError, UnavailableError
 from sortwire._results import DeviceInfo, ServerInfo
 from sortwire._transport.balancer import Balancer
+from sortwire._transport.buffer import SharedBuffer
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Route
-from sortwire._transport.delivery import deliver
+from sortwire._transport.delivery import SHARED_FROM, deliver
 from sortwire._transport.endpoint import Endpoint
 from sortwire._transport.private_server import PrivateServer
 from sortwire._transport.resident import ResidentTable, SharedResident, UploadedResident
+from sortwire.v1.buffers_pb2 import BUFFER_KIND_SHARED
 
 
 class Session:
@@ -53,6 +58,29 @@ class Session:
                 self._residents.add(resident)
                 return np.asarray(resident)
         return np.zeros(size, BYTE)
+
+    @contextlib.contextmanager
+    def borrowed_bytes(self, size: int, context: CallContext) -> Iterator[Array]:
+        """Memory for one call's arrays. It is shared if that pays, and there is just one server."""
+        endpoint, *others = self._balancer.endpoints
+        buffer = None
+        # The call itself meets such a refusal again, and knows what to do about it.
+        refusals = (NotFoundError, TooLargeError, UnauthenticatedError, UnavailableError)
+        with contextlib.suppress(*refusals), Route(endpoint.bulk) as route:
+            if (
+                size >= SHARED_FROM
+                and not others
+                and endpoint.finds_buffers()
+                and endpoint.shares_memory(context)
+            ):
+                buffer = endpoint.borrow_buffer(size, BUFFER_KIND_SHARED, route, context)
+        if not isinstance(buffer, SharedBuffer):
+            yield np.empty(size, BYTE)
+            return
+        self._residents.add(resident := SharedResident(buffer, endpoint))
+        with buffer.holding.closing_on_error():
+            yield np.asarray(resident)
+        endpoint.idle_buffers.keep(buffer)
 
     def upload(self, memory: Array, context: CallContext) -> Array:
         """Takes over `memory`, and returns a constant view of it."""

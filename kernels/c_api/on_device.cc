@@ -1,27 +1,11 @@
-#include "kernels/c_api/sortwire.h"
-
-#include <string>
-
 #include "kernels/c_api/decode.h"
+#include "kernels/c_api/status.h"
+
+#ifdef SORTWIRE_HAS_CUDA
 #include "kernels/cuda/engine.h"
 
 namespace sortwire::c_api {
 namespace {
-
-thread_local std::string last_error;
-
-template <typename Function>
-int to_status(const Function& function) {
-  try {
-    function();
-    return SORTWIRE_OK;
-  } catch (const std::exception& error) {
-    last_error = error.what();
-    if (dynamic_cast<const InvalidArgument*>(&error) != nullptr) return SORTWIRE_INVALID_ARGUMENT;
-    return dynamic_cast<const DeviceError*>(&error) != nullptr ? SORTWIRE_DEVICE_ERROR
-                                                               : SORTWIRE_INTERNAL_ERROR;
-  }
-}
 
 void enqueue_all(const DeviceJob& job, const cuda::DeviceLimits& device, cuda::Scratch& scratch,
                  cudaStream_t stream) {
@@ -42,7 +26,7 @@ using namespace sortwire;
 
 int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes) {
   return c_api::to_status([&] {
-    const DeviceJob decoded = c_api::decode(job);
+    const DeviceJob decoded = c_api::decode<Memory::kDevice>(job);
     if (bytes == nullptr) throw InvalidArgument("bytes is null");
     *bytes = c_api::bytes_needed(decoded, cuda::current_device_limits());
   });
@@ -50,9 +34,9 @@ int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes) {
 
 int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_bytes, void* stream) {
   return c_api::to_status([&] {
-    const DeviceJob decoded = c_api::decode(job);
+    const DeviceJob decoded = c_api::decode<Memory::kDevice>(job);
     const DeviceSpan memory{static_cast<std::byte*>(scratch), scratch_bytes};
-    c_api::check_arrays(decoded, memory);
+    c_api::check_arrays(decoded, decoded.shape.max_result_count(), memory);
     const cuda::DeviceLimits device = cuda::current_device_limits();
     if (const uint64_t needed = c_api::bytes_needed(decoded, device); scratch_bytes < needed) {
       throw InvalidArgument("scratch_bytes is ", scratch_bytes, "; this job needs ", needed);
@@ -61,5 +45,13 @@ int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_byte
     c_api::enqueue_all(decoded, device, pieces, static_cast<cudaStream_t>(stream));
   });
 }
+#else
+int sortwire_scratch_bytes(const sortwire_job* /*job*/, size_t* /*bytes*/) {
+  return sortwire::c_api::to_status(
+      [] { throw sortwire::DeviceError("cannot use a GPU, since this library was built without nvcc"); });
+}
 
-const char* sortwire_last_error(void) { return c_api::last_error.c_str(); }
+int sortwire_enqueue(const sortwire_job* job, void* /*scratch*/, size_t scratch_bytes, void* /*stream*/) {
+  return sortwire_scratch_bytes(job, &scratch_bytes);
+}
+#endif

@@ -1,0 +1,34 @@
+"""Gradients for any call. Each key's position is carried through the sort, and torch then does the gather."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+
+from sortwire._arrays import arguments
+
+
+def positions_for(keys: Any, out: Any) -> Any:
+    """A column of values for these keys."""
+    if out is not None:
+        raise ValueError(
+            "out cannot be used with a tensor that requires a gradient; leave it out, or detach the tensor"
+        )
+    first = keys[0] if isinstance(keys, tuple) and keys else keys
+    if isinstance(first, torch.Tensor):
+        return torch.arange(first.numel(), device=first.device).reshape(first.shape)
+    shape = arguments.operand_of(first, "keys", is_key=True).shape
+    return torch.from_numpy(np.arange(math.prod(shape)).reshape(shape))
+
+
+def reattached(given: Any, result: Any, positions: torch.Tensor, sorted_positions: torch.Tensor) -> Any:
+    """The result of a column, or of a tuple of them, as a function of what was given."""
+    if isinstance(given, tuple):
+        return tuple(
+            reattached(*pair, positions, sorted_positions) for pair in zip(given, result, strict=True)
+        )
+    if not getattr(given, "requires_grad", False):
+        return result
+    flat = given.reshape(positions.numel(), *given.shape[positions.dim() :])
+    return flat[sorted_positions.to(given.device)]

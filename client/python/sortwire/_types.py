@@ -1,0 +1,17 @@
+"""The types of the operations' arguments."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+    import torch
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+# A tuple is several columns.
+Columns: TypeAlias = "ArrayLike | torch.Tensor | list[Any] | tuple[Any, ...]"
+Keys = TypeVar("Keys", bound=Columns)
+Counts: TypeAlias = "Sequence[int] | NDArray[np.integer[Any]] | torch.Tensor"
+IndexType: TypeAlias = "DTypeLike | torch.dtype | None"
+Directions: TypeAlias = bool | Sequence[bool]
+Nans: TypeAlias = Literal["last", "greatest"]

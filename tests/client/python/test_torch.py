@@ -1,0 +1,119 @@
+"""sortwire.torch, beside the operators that it replaces."""
+
+import pytest
+import sortwire.torch as ours
+import torch
+
+
+def assert_same(actual, expected):
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
+
+
+def route(x, library=ours):
+    """As a mixture of experts does, with each of the three."""
+    best = library.topk(x.softmax(-1), x.shape[-1] // 3)
+    return best.values * 2, best.indices, library.sort(x, 0, True).values, library.argsort(x)
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0), (5,), (4, 3, 700)])
+@pytest.mark.parametrize("dim", [0, -1])
+@pytest.mark.parametrize("descending", [False, True])
+def test_results_are_those_of_torchs_stable_sort(device, shape, dim, descending):
+    x = (torch.randn(shape, device=device) * 3).round()
+    x[x == 2] = torch.nan
+    expected = torch.sort(x, dim=dim, descending=descending, stable=True)
+    actual = ours.sort(x, dim, descending)
+    assert type(actual) is type(expected)
+    assert actual.values.is_contiguous()
+    assert_same(tuple(actual), tuple(expected))
+    assert_same(ours.argsort(x, dim, descending, stable=True), expected.indices)
+    k = min(2, shape[dim] if shape else 1)
+    best = ours.topk(x, k, dim, descending)
+    assert_same(best.values, torch.topk(x, k, dim, descending).values)
+    assert_same(best.indices, expected.indices.narrow(dim, 0, k) if shape else expected.indices)
+
+
+def test_views_and_out(device):
+    x = torch.randn(4, 6, 300, device=device)
+    for view in (x[:, -1], x[..., ::2], x[0, :1].expand(3, -1), x.permute(2, 0, 1), x[..., ::2][:0]):
+        out = (x.new_empty(0), x.new_empty(0, dtype=torch.int64))
+        assert ours.topk(view, 2, out=out).values is out[0]
+        assert_same(out, tuple(view.topk(2)))
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("sort", (0,)), ("argsort", (-1,)), ("topk", (2, 1))])
+def test_the_operators_pass_opcheck(device, name, arguments):
+    x = torch.randn(3, 5, 4, device=device, requires_grad=True)
+    torch.library.opcheck(getattr(torch.ops.sortwire, name).default, (x, *arguments, True, True))
+
+
+def test_gradients_of_every_kind_are_torchs(device):
+    x = torch.randn(4, 9, dtype=torch.float64, device=device, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda x: route(x)[::2], x, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(lambda x: route(x)[::2], x)
+    gradients = [torch.func.grad(lambda x, m=m: route(x, m)[0].square().sum())(x) for m in (ours, torch)]
+    torch.testing.assert_close(*gradients)
+
+
+def test_compiling_makes_one_graph_for_every_shape(device):
+    torch.compiler.reset()
+    compiled = torch.compile(route, fullgraph=True, dynamic=True)
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        for shape in ((4, 9), (7, 30)):
+            x = torch.randn(shape, device=device, requires_grad=True)
+            results = compiled(x), route(x, torch)
+            torch.testing.assert_close(*results)
+            torch.testing.assert_close(*(torch.autograd.grad(r[0].square().sum(), x) for r in results))
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_exported_program_calls_the_operators(device, strict):
+    class Router(torch.nn.Module):
+        def forward(self, x):
+            return route(x)
+
+    batch = {"x": {0: torch.export.Dim("batch")}}
+    program = torch.export.export(
+        Router(), (torch.randn(4, 9, device=device),), dynamic_shapes=batch, strict=strict
+    )
+    assert "sortwire.topk" in str(program)
+    x = torch.randn(11, 9, device=device)
+    torch.testing.assert_close(program.module()(x), route(x, torch))
+
+
+def test_vmap(device):
+    x = torch.randn(4, 5, 9, device=device)
+    torch.testing.assert_close(torch.vmap(route, 1)(x), torch.vmap(lambda x: route(x, torch), 1)(x))
+    assert_same(torch.vmap(ours.argsort)(x[0, 0]), torch.zeros(9, dtype=torch.int64, device=device))
+
+
+def test_a_cuda_graph_replays_on_new_keys(gpu):
+    x = torch.randn(8, 5000, device="cuda")
+    route(x)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        results = route(x)
+    x.normal_()
+    graph.replay()
+    assert_same(results, route(x))
+    assert_same(results[3], x.argsort(stable=True))
+
+
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        (lambda x: ours.sort([1, 2]), "input is"),
+        (lambda x: ours.sort(x.cfloat()), "input is"),
+        (lambda x: ours.sort(x.to_sparse()), "input is"),
+        (lambda x: ours.sort(x, 1), "dim is"),
+        (lambda x: ours.sort(x, "a"), "dim is"),
+        (lambda x: ours.argsort(x, descending="no"), "descending is"),
+        (lambda x: ours.topk(x, 4), "k is"),
+        (lambda x: ours.topk(x, 1.5), "k is"),
+        (lambda x: ours.topk(x, 1, out=(x, x)), "out must"),
+        (lambda x: torch.ops.sortwire.topk(x, -1, 0, True, True), "k is"),
+        (lambda x: torch.ops.sortwire.sort(x.cfloat(), 0, True, True), "input is"),
+    ],
+)
+def test_a_wrong_argument_is_named(call, name):
+    with pytest.raises((TypeError, ValueError), match=name):
+        call(torch.zeros(3))

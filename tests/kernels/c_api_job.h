@@ -1,0 +1,87 @@
+// A conformance case through the C API's structs, in either kind of memory.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/c_api/sortwire.h"
+#include "tests/kernels/backends.h"
+
+namespace sortwire::test {
+
+inline Blob with_gaps(const Blob& column, const RowShape& rows, uint64_t stride, uint64_t width) {
+  Blob spaced(rows.count == 0 ? 0 : ((rows.count - 1) * stride + rows.length) * width);
+  for (uint64_t row = 0; row < rows.count; ++row) {
+    std::copy_n(column.data() + row * rows.length * width, rows.length * width,
+                spaced.data() + row * stride * width);
+  }
+  return spaced;
+}
+
+inline uint64_t job_flags(const JobShape& shape) {
+  const auto flag = [](bool is_set, uint64_t bit) { return is_set ? bit : 0; };
+  return flag(shape.returns_keys, SORTWIRE_RETURN_KEYS) |
+         flag(shape.index_type == IndexType::kU32, SORTWIRE_RETURN_U32_INDICES) |
+         flag(shape.index_type == IndexType::kI64, SORTWIRE_RETURN_I64_INDICES) |
+         flag(shape.rows.is_ragged, SORTWIRE_RAGGED_ROWS) | flag(shape.k.has_value(), SORTWIRE_TOP_K) |
+         flag(shape.has_row_k, SORTWIRE_K_PER_ROW);
+}
+
+inline void check_status(int status) {
+  if (status != SORTWIRE_OK) throw Error(sortwire_last_error());
+}
+
+// With arrays aligned only to their elements, and gaps between equal rows. Calls run(job, arrays).
+template <typename Arrays>
+Answer run_as_struct(const Case& given, const auto& run) {
+  const JobShape& shape = given.shape;
+  const RowShape& rows = shape.rows;
+  const uint64_t stride = rows.is_ragged ? 0 : rows.length + rows.count % 4 * 19;
+  // With a k for each row, a k of 0 means no cap.
+  const uint64_t room = shape.has_row_k && shape.k == 0 ? rows.element_count : shape.max_result_count();
+  Arrays arrays;
+  std::vector<sortwire_key_column> keys;
+  std::vector<sortwire_value_column> values;
+  std::vector<void*> results;
+  for (size_t i = 0; i < shape.column_count(); ++i) {
+    const uint64_t width = shape.width(i);
+    const void* input = stride <= rows.length
+                            ? arrays.upload(given.columns[i], width)
+                            : arrays.upload(with_gaps(given.columns[i], rows, stride, width), width);
+    results.push_back(arrays.allocate(shape.returns(i) ? room * width : 0, width));
+    if (shape.is_key(i)) {
+      const KeyOrder& order = shape.keys[i];
+      keys.push_back({sizeof(sortwire_key_column), input, results[i], static_cast<uint32_t>(order.type),
+                      static_cast<uint16_t>(order.direction), static_cast<uint16_t>(order.nans)});
+    } else {
+      values.push_back({sizeof(sortwire_value_column), input, results[i], width});
+    }
+  }
+  Answer answer = blank_answer(given);
+  const bool hides_longest = rows.is_ragged && rows.count % 2 == 0 && rows.element_count <= kLongestRowForU32;
+  const sortwire_job job{
+      .struct_size = sizeof(sortwire_job),
+      .flags = job_flags(shape),
+      .keys = keys.data(),
+      .key_count = keys.size(),
+      .values = values.data(),
+      .value_count = values.size(),
+      .row_count = rows.count,
+      .row_length = hides_longest ? 0 : rows.length,
+      .row_stride = stride,
+      .row_offsets = arrays.upload(given.row_offsets),
+      .element_count = rows.element_count,
+      .k = shape.k.value_or(0),
+      .row_k = arrays.upload(given.row_k),
+      .indices = arrays.allocate(room * shape.index_width(), shape.index_width()),
+      .result_offsets =
+          reinterpret_cast<uint64_t*>(arrays.allocate(answer.result_offsets.size() * sizeof(uint64_t))),
+  };
+  run(job, arrays);
+
+  for (size_t i = 0; i < results.size(); ++i) Arrays::download(answer.columns[i], results[i]);
+  Arrays::download(answer.indices, job.indices);
+  Arrays::download(answer.result_offsets, job.result_offsets);
+  return answer;
+}
+
+}  // namespace sortwire::test
