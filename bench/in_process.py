@@ -49,7 +49,8 @@ def on_the_gpu(rows: int, length: int, k: int) -> None:
 
 def on_one_core(length: int) -> None:
     keys = np.random.default_rng(0).standard_normal(length, np.float32)
-    ours, theirs = (lambda: sortwire.argsort(keys)), (lambda: np.argsort(keys, kind="stable"))
+    ours = functools.partial(sortwire.argsort, keys)
+    theirs = functools.partial(np.argsort, keys, kind="stable")
     if not np.array_equal(ours(), theirs()):
         raise AssertionError("sortwire.argsort gave a wrong result")
     compare(f"argsort of {length}, one core", ours, theirs, "NumPy, stable", max(5, 500_000 // length))

@@ -17,6 +17,8 @@ def serve(build, gate):
 
     def start(*flags, faulty=False, environment=None):
         program = build / "bin" / ("sortwire-faulty-server" if faulty else "sortwire-server")
+        if faulty and not program.exists():
+            pytest.skip("a wheel has no faulty server")
         servers.append(
             Served(program, *flags, environment={"SORTWIRE_TEST_GATE": gate} | (environment or {}))
         )

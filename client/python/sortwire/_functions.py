@@ -125,7 +125,7 @@ def topk(
 
 def _plain_call(
     a: Any, k: int | None, descends: Any, axis: Any, nans: Any, wants_keys: bool, wants_indices: bool
-) -> tuple[Any, Any] | None:
+) -> Any:
     """The usual call needs no plan, which would take longer than a small sort. None for any other."""
     if (
         type(descends) is not bool
@@ -168,7 +168,7 @@ def _begin(keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> tu
         from sortwire._arrays.torch_plan import TorchPlan
 
         plan_type = TorchPlan
-    plan = (plan_type or HostPlan)(keys, descending, axis, offsets, nans)
+    plan: Any = (plan_type or HostPlan)(keys, descending, axis, offsets, nans)
     return plan, plan.enqueue if plan_type else _run_on_host
 
 

@@ -27,7 +27,8 @@ def sort(
 def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = False) -> Tensor:
     """Returns the indices that sort the keys. `stable` has no effect."""
     _check(input, dim, descending, "descending")
-    return _ranked(input, None, dim, descending, True, wants_keys=False)[1]
+    indices: Tensor = _ranked(input, None, dim, descending, True, wants_keys=False)[1]
+    return indices
 
 
 def topk(
@@ -92,7 +93,7 @@ def _plain_call(
     has_nans_greatest: bool,
     wants_keys: bool,
     wants_indices: bool,
-) -> tuple[Tensor, Tensor] | None:
+) -> Any:
     """For the package's own functions, which leave every other call and every error to a plan."""
     if not _is_sortable(x) or not -x.dim() <= dim < x.dim():
         return None
@@ -108,7 +109,7 @@ def _ranked(
     *,
     wants_keys: bool = True,
     wants_indices: bool = True,
-) -> tuple[Tensor, Tensor]:
+) -> Any:
     """A result that is not wanted may be None."""
     if not torch.compiler.is_compiling():
         if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:

@@ -211,6 +211,4 @@ class Plan(abc.ABC, Generic[_Operand]):
 
 def _check_column_count(count: int) -> None:
     if count > _MOST_COLUMNS:
-        raise TooLargeError(
-            f"keys and values have {count} columns; sortwire takes at most {_MOST_COLUMNS}"
-        )
+        raise TooLargeError(f"keys and values have {count} columns; sortwire takes at most {_MOST_COLUMNS}")
