@@ -21,7 +21,7 @@ STEPS = (
 )
 
 
-@pytest.mark.parametrize("steps", itertools.permutations(STEPS))
+@pytest.mark.parametrize("steps", list(itertools.permutations(STEPS)))
 def test_it_needs_no_environment_and_may_be_imported_in_any_order(steps, tmp_path):
     last = "with sortwire.Client() as client: print(client.sort([2, 1]), sortwire.sort(torch.tensor([2, 1])))"
     command = [sys.executable, "-c", "\n".join((*steps, last))]

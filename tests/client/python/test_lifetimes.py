@@ -68,6 +68,7 @@ def test_the_environment_names_the_server(serve, monkeypatch):
 
 def test_with_no_server_the_error_says_how_to_start_one(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("sortwire._transport.private_server.PROGRAMS", tmp_path)
     with pytest.raises(sortwire.UnavailableError, match="scripts/run serve"):
         sortwire.Client()
 

@@ -71,7 +71,7 @@ TEST_F(ProtocolTest, BadRequestsNameTheirCause) {
   for (const auto& [request, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "keys is empty"},
            {"keys { data { raw: 'abcd' } }", "keys[0].type is not set"},
-           {"keys { type: 13 data { raw: 'abcd' } }", "keys[0].type is 13"},
+           {"keys { type: 99 data { raw: 'abcd' } }", "keys[0].type is 99"},
            {"keys { type: KEY_TYPE_F32 data { raw: 'abcde' } }", "keys[0].data has 5 bytes"},
            {"keys { type: KEY_TYPE_I32 data { floats: [1] } }",
             "keys[0].type is i32, but its data is a list of f32"},
