@@ -29,22 +29,30 @@ def compare(
     show(work, ours_ms, theirs_ms, peer)
 
 
-def on_the_gpu(rows: int, length: int, k: int) -> None:
+def synchronised(function: Callable[..., object], *arguments: object) -> Callable[[], None]:
+    def call() -> None:
+        function(*arguments)
+        torch.cuda.synchronize()
+
+    return call
+
+
+def topk_on_the_gpu(rows: int, length: int, k: int) -> None:
     keys = torch.randn(rows, length, device="cuda")
-
-    def synchronised(topk: Callable[[torch.Tensor, int], object]) -> Callable[[], object]:
-        return lambda: (topk(keys, k), torch.cuda.synchronize())  # type: ignore[func-returns-value]
-
     for name, topk in (("sortwire.topk", sortwire.topk), ("sortwire.torch.topk", sortwire.torch.topk)):
         if not torch.equal(topk(keys, k).values, keys.topk(k).values):
             raise AssertionError(f"{name} gave a wrong result")
-        compare(
-            f"top-{k} of {rows} x {length}, {name}",
-            synchronised(topk),
-            synchronised(torch.topk),
-            "torch.topk",
-            2000,
-        )
+        ours, theirs = synchronised(topk, keys, k), synchronised(torch.topk, keys, k)
+        compare(f"top-{k} of {rows} x {length}, {name}", ours, theirs, "torch.topk", 2000)
+
+
+def argsort_on_the_gpu(length: int) -> None:
+    keys = torch.randn(length, device="cuda")
+    peer = functools.partial(torch.argsort, stable=True)
+    if not torch.equal(sortwire.argsort(keys), peer(keys)):
+        raise AssertionError("sortwire.argsort gave a wrong result")
+    ours, theirs = synchronised(sortwire.argsort, keys), synchronised(peer, keys)
+    compare(f"argsort of {length}, on the GPU", ours, theirs, "torch.argsort, stable", 50)
 
 
 def on_one_core(length: int) -> None:
@@ -59,8 +67,9 @@ def on_one_core(length: int) -> None:
 def main() -> None:
     print(f"{'':48}{'ours':>10}{'peer':>10}{'':9}{'ratio':>7}")
     if torch.cuda.is_available():
-        on_the_gpu(32, 256, 8)
-        on_the_gpu(1, 151936, 20)
+        topk_on_the_gpu(32, 256, 8)
+        topk_on_the_gpu(1, 151936, 20)
+        argsort_on_the_gpu(2**24)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     on_one_core(100)
     on_one_core(2**20)

@@ -19,7 +19,7 @@ Figures = dict[str, Any]
 
 def show(work: str, ours: float, theirs: float, peer_name: str, unit: str = "ms") -> None:
     ratio = theirs / ours if unit == "ms" else ours / theirs
-    print(f"{work:48}{ours:10.3f}{theirs:10.3f} {unit:8}{ratio:7.2f}  {peer_name}", flush=True)
+    print(f"{work:48}{ours:10.4f}{theirs:10.4f} {unit:8}{ratio:7.2f}  {peer_name}", flush=True)
 
 
 def by_turns(*measures: Callable[[], float]) -> list[float]:

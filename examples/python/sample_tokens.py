@@ -6,7 +6,7 @@ import torch
 
 def likeliest(logits: torch.Tensor, k: int, client: sortwire.Client) -> tuple[torch.Tensor, torch.Tensor]:
     # Logits on this process's GPU stay there. Either way, a tie goes to the lower token.
-    top = sortwire.local.topk(logits, k) if logits.is_cuda else client.topk(logits, k)
+    top = sortwire.topk(logits, k) if logits.is_cuda else client.topk(logits, k)
     return top.values, top.indices
 
 

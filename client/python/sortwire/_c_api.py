@@ -3,9 +3,10 @@
 import ctypes
 import enum
 import functools
+import math
 import os
 from collections.abc import Callable
-from ctypes import POINTER, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, addressof, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any
 
 from sortwire._arrays import job as jobs
@@ -42,9 +43,9 @@ class Job(ctypes.Structure):
     _fields_ = (
         ("struct_size", c_size_t),
         ("flags", c_uint64),
-        ("keys", POINTER(KeyColumn)),
+        ("keys", c_void_p),
         ("key_count", c_size_t),
-        ("values", POINTER(ValueColumn)),
+        ("values", c_void_p),
         ("value_count", c_size_t),
         ("row_count", c_uint64),
         ("row_length", c_uint64),
@@ -59,13 +60,7 @@ class Job(ctypes.Structure):
 
 
 _KEY_COLUMN_BYTES, _JOB_BYTES = ctypes.sizeof(KeyColumn), ctypes.sizeof(Job)
-_INDEX_FLAGS = {0: 0, 4: JobFlag.RETURN_U32_INDICES, 8: JobFlag.RETURN_I64_INDICES}
-_PLAIN_FLAGS = {
-    (has_keys, width, has_k): has_keys * JobFlag.RETURN_KEYS | flag | has_k * JobFlag.TOP_K
-    for has_keys in (False, True)
-    for width, flag in _INDEX_FLAGS.items()
-    for has_k in (False, True)
-}
+_INDEX_FLAGS = {4: JobFlag.RETURN_U32_INDICES, 8: JobFlag.RETURN_I64_INDICES}
 
 
 def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
@@ -80,9 +75,9 @@ def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
             values.append((ctypes.sizeof(ValueColumn), *arrays, column.width))
     rows = job.rows
     flags = 0 if job.columns[0].result is None else JobFlag.RETURN_KEYS
-    struct = Job(_JOB_BYTES, 0, (KeyColumn * len(keys))(*keys), len(keys))
-    if values:
-        struct.values, struct.value_count = (ValueColumn * len(values))(*values), len(values)
+    key_array, value_array = (KeyColumn * len(keys))(*keys), (ValueColumn * len(values))(*values)
+    struct = Job(_JOB_BYTES, 0, addressof(key_array), len(keys), addressof(value_array), len(values))
+    struct.columns = key_array, value_array
     struct.row_count, struct.row_length = rows.count, rows.length
     if rows.offsets is not None:
         flags |= JobFlag.RAGGED_ROWS
@@ -103,19 +98,48 @@ def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
     return struct
 
 
-def plain_struct(
-    keys: tuple[int, int, int, bool, bool],
-    count: int,
-    length: int,
-    stride: int,
-    k: int | None,
-    indices: int,
-    index_width: int,
-) -> Job:
-    """One column in equal rows. `keys` are a KeyColumn's fields. A result at address 0 is not wanted."""
-    flags = _PLAIN_FLAGS[keys[1] != 0, index_width if indices else 0, k is not None]
-    column = ctypes.pointer(KeyColumn(_KEY_COLUMN_BYTES, *keys))
-    return Job(_JOB_BYTES, flags, column, 1, None, 0, count, length, stride, None, 0, k or 0, None, indices)
+@functools.lru_cache(256)
+class PreparedJob:
+    """A job along the last axis of one array, all but its addresses.
+
+    It is worked out once for each shape and device, since that takes longer than a small sort.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        row_stride: int,
+        k: int | None,
+        order: tuple[int, bool, bool],
+        wants_keys: bool,
+        wants_indices: bool,
+        _device: int = -1,
+    ) -> None:
+        """`order` is a KeyColumn's last three fields. Indices have 64 bits."""
+        *batch, length = shape
+        kept = length if k is None else min(k, length)
+        self.result_shape = (*batch, kept)
+        self.result_strides = tuple(math.prod(self.result_shape[i + 1 :]) for i in range(len(shape)))
+        self.is_empty = 0 in self.result_shape
+        self._job = job = Job(_JOB_BYTES, key_count=1)
+        job.flags = wants_keys * JobFlag.RETURN_KEYS | wants_indices * JobFlag.RETURN_I64_INDICES
+        job.row_count, job.row_length, job.row_stride = math.prod(batch), length, row_stride
+        self._column = KeyColumn(_KEY_COLUMN_BYTES, None, None, *order)
+        if k is not None:
+            job.flags |= JobFlag.TOP_K
+            job.k = kept
+
+    def at(self, keys: int, sorted_keys: int, indices: int) -> Job:
+        """The job on the arrays at these addresses."""
+        job = Job.from_buffer_copy(self._job)
+        job.columns = column = KeyColumn.from_buffer_copy(self._column)
+        column.input, column.result = keys, sorted_keys
+        job.keys, job.indices = addressof(column), indices
+        return job
+
+    @functools.cached_property
+    def scratch_bytes(self) -> int:
+        return scratch_bytes(self.at(0, 0, 0))
 
 
 @functools.cache

@@ -141,23 +141,14 @@ def _plain_call(
 
         return sortwire.torch._plain_call(a, k, axis, descends, nans == "greatest", wants_keys, wants_indices)
     key_type = _ARRAY_KEY_TYPES.get(a.dtype)
-    if not (
-        key_type and axis == -1 and a.ndim and a.size and k != 0 and a.flags.c_contiguous and a.flags.aligned
-    ):
+    if not (key_type and axis == -1 and a.ndim and a.flags.c_contiguous and a.flags.aligned):
         return None
-    length = a.shape[-1]
-    shape = a.shape if k is None else (*a.shape[:-1], min(k, length))
-    values = np.empty(shape, a.dtype) if wants_keys else None
-    indices = np.empty(shape, np.int64) if wants_indices else None
-    column = (
-        a.ctypes.data,
-        0 if values is None else values.ctypes.data,
-        key_type,
-        descends,
-        nans == "greatest",
-    )
-    place = 0 if indices is None else indices.ctypes.data
-    _c_api.run_on_host(_c_api.plain_struct(column, a.size // length, length, 0, k and shape[-1], place, 8))
+    order = key_type, descends, nans == "greatest"
+    prepared = _c_api.PreparedJob(a.shape, 0, k, order, wants_keys, wants_indices)
+    values = np.empty(prepared.result_shape, a.dtype) if wants_keys else None
+    indices = np.empty(prepared.result_shape, np.int64) if wants_indices else None
+    if not prepared.is_empty:
+        _c_api.run_on_host(prepared.at(*(0 if x is None else x.ctypes.data for x in (a, values, indices))))
     return values, indices
 
 

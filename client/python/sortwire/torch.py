@@ -146,12 +146,11 @@ def _run(
     wants_keys: bool,
     wants_indices: bool,
 ) -> Any:
-    index_type = torch.int64 if wants_indices else None
     rank = x.dim()
     if rank and dim in (-1, rank - 1):
-        return sort_rows(x, k, descends, has_nans_greatest, wants_keys, index_type)
+        return sort_rows(x, k, descends, has_nans_greatest, wants_keys, wants_indices)
     rows = x.movedim(dim, -1) if rank else x.reshape(1)
-    results = sort_rows(rows, k if rank else None, descends, has_nans_greatest, wants_keys, index_type)
+    results = sort_rows(rows, k if rank else None, descends, has_nans_greatest, wants_keys, wants_indices)
     return tuple(
         r if r is None else r.movedim(-1, dim).contiguous() if rank else r.reshape(()) for r in results
     )
@@ -214,5 +213,6 @@ _argsort.register_fake(lambda x, dim, *_: _fake_results(x, None, dim)[1])
 _topk.register_fake(lambda x, k, dim, *_: _fake_results(x, k, dim))
 for _operator in (_sort, _topk):
     _operator.register_autograd(_backward, setup_context=_remember)
-for _operator in (_sort, _argsort, _topk):
-    _register_batching(_operator)
+if hasattr(_sort, "register_vmap"):  # From torch 2.5.
+    for _operator in (_sort, _argsort, _topk):
+        _register_batching(_operator)

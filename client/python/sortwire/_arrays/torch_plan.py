@@ -13,12 +13,18 @@ TENSOR_KEY_TYPES = {
     getattr(torch, name): number for name, number in KEY_TYPES.items() if hasattr(torch, name)
 }
 
+# What torch.compile's own code calls. The public functions each take as long as a small sort.
+_guards: Any = torch._C._dynamo.guards
+_empty_on_cpu, _empty_on_gpu = _guards._empty_strided_cpu, _guards._empty_strided_cuda
+
 
 class TorchPlan(DevicePlan):
     _library = torch
 
     def enqueue(self, job: Job) -> None:
-        enqueue(_c_api.struct_of(job, torch.Tensor.data_ptr), self._first)
+        struct = _c_api.struct_of(job, torch.Tensor.data_ptr)
+        with torch.cuda.device(device := self._first.get_device()):
+            _enqueue(struct, _c_api.scratch_bytes(struct), device)
 
     def _is_beside_the_keys(self, value: Any) -> bool:
         return isinstance(value, torch.Tensor) and value.device == self._first.device
@@ -41,18 +47,10 @@ class TorchPlan(DevicePlan):
         return self._first.new_zeros(length, dtype=torch.int64)
 
 
-def enqueue(job: _c_api.Job, keys: torch.Tensor) -> None:
-    """On the current stream of the keys' device."""
-    device = keys.get_device()
-    if device != torch.cuda.current_device():
-        with torch.cuda.device(device):
-            return enqueue(job, keys)
-    size = _c_api.scratch_bytes(job)
+def _enqueue(job: _c_api.Job, scratch_bytes: int, current_device: int) -> None:
     # torch's allocator reuses freed memory only in stream order, so the scratch may go out of scope.
-    scratch = keys.new_empty(size, dtype=torch.uint8) if size else None
-    # As Triton asks for it. The public way builds a Stream, which takes as long as a small sort.
-    stream = torch._C._cuda_getCurrentRawStream(device)
-    _c_api.enqueue(job, 0 if scratch is None else scratch.data_ptr(), size, stream)
+    scratch = _empty_on_gpu((scratch_bytes,), (1,), torch.uint8)
+    _c_api.enqueue(job, scratch.data_ptr(), scratch_bytes, torch._C._cuda_getCurrentRawStream(current_device))
 
 
 def sort_rows(
@@ -61,24 +59,30 @@ def sort_rows(
     descends: bool,
     has_nans_greatest: bool,
     wants_keys: bool,
-    index_type: torch.dtype | None,
+    wants_indices: bool,
 ) -> tuple[Any, Any]:
     """The plain call, along the last axis of one tensor, whose arguments need no plan to check them."""
-    shape = keys.shape
-    length, stride = shape[-1], 0
+    device = keys.get_device()
+    if device >= 0 and device != torch._C._cuda_getDevice():
+        with torch.cuda.device(device):
+            return sort_rows(keys, k, descends, has_nans_greatest, wants_keys, wants_indices)
+    shape, dtype, stride = keys.shape, keys.dtype, 0
     if not keys.is_contiguous() or keys.is_neg():
-        keys = keys.resolve_neg().reshape(-1, length)
+        keys = keys.resolve_neg().reshape(-1, shape[-1])
         # Rows that lie apart, such as logits[:, -1], are read in place.
         if keys.stride(1) != 1 or keys.stride(0) == 0:
             keys = keys.contiguous()
         stride = keys.stride(0)
-    result_shape = shape if k is None else (*shape[:-1], min(k, length))
-    values = keys.new_empty(result_shape) if wants_keys else None
-    indices = None if index_type is None else keys.new_empty(result_shape, dtype=index_type)
-    if (size := keys.numel()) and k != 0:
-        result = 0 if values is None else values.data_ptr()
-        column = (keys.data_ptr(), result, TENSOR_KEY_TYPES[keys.dtype], descends, has_nans_greatest)
-        places = (0, 0) if indices is None else (indices.data_ptr(), indices.itemsize)
-        job = _c_api.plain_struct(column, size // length, length, stride, k and result_shape[-1], *places)
-        enqueue(job, keys) if keys.is_cuda else _c_api.run_on_host(job)
+    order = TENSOR_KEY_TYPES[dtype], descends, has_nans_greatest
+    prepared = _c_api.PreparedJob(shape, stride, k, order, wants_keys, wants_indices, device)
+    empty = _empty_on_cpu if device < 0 else _empty_on_gpu
+    values: Any = empty(prepared.result_shape, prepared.result_strides, dtype) if wants_keys else None
+    indices: Any = (
+        empty(prepared.result_shape, prepared.result_strides, torch.int64) if wants_indices else None
+    )
+    if not prepared.is_empty:
+        job = prepared.at(
+            keys.data_ptr(), wants_keys and values.data_ptr(), wants_indices and indices.data_ptr()
+        )
+        _c_api.run_on_host(job) if device < 0 else _enqueue(job, prepared.scratch_bytes, device)
     return values, indices
