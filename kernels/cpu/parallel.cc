@@ -14,7 +14,7 @@ namespace {
 // oneTBB does not survive a fork: its threads are gone in the child, and may have held its locks.
 bool has_threads() {
   static bool is_child = false;
-  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { is_child = true; });
   return !is_child;
 }
 
