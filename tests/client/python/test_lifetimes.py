@@ -218,6 +218,25 @@ def test_cancelled_tasks_return_their_buffers_with_no_collection(serve, eventual
         eventually(lambda: observer.server_info().host_memory_in_use_bytes == 0)
 
 
+@pytest.mark.parametrize("length", [2, 1_000_000])
+def test_cancelled_calls_leave_no_socket_open(serve, eventually, length):
+    server, address = serve("--devices", "cpu")
+
+    def connections():
+        lines = [line for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()]
+        return [line for line in lines if f":{int(address.split(':')[1]):04X} 01 " in line]
+
+    async def give_up():
+        async with sortwire.AsyncClient(address) as client:
+            await client.sort([2, 1])
+            assert connections()
+            with paused(server), pytest.raises(asyncio.TimeoutError):
+                await asyncio.wait_for(client.sort(np.zeros(length)), 0.3)
+
+    asyncio.run(give_up())
+    eventually(lambda: not connections(), 10)
+
+
 def test_a_call_does_not_wait_for_anothers_upload(serve, tmp_path_factory):
     address = f"unix:{tmp_path_factory.mktemp('server')}/socket"
     server, _ = serve("--lease-timeout", "0.2", listen=address)

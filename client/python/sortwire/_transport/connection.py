@@ -44,6 +44,15 @@ def error_of(number: int, details: str, address: str) -> _errors.SortwireError:
     )
 
 
+def _end(call: Any) -> None:
+    """A call on its caller's thread keeps its memory and its socket until its last event is read."""
+    call.cancel()
+    # A signal may have broken off a read on the main thread, which makes calls only as Python ends.
+    if hasattr(call, "_consume_next_event") and threading.get_ident() != threading.main_thread().ident:
+        while call._state.due:
+            call._consume_next_event()
+
+
 class Connection:
     def __init__(self, address: str, channels: ChannelFactory, *, pings: bool = True) -> None:
         self._address = address
@@ -118,7 +127,7 @@ class Connection:
         except grpc.RpcError as error:
             raise self._translate(error, context) from None
         finally:
-            call.cancel()
+            _end(call)
 
     def _translate(self, error: grpc.RpcError, context: CallContext) -> _errors.SortwireError:
         # A call raises itself, which is a reference cycle through the frames that hold the caller's arrays.
