@@ -1,6 +1,5 @@
 """The four operations in the caller's process, where the data is. `Client` describes their keywords."""
 
-import sys
 from typing import Any, cast
 
 import numpy as np
@@ -9,7 +8,7 @@ from sortwire import _c_api
 from sortwire._arrays import dlpack_plan
 from sortwire._arrays.host_plan import HostPlan
 from sortwire._arrays.job import KEY_TYPES, Job
-from sortwire._arrays.operand import columns_in, is_tensor
+from sortwire._arrays.operand import columns_in, has_gradient, is_tensor
 from sortwire._arrays.plan import Plan, Runner
 from sortwire._results import CarriedTopK, RaggedTopK, SortedByKey, TopK
 from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Nans
@@ -101,7 +100,7 @@ def topk(
     With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
     does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
     """
-    is_plain = offsets is None is out is index_dtype is carry and type(k) is int and k >= 0
+    is_plain = offsets is None is out is index_dtype is carry and type(k) is int and 0 <= k < 2**63
     if is_plain and (plain := _plain_call(a, cast(int, k), largest, axis, nans, True, True)):
         return TopK(*plain)
     plan, run = _begin(a, largest, axis, offsets, nans)
@@ -172,10 +171,7 @@ def _run_on_host(job: Job) -> None:
 
 
 def _need_gradients(*arguments: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return bool(torch and torch.is_grad_enabled()) and any(
-        is_tensor(c) and c.requires_grad for c in columns_in(arguments)
-    )
+    return any(map(has_gradient, columns_in(arguments)))
 
 
 def _as_tuple(columns: Any) -> tuple[Any, ...]:

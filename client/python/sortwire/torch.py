@@ -4,6 +4,7 @@ They have torch's signatures and results, and NaN is the greatest key. Equal key
 As torch.ops.sortwire, they work with autograd, torch.compile, export, vmap and CUDA graphs.
 """
 
+import contextlib
 import operator
 from typing import Any
 
@@ -36,19 +37,23 @@ def topk(
 ) -> torch.return_types.topk:
     """Returns the k best keys and their indices, best first even if `sorted` is false."""
     _check(input, dim, largest, "largest")
-    if not isinstance(k, int | torch.SymInt):
+    if type(k) is not int and not isinstance(k, torch.SymInt):
         k = _integer(k, "k")
     length = input.shape[dim] if input.dim() else 1
-    if k < 0 or k > length:
+    if torch.compiler.is_compiling():
+        # Either may depend on the data, and then be unknown until the graph runs.
+        torch._check(k >= 0)
+        torch._check(k <= length)
+    elif k < 0 or k > length:
         raise ValueError(f"k is {k}; expected 0 to the length of the dimension, {length}")
     return torch.return_types.topk(_into(out, _ranked(input, k, dim, largest, True)))
 
 
 def _integer(value: Any, name: str) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} is {value!r}; expected an integer") from None
+    if not isinstance(value, bool):
+        with contextlib.suppress(TypeError):
+            return operator.index(value)
+    raise TypeError(f"{name} is {value!r}; expected an integer")
 
 
 def _check(input: Any, dim: Any, direction: Any, direction_name: str) -> None:
@@ -80,9 +85,9 @@ def _into(out: Any, results: tuple[Tensor, Tensor]) -> Any:
         raise TypeError(f"out must be two tensors, of {results[0].dtype} and torch.int64")
     if results[0].requires_grad:
         raise ValueError("out cannot be used with an input that requires a gradient")
-    return tuple(
-        target.resize_(result.shape).copy_(result) for target, result in zip(out, results, strict=True)
-    )
+    for target, result in zip(out, results, strict=True):
+        (target if target.shape == result.shape else target.resize_(result.shape)).copy_(result)
+    return tuple(out)
 
 
 def _plain_call(
@@ -111,13 +116,11 @@ def _ranked(
     wants_indices: bool = True,
 ) -> Any:
     """A result that is not wanted may be None."""
+    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
+        # These cannot differentiate a registered operator, but know what to do with a gather.
+        indices = _through_operator(x.detach(), k, dim, descends, has_nans_greatest, wants_keys=False)[1]
+        return x.gather(dim, indices) if wants_keys else None, indices
     if not torch.compiler.is_compiling():
-        if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
-            # These cannot differentiate a registered operator, but know what to do with a gather.
-            indices = _through_operator(
-                x.detach(), k, dim, descends, has_nans_greatest, wants_keys=k is not None
-            )[1]
-            return x.gather(dim, indices), indices
         # The dispatcher takes longer than a small sort, so it is skipped where nothing listens to it.
         is_watched = torch._C._len_torch_dispatch_stack() or torch._C._is_tracing() or x.is_meta
         if type(x) is Tensor and not is_watched and not (wants_keys and x.requires_grad):
@@ -151,9 +154,9 @@ def _run(
         return sort_rows(x, k, descends, has_nans_greatest, wants_keys, wants_indices)
     rows = x.movedim(dim, -1) if rank else x.reshape(1)
     results = sort_rows(rows, k if rank else None, descends, has_nans_greatest, wants_keys, wants_indices)
-    return tuple(
-        r if r is None else r.movedim(-1, dim).contiguous() if rank else r.reshape(()) for r in results
-    )
+    views = (r if r is None else r.movedim(-1, dim) if rank else r.reshape(()) for r in results)
+    # Autograd would not let the caller change a view in place.
+    return tuple(v if v is None else v.clone(memory_format=torch.contiguous_format) for v in views)
 
 
 @torch.library.custom_op("sortwire::sort", mutates_args=(), device_types=("cpu", "cuda"))

@@ -54,6 +54,33 @@ def test_threads_may_sort_at_once():
 def test_keys_need_no_alignment():
     keys = np.frombuffer(b"x" + np.array([2.5, 0.5, 1.5]).tobytes(), offset=1)
     assert sortwire.sort(keys).tolist() == [0.5, 1.5, 2.5]
+    tensor = torch.frombuffer(bytearray(b"x" + keys.tobytes()), dtype=torch.float64, offset=1)
+    assert sortwire.sort(tensor).tolist() == [0.5, 1.5, 2.5]
+
+
+def test_k_may_be_any_size():
+    assert sortwire.topk(torch.tensor([1.0, 2], requires_grad=True), 2**70).indices.tolist() == [1, 0]
+
+
+def test_autograd_notices_that_out_was_written(sorter):
+    weights, keys = torch.ones(2, requires_grad=True), torch.tensor([2.0, 1])
+    loss = (weights * keys).sum()
+    sorter.sort(keys, out=keys)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        out = torch.empty(2)
+        assert sorter.sort(keys, out=out).tolist() == [1, 2]
+
+
+def test_tensors_that_are_not_plain_are_named(sorter):
+    keys = torch.tensor([2.0, 1])
+    with pytest.raises(TypeError, match="keys is a sparse"):
+        sorter.sort(keys.to_sparse())
+    with pytest.raises(TypeError, match="values is a sparse"):
+        sorter.sort_by_key(keys, keys.to_sparse())
+    with pytest.raises(ValueError, match="out repeats"):
+        sorter.sort(keys, out=torch.empty(1).expand(2))
 
 
 @pytest.mark.parametrize("make", [np.array, torch.tensor])
@@ -65,7 +92,7 @@ def test_keys_need_no_alignment():
         ({"axis": 1}, "axis is"),
         ({"axis": "x"}, "axis is"),
         ({"nans": []}, "nans is"),
-        ({"largest": "yes"}, "direction"),
+        ({"largest": "yes"}, "largest"),
         ({"index_dtype": "fish"}, "index_dtype"),
         ({"offsets": [0, 9]}, "offsets"),
         ({"out": 3}, "out"),
@@ -95,7 +122,7 @@ def test_every_result_that_is_a_rearrangement_has_a_gradient(device):
 
     assert all(result.requires_grad for result in results(keys, values))
     torch.testing.assert_close(results(keys, values), results(keys.detach(), values.detach()))
-    assert torch.autograd.gradcheck(results, (keys, values))
+    assert torch.autograd.gradcheck(results, (keys, values), check_forward_ad=True)
 
 
 @pytest.fixture(params=["cupy", "jax.numpy"])

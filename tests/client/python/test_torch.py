@@ -55,6 +55,31 @@ def test_gradients_of_every_kind_are_torchs(device):
     torch.testing.assert_close(*gradients)
 
 
+def test_a_result_with_a_gradient_may_be_changed_in_place(device):
+    x = torch.randn(3, 4, device=device, requires_grad=True)
+    for values in (ours.topk(x, 1, 0).values, ours.sort(x[0, 0]).values):
+        values *= 2
+        assert torch.autograd.grad(values.sum(), x)[0].sum() == 2 * values.numel()
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda m, x: torch.func.jvp(lambda u: m.sort(u).values, (x,), (x * 10,)),
+        lambda m, x: torch.func.jacfwd(lambda u: m.topk(u, 2).values)(x),
+        lambda m, x: torch.func.grad(lambda u: m.topk(u, 2).values.square().sum())(x),
+        lambda m, x: m.topk(x[x > 1], 2).values,
+        lambda m, x: m.topk(x, (x > 2).sum().item()).values,
+        lambda m, x: m.sort(x, out=(torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)))[1],
+    ],
+    ids=["jvp", "jacfwd", "grad", "filtered", "counted", "out"],
+)
+def test_what_compiles_with_torch_compiles_with_these(device, work):
+    torch.compiler.reset()
+    x = torch.tensor([3.0, 1, 2, 5], device=device)
+    assert_same(torch.compile(work, fullgraph=True, backend="aot_eager")(ours, x), work(torch, x))
+
+
 def test_compiling_makes_one_graph_for_every_shape(device):
     torch.compiler.reset()
     compiled = torch.compile(route, fullgraph=True, dynamic=True)
@@ -106,6 +131,8 @@ def test_a_cuda_graph_replays_on_new_keys(gpu):
         (lambda x: ours.sort(x.to_sparse()), "input is"),
         (lambda x: ours.sort(x, 1), "dim is"),
         (lambda x: ours.sort(x, "a"), "dim is"),
+        (lambda x: ours.sort(x[None], True), "dim is"),
+        (lambda x: ours.topk(x, True), "k is"),
         (lambda x: ours.argsort(x, descending="no"), "descending is"),
         (lambda x: ours.topk(x, 4), "k is"),
         (lambda x: ours.topk(x, 1.5), "k is"),

@@ -17,8 +17,9 @@ def operand_of(value: Any, name: str, *, is_key: bool = False) -> Operand:
     if type(value) is np.ndarray:
         return Operand(value)
     if is_tensor(value):
-        from sortwire._arrays.tensors import TensorOperand
+        from sortwire._arrays.tensors import TensorOperand, check_dense
 
+        check_dense(value, name)
         return TensorOperand(value)
     if isinstance(value, list | tuple | range):
         return lists.ListOperand(lists.numbers_of(list(value), name, is_key=is_key))
@@ -32,8 +33,9 @@ def operand_of(value: Any, name: str, *, is_key: bool = False) -> Operand:
 
 def out_operand_of(out: Any) -> Operand:
     if is_tensor(out):
-        from sortwire._arrays.tensors import TensorOperand
+        from sortwire._arrays.tensors import TensorOperand, check_dense
 
+        check_dense(out, "out")
         if out.requires_grad:
             raise ValueError("out requires a gradient, and results have none; pass out.detach()")
         return TensorOperand(out, is_read=False)
@@ -68,7 +70,8 @@ def directions_of(descending: Any, count: int) -> list[bool]:
     flags = list(descending) if is_several else [descending] * count
     if len(flags) != count or not all(flag in (False, True) for flag in flags):
         raise ValueError(
-            f"the direction is {descending!r}; expected a bool, or one for each of {count} columns"
+            f"the direction is {descending!r}; expected a bool for descending or largest, or one for each of "
+            f"{count} columns"
         )
     return flags
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from sortwire._arrays import arguments
+from sortwire._arrays.operand import has_gradient
 
 
 def positions_for(keys: Any, out: Any) -> Any:
@@ -28,7 +29,7 @@ def reattached(given: Any, result: Any, positions: torch.Tensor, sorted_position
         return tuple(
             reattached(*pair, positions, sorted_positions) for pair in zip(given, result, strict=True)
         )
-    if not getattr(given, "requires_grad", False):
+    if not has_gradient(given):
         return result
     flat = given.reshape(positions.numel(), *given.shape[positions.dim() :])
     return flat[sorted_positions.to(given.device)]

@@ -1,6 +1,5 @@
 """Jobs in host memory, from NumPy arrays, lists and whatever converts to those."""
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,6 +37,7 @@ class HostPlan(Plan[Operand]):
         self._is_scalar = is_tensor(keys) and keys.dim() == 0
         self._sources: dict[Operand, _Source] = {}
         self._outs: list[Array] = []
+        self._inputs: Footprint | None = None
         super().__init__(keys, descending, axis, offsets, nans)
 
     def _operand(self, value: Any, name: str, *, is_key: bool) -> Operand:
@@ -122,7 +122,7 @@ class HostPlan(Plan[Operand]):
         view = result if axis == self._last_axis else np.moveaxis(result, axis, self._last_axis)
         is_direct = view.flags.c_contiguous and view.flags.aligned and view.dtype == job_type
         # A part that is retried needs its input as it was.
-        if target and self._inputs.may_overlap(result):
+        if target and self._may_overlap_an_input(result):
             is_direct = False
         memory = view if is_direct else np.empty(shape, job_type)
         if self._is_scalar and shape[0] == 1 and not is_ragged:
@@ -138,9 +138,11 @@ class HostPlan(Plan[Operand]):
 
         return memory, answer
 
-    @functools.cached_property
-    def _inputs(self) -> Footprint:
-        return Footprint([column.data for column in self._job.columns])
+    def _may_overlap_an_input(self, array: Array) -> bool:
+        # Before Python 3.12, functools.cached_property takes a lock that a fork could leave held.
+        if self._inputs is None:
+            self._inputs = Footprint([column.data for column in self._job.columns])
+        return self._inputs.may_overlap(array)
 
     def _rows_last(self, array: Array) -> Array:
         return array if self._axis == self._last_axis else np.moveaxis(array, self._axis, self._last_axis)
@@ -155,6 +157,8 @@ def _check_out(out: Operand, model: Operand, shape: tuple[int, ...]) -> None:
         )
     if out.array.shape != shape:
         raise ValueError(f"out has shape {out.array.shape}; expected {shape}")
+    if out.array.nbytes and any(n > 1 and not step for n, step in zip(shape, out.array.strides, strict=True)):
+        raise ValueError("out repeats one place in memory, as a broadcast does; each result needs its own")
 
 
 def _moved(shape: tuple[int, ...], source: int, destination: int) -> tuple[int, ...]:

@@ -20,6 +20,15 @@ def is_tensor(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def has_gradient(value: Any) -> bool:
+    """Whether it is a tensor that autograd follows, backward or forward."""
+    if not is_tensor(value):
+        return False
+    torch = sys.modules["torch"]
+    is_dual = torch.autograd.forward_ad.unpack_dual(value).tangent is not None
+    return is_dual or (value.requires_grad and torch.is_grad_enabled())
+
+
 def columns_in(arguments: tuple[Any, ...]) -> list[Any]:
     """Through any tuples, and without the Nones."""
     columns = []

@@ -35,6 +35,14 @@ class TensorOperand(Operand):
     def write_back(self) -> None:
         if self._host.data_ptr() != self._tensor.data_ptr():
             self._tensor.copy_(self._host)
+        elif not self._tensor.is_inference():
+            # So that autograd refuses to use a tensor that it had saved.
+            torch.autograd.graph.increment_version(self._tensor)
+
+
+def check_dense(tensor: torch.Tensor, name: str) -> None:
+    if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_quantized:
+        raise TypeError(f"{name} is a sparse, nested or quantized tensor; expected a plain, dense one")
 
 
 def current_stream() -> contextlib.AbstractContextManager[Any]:

@@ -67,8 +67,11 @@ def sort_rows(
         with torch.cuda.device(device):
             return sort_rows(keys, k, descends, has_nans_greatest, wants_keys, wants_indices)
     shape, dtype, stride = keys.shape, keys.dtype, 0
+    # A view of the caller's bytes may start anywhere.
+    if device < 0 and keys.data_ptr() % keys.itemsize:
+        keys = keys.clone()
     if not keys.is_contiguous() or keys.is_neg():
-        keys = keys.resolve_neg().reshape(-1, shape[-1])
+        keys = keys.resolve_neg().reshape(shape[:-1].numel(), shape[-1])
         # Rows that lie apart, such as logits[:, -1], are read in place.
         if keys.stride(1) != 1 or keys.stride(0) == 0:
             keys = keys.contiguous()
