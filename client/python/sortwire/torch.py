@@ -79,7 +79,7 @@ def _is_sortable(x: Tensor) -> bool:
 def _into(out: Any, results: tuple[Tensor, Tensor]) -> Any:
     if out is None:
         return results
-    if not isinstance(out, tuple | list) or [getattr(t, "dtype", None) for t in out] != [
+    if not isinstance(out, (tuple, list)) or [getattr(t, "dtype", None) for t in out] != [
         r.dtype for r in results
     ]:
         raise TypeError(f"out must be two tensors, of {results[0].dtype} and torch.int64")
