@@ -8,6 +8,9 @@
 
 namespace sortwire::wire {
 
+// Of the contract: see Result.revision.
+inline constexpr uint32_t kRevision = 1;
+
 // The request must have its columns already.
 template <typename Request>
 v1::Array& input_field(Request& request, ArrayId id) {
@@ -17,7 +20,7 @@ v1::Array& input_field(Request& request, ArrayId id) {
   if constexpr (std::same_as<Request, v1::TopKRequest>) {
     if (id == kRowK) return *request.mutable_row_k();
   }
-  return *request.mutable_row_offsets();
+  return id == kLengths ? *request.mutable_lengths() : *request.mutable_row_offsets();
 }
 
 v1::BufferRange& destination_field(auto& request, ArrayId id) {

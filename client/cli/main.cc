@@ -167,6 +167,7 @@ int run(int argc, char** argv) {
 
   SortCommand command;
   std::string k;
+  std::string skip = "0";
   bool wants_smallest = false;
   bool wants_indices = false;
   CLI::App& sort = *app.add_subcommand("sort", "Write the rows in ascending order");
@@ -179,6 +180,7 @@ int run(int argc, char** argv) {
   add_bench_flags(bench, bench_command);
   add_server_flags(bench, command.server);
   topk.add_option("K", k, "How many to keep of each row")->required()->type_name("");
+  topk.add_option("--skip", skip, "Leave out the first N, and keep the K that follow")->type_name("N");
   topk.add_flag("--smallest", wants_smallest, "The smallest, smallest first");
   topk.add_flag("--indices", wants_indices, "Write indices in place of the rows");
   for (CLI::App* subcommand : {&sort, &argsort, &topk}) add_sort_flags(*subcommand, command);
@@ -191,7 +193,8 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kExitTrouble;
   }
 
-  if (topk.parsed()) command.k = parse_count(k, "K", 0);
+  command.skip = parse_count(skip, "--skip", 0);
+  if (topk.parsed()) command.k = command.skip + std::min(parse_count(k, "K", 0), UINT64_MAX - command.skip);
   if (topk.parsed() && !wants_smallest) command.direction = Direction::kDescending;
   if (argsort.parsed() || wants_indices) command.wanted = Wanted::kIndices;
   if (bench.parsed()) {

@@ -15,15 +15,18 @@ class RowOrder {
  public:
   RowOrder(const Block& block, std::deque<KeyReader>& readers, Workspace& workspace);
 
-  uint64_t size() const { return size_; }
+  uint64_t size() const { return size_ - first_; }
   uint64_t operator[](uint64_t i) const {
-    return is_wide_ ? rows_.as<uint64_t>()[i] : rows_.as<uint32_t>()[i];
+    return is_wide_ ? rows_.as<uint64_t>()[first_ + i] : rows_.as<uint32_t>()[first_ + i];
   }
+
+  void skip(uint64_t count) { first_ = std::min(count, size_); }
 
  private:
   template <typename Index>
   void keep_first_of_each_key(const std::vector<Keys>& keys);
 
+  uint64_t first_ = 0;
   uint64_t size_;
   const bool is_wide_;
   Bytes rows_;

@@ -6,6 +6,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/npy/format.h"
 #include "client/cli/npy/write_tensor.h"
+#include "kernels/core/rows.h"
 
 namespace sortwire::cli {
 namespace {
@@ -34,11 +35,12 @@ class ArraySort {
 
   void run() {
     const bool goes_in_blocks = command_.k && !header_.is_fortran && unread_ > kBlockBytes;
-    if (!goes_in_blocks) return write(sort(take(unread_), length_));
+    if (!goes_in_blocks) return write(sort(take(unread_), length_, command_.skip));
     const uint64_t rows_at_once = kBlockBytes / (length_ * width_);
     while (unread_ > 0)
-      write(rows_at_once > 0 ? sort(take(std::min(unread_, rows_at_once * length_ * width_)), length_)
-                             : sort_long_row());
+      write(rows_at_once > 0
+                ? sort(take(std::min(unread_, rows_at_once * length_ * width_)), length_, command_.skip)
+                : sort_long_row());
   }
 
  private:
@@ -70,15 +72,16 @@ class ArraySort {
     return piece_;
   }
 
-  Result sort(std::span<const std::byte> keys, uint64_t row_length) {
+  Result sort(std::span<const std::byte> keys, uint64_t row_length, uint64_t skip) {
     const bool wants_indices = command_.wanted == Wanted::kIndices;
     if (!command_.k) workspace_.progress.set_stage("sorting");
     Result result = workspace_.client(keys.size() / width_)
                         .run({.keys = {{{header_.array.type, command_.direction_of()}, keys}},
                               .rows = Rows::of_length(row_length),
-                              .k = command_.k,
+                              .k = command_.k ? std::optional(*command_.k - skip) : std::nullopt,
                               .returns_keys = !wants_indices || row_length != length_,
-                              .index_type = wants_indices ? std::optional(IndexType::kI64) : std::nullopt});
+                              .index_type = wants_indices ? std::optional(IndexType::kI64) : std::nullopt,
+                              .start = skip});
     workspace_.report.add(std::move(result.report));
     return result;
   }
@@ -88,7 +91,8 @@ class ArraySort {
     for (uint64_t done = 0; done < length_;) {
       const uint64_t kept = best.keys[0].size() / width_;
       const uint64_t count = std::min(length_ - done, std::max(kBlockBytes / width_ / 2, kept));
-      Result next = sort(take(count * width_, best.keys[0]), kept + count);
+      Result next =
+          sort(take(count * width_, best.keys[0]), kept + count, done + count == length_ ? command_.skip : 0);
       Array<uint64_t> indices(std::move(next.indices));
       for (uint64_t& index : indices)
         index = index < kept ? best.indices.as<uint64_t>()[index] : done + index - kept;
@@ -104,7 +108,8 @@ class ArraySort {
       workspace_.begin_writing();
       ArrayType sorted =
           wants_indices ? ArrayType{.type = KeyType::kI64, .shape = header_.array.shape} : header_.array;
-      sorted.shape.back() = std::min(length_, command_.k.value_or(length_));
+      sorted.shape.back() =
+          count_within(std::min(length_, command_.k.value_or(length_)), command_.skip, length_);
       writer_.emplace(sorted, command_.writes_npy(), workspace_.output);
     }
     writer_->write(wants_indices ? result.indices : result.keys.at(0));

@@ -78,8 +78,11 @@ class TableSort {
       origin_.reaches_end = input_.has_ended();
       const std::string_view text = input_.contents().substr(skipped_bytes_);
       const Block block(text, layout_, origin_);
-      const RowOrder order(block, readers_, workspace_);
-      if (origin_.reaches_end) return write(block, order);
+      RowOrder order(block, readers_, workspace_);
+      if (origin_.reaches_end) {
+        order.skip(command_.skip);
+        return write(block, order);
+      }
 
       if (text.size() - block.bytes_used() > kLongestRow) {
         throw InvalidArgument(block.place(text.data() + block.bytes_used()),

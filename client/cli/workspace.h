@@ -24,7 +24,9 @@ struct SortCommand {
   Direction direction = Direction::kAscending;
   bool is_reversed = false;
   bool is_unique = false;
+  // For topk: how many rows come before the end of the result, and how many of those before its start.
   std::optional<uint64_t> k;
+  uint64_t skip = 0;
   Wanted wanted = Wanted::kKeys;
   bool is_verbose = false;
   TableOptions table;

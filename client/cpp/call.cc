@@ -16,6 +16,13 @@ uint64_t bytes_without_range(const auto& arrays) {
   return total;
 }
 
+// An older server ignores the fields that it does not know, and answers another question.
+void check_revision(const v1::Result& result, const JobShape& shape) {
+  if (result.revision() < shape.revision())
+    throw Error(
+        "the server is too old for lengths, start or an unsorted top-k; upgrade it to 0.2.0 or later");
+}
+
 Report decode(const v1::Report& message, Transport transport) {
   const auto duration = [](const google::protobuf::Duration& time) {
     return std::chrono::nanoseconds(google::protobuf::util::TimeUtil::DurationToNanoseconds(time));
@@ -53,6 +60,8 @@ void Call::encode(Message& message, const Put& put) const {
   if (!shape_.rows.is_ragged) message.set_row_length(shape_.rows.length);
   if constexpr (std::same_as<Message, v1::TopKRequest>) {
     if (shape_.k && !shape_.has_row_k) message.set_k(*shape_.k);
+    message.set_start(shape_.start);
+    message.set_unsorted(shape_.is_unsorted);
   }
   for (const KeyOrder& order : shape_.keys) {
     v1::KeyColumn& column = *message.add_keys();
@@ -83,6 +92,7 @@ Report Call::send_unary(Connection::Method<Message, Response> method, const Conn
     field.mutable_raw()->assign(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size());
   });
   Response response = connection.call(method, message, context, busy_time);
+  check_revision(response.result(), shape_);
   for (const auto& [array, bytes, range] : outputs) {
     if (range) continue;
     const std::string& raw = wire::result_field(*response.mutable_result(), array).raw();
@@ -121,6 +131,7 @@ Report Call::send_stream(const Connection& connection, const CallContext& contex
   const auto receive = [&](grpc::ByteBuffer& received) {
     v1::StreamSortResponse message;
     const wire::Payload data(received, wire::kResponseChunkData, message);
+    if (message.has_header()) check_revision(message.header(), shape_);
     if (message.has_chunk()) reader.accept(message.chunk(), data);
     if (message.has_summary()) report = decode(message.summary(), Transport::kStream);
   };

@@ -27,7 +27,13 @@ JobShape check_shape(const Request& request) {
     throw TooLarge("keys and values have ", count, " columns; no server takes more than ",
                    wire::kMostColumns);
   if (request.k && request.row_k) throw InvalidArgument("the request has both k and row_k; expected one");
-  JobShape shape{.k = request.k, .returns_keys = request.returns_keys, .index_type = request.index_type};
+  if (!request.k && !request.row_k && (request.start != 0 || !request.sorted))
+    throw InvalidArgument("the request has a start or is not sorted, which only a top-k can be; set k");
+  JobShape shape{.k = request.k,
+                 .returns_keys = request.returns_keys,
+                 .index_type = request.index_type,
+                 .start = request.start,
+                 .is_unsorted = !request.sorted};
   for (const Keys& keys : request.keys) {
     if (const int type = static_cast<int>(keys.order.type); !is_key_type(type))
       throw InvalidArgument("keys[", shape.keys.size(), "] has the type ", type, "; expected a KeyType");
@@ -42,6 +48,7 @@ JobShape check_shape(const Request& request) {
   }
   shape.rows = check_rows(request.rows, count);
   if (request.row_k) set_row_k_count(shape, request.row_k->size());
+  if (request.lengths) set_length_count(shape, request.lengths->size());
   check_index_type(shape);
   return shape;
 }
@@ -62,6 +69,7 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
   if (request.rows.offsets) job.row_offsets = request.rows.offsets->data();
   if (request.row_k) row_k.assign(request.row_k->begin(), request.row_k->end());
   job.row_k = row_k.data();
+  if (request.lengths) job.lengths = request.lengths->data();
   if (shape.k && shape.has_result_offsets()) {
     const auto offsets = top_k_offsets(job.layout(), *shape.k, row_k);
     result.row_offsets = Array<uint64_t>(offsets.size());

@@ -41,7 +41,8 @@ std::vector<Part> cut_into_parts(const HostJob& job, size_t connections) {
 // Jobs of one kind take much the same path through a server.
 std::string kind_of(const JobShape& shape) {
   std::string kind = concat(std::bit_width(shape.rows.length), ' ', std::bit_width(shape.result_length()),
-                            ' ', shape.result_width(), shape.rows.is_ragged ? " ragged" : "");
+                            ' ', shape.result_width(), shape.rows.is_ragged ? " ragged" : "", ' ',
+                            std::bit_width(shape.start), shape.is_unsorted, shape.has_lengths);
   for (size_t i = 0; i < shape.column_count(); ++i) kind += concat(' ', shape.width(i));
   return kind;
 }

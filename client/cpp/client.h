@@ -46,12 +46,17 @@ struct SortOptions {
   Rows rows = {};
   Direction direction = Direction::kAscending;
   NanOrder nans = NanOrder::kLast;
+  Lengths lengths = {};
 };
 
 struct TopKOptions {
   Rows rows = {};
   Direction direction = Direction::kDescending;
   NanOrder nans = NanOrder::kLast;
+  Lengths lengths = {};
+  // As in Request.
+  uint64_t start = 0;
+  bool sorted = true;
 };
 
 template <typename T>
@@ -168,7 +173,8 @@ class Client {
   static Request sort_request(const KeyRange auto& keys, const auto& options) {
     return {.keys = {Keys::of(keys, options.direction, options.nans)},
             .rows = options.rows,
-            .returns_keys = true};
+            .returns_keys = true,
+            .lengths = options.lengths};
   }
 
   template <Index I>
@@ -183,6 +189,8 @@ class Client {
   static Request topk_request(const KeyRange auto& keys, uint64_t k, const TopKOptions& options) {
     Request request = sort_request(keys, options);
     request.k = k;
+    request.start = options.start;
+    request.sorted = options.sorted;
     request.index_type = kIndexType<I>;
     return request;
   }

@@ -78,6 +78,10 @@ struct Rows {
   static Rows ragged(std::span<const uint64_t> offsets) { return {std::nullopt, offsets}; }
 };
 
+// For equal rows: how many of each one's first keys count. The result keeps its size. A slot that a row
+// leaves unused has an index of all ones, and zero bytes elsewhere.
+using Lengths = std::optional<std::span<const int64_t>>;
+
 // Any job that the contract allows. With `k` or `row_k` it keeps the first k of each sorted row, so the
 // largest keys need Direction::kDescending.
 struct Request {
@@ -89,6 +93,11 @@ struct Request {
   bool returns_keys = false;
   // Absent when indices are not wanted.
   std::optional<IndexType> index_type = {};
+  Lengths lengths = {};
+  // With `k` or `row_k`: how many entries of each sorted row to skip first, and whether the result is sorted,
+  // or in the order of the input.
+  uint64_t start = 0;
+  bool sorted = true;
 };
 
 // Memory of the caller's for a result's arrays, which the Result then has empty. Those with none are

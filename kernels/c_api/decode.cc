@@ -1,6 +1,8 @@
 #include "kernels/c_api/decode.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -16,6 +18,15 @@ const Struct& checked_struct(const Struct* structs, size_t i, std::string_view n
     throw InvalidArgument(name, ": struct_size is ", structs[i].struct_size, "; expected ", sizeof(Struct));
   }
   return structs[i];
+}
+
+// A program built against 0.1.0 has a shorter struct, and means zero by the fields that it lacks.
+sortwire_job current_job(const sortwire_job* job) {
+  constexpr size_t kFirstSize = offsetof(sortwire_job, start);
+  if (job == nullptr || job->struct_size != kFirstSize) return checked_struct(job, 0, "job");
+  sortwire_job current{};
+  std::memcpy(&current, job, kFirstSize);
+  return current;
 }
 
 KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
@@ -48,15 +59,20 @@ RowShape decode_rows(const sortwire_job& job) {
 
 void decode_flags(const sortwire_job& job, JobShape& shape) {
   const auto has = [&](uint64_t flag) { return (job.flags & flag) != 0; };
-  constexpr uint64_t kKnownFlags = 2 * SORTWIRE_K_PER_ROW - SORTWIRE_RETURN_KEYS;
+  constexpr uint64_t kKnownFlags = 2 * SORTWIRE_ROW_LENGTHS - SORTWIRE_RETURN_KEYS;
   if (has(~kKnownFlags))
     throw InvalidArgument("flags is ", job.flags, ", which has bits that are no job's flags");
   if (has(SORTWIRE_RETURN_U32_INDICES) && has(SORTWIRE_RETURN_I64_INDICES)) {
     throw InvalidArgument("flags asks for both u32 and i64 indices; expected one type");
   }
-  if (has(SORTWIRE_K_PER_ROW) && !has(SORTWIRE_TOP_K)) {
-    throw InvalidArgument("flags has SORTWIRE_K_PER_ROW without SORTWIRE_TOP_K");
+  if (!has(SORTWIRE_TOP_K)) {
+    if (has(SORTWIRE_K_PER_ROW)) throw InvalidArgument("flags has SORTWIRE_K_PER_ROW without SORTWIRE_TOP_K");
+    if (has(SORTWIRE_UNSORTED)) throw InvalidArgument("flags has SORTWIRE_UNSORTED without SORTWIRE_TOP_K");
+    if (job.start != 0) throw InvalidArgument("start is ", job.start, ", but flags lacks SORTWIRE_TOP_K");
   }
+  shape.start = job.start;
+  shape.is_unsorted = has(SORTWIRE_UNSORTED);
+  if (has(SORTWIRE_ROW_LENGTHS)) set_length_count(shape, job.row_count);
   shape.returns_keys = has(SORTWIRE_RETURN_KEYS);
   if (has(SORTWIRE_RETURN_U32_INDICES)) shape.index_type = IndexType::kU32;
   if (has(SORTWIRE_RETURN_I64_INDICES)) shape.index_type = IndexType::kI64;
@@ -74,7 +90,7 @@ std::string name_of(ArrayId id) {
 
 template <Memory kMemory>
 Job<kMemory> decode(const sortwire_job* job) {
-  const sortwire_job& source = checked_struct(job, 0, "job");
+  const sortwire_job source = current_job(job);
   Job<kMemory> decoded;
   JobShape& shape = decoded.shape;
   const auto add_column = [&](const auto& column) {
@@ -101,6 +117,7 @@ Job<kMemory> decode(const sortwire_job* job) {
   decoded.indices = static_cast<std::byte*>(source.indices);
   if (shape.rows.is_ragged) decoded.row_offsets = source.row_offsets;
   if (shape.has_row_k) decoded.row_k = source.row_k;
+  if (shape.has_lengths) decoded.lengths = source.lengths;
   if (shape.has_result_offsets()) decoded.result_offsets = source.result_offsets;
   return decoded;
 }

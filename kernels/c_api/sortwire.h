@@ -56,8 +56,11 @@ enum {
   SORTWIRE_RETURN_U32_INDICES = 1 << 5,
   SORTWIRE_RETURN_I64_INDICES = 1 << 6,
   SORTWIRE_RAGGED_ROWS = 1 << 7,
-  SORTWIRE_TOP_K = 1 << 8,    /* Keep the first k of each sorted row: the largest, if the keys descend. */
-  SORTWIRE_K_PER_ROW = 1 << 9 /* With SORTWIRE_TOP_K: keep the first row_k[i] of row i. */
+  SORTWIRE_TOP_K = 1 << 8,     /* Keep the first k of each sorted row: the largest, if the keys descend. */
+  SORTWIRE_K_PER_ROW = 1 << 9, /* With SORTWIRE_TOP_K: keep the first row_k[i] of row i. */
+  SORTWIRE_UNSORTED =
+      1 << 10, /* With SORTWIRE_TOP_K: the same entries, in the order that the row has them. */
+  SORTWIRE_ROW_LENGTHS = 1 << 11 /* For equal rows: only the first lengths[i] keys of row i count. */
 };
 
 typedef struct sortwire_key_column {
@@ -104,6 +107,13 @@ typedef struct sortwire_job {
    * need room for min(elements, row_count * k) entries, or for all the elements if k sets no cap; on the
    * host, just for those that the job yields. */
   uint64_t* result_offsets;
+
+  /* With SORTWIRE_TOP_K: skip this many entries of each sorted row, and keep the next k. */
+  uint64_t start;
+  /* With SORTWIRE_ROW_LENGTHS: one for each row, taken as 0 if negative and as row_length if above it.
+   * Results keep their size. A slot that a row leaves unused has an index of all ones, and zero bytes
+   * elsewhere. */
+  const int64_t* lengths;
 } sortwire_job;
 
 /* The scratch that a job needs on the current device. Depends on flags, types and counts, never on a device

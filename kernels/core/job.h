@@ -1,6 +1,7 @@
 // The one job that sort, argsort and top-k are spellings of.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -33,6 +34,7 @@ struct Job {
   // from them.
   const uint64_t* result_offsets = nullptr;
   const uint64_t* row_k = nullptr;
+  const int64_t* lengths = nullptr;
 
   std::byte* start_of(ArrayId id) const {
     const void* start = nullptr;
@@ -45,7 +47,14 @@ struct Job {
   }
 
   RowLayout layout() const {
-    return {shape.rows, row_offsets, shape.result_length(), shape.k ? result_offsets : row_offsets};
+    return {.shape = shape.rows,
+            .offsets = row_offsets,
+            .result_length = shape.result_length(),
+            .result_offsets = shape.k ? result_offsets : row_offsets,
+            .start = shape.start,
+            .is_unsorted = shape.is_unsorted,
+            .lengths = lengths,
+            .has_result_offsets = shape.rows.is_ragged || shape.has_row_k};
   }
 
   uint64_t result_count() const
@@ -54,10 +63,21 @@ struct Job {
     return shape.has_result_offsets() ? result_offsets[shape.rows.count] : shape.max_result_count();
   }
 
+  // A job with lengths starts so, and then writes over the slots that its rows use.
+  void mark_all_unused() const
+    requires(kMemory == Memory::kHost)
+  {
+    for (const JobArray& array : arrays_of(shape, result_count())) {
+      if (array.holds_entries())
+        std::fill_n(start_of(array), array.bytes(), static_cast<std::byte>(array.unused_byte()));
+    }
+  }
+
  private:
   static void visit(auto& job, ArrayId id, const auto& function) {
     if (id == kRowOffsets) return function(job.row_offsets);
     if (id == kRowK) return function(job.row_k);
+    if (id == kLengths) return function(job.lengths);
     if (id == kResultOffsets) return function(job.result_offsets);
     if (id == kIndices) return function(job.indices);
     auto& column = job.columns[id.number(job.shape)];

@@ -13,7 +13,7 @@
 namespace sortwire {
 
 // Numbered as in the protocol.
-enum class ArrayKind : int { kRowOffsets = 1, kRowK, kKeys, kValues, kIndices };
+enum class ArrayKind : int { kRowOffsets = 1, kRowK, kKeys, kValues, kIndices, kLengths };
 
 struct ArrayId {
   ArrayKind kind;
@@ -28,7 +28,7 @@ struct ArrayId {
 
   bool is_column() const { return kind == ArrayKind::kKeys || kind == ArrayKind::kValues; }
   // Whether it has an entry for each row, and not for each key.
-  bool describes_rows() const { return kind == ArrayKind::kRowOffsets || kind == ArrayKind::kRowK; }
+  bool describes_rows() const { return !is_column() && kind != ArrayKind::kIndices; }
   // Of a column, as the job numbers them.
   size_t number(const JobShape& shape) const {
     return kind == ArrayKind::kKeys ? column : shape.keys.size() + column;
@@ -43,6 +43,7 @@ struct ArrayId {
       case ArrayKind::kKeys: return "keys" + subscript;
       case ArrayKind::kValues: return "values" + subscript;
       case ArrayKind::kIndices: return "indices" + subscript;
+      case ArrayKind::kLengths: return "lengths" + subscript;
     }
     return concat("array kind ", static_cast<int>(kind));
   }
@@ -52,6 +53,7 @@ struct ArrayId {
 
 inline constexpr ArrayId kRowOffsets{ArrayKind::kRowOffsets};
 inline constexpr ArrayId kRowK{ArrayKind::kRowK};
+inline constexpr ArrayId kLengths{ArrayKind::kLengths};
 inline constexpr ArrayId kResultOffsets{ArrayKind::kRowOffsets, 0, true};
 inline constexpr ArrayId kIndices{ArrayKind::kIndices, 0, true};
 
@@ -61,6 +63,9 @@ struct JobArray : ArrayId {
 
   uint64_t bytes() const { return checked_multiply(count, width); }
   uint64_t alignment() const { return kind == ArrayKind::kValues ? 1 : width; }
+  // Whether it is a result with an entry for each key, and what each byte of an unused one is.
+  bool holds_entries() const { return is_result && !describes_rows(); }
+  int unused_byte() const { return kind == ArrayKind::kIndices ? 0xff : 0; }
 };
 
 // The inputs and then the results, each in the order that a stream sends them.
@@ -70,6 +75,7 @@ inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_co
   const RowShape& rows = shape.rows;
   if (rows.is_ragged) arrays.push_back({kRowOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});
   if (shape.has_row_k) arrays.push_back({kRowK, rows.count, sizeof(uint64_t)});
+  if (shape.has_lengths) arrays.push_back({kLengths, rows.count, sizeof(int64_t)});
   for (size_t i = 0; i < shape.column_count(); ++i)
     arrays.push_back({ArrayId::of_column(shape, i), rows.extent(), shape.width(i)});
   if (shape.has_result_offsets())

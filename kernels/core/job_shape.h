@@ -28,6 +28,11 @@ struct JobShape {
   bool returns_keys = false;
   // Absent when indices are not wanted.
   std::optional<IndexType> index_type;
+  // For a top-k: the rank of its first entry, and whether its entries stay in the order of the input.
+  uint64_t start = 0;
+  bool is_unsorted = false;
+  // For equal rows: whether each has a length, past which its keys do not count.
+  bool has_lengths = false;
 
   size_t column_count() const { return keys.size() + value_widths.size(); }
   bool is_key(size_t column) const { return column < keys.size(); }
@@ -37,15 +42,15 @@ struct JobShape {
   }
   uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
 
+  // The first revision of the contract that has all that the job uses.
+  uint32_t revision() const { return start != 0 || is_unsorted || has_lengths ? 1 : 0; }
+
   // Whether the result's rows need offsets of their own.
   bool has_result_offsets() const { return k && (rows.is_ragged || has_row_k); }
-  uint64_t result_length() const { return std::min(rows.length, k.value_or(rows.length)); }
+  uint64_t result_length() const { return count_within(rows.length, start, k.value_or(rows.length)); }
 
   // Exact for equal rows with one k, and for a full sort.
-  uint64_t max_result_count() const {
-    const bool may_keep_all = result_length() != 0 && rows.count > rows.element_count / result_length();
-    return may_keep_all ? rows.element_count : rows.count * result_length();
-  }
+  uint64_t max_result_count() const { return rows.most_kept(result_length()); }
 
   // Bytes that one element takes in all input columns, and that one result takes in all outputs.
   uint64_t input_width() const {
@@ -79,16 +84,29 @@ inline void check_element_count(uint64_t count, uint64_t expected, const std::st
     throw InvalidArgument(name, " has ", count, " elements; expected ", expected, ", as in keys[0]");
 }
 
+// Checks an array that has an entry for each row.
+inline void check_row_count(RowShape& rows, uint64_t count, const std::string& name) {
+  // Only such an array can tell how many rows of length 0 there are.
+  if (!rows.is_ragged && rows.count == 0 && rows.length == 0) rows.count = count;
+  if (count != rows.count)
+    throw InvalidArgument(name, " has ", count, " entries; expected one for each of the ", rows.count,
+                          " rows");
+}
+
 // Gives the shape a k for each row, of which there are `count`.
 inline void set_row_k_count(JobShape& shape, uint64_t count) {
   shape.k = UINT64_MAX;
   shape.has_row_k = true;
-  // Only row_k can tell how many rows of length 0 there are.
-  if (!shape.rows.is_ragged && shape.rows.count == 0 && shape.rows.length == 0) shape.rows.count = count;
-  if (count != shape.rows.count) {
-    throw InvalidArgument("row_k has ", count, " entries; expected one for each of the ", shape.rows.count,
-                          " rows");
-  }
+  check_row_count(shape.rows, count, "row_k");
+}
+
+// The same for lengths, which come after any row_k.
+inline void set_length_count(JobShape& shape, uint64_t count) {
+  if (shape.rows.is_ragged) throw InvalidArgument("lengths is for rows of equal length, not for ragged rows");
+  shape.has_lengths = true;
+  if (shape.has_row_k && count != shape.rows.count)
+    throw InvalidArgument("lengths has ", count, " entries, but row_k has ", shape.rows.count);
+  check_row_count(shape.rows, count, "lengths");
 }
 
 }  // namespace sortwire

@@ -16,14 +16,15 @@ enum class Kernel : uint8_t {
   kWarpSelect,
   kBlockSelect,
   kTournament,
+  kDeviceSelect,
   kGather,
   kCpuSort,
   kCpuSelect,
 };
 
-inline constexpr std::array kKernelNames = {"bitonic",     "block_radix",  "device_radix",
-                                            "warp_select", "block_select", "tournament",
-                                            "gather",      "cpu_sort",     "cpu_select"};
+inline constexpr std::array kKernelNames = {"bitonic",      "block_radix", "device_radix",  "warp_select",
+                                            "block_select", "tournament",  "device_select", "gather",
+                                            "cpu_sort",     "cpu_select"};
 
 class KernelSet {
  public:

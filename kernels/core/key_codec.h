@@ -30,11 +30,15 @@ class KeyCodec {
     }
   }
 
-  // A float's sign and magnitude become two's complement, which also makes the two zeros one.
-  constexpr Bits encode(Bits key) const {
-    const Bits magnitude = key & magnitude_mask_;
-    const Bits value = magnitude == key ? magnitude : negate(magnitude);
-    return magnitude > largest_magnitude_ ? nan_code_ : static_cast<Bits>(value ^ flip_);
+  constexpr Bits encode(Bits key) const { return encode_in<Bits>(key); }
+
+  // A float's sign and magnitude become two's complement, which also makes the two zeros one. A GPU is much
+  // faster at this in a word of 32 bits than in a narrower one.
+  template <std::unsigned_integral Word>
+  constexpr Word encode_in(Word key) const {
+    const Word magnitude = key & magnitude_mask_;
+    const Word value = magnitude == key ? magnitude : static_cast<Word>(Word{0} - magnitude);
+    return magnitude > largest_magnitude_ ? nan_code_ : static_cast<Word>((value ^ flip_) & kLastCode);
   }
 
   // The key's original bits, unless the code is_shared.
@@ -50,6 +54,14 @@ class KeyCodec {
   }
 
   constexpr bool is_float() const { return magnitude_mask_ != kLastCode; }
+  constexpr bool is_identity() const { return !is_float() && flip_ == 0; }
+  // A key that no other comes after.
+  constexpr Bits last_key() const {
+    const bool nans_lead = nan_code_ != kLastCode;
+    return nans_lead    ? static_cast<Bits>(largest_magnitude_ | ~magnitude_mask_)
+           : is_float() ? magnitude_mask_
+                        : decode(kLastCode);
+  }
   constexpr Bits zero_code() const { return flip_; }
   constexpr Bits nan_code() const { return nan_code_; }
 

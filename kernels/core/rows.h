@@ -11,6 +11,12 @@
 
 namespace sortwire {
 
+// How many of `length` things are left if the first `start` are skipped and at most `most` are kept.
+template <std::unsigned_integral T>
+constexpr T count_within(T length, std::type_identity_t<T> start, std::type_identity_t<T> most) {
+  return std::min(length - std::min(length, start), most);
+}
+
 struct RowShape {
   uint64_t count = 0;
   // Of every row; for ragged rows, a bound on the longest.
@@ -39,13 +45,20 @@ struct RowShape {
 
   // Elements from the first of the input to its last, gaps between rows included.
   uint64_t extent() const { return is_ragged || count == 0 ? element_count : (count - 1) * stride + length; }
+
+  // A bound on the elements that remain if no row keeps more than `kept`.
+  uint64_t most_kept(uint64_t kept) const {
+    return kept != 0 && count > element_count / kept ? element_count : count * kept;
+  }
 };
 
 struct Row {
   uint64_t begin = 0;
+  // Of the keys that count, and of the entries that they yield.
   uint64_t length = 0;
   uint64_t result_begin = 0;
   uint64_t result_length = 0;
+  uint64_t number = 0;
 };
 
 // Finds rows. A plain value, usable in a GPU kernel when its pointers are the device's.
@@ -55,9 +68,23 @@ struct RowLayout {
   // Of every row's result; with result offsets, a bound on the longest.
   uint64_t result_length = 0;
   const uint64_t* result_offsets = nullptr;
+  // The rank at which each row's result starts, and whether it is left in the order of the input.
+  uint64_t start = 0;
+  bool is_unsorted = false;
+  // How many keys of each row count, once `dropped` is taken off.
+  const int64_t* lengths = nullptr;
+  uint64_t dropped = 0;
+  // A dry run has no pointers to tell that from.
+  bool has_result_offsets = false;
 
-  constexpr Row operator[](uint64_t i) const {
-    Row row{i * shape.stride, shape.length, i * result_length, result_length};
+  // As if there were no offsets and no lengths.
+  constexpr Row regular(uint64_t i) const {
+    return {i * shape.stride, shape.length, i * result_length, result_length, i};
+  }
+
+  // As if there were no lengths.
+  constexpr Row padded(uint64_t i) const {
+    Row row = regular(i);
     if (offsets != nullptr) {
       row.begin = offsets[i];
       row.length = offsets[i + 1] - row.begin;
@@ -67,6 +94,20 @@ struct RowLayout {
       row.result_length = result_offsets[i + 1] - row.result_begin;
     }
     return row;
+  }
+
+  constexpr Row operator[](uint64_t i) const {
+    Row row = padded(i);
+    if (lengths != nullptr) {
+      row.length = count_within<uint64_t>(std::max<int64_t>(lengths[i], 0), dropped, row.length);
+      row.result_length = count_within(row.length, start, row.result_length);
+    }
+    return row;
+  }
+
+  // Where a row would begin if there were no gaps between rows.
+  constexpr uint64_t packed_begin(const Row& row) const {
+    return shape.is_ragged ? row.begin : row.number * shape.length;
   }
 };
 
@@ -95,7 +136,8 @@ inline std::vector<uint64_t> top_k_offsets(const RowLayout& rows, uint64_t k,
                                            std::span<const uint64_t> row_k) {
   std::vector<uint64_t> offsets(rows.shape.count + 1);
   for (uint64_t i = 0; i < rows.shape.count; ++i) {
-    offsets[i + 1] = offsets[i] + std::min({rows[i].length, k, row_k.empty() ? k : row_k[i]});
+    const uint64_t most = row_k.empty() ? k : std::min(k, row_k[i]);
+    offsets[i + 1] = offsets[i] + count_within(rows.padded(i).length, rows.start, most);
   }
   return offsets;
 }

@@ -49,20 +49,23 @@ uint64_t scratch_bytes(const JobShape& shape) {
   const uint64_t keys_at_once =
       rows.length > rows.element_count / rows_at_once ? rows.element_count : rows.length * rows_at_once;
   const uint64_t entry_bytes = fits_narrow_entries(shape) ? sizeof(NarrowEntry) : sizeof(WideEntry);
-  if (!rows.is_ragged && !shape.has_row_k &&
-      selects(shape, {.length = rows.length, .result_length = shape.result_length()})) {
+  if (!rows.is_ragged && !shape.has_row_k && !shape.has_lengths &&
+      filters(shape, {.length = rows.length, .result_length = shape.result_length()})) {
     // Each thread's filter holds about 2 k entries, in a vector that may have twice that room.
-    return std::min(keys_at_once / 2, rows_at_once * 8 * (shape.result_length() + 16)) * entry_bytes;
+    return std::min(keys_at_once / 2, rows_at_once * 8 * (shape.start + shape.result_length() + 16)) *
+           entry_bytes;
   }
-  // Keys alone need no entries, but some of the rows may be selected from.
-  const uint64_t bytes_per_key = sorts_keys_alone(shape) ? (shape.k ? 8 : lane_width(shape.width(0)))
-                                                         : (shape.keys.size() > 1 ? 2 : 1) * entry_bytes;
+  // Keys alone need no entries, unless they are selected from.
+  const uint64_t bytes_per_key = sorts_keys_alone(shape) && !shape.k
+                                     ? lane_width(shape.width(0))
+                                     : (shape.keys.size() > 1 ? 2 : 1) * entry_bytes;
   const uint64_t bucket_byte = 1;
   return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);
 }
 
 KernelSet run(const HostJob& job) {
   if (job.shape.max_result_count() == 0 || job.shape.result_width() == 0) return {};
+  if (job.shape.has_lengths) job.mark_all_unused();
   return fits_narrow_entries(job.shape) ? sort_rows<NarrowEntry>(job) : sort_rows<WideEntry>(job);
 }
 

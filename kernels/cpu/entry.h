@@ -27,6 +27,12 @@ constexpr Entry pack(uint64_t code, uint64_t index) {
   }
 }
 
+// No less than any entry.
+template <typename Entry>
+inline constexpr Entry kPastAll =
+    std::is_same_v<Entry, NarrowEntry> ? pack<Entry>(UINT32_MAX, kLongestNarrowRow - 1)
+                                       : pack<Entry>(UINT64_MAX, UINT64_MAX);
+
 constexpr uint64_t code_of(NarrowEntry entry) {
   return (std::bit_cast<uint64_t>(entry) - kNarrowBias) >> kNarrowIndexBits;
 }

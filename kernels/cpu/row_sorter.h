@@ -10,6 +10,7 @@
 #include "kernels/core/job.h"
 #include "kernels/core/key_codec.h"
 #include "kernels/cpu/array.h"
+#include "kernels/cpu/bracket.h"
 #include "kernels/cpu/entry.h"
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/sort_values.h"
@@ -17,11 +18,17 @@
 
 namespace sortwire::cpu {
 
-inline bool selects(const JobShape& shape, const Row& row) {
-  return shape.keys.size() == 1 && selection_pays(row.length, row.result_length);
+inline bool filters(const JobShape& shape, const Row& row) {
+  return shape.keys.size() == 1 && filter_pays(row.length, shape.start + row.result_length);
 }
 
-inline bool sorts_keys_alone(const JobShape& shape) { return shape.column_count() == 1 && !shape.index_type; }
+inline bool selects(const JobShape& shape, const Row& row) {
+  return filters(shape, row) || (shape.keys.size() == 1 && bracket_pays(row.length, row.result_length));
+}
+
+inline bool sorts_keys_alone(const JobShape& shape) {
+  return shape.column_count() == 1 && !shape.index_type && shape.start == 0 && !shape.is_unsorted;
+}
 
 // Does a job's work for one row after another, reusing its memory.
 template <typename Entry>
@@ -32,7 +39,7 @@ class RowSorter {
 
   void sort(const Row& row) {
     row_ = row;
-    if (job_.shape.keys.size() > 1) return store(order_by_columns(), 0);
+    if (job_.shape.keys.size() > 1) return store(result_of(order_by_columns()), 0);
     with_bits(job_.shape.width(0), [&]<typename Bits>(Bits) { sort_by_one_column<Bits>(); });
   }
 
@@ -60,18 +67,13 @@ class RowSorter {
   void sort_by_one_column() {
     const KeyCodec<Bits> codec(job_.shape.keys[0]);
     const Bits* keys = input<Bits>(0);
-    std::span<Entry> entries;
-    if (selects(job_.shape, row_)) {
-      select_best(std::span(keys, row_.length), codec, row_.result_length, threads_, best_);
-      entries = best_;
-    } else if (sorts_keys_alone(job_.shape)) {
+    if (sorts_keys_alone(job_.shape) && !selects(job_.shape, row_)) {
       return with_bits(lane_width(sizeof(Bits)), [&]<typename Code>(Code) {
         if constexpr (sizeof(Code) >= std::max<size_t>(sizeof(Bits), 2)) sort_keys_alone<Code>(keys, codec);
       });
-    } else {
-      entries = room_for_row<Entry>(entries_);
-      sort_values(entries, [=](uint64_t i) { return pack<Entry>(codec.encode(keys[i]), i); }, threads_);
     }
+    const std::span<Entry> entries = find_result(keys, codec);
+    if (job_.shape.is_unsorted) return store(entries, 0);
     if (job_.shape.returns_keys) {
       for_each_index(row_.result_length, [=, sorted = result<Bits>(job_.columns[0].result)](uint64_t i) {
         const auto code = static_cast<Bits>(code_of(entries[i]));
@@ -79,6 +81,28 @@ class RowSorter {
       });
     }
     store(entries, 1);
+  }
+
+  std::span<Entry> result_of(std::span<Entry> sorted) const {
+    return sorted.subspan(job_.shape.start, row_.result_length);
+  }
+
+  // Its entries, in order.
+  template <typename Bits>
+  std::span<Entry> find_result(const Bits* keys, KeyCodec<Bits> codec) {
+    const uint64_t start = job_.shape.start;
+    if (filters(job_.shape, row_)) {
+      select_best(std::span(keys, row_.length), codec, start + row_.result_length, threads_, best_);
+      return result_of(best_);
+    }
+    const std::span<Entry> room = room_for_row<Entry>(entries_);
+    const auto entry_at = [=](uint64_t i) { return pack<Entry>(codec.encode(keys[i]), i); };
+    if (selects(job_.shape, row_)) {
+      if (const auto found = select_by_bracket(room, entry_at, start, row_.result_length); !found.empty())
+        return found;
+    }
+    sort_values(room, entry_at, threads_);
+    return result_of(room);
   }
 
   // Codes without indices are half the work. The runs of zeros and of NaNs are then copied from the input.
@@ -100,7 +124,7 @@ class RowSorter {
 
   // From the last column to the first: each sort is stable, so it leaves its ties in the order of those after
   // it.
-  std::span<const Entry> order_by_columns() {
+  std::span<Entry> order_by_columns() {
     std::span<Entry> order = room_for_row<Entry>(entries_);
     std::span<Entry> step = room_for_row<Entry>(spare_);
     for_each_index(order.size(), [=](uint64_t i) { order[i] = pack<Entry>(0, i); });
@@ -119,8 +143,12 @@ class RowSorter {
   }
 
   // Writes the indices, and gathers the columns from `first_column` on.
-  void store(std::span<const Entry> order, size_t first_column) const {
+  void store(std::span<Entry> order, size_t first_column) const {
     const JobShape& shape = job_.shape;
+    if (shape.is_unsorted) {
+      for (Entry& entry : order) entry = pack<Entry>(0, index_of(entry));
+      vector_sort(order);
+    }
     const auto store_indices = [&]<typename Index>(Index* indices) {
       for_each_index(row_.result_length,
                      [=](uint64_t i) { indices[i] = static_cast<Index>(index_of(order[i])); });

@@ -16,7 +16,7 @@
 
 namespace sortwire::cpu {
 
-constexpr bool selection_pays(uint64_t length, uint64_t k) { return length >= 128 && k <= length / 32; }
+constexpr bool filter_pays(uint64_t length, uint64_t k) { return length >= 128 && k <= length / 32; }
 
 template <typename Entry>
 void keep_best(std::vector<Entry>& entries, uint64_t k) {

@@ -1,11 +1,27 @@
 // Sorts short rows without leaving registers: a team of lanes loads a row, runs the bitonic network, and
 // stores it.
 
+#include <type_traits>
+
 #include "kernels/cuda/column_task.cuh"
 #include "kernels/cuda/warp_rows.cuh"
 
 namespace sortwire::cuda {
 namespace {
+
+// A code above an index, in one integer. No two entries of a row are equal, so any method that orders them
+// is stable, and ties need no care.
+template <typename Bits>
+struct Entries {
+  using Index = std::conditional_t<sizeof(Bits) <= 2, uint16_t, uint32_t>;
+  using Entry = std::conditional_t<sizeof(Bits) <= 2, uint32_t,
+                                   std::conditional_t<sizeof(Bits) == 4, uint64_t, Uint128>>;
+  static constexpr unsigned kIndexBits = 8 * sizeof(Index);
+
+  static constexpr Entry pack(Bits code, uint32_t index) { return Entry{code} << kIndexBits | index; }
+  static constexpr Bits code(Entry entry) { return static_cast<Bits>(entry >> kIndexBits); }
+  static constexpr uint32_t index(Entry entry) { return static_cast<Index>(entry); }
+};
 
 // Writes convert(entry) for this lane's run of the row's result, if that output is wanted.
 template <typename T, typename Entry, unsigned kKeys, typename Convert>
@@ -37,12 +53,13 @@ __device__ void store_run(T* output, const Row& row, const Team& team, const Ent
 template <typename Bits, unsigned kKeys>
 __global__ void __launch_bounds__(kWarpRowThreads)
     bitonic_sort_kernel(KeyColumn<Bits> column, RowList rows, unsigned team_size) {
-  using Packing = ShortRowEntries<Bits>;
+  using Packing = Entries<Bits>;
   using Entry = typename Packing::Entry;
   const Team team(team_size);
   for_each_team_row(rows, team, [&](const Row& row) {
     Entry entries[kKeys];
-    load_entries(column, row, team, entries);
+    load_codes(column, row, team, entries,
+               [](Bits code, unsigned index) { return Packing::pack(code, index); });
     sort_within_team(entries, team);
 
     const auto index = [](Entry entry) { return Packing::index(entry); };
@@ -66,7 +83,7 @@ void launch_bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowLi
 
 void bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
-    constexpr unsigned kMostKeys = warp_row_limit(sizeof(Bits)) / kWarpSize;
+    constexpr unsigned kMostKeys = sizeof(Bits) == 8 ? 16 : 32;
     const uint64_t length = rows.max_length;
     // The shortest rows take one lane each, with little padding.
     if (length <= 4) return launch_bitonic_sort<Bits, 4>(launcher, task, rows);

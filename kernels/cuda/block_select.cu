@@ -1,154 +1,160 @@
-// Top-k with a block for each row. The block reads a level of the row's tournament, keeps the best k entries,
-// and reads only the groups under them at the next level, down to the keys. A row of moderate length has no
-// levels above its keys, and is simply read whole.
+// Top-k with a block for each row. The block holds the row's codes in registers, finds where the first and
+// the last rank cut them, and lists the positions in between. If the result is to be sorted, placement orders
+// that list.
+//
+// A long row is reached through its tournament: the block selects the best groups of the top level in the
+// same way, holds only what lies under them, and so on down to the keys.
 
-#include "kernels/cuda/candidates.cuh"
 #include "kernels/cuda/column_task.cuh"
+#include "kernels/cuda/held_codes.cuh"
+#include "kernels/cuda/placement.cuh"
 #include "kernels/cuda/tournament.cuh"
 
 namespace sortwire::cuda {
 namespace {
 
-constexpr unsigned kThreads = SelectSizes::kThreads;
-constexpr unsigned kBatchLength = SelectSizes::kBatchLength;
-
-// Offers entries of one level to the candidates.
 template <typename Bits>
-class LevelReader {
+class RowSelector {
  public:
-  // Only the keys need the codec: higher levels hold codes.
-  __device__ LevelReader(Candidates<Bits>& candidates, LevelSpan<Bits> span, KeyCodec<Bits> codec,
-                         bool holds_keys)
-      : candidates_(candidates), span_(span), codec_(codec), holds_keys_(holds_keys) {}
+  __device__ RowSelector(Block& block, const KeyColumn<Bits>& column, const RowLayout& layout, const Row& row,
+                         const SelectSizes& sizes)
+      : block_(block), column_(column), layout_(layout), row_(row), sizes_(sizes) {}
 
-  // Bounds the candidates by as many of the first groups as the block's registers hold.
-  __device__ void sample(unsigned k) {
-    const unsigned count = lesser(span_.whole_groups(), kLoads * kGroupsAtOnce);
-    if (count * kGroupSize <= SelectSizes::settled_count(k)) return;
-    const Pieces pieces = load(first_group(), count, [](unsigned i) { return i; });
-    constexpr unsigned kPositionBits = 14;
-    static_assert((kLoads * kGroupsAtOnce + 1) * kGroupSize <= 1U << kPositionBits);
-    candidates_.bound_by_sample(kPositionBits, [&](const auto& visit) {
-#pragma unroll
-      for (unsigned i = 0; i < kLoads; ++i) {
-        if (first_group() + i * kGroupsAtOnce >= count) continue;
-#pragma unroll
-        for (unsigned j = 0; j < kBatchLength; ++j) visit(pieces.codes[i].values[j], pieces.positions[i] + j);
-      }
-    });
-  }
-
-  // Offers `count` whole groups, of which group_at(i) gives the numbers. No level above speaks for the
-  // partial groups at the two ends, so they are always offered too. Warps go at their own pace until the set
-  // is full.
-  template <typename GroupAt>
-  __device__ void offer(unsigned count, const GroupAt& group_at) {
-    bool owes_ends = warp_id() == kThreads / kWarpSize - 1;
-    unsigned next = first_group();
-    do {
-      owes_ends = owes_ends && !offer_ends();
-      // A thread that is turned away lowers its end, and stays in step with its warp.
-      for (unsigned end = count; __ballot_sync(kAllLanes, next < end) != 0;) {
-        const Pieces pieces = load(next, count, group_at);
-#pragma unroll
-        for (unsigned i = 0; i < kLoads; ++i) {
-          if (next < end && !candidates_.admit(pieces.batch(i))) end = 0;
-          if (next < end) next += kGroupsAtOnce;
-        }
-      }
-    } while (candidates_.make_room(owes_ends || next < count));
+  __device__ void select(const Tournament<Bits>& tournament) {
+    Block::write_own_bins({});
+    unsigned level = 0;
+    while (tournament.levels.entries(row_.length, level) > sizes_.held) ++level;
+    auto candidates = tournament.template entries<uint32_t>(column_, layout_, row_, level);
+    while (true) {
+      candidates.groups = list(level + 1);
+      const unsigned listed = list_best(candidates, level);
+      if (level-- == 0) break;
+      candidates = tournament.template entries<uint32_t>(column_, layout_, row_, level)
+                       .in_groups(list(level + 1), listed, tournament.levels.group_bits(level));
+    }
+    if (!layout_.is_unsorted && k() <= lesser(kFew, blockDim.x)) {
+      store_few_sorted();
+    } else {
+      store(layout_.is_unsorted ? nullptr : sort());
+    }
+    __syncthreads();
   }
 
  private:
-  using Codes = Vector<Bits, kBatchLength>;
-  static constexpr auto kNone = Candidates<Bits>::kNone;
-  static constexpr unsigned kLoads = SelectSizes::batches_per_thread(sizeof(Bits));
-  static constexpr unsigned kThreadsPerGroup = kGroupSize / kBatchLength;
-  static constexpr unsigned kGroupsAtOnce = kThreads / kThreadsPerGroup;
+  using Held = HeldCodes<Bits, held_per_thread(sizeof(Bits))>;
+  using Code = typename Held::Code;
+  // A code above its place in the list is a number that no other has.
+  using Number = std::conditional_t<sizeof(Bits) == 8, Uint128, uint64_t>;
+  // Up to this many are compared with each other sooner than they are placed.
+  static constexpr unsigned kFew = 64;
 
-  // One thread's parts of several groups, so that several loads are in flight at once.
-  struct Pieces {
-    Codes codes[kLoads];
-    uint32_t positions[kLoads];
-
-    __device__ typename Candidates<Bits>::Batch batch(unsigned i) const {
-      typename Candidates<Bits>::Batch made;
-#pragma unroll
-      for (unsigned j = 0; j < kBatchLength; ++j)
-        made.entries[j] = Entries<Bits>::pack(codes[i].values[j], positions[i] + j);
-      return made;
-    }
-  };
-
-  __device__ static unsigned first_group() { return threadIdx.x / kThreadsPerGroup; }
-
-  template <typename GroupAt>
-  __device__ Pieces load(unsigned next, unsigned count, const GroupAt& group_at) const {
-    Pieces pieces;
-#pragma unroll
-    for (unsigned i = 0; i < kLoads; ++i) {
-      const uint32_t group = group_at(lesser(next + i * kGroupsAtOnce, count - 1));
-      pieces.positions[i] = span_.head + group * kGroupSize + threadIdx.x % kThreadsPerGroup * kBatchLength;
-      pieces.codes[i] = *reinterpret_cast<const Codes*>(span_.entries + pieces.positions[i]);
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kLoads; ++i) {
-      if (!holds_keys_ || next + i * kGroupsAtOnce >= count) break;
-#pragma unroll
-      for (Bits& key : pieces.codes[i].values) key = codec_.encode(key);
-    }
-    return pieces;
+  __device__ unsigned k() const { return static_cast<unsigned>(row_.result_length); }
+  __device__ const Bits* keys() const { return column_.keys + row_.begin; }
+  __device__ uint32_t* list(unsigned level) const {
+    return Block::bins() + bin_room(blockDim.x) + level % 2 * sizes_.list_room;
   }
 
-  __device__ bool offer_ends() {
-    const auto entry_at = [&](uint32_t position, uint32_t end) {
-      if (position >= end) return kNone;
-      const Bits entry = span_.entries[position];
-      return Entries<Bits>::pack(holds_keys_ ? codec_.encode(entry) : entry, position);
-    };
-    const uint32_t tail = span_.head + span_.whole_groups() * kGroupSize;
-    return candidates_.admit(
-        {entry_at(lane_id(), span_.head), entry_at(tail + lane_id(), span_.length), kNone, kNone});
+  __device__ Number* numbers() const {
+    return reinterpret_cast<Number*>(reinterpret_cast<std::byte*>(list(0)) + sizes_.list_bytes());
   }
 
-  Candidates<Bits>& candidates_;
-  const LevelSpan<Bits> span_;
-  const KeyCodec<Bits> codec_;
-  const bool holds_keys_;
+  // Lists the positions of the result, or above the keys, those of the groups that hold it and all before it.
+  __device__ unsigned list_best(const Candidates<Bits, uint32_t>& candidates, unsigned level) {
+    const auto start = static_cast<unsigned>(layout_.start);
+    const unsigned reach = start + k();
+    const Held held(candidates, 0U, candidates.count);
+    if (candidates.group_bits == 0) range_ = held.leading_range(block_);
+    unsigned marks = 0;
+#pragma unroll 1
+    for (unsigned rank = reach;; rank = start) {
+      Cut<Bits, uint32_t> cut = find_cut(held, rank, level == 0 ? 0 : sizes_.list_room - reach);
+      (rank == reach ? range_.high : range_.low) = cut.low;
+      marks ^= held.mark_before(block_, cut);
+      if (level != 0 || start == 0 || rank == start) break;
+    }
+    return held.list(block_, marks, [&, list = list(level)](unsigned place, unsigned number) {
+      list[place] = candidates.position(number);
+    });
+  }
+
+  __device__ Cut<Bits, uint32_t> find_cut(const Held& held, unsigned rank, unsigned slack) {
+    Cut<Bits, uint32_t> cut{range_.low, range_.high - range_.low, rank};
+    for (unsigned round = 1;; ++round) {
+      held.count_into(Block::bins(), cut);
+      __syncthreads();
+      uint32_t counts[kBinsPerThread];
+      Block::read_own_bins(counts);
+      Block::write_own_bins({});
+      cut = cut.narrowed(block_, counts, slack);
+      // Codes that stay together this long are probably ties, which would take a round for each digit.
+      if (round == 2 && !cut.is_found()) held.tighten(block_, cut);
+      if (cut.is_found()) return cut;
+    }
+  }
+
+  __device__ void store_few_sorted() const {
+    const bool has_one = threadIdx.x < k();
+    const uint32_t position = has_one ? list(0)[threadIdx.x] : 0;
+    const Bits key = has_one ? keys()[position] : 0;
+    const Number number = Number{column_.codec.template encode_in<Code>(key)} << 32 | position;
+    if (has_one) numbers()[threadIdx.x] = number;
+    __syncthreads();
+    if (has_one) column_.store_key(row_, count_below(numbers(), k(), number), position, [&] { return key; });
+  }
+
+  // Sorts the list, and returns its keys.
+  __device__ const Bits* sort() {
+    const unsigned place_bits = bits_in(k() - 1);
+    const unsigned unused_bits = Placement<Number>::kBits - bits_in(range_.high - range_.low) - place_bits;
+    uint32_t positions[kPlacedPerThread] = {};
+    Bits own_keys[kPlacedPerThread] = {};
+#pragma unroll
+    for (unsigned i = 0; i < kPlacedPerThread; ++i) {
+      if (i * blockDim.x + threadIdx.x >= k()) break;
+      positions[i] = list(0)[i * blockDim.x + threadIdx.x];
+      own_keys[i] = keys()[positions[i]];
+    }
+    Placement<Number> placement(k(), [&](unsigned i) {
+      const Number offset = column_.codec.template encode_in<Code>(own_keys[i]) - range_.low;
+      return (offset << place_bits | (i * blockDim.x + threadIdx.x)) << unused_bits;
+    });
+    auto* sorted = reinterpret_cast<Bits*>(Block::bins());
+    placement.rank(block_, numbers(), [&](unsigned i, unsigned rank) {
+      list(0)[rank] = positions[i];
+      sorted[rank] = own_keys[i];
+    });
+    __syncthreads();
+    return sorted;
+  }
+
+  __device__ void store(const Bits* listed_keys) const {
+#pragma unroll 1
+    for (unsigned rank = threadIdx.x; rank < k(); rank += blockDim.x) {
+      const uint32_t position = list(0)[rank];
+      column_.store_key(row_, rank, position,
+                        [&] { return listed_keys == nullptr ? keys()[position] : listed_keys[rank]; });
+    }
+  }
+
+  Block& block_;
+  const KeyColumn<Bits>& column_;
+  const RowLayout& layout_;
+  const Row row_;
+  const SelectSizes& sizes_;
+  // Of the codes that may be in the result.
+  Range<Code> range_{};
 };
 
 template <typename Bits>
-__device__ void select_row(const KeyColumn<Bits>& column, const Row& row, const Tournament<Bits>& tournament,
-                           SelectSizes sizes) {
-  const auto k = static_cast<unsigned>(row.result_length);
-  Candidates<Bits> candidates(sizes, k);
-  const unsigned top_level = tournament.top_level(row);
-  unsigned settled = 0;
-  for (unsigned level = top_level + 1; level-- > 0;) {
-    const LevelSpan<Bits> span = tournament.span(column.keys, row, level);
-    const bool is_top = level == top_level;
-    LevelReader reader(candidates, span, column.codec, level == 0);
-    is_top ? reader.sample(k) : candidates.promote(settled);
-    reader.offer(is_top ? span.whole_groups() : settled,
-                 [&](unsigned i) { return is_top ? i : candidates.winner(i); });
-    settled = candidates.settle();
-  }
-
-  const auto* best = candidates.sort(settled);
-  for (unsigned rank = threadIdx.x; rank < k; rank += kThreads) {
-    column.store(row, rank, Entries<Bits>::code(best[rank]), Entries<Bits>::index(best[rank]));
-  }
-}
-
-template <typename Bits>
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kMostThreads)
     block_select_kernel(KeyColumn<Bits> column, RowList rows,
                         const __grid_constant__ Tournament<Bits> tournament, SelectSizes sizes) {
   await_previous_kernel();
+  Block block;
   const uint64_t count = rows.size();
   for (uint64_t i = blockIdx.x; i < count; i += gridDim.x) {
     const Row row = rows[i];
-    if (row.result_length != 0) select_row(column, row, tournament, sizes);
+    if (row.result_length != 0) RowSelector<Bits>(block, column, rows.layout, row, sizes).select(tournament);
   }
 }
 
@@ -157,9 +163,12 @@ __global__ void __launch_bounds__(kThreads, 2)
 void block_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const KeyColumn<Bits> column(task);
-    const Tournament<Bits> tournament = build_tournament(launcher, column, rows);
-    const SelectSizes sizes(rows.max_k(), sizeof(Bits), launcher.device);
-    const Grid grid{launcher.limit_blocks(rows.max_count, 32), kThreads, sizes.shared_bytes, Start::kEarly};
+    const SelectSizes sizes(rows.workload(sizeof(Bits)), launcher.device);
+    const Tournament<Bits> tournament = build_tournament(launcher, column, rows, sizes.levels);
+    // Blocks that start while a tournament is built crowd onto the few multiprocessors that have room.
+    const Start start = sizes.levels.top == 0 || rows.max_count == 1 ? Start::kEarly : Start::kInTurn;
+    const Grid grid{launcher.limit_blocks(rows.max_count, 16 * kMostThreads / sizes.threads), sizes.threads,
+                    sizes.shared_bytes, start};
     launcher.launch(block_select_kernel<Bits>, grid, column, rows, tournament, sizes);
   });
 }

@@ -1,11 +1,10 @@
-// The one thing that every sorting kernel does: order some rows of one key column, and write the first
-// result_length keys or indices of each.
+// The one thing that every sorting kernel does: order some rows of one key column, and write the keys or
+// indices of each row's result.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <type_traits>
 
 #include "kernels/core/key_codec.h"
 #include "kernels/core/rows.h"
@@ -23,9 +22,16 @@ struct RowList {
   const uint64_t* listed = nullptr;
   const uint64_t* listed_count = nullptr;
 
-  constexpr uint64_t max_k() const { return lesser(layout.result_length, max_length); }
+  constexpr uint64_t max_k() const { return count_within(max_length, layout.start, layout.result_length); }
+  Workload workload(size_t key_width) const {
+    return {max_count, max_length, max_k(), key_width, layout.start, layout.is_unsorted};
+  }
   __device__ uint64_t size() const { return listed == nullptr ? max_count : *listed_count; }
-  __device__ Row operator[](uint64_t i) const { return layout[listed == nullptr ? i : listed[i]]; }
+  __device__ Row operator[](uint64_t i) const {
+    // One test for the usual case costs much less than one for each array.
+    if (!layout.has_result_offsets && layout.lengths == nullptr) return layout.regular(i);
+    return layout[listed == nullptr ? i : listed[i]];
+  }
 };
 
 struct ColumnTask {
@@ -60,27 +66,18 @@ struct KeyColumn {
     return codec.is_shared(code) ? keys[row.begin + index] : codec.decode(code);
   }
 
-  template <typename Index>
-  __device__ void store(const Row& row, Index rank, Bits code, Index index) const {
+  // Calls key() only if the keys are wanted.
+  template <typename Index, typename Key>
+  __device__ void store_key(const Row& row, Index rank, Index index, const Key& key) const {
     if (narrow_indices != nullptr) (narrow_indices + row.result_begin)[rank] = static_cast<uint32_t>(index);
     if (wide_indices != nullptr) (wide_indices + row.result_begin)[rank] = index;
-    if (sorted_keys != nullptr) (sorted_keys + row.result_begin)[rank] = original_key(row, code, index);
+    if (sorted_keys != nullptr) (sorted_keys + row.result_begin)[rank] = key();
   }
-};
 
-// A code above an index, in one integer. No two entries of a row are equal, so any method that orders them
-// is stable, and ties need no care.
-template <typename Bits, typename Index = uint32_t>
-struct Entries {
-  static constexpr unsigned kIndexBits = 8 * sizeof(Index);
-  static constexpr unsigned kBits = 8 * sizeof(Bits) + kIndexBits;
-  using Entry = std::conditional_t<kBits <= 32, uint32_t, std::conditional_t<kBits <= 64, uint64_t, Uint128>>;
-  // It carries the largest index, so it sorts behind a real key of the same code.
-  static constexpr Entry kPadding = ~Entry{0} >> (8 * sizeof(Entry) - kBits);
-
-  static constexpr Entry pack(Bits code, uint32_t index) { return Entry{code} << kIndexBits | index; }
-  static constexpr Bits code(Entry entry) { return static_cast<Bits>(entry >> kIndexBits); }
-  static constexpr uint32_t index(Entry entry) { return static_cast<Index>(entry); }
+  template <typename Index>
+  __device__ void store(const Row& row, Index rank, Bits code, Index index) const {
+    store_key(row, rank, index, [&] { return original_key(row, code, index); });
+  }
 };
 
 // Each is defined in the file of its name, and routing.h says which rows it can take.
@@ -89,8 +86,12 @@ void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows
 void block_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void device_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void block_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
+void device_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 
 // Routes all the rows of a layout to those kernels.
 void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout);
+
+// A layout's results, as rows to be sorted whole.
+RowLayout rows_of_result(const RowLayout& layout);
 
 }  // namespace sortwire::cuda

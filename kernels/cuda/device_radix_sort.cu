@@ -227,8 +227,8 @@ class TileSorter {
 
 template <typename Bits, typename Index, Cargo kCargo>
 __global__ void __launch_bounds__(kThreads, 2)
-    sweep_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, Workspace<Bits, Index> workspace,
-                 unsigned place) {
+    sweep_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, unsigned tile_length,
+                 Workspace<Bits, Index> workspace, unsigned place) {
   using Sorter = TileSorter<Bits, Index, kCargo>;
   await_previous_kernel();
   const Pass pass(place, *workspace.differing_places);
@@ -243,8 +243,8 @@ __global__ void __launch_bounds__(kThreads, 2)
 
   const Tile tile = tiles[tile_id];
   const Row row = rows[tile.row];
-  const uint64_t scratch_begin = rows.layout.shape.is_ragged ? row.begin : tile.row * row.length;
-  Sorter(column, workspace, pass, tile_id, tile, tiles.length, row, scratch_begin).sort();
+  if (uint64_t{tile.number} * tile_length >= row.length) return;
+  Sorter(column, workspace, pass, tile_id, tile, tile_length, row, rows.layout.packed_begin(row)).sort();
 }
 
 template <typename Bits, typename Index>
@@ -274,17 +274,19 @@ template <typename Bits, typename Index, Cargo kCargo>
 void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   using Sorter = TileSorter<Bits, Index, kCargo>;
   const KeyColumn<Bits> column(task);
-  const Tiles tiles = cut_into_tiles(launcher, rows, Sorter::choose_tile_length(rows, launcher.device));
+  const unsigned tile_length = Sorter::choose_tile_length(rows, launcher.device);
+  const Tiles tiles = cut_into_tiles(launcher, rows, tile_length);
   const auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kCargo);
 
   launcher.launch(
       digit_histogram_kernel<Bits, Index, kThreads, Sorter::kKeys>,
       {launcher.limit_blocks(tiles.max_count, 3), kThreads, sizeof(DigitHistogram<Bits, uint32_t>)}, column,
-      rows, tiles, workspace.histograms, workspace.differing_places);
+      rows, tiles, tile_length, workspace.histograms, workspace.differing_places);
   const Grid grid{tiles.max_count, kThreads,
-                  sizeof(typename Sorter::Shared) + tiles.length * Sorter::kBytesPerKey, Start::kEarly};
+                  sizeof(typename Sorter::Shared) + tile_length * Sorter::kBytesPerKey, Start::kEarly};
   for (unsigned place = 0; place < sizeof(Bits); ++place) {
-    launcher.launch(sweep_kernel<Bits, Index, kCargo>, grid, column, rows, tiles, workspace, place);
+    launcher.launch(sweep_kernel<Bits, Index, kCargo>, grid, column, rows, tiles, tile_length, workspace,
+                    place);
   }
 }
 

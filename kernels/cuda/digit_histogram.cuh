@@ -37,7 +37,7 @@ __device__ unsigned flush_counts(DigitHistogram<Bits, uint32_t>& block, DigitHis
 // A block takes consecutive tiles, and goes to device memory with its counts only when the row changes.
 template <typename Bits, typename Count, unsigned kThreads, unsigned kKeys>
 __global__ void __launch_bounds__(kThreads)
-    digit_histogram_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles,
+    digit_histogram_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, unsigned tile_length,
                            DigitHistogram<Bits, Count>* histograms, uint32_t* differing_places) {
   await_previous_kernel();
   auto& block = shared_memory<DigitHistogram<Bits, uint32_t>>();
@@ -51,8 +51,9 @@ __global__ void __launch_bounds__(kThreads)
   for (uint32_t i = blockIdx.x * tiles_per_block; i < end; ++i) {
     const Tile tile = tiles[i];
     const Row row = rows[tile.row];
-    const uint64_t offset = uint64_t{tile.number} * tiles.length;
-    const auto count = static_cast<unsigned>(lesser(row.length - offset, tiles.length));
+    const uint64_t offset = uint64_t{tile.number} * tile_length;
+    if (offset >= row.length) continue;
+    const auto count = static_cast<unsigned>(lesser(row.length - offset, tile_length));
     const Deal<kThreads, kKeys> deal(count);
     Bits keys[kKeys];
     deal.load(column.keys + row.begin + offset, count, keys);

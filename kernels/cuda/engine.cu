@@ -14,10 +14,6 @@ namespace {
 
 __global__ void probe_kernel() {}
 
-Order take_order(Scratch& scratch, IndexType type, uint64_t count) {
-  return {scratch.take<std::byte>(checked_multiply(count, width_of(type))), type, count};
-}
-
 // Where the job's final order goes: the caller's indices, or else scratch.
 Order result_order(Scratch& scratch, const DeviceJob& job) {
   const JobShape& shape = job.shape;
@@ -26,11 +22,14 @@ Order result_order(Scratch& scratch, const DeviceJob& job) {
   return take_order(scratch, type, shape.max_result_count());
 }
 
-// The same rows, each kept whole.
-RowLayout without_k(RowLayout layout) {
-  layout.result_length = layout.shape.length;
-  layout.result_offsets = layout.offsets;
-  return layout;
+// The same rows, each sorted whole.
+RowLayout without_k(const RowLayout& layout) {
+  return {.shape = layout.shape,
+          .offsets = layout.offsets,
+          .result_length = layout.shape.length,
+          .result_offsets = layout.offsets,
+          .lengths = layout.lengths,
+          .has_result_offsets = layout.shape.is_ragged};
 }
 
 // The same rows with no gaps between them, as they lie in scratch.
@@ -64,10 +63,26 @@ void order_by_columns(Launcher& launcher, const DeviceJob& job, const Order& res
   }
 }
 
+// The last sort left its entries in the order of the later columns, so their indices are sorted as keys.
+void order_by_columns_unsorted(Launcher& launcher, const DeviceJob& job, const Order& result) {
+  const Order selected = take_order(launcher.scratch, result.type, result.count);
+  order_by_columns(launcher, job, selected);
+  const KeyOrder by_position{result.type == IndexType::kU32 ? KeyType::kU32 : KeyType::kU64};
+  sort_column(launcher, {by_position, selected.indices, result.indices}, rows_of_result(job.layout()));
+}
+
+// Kernels then write over the slots that are used.
+void mark_all_unused(const Launcher& launcher, const DeviceJob& job) {
+  for (const JobArray& array : arrays_of(job.shape)) {
+    if (array.holds_entries()) launcher.fill(job.start_of(array), array.unused_byte(), array.bytes());
+  }
+}
+
 void run(Launcher& launcher, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.max_result_count() == 0 || shape.result_width() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
+  if (shape.has_lengths) mark_all_unused(launcher, job);
   ColumnTask task{shape.keys[0], job.columns[0].input, shape.returns_keys ? job.columns[0].result : nullptr,
                   job.indices, shape.index_type};
   if (shape.column_count() == 1) return sort_column(launcher, task, job.layout());
@@ -79,7 +94,7 @@ void run(Launcher& launcher, const DeviceJob& job) {
     task.index_type = order.type;
     sort_column(launcher, task, job.layout());
   } else {
-    order_by_columns(launcher, job, order);
+    (shape.is_unsorted ? order_by_columns_unsorted : order_by_columns)(launcher, job, order);
   }
   for (size_t column = has_one_key ? 1 : 0; column < shape.column_count(); ++column) {
     if (shape.returns(column))

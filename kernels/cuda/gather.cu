@@ -26,11 +26,12 @@ __global__ void gather_kernel(const Piece* input, Piece* output, uint64_t pieces
       layout.result_offsets == nullptr ? order.count : layout.result_offsets[layout.shape.count];
   for (uint64_t i = grid_thread_id(); i < count * pieces; i += grid_thread_count()) {
     const uint64_t result = pieces == 1 ? i : i / pieces;
+    const Row row = layout[row_of_result(layout, result)];
+    if (result - row.result_begin >= row.result_length) continue;
     const uint64_t index = order.type == IndexType::kU32
                                ? reinterpret_cast<const uint32_t*>(order.indices)[result]
                                : reinterpret_cast<const uint64_t*>(order.indices)[result];
-    const uint64_t element = layout[row_of_result(layout, result)].begin + index;
-    output[i] = input[element * pieces + (i - result * pieces)];
+    output[i] = input[(row.begin + index) * pieces + (i - result * pieces)];
   }
 }
 

@@ -16,6 +16,10 @@ struct Order {
   uint64_t count;
 };
 
+inline Order take_order(Scratch& scratch, IndexType type, uint64_t count) {
+  return {scratch.take<std::byte>(checked_multiply(count, width_of(type))), type, count};
+}
+
 // Copies a column of `width`-byte elements into that order.
 void gather(Launcher& launcher, Column column, uint64_t width, const Order& order, const RowLayout& layout);
 

@@ -60,10 +60,15 @@ struct Launcher {
     check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
   }
 
+  void fill(void* memory, int byte, uint64_t size) const {
+    if (!scratch.is_counting() && size != 0)
+      check(cudaMemsetAsync(memory, byte, size, stream), "fill memory");
+  }
+
   template <typename T>
   T* take_zeroed(uint64_t count) const {
     T* memory = scratch.take<T>(count);
-    if (memory != nullptr) check(cudaMemsetAsync(memory, 0, count * sizeof(T), stream), "clear scratch");
+    fill(memory, 0, count * sizeof(T));
     return memory;
   }
 

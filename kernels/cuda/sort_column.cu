@@ -3,6 +3,7 @@
 // The number of launches depends on the bins, never on the rows.
 
 #include "kernels/cuda/column_task.cuh"
+#include "kernels/cuda/gather.cuh"
 
 namespace sortwire::cuda {
 namespace {
@@ -36,9 +37,9 @@ __global__ void bin_rows_kernel(RowLayout layout, Bins bins) {
 }
 
 void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
+  if (rows.max_k() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
-  const Workload work{rows.max_count, rows.max_length, rows.max_k(), width_of(task.order.type)};
-  const Kernel kernel = choose_kernel(work, launcher.device);
+  const Kernel kernel = choose_kernel(rows.workload(width_of(task.order.type)), launcher.device);
   launcher.kernels_used.add(kernel);
   switch (kernel) {
     case Kernel::kBitonic: return bitonic_sort(launcher, task, rows);
@@ -46,6 +47,7 @@ void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) 
     case Kernel::kBlockRadix: return block_radix_sort(launcher, task, rows);
     case Kernel::kBlockSelect:
     case Kernel::kTournament: return block_select(launcher, task, rows);
+    case Kernel::kDeviceSelect: return device_select(launcher, task, rows);
     default: return device_radix_sort(launcher, task, rows);
   }
 }
@@ -71,11 +73,52 @@ void sort_ragged_rows(Launcher& launcher, const ColumnTask& task, const RowLayou
   }
 }
 
+RowList all_rows(const RowLayout& layout) { return {layout, layout.shape.count, layout.shape.length}; }
+
+void route(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
+  if (layout.shape.is_ragged) return sort_ragged_rows(launcher, task, layout);
+  sort_rows(launcher, task, all_rows(layout));
+}
+
+void select_then_sort(Launcher& launcher, const ColumnTask& task, RowLayout layout) {
+  const Scratch::Scope scope(launcher.scratch);
+  const RowLayout selected = rows_of_result(layout);
+  const uint64_t count = selected.shape.element_count;
+  const IndexType index_type = task.index_type.value_or(IndexType::kU32);
+  auto* keys = launcher.scratch.take<std::byte>(checked_multiply(count, width_of(task.order.type)));
+  const Order positions = take_order(launcher.scratch, index_type, task.index_type ? count : 0);
+  layout.is_unsorted = true;
+  route(launcher, {task.order, task.keys, keys, positions.indices, task.index_type}, layout);
+
+  const Order order = take_order(launcher.scratch, index_type, positions.count);
+  route(launcher, {task.order, keys, task.sorted_keys, order.indices, task.index_type}, selected);
+  if (task.index_type)
+    gather(launcher, {positions.indices, task.indices}, width_of(index_type), order, selected);
+}
+
 }  // namespace
 
+RowLayout rows_of_result(const RowLayout& layout) {
+  const uint64_t count = layout.shape.count;
+  const uint64_t length = layout.result_length;
+  const RowShape shape = layout.has_result_offsets
+                             ? RowShape::ragged(count, length, layout.shape.most_kept(length))
+                             : RowShape::equal(count, length);
+  return {.shape = shape,
+          .offsets = layout.result_offsets,
+          .result_length = length,
+          .result_offsets = layout.result_offsets,
+          .lengths = layout.lengths,
+          .dropped = layout.start,
+          .has_result_offsets = layout.has_result_offsets};
+}
+
 void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
-  if (layout.shape.is_ragged) return sort_ragged_rows(launcher, task, layout);
-  sort_rows(launcher, task, {layout, layout.shape.count, layout.shape.length});
+  const Workload work = all_rows(layout).workload(width_of(task.order.type));
+  const bool takes_two_steps =
+      !work.is_unsorted && work.k > 1 && choose_kernel(work, launcher.device) == Kernel::kDeviceSelect;
+  if (takes_two_steps) return select_then_sort(launcher, task, layout);
+  route(launcher, task, layout);
 }
 
 }  // namespace sortwire::cuda

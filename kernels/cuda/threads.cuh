@@ -14,11 +14,39 @@ namespace sortwire::cuda {
 inline constexpr unsigned kAllLanes = 0xffff'ffff;
 using Uint128 = unsigned __int128;
 
+// A key or its code, as a register holds it.
+template <typename Bits>
+using Code = std::conditional_t<sizeof(Bits) == 8, uint64_t, uint32_t>;
+
 // Registers that are moved to or from memory in one instruction.
 template <typename T, unsigned kCount>
 struct alignas(sizeof(T) * kCount) Vector {
   T values[kCount];
 };
+
+// Tells the compiler so. Loads through a pointer that might be to any memory are slower.
+template <typename T>
+__device__ T* in_device_memory(T* pointer) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
+}
+
+// Reads data that is not needed again soon, so that it is the first to leave the cache.
+template <typename T>
+__device__ T load_once(const T* address) {
+#ifdef __CUDA_ARCH__
+  return std::bit_cast<T>(__ldcs(reinterpret_cast<const uint4*>(address)));
+#else
+  return *address;
+#endif
+}
+
+template <typename Aligned>
+__device__ bool is_aligned(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % alignof(Aligned) == 0;
+}
 
 template <typename T>
 __device__ T& shared_memory() {
@@ -35,6 +63,33 @@ __device__ inline uint64_t grid_thread_count() { return uint64_t{gridDim.x} * bl
 template <typename T>
 constexpr T lesser(T a, std::type_identity_t<T> b) {
   return b < a ? b : a;
+}
+
+template <typename T>
+constexpr T greater(T a, std::type_identity_t<T> b) {
+  return a < b ? b : a;
+}
+
+// As std::bit_width, which device code lacks.
+template <typename T>
+__device__ unsigned bits_in(T value) {
+  if constexpr (sizeof(T) == 8) return 64 - __clzll(static_cast<int64_t>(value));
+  return 32 - __clz(static_cast<int>(value));
+}
+
+// A value's rank among a few distinct ones.
+template <typename T>
+__device__ unsigned count_below(const T* values, unsigned count, std::type_identity_t<T> value) {
+  unsigned below = 0;
+#pragma unroll 2
+  for (unsigned i = 0; i < count; ++i) below += values[i] < value ? 1 : 0;
+  return below;
+}
+
+// Calls function(place) for each bit that is set, lowest first.
+template <typename Function>
+__device__ void for_each_bit(unsigned bits, const Function& function) {
+  for (; bits != 0; bits &= bits - 1) function(static_cast<unsigned>(__ffs(static_cast<int>(bits))) - 1);
 }
 
 template <typename T>
@@ -73,6 +128,34 @@ __device__ inline unsigned warp_or(unsigned bits) {
     bits |= read_lane(bits, lane_id() ^ distance);
   return bits;
 #endif
+}
+
+__device__ inline uint32_t warp_min(uint32_t value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_min_sync(kAllLanes, value);
+#else
+  for (unsigned distance = 1; distance < kWarpSize; distance *= 2)
+    value = lesser(value, read_lane(value, lane_id() ^ distance));
+  return value;
+#endif
+}
+
+__device__ inline uint64_t warp_min(uint64_t value) {
+  const uint32_t high = warp_min(static_cast<uint32_t>(value >> 32));
+  return uint64_t{high} << 32 | warp_min(value >> 32 == high ? static_cast<uint32_t>(value) : UINT32_MAX);
+}
+
+// Bit i of lane j becomes bit j of lane i, by swapping ever smaller squares across the diagonal.
+__device__ inline unsigned transpose_bits(unsigned bits) {
+#pragma unroll
+  for (unsigned side = kWarpSize / 2; side > 0; side /= 2) {
+    const unsigned low_halves = kAllLanes / ((1U << side) + 1);
+    const bool is_upper = (lane_id() & side) != 0;
+    const unsigned theirs = read_lane(bits, lane_id() ^ side);
+    const unsigned kept = is_upper ? ~low_halves : low_halves;
+    bits = (bits & kept) | ((is_upper ? theirs >> side : theirs << side) & ~kept);
+  }
+  return bits;
 }
 
 template <typename T>

@@ -6,7 +6,7 @@ namespace {
 constexpr unsigned kThreads = 256;
 
 // A warp for each row claims a stretch of the table and fills it.
-__global__ void list_tiles_kernel(RowList rows, unsigned tile_length, Tile* table, uint32_t* table_size) {
+__global__ void list_tiles_kernel(RowList rows, uint64_t tile_length, Tile* table, uint32_t* table_size) {
   const uint64_t row = grid_thread_id() / kWarpSize;
   if (row >= rows.size()) return;
   const auto count = static_cast<uint32_t>(divide_up(rows[row].length, tile_length));
@@ -16,17 +16,16 @@ __global__ void list_tiles_kernel(RowList rows, unsigned tile_length, Tile* tabl
 
 }  // namespace
 
-Tiles cut_into_tiles(Launcher& launcher, const RowList& rows, unsigned tile_length) {
+Tiles cut_into_tiles(Launcher& launcher, const RowList& rows, uint64_t tile_length) {
   const uint64_t per_row = divide_up(rows.max_length, tile_length);
-  if (!rows.layout.shape.is_ragged)
-    return {tile_length, rows.max_count * per_row, static_cast<uint32_t>(per_row)};
+  if (!rows.layout.shape.is_ragged) return {rows.max_count * per_row, static_cast<uint32_t>(per_row)};
 
   const uint64_t max_count = rows.layout.shape.element_count / tile_length + rows.max_count;
   auto* table = launcher.scratch.take<Tile>(max_count);
   auto* table_size = launcher.take_zeroed<uint32_t>(1);
   launcher.launch(list_tiles_kernel, {divide_up(rows.max_count, kThreads / kWarpSize), kThreads}, rows,
                   tile_length, table, table_size);
-  return {tile_length, max_count, 0, table, table_size};
+  return {max_count, 0, table, table_size};
 }
 
 }  // namespace sortwire::cuda

@@ -1,4 +1,5 @@
-// Cuts long rows into tiles of one block each. The tiles of a row have consecutive numbers, in order.
+// Cuts long rows into tiles of one block each. The tiles of a row have consecutive numbers, in order. A row
+// that its length cuts short may have tiles past its end.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,6 @@ struct Tile {
 };
 
 struct Tiles {
-  unsigned length = 0;
   uint64_t max_count = 0;
   // Equal rows need arithmetic only; ragged rows have a table.
   uint32_t per_row = 0;
@@ -29,6 +29,6 @@ struct Tiles {
   }
 };
 
-Tiles cut_into_tiles(Launcher& launcher, const RowList& rows, unsigned tile_length);
+Tiles cut_into_tiles(Launcher& launcher, const RowList& rows, uint64_t tile_length);
 
 }  // namespace sortwire::cuda

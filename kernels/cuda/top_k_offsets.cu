@@ -18,7 +18,7 @@ struct Stretches {
   __device__ uint64_t first_row() const { return blockIdx.x * rows_each; }
   __device__ uint64_t result_length(uint64_t row) const {
     if (row >= layout.shape.count) return 0;
-    const uint64_t length = lesser(layout[row].length, layout.result_length);
+    const uint64_t length = count_within(layout.padded(row).length, layout.start, layout.result_length);
     return row_k == nullptr ? length : lesser(length, row_k[row]);
   }
 };
@@ -66,7 +66,7 @@ void enqueue_top_k_offsets(const DeviceJob& job, Scratch& scratch, cudaStream_t 
   const RowShape& rows = job.shape.rows;
   // At most one stretch for each thread of a block, so that one sum covers the totals.
   const uint64_t blocks = std::clamp<uint64_t>(divide_up(rows.count, kThreads), 1, kThreads);
-  const Stretches stretches{{rows, job.row_offsets, job.shape.result_length()},
+  const Stretches stretches{{rows, job.row_offsets, job.shape.result_length(), nullptr, job.shape.start},
                             job.row_k,
                             round_up(divide_up(rows.count, blocks), kThreads)};
   auto* totals = scratch.take<uint64_t>(blocks);

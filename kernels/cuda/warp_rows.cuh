@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <numeric>
-#include <type_traits>
 
 #include "kernels/cuda/bitonic_network.cuh"
 #include "kernels/cuda/column_task.cuh"
@@ -13,9 +12,6 @@
 namespace sortwire::cuda {
 
 inline constexpr unsigned kWarpRowThreads = 128;
-
-template <typename Bits>
-using ShortRowEntries = Entries<Bits, std::conditional_t<sizeof(Bits) <= 2, uint16_t, uint32_t>>;
 
 inline Grid warp_row_grid(const Launcher& launcher, const RowList& rows, unsigned team_size) {
   const uint64_t rows_per_block = uint64_t{kWarpRowThreads / kWarpSize} * (kWarpSize / team_size);
@@ -28,9 +24,12 @@ __device__ void for_each_team_row(const RowList& rows, const Team& team, const F
   const unsigned teams = kWarpSize / team.size;
   const unsigned team_id = lane_id() / team.size;
   const uint64_t count = rows.size();
-  const uint64_t step = grid_thread_count() / kWarpSize * teams;
-  for (uint64_t first = grid_thread_id() / kWarpSize * teams; first < count; first += step) {
-    function(team_id < teams && first + team_id < count ? rows[first + team_id] : Row{});
+  const unsigned block_rows = kWarpRowThreads / kWarpSize * teams;
+  // A loop that is the same for the whole block lets the compiler see that no warp diverges.
+  for (uint64_t first = uint64_t{blockIdx.x} * block_rows; first < count;
+       first += uint64_t{gridDim.x} * block_rows) {
+    const uint64_t i = first + (warp_id() * teams + team_id);
+    function(team_id < teams && i < count ? rows[i] : Row{});
   }
 }
 
@@ -38,18 +37,12 @@ __device__ void for_each_team_row(const RowList& rows, const Team& team, const F
 template <typename T, unsigned kCount>
 inline constexpr unsigned kVectorLength = std::gcd(kCount, 16 / sizeof(T));
 
-template <typename Aligned>
-__device__ bool is_aligned(const void* address) {
-  return reinterpret_cast<uintptr_t>(address) % alignof(Aligned) == 0;
-}
-
-// Fills this lane's entries from its run of the row.
-template <typename Bits, typename Entry, unsigned kKeys>
-__device__ void load_entries(const KeyColumn<Bits>& column, const Row& row, const Team& team,
-                             Entry (&entries)[kKeys]) {
+// Fills this lane's entries with entry_of(code, index), from its run of the row.
+template <typename Bits, typename Entry, unsigned kKeys, typename EntryOf>
+__device__ void load_codes(const KeyColumn<Bits>& column, const Row& row, const Team& team,
+                           Entry (&entries)[kKeys], const EntryOf& entry_of) {
   constexpr unsigned kLength = kVectorLength<Bits, kKeys>;
   using Keys = Vector<Bits, kLength>;
-  using Packing = ShortRowEntries<Bits>;
   const unsigned first = team.member * kKeys;
   const int count = static_cast<int>(row.length) - static_cast<int>(first);
   const Bits* source = column.keys + row.begin + first;
@@ -68,8 +61,8 @@ __device__ void load_entries(const KeyColumn<Bits>& column, const Row& row, cons
 #pragma unroll
   for (int i = 0; i < int{kKeys}; ++i) {
     // Padding differs from a real entry only in needing the last code: its index is past the row's end.
-    const Bits code = column.codec.encode(keys[i / kLength].values[i % kLength]);
-    entries[i] = Packing::pack(i < count ? code : KeyCodec<Bits>::kLastCode, first + i);
+    const auto code = column.codec.template encode_in<Code<Bits>>(keys[i / kLength].values[i % kLength]);
+    entries[i] = entry_of(i < count ? code : KeyCodec<Bits>::kLastCode, first + i);
   }
 }
 

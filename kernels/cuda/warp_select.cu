@@ -1,5 +1,7 @@
-// Top-k of short rows for a small k, as in expert routing. Each lane sorts its own entries into a queue, and
-// then the team takes the least of the queues' heads, k times.
+// Top-k of short rows for a small k, as in expert routing. Each lane sorts its own codes into a queue, and
+// then the team takes the least of the queues' heads, k times. Codes travel without their indices, which
+// would triple the work. A winner's index is looked up afterwards, among the codes of the lane that it came
+// from.
 
 #include "kernels/cuda/column_task.cuh"
 #include "kernels/cuda/warp_rows.cuh"
@@ -7,89 +9,173 @@
 namespace sortwire::cuda {
 namespace {
 
-// In shared memory, because registers cannot be indexed at run time. No queue is read past its k-th entry.
-template <typename Entry>
-struct Queues {
-  Entry entries[kWarpSelectLimit + 1][kWarpRowThreads];
-};
+constexpr unsigned kKeys = kWarpRowLimit / kWarpSize;
 
-// Far fewer comparisons than a sort. The other entries are left as they were.
-template <typename Entry, unsigned kKeys>
-__device__ void copy_two_least_to_front(Entry (&entries)[kKeys]) {
-  order_pair(entries[0], entries[1]);
+// Far fewer comparisons than a sort. The other codes are left as they were.
+template <typename Code>
+__device__ void copy_two_least_to_front(Code (&codes)[kKeys]) {
+  order_pair(codes[0], codes[1]);
 #pragma unroll
   for (unsigned i = 2; i < kKeys; ++i) {
-    entries[1] = lesser(entries[1], entries[i]);
-    order_pair(entries[0], entries[1]);
+    codes[1] = lesser(codes[1], codes[i]);
+    order_pair(codes[0], codes[1]);
   }
 }
 
-// Neighbours are counted around the team, so that its size need not be a power of two.
-template <typename Entry>
-__device__ Entry least_in_team(Entry entry, const Team& team) {
+template <typename Bits>
+class TeamSelector {
+ public:
+  using Code = cuda::Code<Bits>;
+  static constexpr unsigned kVectorLength = 16 / sizeof(Code);
+  using Codes = Vector<Code, kVectorLength>;
+  // A narrow code has room for its index in the same register, and then needs no looking up.
+  static constexpr bool kCarriesIndex = sizeof(Bits) < sizeof(Code);
+
+  // Registers can be neither indexed at run time nor read by other lanes at will.
+  struct Shared {
+    Codes in_row_order[kKeys / kVectorLength][kWarpRowThreads];
+    // A thread's queue has every kWarpRowThreads-th slot.
+    Code queues[(kKeys + 1) * kWarpRowThreads];
+    // For each team and rank: the winner's slot, and later its index.
+    uint16_t winners[kKeys * kWarpRowThreads];
+  };
+
+  __device__ TeamSelector(const KeyColumn<Bits>& column, const RowList& rows, const Team& team)
+      : column_(column),
+        rows_(rows),
+        team_(team),
+        reach_(static_cast<unsigned>(rows.layout.start + rows.max_k())) {
+    shared_.queues[kQueueEnd + threadIdx.x] = ~Code{0};
+    // Neighbours are counted around the team, so that its size need not be a power of two.
 #pragma unroll
-  for (unsigned distance = 1; distance < kWarpSize; distance *= 2) {
-    if (distance >= team.size) break;
-    const unsigned ahead = team.member + distance;
-    entry =
-        lesser(entry, read_lane(entry, team.first_lane + (ahead < team.size ? ahead : ahead - team.size)));
+    for (unsigned step = 0; step < kSteps; ++step) {
+      const unsigned ahead = team.member + lesser(1U << step, team.size);
+      neighbours_[step] = team.first_lane + (ahead < team.size ? ahead : ahead - team.size);
+    }
   }
-  return entry;
-}
 
-template <typename Bits, unsigned kKeys>
+  __device__ void select(const Row& row) {
+    take_winners(fill_queue(row));
+    uint16_t* winners = team_winners() + rows_.layout.start;
+    const auto k = static_cast<unsigned>(row.result_length);
+    for (unsigned i = team_.member; i < k; i += team_.size) winners[i] = index_of(winners[i]);
+    __syncwarp();
+    for (unsigned i = team_.member; i < k; i += team_.size) {
+      const unsigned index = winners[i];
+      const unsigned place = rows_.layout.is_unsorted ? count_below(winners, k, index) : i;
+      column_.store_key(row, place, index, [&] { return column_.keys[row.begin + index]; });
+    }
+    __syncwarp();
+  }
+
+ private:
+  static constexpr unsigned kSteps = std::countr_zero(kWarpSize);
+  static constexpr unsigned kQueueEnd = kKeys * kWarpRowThreads;
+
+  __device__ unsigned first_thread() const { return threadIdx.x - team_.member; }
+  __device__ uint16_t* team_winners() const { return shared_.winners + first_thread() * kKeys; }
+
+  // Returns its head.
+  __device__ Code fill_queue(const Row& row) {
+    Code codes[kKeys];
+    load_codes(column_, row, team_, codes,
+               [](Code code, unsigned index) { return kCarriesIndex ? code << 16 | index : code; });
+#pragma unroll
+    for (unsigned i = 0; i < kKeys && !kCarriesIndex; i += kVectorLength) {
+      Codes vector;
+#pragma unroll
+      for (unsigned j = 0; j < kVectorLength; ++j) vector.values[j] = codes[i + j];
+      shared_.in_row_order[i / kVectorLength][threadIdx.x] = vector;
+    }
+    if (reach_ <= 2) {
+      copy_two_least_to_front(codes);
+      store_queue<2>(codes);
+    } else if (reach_ <= kKeys / 2) {
+      sort_within_lane(codes);
+      store_queue<kKeys / 2>(codes);
+    } else {
+      sort_within_lane(codes);
+      store_queue<kKeys>(codes);
+    }
+    return codes[0];
+  }
+
+  // The compiler drops the comparisons that only the other codes need.
+  template <unsigned kCount>
+  __device__ void store_queue(const Code (&codes)[kKeys]) {
+#pragma unroll
+    for (unsigned i = 0; i < kCount; ++i) shared_.queues[i * kWarpRowThreads + threadIdx.x] = codes[i];
+  }
+
+  __device__ Code least_in_team(Code code) const {
+#pragma unroll
+    for (unsigned step = 0; step < kSteps; ++step) {
+      if (step != 0 && step % 2 == 0 && 1U << step >= team_.size) break;
+      code = lesser(code, read_lane(code, neighbours_[step]));
+    }
+    return code;
+  }
+
+  // Of equal heads, the first lane's wins.
+  __device__ void take_winners(Code head) {
+    const unsigned earlier_members = ((1U << team_.member) - 1) << team_.first_lane;
+    // The lanes that are left over after a warp's last team have no room for winners.
+    unsigned slot = team_.first_lane + team_.size <= kWarpSize ? threadIdx.x : kQueueEnd;
+#pragma unroll 1
+    for (unsigned rank = 0; rank < reach_; ++rank) {
+      const bool has_least = least_in_team(head) == head && slot < kQueueEnd;
+      const bool is_first = kCarriesIndex || (__ballot_sync(kAllLanes, has_least) & earlier_members) == 0;
+      if (has_least && is_first) {
+        team_winners()[rank] = static_cast<uint16_t>(slot);
+        slot += kWarpRowThreads;
+        head = shared_.queues[slot];
+      }
+    }
+    __syncwarp();
+  }
+
+  __device__ uint16_t index_of(unsigned slot) const {
+    const unsigned thread = slot % kWarpRowThreads;
+    const Code code = shared_.queues[slot];
+    if (kCarriesIndex) return static_cast<uint16_t>(code);
+    unsigned places = 0;
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; i += kVectorLength) {
+      const Codes vector = shared_.in_row_order[i / kVectorLength][thread];
+#pragma unroll
+      for (unsigned j = 0; j < kVectorLength; ++j) places |= vector.values[j] == code ? 1U << (i + j) : 0;
+    }
+    // Equal codes earlier in the queue have the earlier places.
+#pragma unroll 1
+    for (; slot != thread && shared_.queues[slot - kWarpRowThreads] == code; slot -= kWarpRowThreads)
+      places &= places - 1;
+    return static_cast<uint16_t>((thread - first_thread()) * kKeys + __ffs(static_cast<int>(places)) - 1);
+  }
+
+  Shared& shared_ = shared_memory<Shared>();
+  const KeyColumn<Bits>& column_;
+  const RowList& rows_;
+  const Team team_;
+  const unsigned reach_;
+  unsigned neighbours_[kSteps];
+};
+
+template <typename Bits>
 __global__ void __launch_bounds__(kWarpRowThreads)
     warp_select_kernel(KeyColumn<Bits> column, RowList rows, unsigned team_size) {
-  using Packing = ShortRowEntries<Bits>;
-  using Entry = typename Packing::Entry;
-  auto& queues = shared_memory<Queues<Entry>>().entries;
   const Team team(team_size);
-  const auto k = static_cast<unsigned>(rows.max_k());
-  queues[kWarpSelectLimit][threadIdx.x] = Packing::kPadding;
-
-  for_each_team_row(rows, team, [&](const Row& row) {
-    Entry entries[kKeys];
-    load_entries(column, row, team, entries);
-    if (k <= 2) {
-      copy_two_least_to_front(entries);
-      queues[1][threadIdx.x] = entries[1];
-    } else {
-      sort_within_lane(entries);
-#pragma unroll
-      for (unsigned i = 1; i < kWarpSelectLimit; ++i) queues[i][threadIdx.x] = entries[i];
-    }
-
-    Entry head = entries[0];
-    unsigned taken = 0;
-    // Each member keeps one winner of a batch, so that the team writes them side by side.
-    for (unsigned batch = 0; batch < k; batch += team.size) {
-      Entry kept = 0;
-      for (unsigned member = 0; member < lesser(team.size, k - batch); ++member) {
-        const Entry winner = least_in_team(head, team);
-        if (winner == head) head = queues[++taken][threadIdx.x];
-        if (member == team.member) kept = winner;
-      }
-      const unsigned rank = batch + team.member;
-      if (rank < row.result_length) column.store(row, rank, Packing::code(kept), Packing::index(kept));
-    }
-  });
-}
-
-template <typename Bits, unsigned kKeys>
-void launch_warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
-  const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
-  Grid grid = warp_row_grid(launcher, rows, team_size);
-  grid.shared_bytes = sizeof(Queues<typename ShortRowEntries<Bits>::Entry>);
-  launcher.launch(warp_select_kernel<Bits, kKeys>, grid, KeyColumn<Bits>(task), rows, team_size);
+  TeamSelector<Bits> selector(column, rows, team);
+  for_each_team_row(rows, team, [&](const Row& row) { selector.select(row); });
 }
 
 }  // namespace
 
 void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
-    constexpr unsigned kMostKeys = warp_row_limit(sizeof(Bits)) / kWarpSize;
-    if (rows.max_length <= 16 * kWarpSize) return launch_warp_select<Bits, 16>(launcher, task, rows);
-    launch_warp_select<Bits, kMostKeys>(launcher, task, rows);
+    const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
+    Grid grid = warp_row_grid(launcher, rows, team_size);
+    grid.shared_bytes = sizeof(typename TeamSelector<Bits>::Shared);
+    launcher.launch(warp_select_kernel<Bits>, grid, KeyColumn<Bits>(task), rows, team_size);
   });
 }
 

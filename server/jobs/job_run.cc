@@ -52,6 +52,7 @@ void JobRun::note_end(const Report& report) {
 template <typename JobOf, typename Next>
 void JobRun::push_round(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
                         const Next& next) {
+  if (count == 0) return next();
   const auto unfinished = std::make_shared<std::atomic<uint64_t>>(count);
   for (uint64_t i = 0; i < count && !has_failed_; ++i) {
     push(
@@ -71,7 +72,7 @@ void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& t
       });
     }
     for (; submitted_count_ < plan_.slabs.size() && !has_failed_; ++submitted_count_) {
-      const Row last = plan_.job.layout()[plan_.slabs[submitted_count_].last_row()];
+      const Row last = plan_.job.layout().padded(plan_.slabs[submitted_count_].last_row());
       if (last.begin + last.length > element_count) break;
       submit_slab(submitted_count_, tag);
     }

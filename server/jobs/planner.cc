@@ -17,7 +17,8 @@ void plan_slabs(Plan& plan, uint64_t target_bytes, const std::function<bool(cons
       plan.job, [&](const JobShape& slab) { return array_bytes(slab) <= target_bytes && fits(slab); });
   for (size_t i = 0; i < plan.slabs.size(); ++i) {
     const JobShape& shape = plan.slabs[i].shape;
-    if (shape.rows.count == 1 && !fits(shape)) plan.splits.try_emplace(i, shape, fits);
+    if (shape.rows.count == 1 && !fits(shape))
+      plan.splits.try_emplace(i, shape, plan.job.layout()[plan.slabs[i].first_row], fits);
   }
 }
 

@@ -14,6 +14,7 @@ namespace {
 template <typename ShapeOf>
 uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of,
                             const std::function<bool(const JobShape&)>& fits) {
+  if (count == 0) return 1;
   // Three at once let the bus work both ways while the device sorts. And other jobs get a turn between parts.
   const auto suits = [&](uint64_t length) {
     const JobShape one = shape_of(length);
@@ -29,26 +30,33 @@ uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of,
                  ", too much for this server's device memory; raise the server's --device-memory");
 }
 
-JobShape as_plain_row(JobShape slab) {
-  slab.rows = RowShape::equal(1, slab.rows.length);
+// Only the keys that count, and none if they yield nothing.
+JobShape as_plain_row(JobShape slab, const Row& row) {
+  slab.rows = RowShape::equal(1, row.result_length == 0 ? 0 : row.length);
+  slab.k = row.result_length;
   slab.has_row_k = false;
+  slab.has_lengths = false;
   return slab;
 }
 
 }  // namespace
 
-Split::Split(const JobShape& slab, const std::function<bool(const JobShape&)>& fits)
-    : row_(as_plain_row(slab)),
+Split::Split(const JobShape& slab, const Row& row, const std::function<bool(const JobShape&)>& fits)
+    : row_(as_plain_row(slab, row)),
       stretch_length_(choose_part_length(
           row_.rows.length, [&](uint64_t length) { return run_shape(length); }, fits)),
-      bucket_length_(choose_part_length(
-          row_.result_length(), [&](uint64_t length) { return bucket_shape(length); }, fits)) {}
+      bucket_length_(row_.is_unsorted ? std::max<uint64_t>(row_.result_length(), 1)
+                                      : choose_part_length(
+                                            row_.result_length(),
+                                            [&](uint64_t length) { return bucket_shape(length); }, fits)) {}
 
 JobShape Split::run_shape(uint64_t length) const {
   JobShape shape = row_;
   shape.rows = RowShape::equal(1, length);
   shape.returns_keys = true;
-  if (shape.k >= length) shape.k.reset();
+  shape.k = reach() < length ? std::optional(reach()) : std::nullopt;
+  shape.start = 0;
+  shape.is_unsorted = false;
   return shape;
 }
 
@@ -61,11 +69,12 @@ JobShape Split::bucket_shape(uint64_t length) const {
 
 uint64_t Split::host_bytes() const {
   const uint64_t runs = checked_multiply(run_count() * run_stride(), bucket_shape(1).input_width());
-  return checked_add(runs, checked_multiply(bucket_count() + 1, run_count() * sizeof(uint64_t)));
+  return checked_add(runs, checked_multiply(range_count() + 1, run_count() * sizeof(uint64_t)));
 }
 
 SplitRow::SplitRow(const Split& split, const HostJob& slab, Inputs inputs)
     : split_(split), inputs_(inputs), columns_(slab.columns) {
+  if (slab.shape.has_lengths) slab.mark_all_unused();
   if (slab.shape.index_type) columns_.push_back({.result = slab.indices});
   const JobShape all = split.bucket_shape(split.run_count() * split.run_stride());
   for (size_t i = 0; i < all.column_count(); ++i) runs_.emplace_back(all.rows.length * all.width(i));
@@ -99,7 +108,8 @@ std::span<const uint64_t> SplitRow::cut(uint64_t bucket) const {
 
 void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
   const uint64_t run_count = split_.run_count();
-  const uint64_t last = split_.bucket_count();
+  const uint64_t last = split_.range_count();
+  if (last == 0) return;
   cuts_.resize((last + 1) * run_count);
   std::vector<uint64_t> ends(run_count);
   for (uint64_t run = 0; run < run_count; ++run) {
@@ -109,6 +119,7 @@ void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
   cpu::RunCutter cutter;
   for (size_t i = 0; i < split_.row_.keys.size(); ++i)
     cutter.add_column(split_.row_.keys[i], runs_[i].data());
+  if (split_.row_.start != 0) std::ranges::copy(cutter.cut(cut(0), ends, split_.row_.start), cuts_.begin());
   const auto rank_of = [&](uint64_t bucket) {
     return std::min(bucket * split_.bucket_length_, split_.row_.result_length());
   };
@@ -127,7 +138,26 @@ void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
   }
 }
 
+LaneJob SplitRow::stretch_job(uint64_t run) const {
+  const auto count_of = [&](uint64_t i) { return cut(1)[i] - cut(0)[i]; };
+  uint64_t place = 0;
+  for (uint64_t i = 0; i < run; ++i) place += count_of(i);
+  const uint64_t first = run * split_.stretch_length_;
+  HostJob job{split_.row_};
+  job.shape.rows = RowShape::equal(count_of(run) == 0 ? 0 : 1, shape_of_run(run).rows.length);
+  job.shape.start = cut(0)[run] - run * split_.run_stride();
+  job.shape.k = count_of(run);
+  for (size_t i = 0; i < job.shape.column_count(); ++i) {
+    const uint64_t width = job.shape.width(i);
+    job.columns[i].input = columns_[i].input + first * width;
+    if (job.shape.returns(i)) job.columns[i].result = columns_[i].result + place * width;
+  }
+  if (job.shape.index_type) job.indices = columns_.back().result + place * job.shape.index_width();
+  return {.job = std::move(job), .inputs = inputs_, .first_index = first};
+}
+
 LaneJob SplitRow::bucket_job(uint64_t bucket) const {
+  if (split_.row_.is_unsorted) return stretch_job(bucket);
   const uint64_t first = bucket * split_.bucket_length_;
   LaneJob work{{split_.bucket_shape(std::min(split_.bucket_length_, split_.row_.result_length() - first))}};
   const JobShape& shape = work.job.shape;

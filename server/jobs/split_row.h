@@ -3,7 +3,10 @@
 // First each stretch of the row is sorted into a run, in host memory. The host then finds where to cut every
 // run so that the pieces between two cuts make up one bucket of the result, of an exact size. Last, each
 // bucket is sorted into its place. Its pieces are laid out in the order of their runs, so both rounds are
-// stable. For a top-k, a run keeps its first k, and the buckets end at k.
+// stable. For a top-k, a run keeps only the keys within reach, and the buckets cover just the ranks that are
+// wanted.
+//
+// An unsorted top-k has a bucket for each stretch: the ranks between its run's two cuts, selected once more.
 #pragma once
 
 #include <atomic>
@@ -20,12 +23,12 @@ namespace sortwire::server {
 class Split {
  public:
   // For a slab of one row. Throws TooLarge if even one element does not fit.
-  Split(const JobShape& slab, const std::function<bool(const JobShape&)>& fits);
+  Split(const JobShape& slab, const Row& row, const std::function<bool(const JobShape&)>& fits);
 
   uint64_t run_count() const { return divide_up(row_.rows.length, stretch_length_); }
-  uint64_t bucket_count() const { return divide_up(row_.result_length(), bucket_length_); }
+  uint64_t bucket_count() const { return row_.is_unsorted ? run_count() : range_count(); }
   JobShape largest_run() const { return run_shape(stretch_length_); }
-  JobShape largest_bucket() const { return bucket_shape(bucket_length_); }
+  JobShape largest_bucket() const { return row_.is_unsorted ? largest_run() : bucket_shape(bucket_length_); }
   uint64_t host_bytes() const;
 
  private:
@@ -33,8 +36,11 @@ class Split {
 
   JobShape run_shape(uint64_t length) const;
   JobShape bucket_shape(uint64_t length) const;
+  uint64_t reach() const { return row_.start + row_.result_length(); }
+  // Of the ranges of ranks that the cuts divide the result into.
+  uint64_t range_count() const { return divide_up(row_.result_length(), bucket_length_); }
   // From one run's start to the next's.
-  uint64_t run_stride() const { return std::min(stretch_length_, row_.result_length()); }
+  uint64_t run_stride() const { return std::min(stretch_length_, reach()); }
 
   JobShape row_;
   uint64_t stretch_length_;
@@ -52,6 +58,7 @@ class SplitRow {
 
  private:
   JobShape shape_of_run(uint64_t run) const;
+  LaneJob stretch_job(uint64_t run) const;
   std::span<const uint64_t> cut(uint64_t bucket) const;
 
   const Split split_;
@@ -60,7 +67,7 @@ class SplitRow {
   std::vector<Column> columns_;
   // For each of those, all the runs.
   std::vector<Bytes> runs_;
-  // For each bucket and for the end of the last: where it begins in each run.
+  // For each range and for the end of the last: where it begins in each run.
   std::vector<uint64_t> cuts_;
 };
 

@@ -74,11 +74,13 @@ uint64_t decode_counts(const v1::Array& array, ArrayId id, Sources sources, Deco
     throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name,
                           "; expected uint64s or int64s");
   }
-  if (const auto negative = std::ranges::find_if(array.int64s(), [](int64_t count) { return count < 0; });
-      negative != array.int64s().end()) {
-    throw InvalidArgument(name, "[", negative - array.int64s().begin(), "] is ", *negative,
-                          "; expected 0 or more");
-  }
+  // Lengths are signed, and the other counts are not.
+  const auto check_range = [&](const auto& list, const char* expected) {
+    const auto found = std::ranges::find_if(list, [](auto count) { return static_cast<int64_t>(count) < 0; });
+    if (found != list.end())
+      throw InvalidArgument(name, "[", found - list.begin(), "] is ", *found, "; expected ", expected);
+  };
+  id == kLengths ? check_range(array.uint64s(), "less than 2^63") : check_range(array.int64s(), "0 or more");
   return count_elements(input.size, sizeof(uint64_t), name);
 }
 
@@ -183,6 +185,8 @@ void decode_outputs(const v1::Outputs& outputs, Defaults defaults, JobShape& sha
 }
 
 void decode_limit(const v1::TopKRequest& request, Sources sources, DecodedRequest& decoded) {
+  decoded.shape.start = request.start();
+  decoded.shape.is_unsorted = request.unsorted();
   if (request.has_k()) {
     decoded.shape.k = request.k();
   } else if (request.has_row_k()) {
@@ -214,6 +218,8 @@ DecodedRequest decode_common(const Request& request, Defaults defaults, Sources 
   const uint64_t element_count = decode_columns(request, defaults.direction, sources, decoded);
   decoded.shape.rows = decode_rows(request, element_count, sources, decoded);
   if constexpr (std::same_as<Request, v1::TopKRequest>) decode_limit(request, sources, decoded);
+  if (request.has_lengths())
+    set_length_count(decoded.shape, decode_counts(request.lengths(), kLengths, sources, decoded));
   decode_outputs(request.outputs(), defaults, decoded.shape);
   decode_destinations(request, decoded.shape, sources, decoded.buffers);
   return decoded;

@@ -45,6 +45,7 @@ uint64_t reply_bytes(const AdmittedJob& job) {
 }
 
 void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Result& result) {
+  result.set_revision(wire::kRevision);
   for_each_array(job, result, [&](const HostArray& source, v1::Array& array) {
     const std::span bytes = source.memory;
     const std::optional<KeyType> list_type = list_type_of(source, request);
@@ -58,6 +59,7 @@ void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Re
 }
 
 void encode_streamed_result(const AdmittedJob& job, v1::Result& header, wire::ChunkWriter& chunks) {
+  header.set_revision(wire::kRevision);
   for_each_array(job, header, [&](const HostArray& array, v1::Array& message) {
     message.set_streamed_bytes(array.bytes());
     chunks.add(array, array.memory.data());

@@ -46,12 +46,13 @@ void StreamCall::accept_message(grpc::ByteBuffer& received) {
     throw InvalidArgument("a message after the header is not a chunk; a stream carries one job");
   } else if (!run_ && wire::array_of(chunk).is_column()) {
     throw InvalidArgument("a chunk of ", wire::array_of(chunk).name(),
-                          " came too soon; expected all of row_offsets and row_k first");
+                          " came too soon; expected all of row_offsets and row_k first, and of lengths");
   } else {
     reader_.accept(chunk, data);
   }
   // A job that cannot run is thus refused before its keys are sent.
-  if (!run_ && reader_.has_all_of(kRowOffsets) && reader_.has_all_of(kRowK)) start_run();
+  if (!run_ && reader_.has_all_of(kRowOffsets) && reader_.has_all_of(kRowK) && reader_.has_all_of(kLengths))
+    start_run();
   if (run_) run_->submit(reader_.whole_count(), call_->at_work());
 }
 

@@ -44,6 +44,18 @@ void draw_k(Case& drawn, Random& random) {
   drawn.shape.k = drawn.row_k.empty() ? 0 : std::ranges::max(drawn.row_k);
 }
 
+void draw_start_and_lengths(Case& drawn, Random& random) {
+  JobShape& shape = drawn.shape;
+  if (shape.k && one_in(3, random))
+    shape.start = one_in(20, random) ? UINT64_MAX : any_size(shape.rows.length, random);
+  shape.is_unsorted = shape.k && one_in(3, random);
+  if (shape.rows.is_ragged || !one_in(4, random)) return;
+  std::vector<int64_t> lengths(shape.rows.count);
+  for (int64_t& length : lengths)
+    length = static_cast<int64_t>(random() % (shape.rows.length * 5 / 4 + 4)) - 2;
+  drawn.set_lengths(std::move(lengths));
+}
+
 }  // namespace
 
 Case Case::argsort(KeyOrder order, Blob keys, uint64_t rows) {
@@ -62,11 +74,16 @@ Case Case::top_k(KeyType type, Blob keys, uint64_t rows, uint64_t k) {
   return made;
 }
 
-void Case::set_ragged_rows(const std::vector<uint64_t>& lengths) {
-  row_offsets.assign(lengths.size() + 1, 0);
-  std::partial_sum(lengths.begin(), lengths.end(), row_offsets.begin() + 1);
-  shape.rows =
-      RowShape::ragged(lengths.size(), lengths.empty() ? 0 : std::ranges::max(lengths), row_offsets.back());
+void Case::set_ragged_rows(const std::vector<uint64_t>& row_lengths) {
+  row_offsets.assign(row_lengths.size() + 1, 0);
+  std::partial_sum(row_lengths.begin(), row_lengths.end(), row_offsets.begin() + 1);
+  shape.rows = RowShape::ragged(row_lengths.size(), row_lengths.empty() ? 0 : std::ranges::max(row_lengths),
+                                row_offsets.back());
+}
+
+void Case::set_lengths(std::vector<int64_t> counted) {
+  lengths = std::move(counted);
+  shape.has_lengths = true;
 }
 
 std::string Case::describe() const {
@@ -77,7 +94,9 @@ std::string Case::describe() const {
         concat(", ", traits_of(key.type).name, key.direction == Direction::kDescending ? " descending" : "",
                key.nans == NanOrder::kGreatest ? " with NaNs greatest" : "");
   }
-  if (shape.k) text += concat(shape.has_row_k ? ", k for each row up to " : ", k = ", *shape.k);
+  if (shape.k)
+    text += concat(shape.has_row_k ? ", k for each row up to " : ", k = ", *shape.k, " from ", shape.start);
+  text += concat(shape.is_unsorted ? ", unsorted" : "", shape.has_lengths ? ", with lengths" : "");
   return text + concat(", ", shape.value_widths.size(), " value columns, ",
                        shape.returns_keys ? "keys, " : "", "index width ", shape.index_width());
 }
@@ -137,6 +156,7 @@ Case random_case(uint64_t seed, uint64_t max_elements) {
   }
   if (!one_in(3, random)) shape.index_type = static_cast<IndexType>(random() % 2);
   shape.returns_keys = one_in(2, random) || shape.result_width() == 0;
+  draw_start_and_lengths(drawn, random);
   return drawn;
 }
 

@@ -34,13 +34,15 @@ struct Case {
   std::vector<Blob> columns;
   std::vector<uint64_t> row_offsets;
   std::vector<uint64_t> row_k;
+  std::vector<int64_t> lengths;
 
   // An argsort with u32 indices of `rows` equal rows.
   static Case argsort(KeyOrder order, Blob keys, uint64_t rows = 1);
   // The same, for the largest k, with the keys returned too.
   static Case top_k(KeyType type, Blob keys, uint64_t rows, uint64_t k);
 
-  void set_ragged_rows(const std::vector<uint64_t>& lengths);
+  void set_ragged_rows(const std::vector<uint64_t>& row_lengths);
+  void set_lengths(std::vector<int64_t> counted);
   std::string describe() const;
 };
 

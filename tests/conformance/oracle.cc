@@ -86,6 +86,21 @@ std::vector<uint64_t> stable_order(const Case& given, uint64_t begin, uint64_t l
   return order;
 }
 
+constexpr uint64_t kUnused = UINT64_MAX;
+
+std::vector<uint64_t> slots_of_row(const Case& given, uint64_t row, uint64_t begin, uint64_t length) {
+  const JobShape& shape = given.shape;
+  const uint64_t counted =
+      shape.has_lengths ? std::clamp<int64_t>(given.lengths[row], 0, static_cast<int64_t>(length)) : length;
+  std::vector<uint64_t> slots = stable_order(given, begin, counted);
+  slots.resize(length, kUnused);
+  slots.erase(slots.begin(), slots.begin() + static_cast<ptrdiff_t>(std::min(shape.start, length)));
+  slots.resize(
+      std::min<uint64_t>(slots.size(), shape.has_row_k ? given.row_k[row] : shape.k.value_or(length)));
+  if (shape.is_unsorted) std::ranges::sort(slots);
+  return slots;
+}
+
 void append(Blob& blob, const void* source, uint64_t bytes) {
   blob.insert(blob.end(), static_cast<const std::byte*>(source),
               static_cast<const std::byte*>(source) + bytes);
@@ -99,16 +114,18 @@ Answer expected_answer(const Case& given) {
   for (uint64_t row = 0; row < shape.rows.count; ++row) {
     const uint64_t begin = shape.rows.is_ragged ? given.row_offsets[row] : row * shape.rows.length;
     const uint64_t length = shape.rows.is_ragged ? given.row_offsets[row + 1] - begin : shape.rows.length;
-    std::vector<uint64_t> order = stable_order(given, begin, length);
-    order.resize(std::min(length, shape.has_row_k ? given.row_k[row] : shape.k.value_or(length)));
-
+    const std::vector<uint64_t> order = slots_of_row(given, row, begin, length);
     answer.result_offsets.push_back(answer.result_offsets.back() + order.size());
     for (const uint64_t index : order) {
       append(answer.indices, &index, shape.index_width());
       for (size_t column = 0; column < given.columns.size(); ++column) {
         const uint64_t width = shape.width(column);
-        if (shape.returns(column))
+        if (!shape.returns(column)) continue;
+        if (index == kUnused) {
+          answer.columns[column].resize(answer.columns[column].size() + width);
+        } else {
           append(answer.columns[column], &given.columns[column][(begin + index) * width], width);
+        }
       }
     }
   }

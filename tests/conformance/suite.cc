@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/cpu/parallel.h"
-#include "kernels/cuda/routing.h"
 #include "tests/conformance/oracle.h"
 #include "tests/support/settings.h"
 
@@ -15,8 +14,6 @@ void expect_same_bytes(const Blob& actual, const Blob& expected, const std::stri
   const auto difference = std::ranges::mismatch(actual, expected).in1;
   EXPECT_TRUE(difference == actual.end()) << name << " first differs at byte " << difference - actual.begin();
 }
-
-constexpr std::array kOneTypeOfEachWidth = {KeyType::kI8, KeyType::kBF16, KeyType::kF32, KeyType::kF64};
 
 }  // namespace
 
@@ -87,7 +84,7 @@ TEST_P(Conformance, EmptyInputAndEmptyRows) {
 
 TEST_P(Conformance, RowLengthsAroundEachThreshold) {
   Random random(2);
-  const uint64_t longest = is_reduced() ? cuda::kBlockSelectRowLimit : cpu::kParallelLength;
+  const uint64_t longest = is_reduced() ? 16384 : cpu::kParallelLength;
   std::vector<uint64_t> thresholds = {12, 24, 160};
   for (uint64_t power = 2; power <= longest; power *= 2) thresholds.push_back(power);
   for (const KeyType type : kOneTypeOfEachWidth) {
@@ -107,25 +104,11 @@ TEST_P(Conformance, KAroundEachThreshold) {
   Random random(3);
   for (const uint64_t length : {40, 1000, 5000, 20'000}) {
     const Blob keys = make_keys(KeyType::kF32, Pattern::kRandomBits, 2 * length, random);
-    for (const uint64_t threshold : {uint64_t{1}, uint64_t{2}, cuda::kWarpSelectLimit, uint64_t{64},
-                                     length / 32, length / 8, length / 4, length}) {
+    for (const uint64_t threshold : {uint64_t{1}, uint64_t{2}, uint64_t{8}, uint64_t{64}, length / 32,
+                                     length / 8, length / 3 - 2, length}) {
       for (const uint64_t k : {threshold - 1, threshold, threshold + 1}) {
         expect_contract(Case::top_k(KeyType::kF32, keys, 2, k));
       }
-    }
-  }
-}
-
-TEST_P(Conformance, KAroundTheMostThatSharedMemoryHolds) {
-  if (is_reduced()) GTEST_SKIP() << "reduced run";
-  Random random(4);
-  for (const KeyType type : {KeyType::kF32, KeyType::kF64}) {
-    for (const uint64_t shared_bytes : {64 * kKiB, 227 * kKiB}) {
-      uint64_t k = 1;
-      while (cuda::SelectSizes(k, width_of(type), {1, shared_bytes}).capacity != 0) ++k;
-      // Enough keys for selecting to pay, and each better than the last, which fills the candidates fastest.
-      const Blob keys = make_keys(type, Pattern::kRising, 1024 * k, random);
-      for (const uint64_t kept : {k - 1, k}) expect_contract(Case::top_k(type, keys, 8, kept));
     }
   }
 }

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <functional>
 #include <ostream>
 #include <string>
@@ -10,6 +11,9 @@
 #include "tests/conformance/case.h"
 
 namespace sortwire::test {
+
+inline constexpr std::array kOneTypeOfEachWidth = {KeyType::kI8, KeyType::kBF16, KeyType::kF32,
+                                                   KeyType::kF64};
 
 // How much work a backend is given. Emulators and sanitizers are slow.
 enum class Effort : uint8_t { kReduced, kFull };

@@ -44,6 +44,7 @@ const std::array<uint64_t, 32>& meet_warp(uint64_t value);
 inline void __syncthreads() { emulator::meet_block(false); }
 inline int __syncthreads_or(bool vote) { return emulator::meet_block(vote) ? 1 : 0; }
 inline void __syncwarp() { emulator::meet_warp(0); }
+inline void __threadfence() {}
 
 template <typename T>
 T __shfl_sync(unsigned /*mask*/, T value, int lane) {
@@ -64,6 +65,8 @@ inline unsigned __ballot_sync(unsigned /*mask*/, bool vote) {
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
+inline int __clzll(int64_t bits) { return std::countl_zero(static_cast<uint64_t>(bits)); }
+inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1; }
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   const uint64_t bytes = uint64_t{high} << 32 | low;

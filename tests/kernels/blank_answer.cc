@@ -7,7 +7,9 @@ Answer blank_answer(const Case& given) {
   const JobShape& shape = given.shape;
   Answer answer;
   if (shape.k && shape.has_result_offsets()) {
-    const RowLayout rows{shape.rows, shape.rows.is_ragged ? given.row_offsets.data() : nullptr};
+    const RowLayout rows{.shape = shape.rows,
+                         .offsets = shape.rows.is_ragged ? given.row_offsets.data() : nullptr,
+                         .start = shape.start};
     answer.result_offsets = top_k_offsets(rows, *shape.k, given.row_k);
   }
   const uint64_t count = shape.has_result_offsets() ? answer.result_offsets.back() : shape.max_result_count();
@@ -24,6 +26,7 @@ HostJob host_job(const Case& given, Answer& answer) {
     job.columns.push_back({given.columns[i].data(), answer.columns[i].data()});
   if (given.shape.rows.is_ragged) job.row_offsets = given.row_offsets.data();
   job.row_k = given.row_k.data();
+  if (given.shape.has_lengths) job.lengths = given.lengths.data();
   if (given.shape.has_result_offsets()) job.result_offsets = answer.result_offsets.data();
   return job;
 }

@@ -23,7 +23,8 @@ inline uint64_t job_flags(const JobShape& shape) {
          flag(shape.index_type == IndexType::kU32, SORTWIRE_RETURN_U32_INDICES) |
          flag(shape.index_type == IndexType::kI64, SORTWIRE_RETURN_I64_INDICES) |
          flag(shape.rows.is_ragged, SORTWIRE_RAGGED_ROWS) | flag(shape.k.has_value(), SORTWIRE_TOP_K) |
-         flag(shape.has_row_k, SORTWIRE_K_PER_ROW);
+         flag(shape.has_row_k, SORTWIRE_K_PER_ROW) | flag(shape.is_unsorted, SORTWIRE_UNSORTED) |
+         flag(shape.has_lengths, SORTWIRE_ROW_LENGTHS);
 }
 
 inline void check_status(int status) {
@@ -75,6 +76,8 @@ Answer run_as_struct(const Case& given, const auto& run) {
       .indices = arrays.allocate(room * shape.index_width(), shape.index_width()),
       .result_offsets =
           reinterpret_cast<uint64_t*>(arrays.allocate(answer.result_offsets.size() * sizeof(uint64_t))),
+      .start = shape.start,
+      .lengths = arrays.upload(given.lengths),
   };
   run(job, arrays);
 

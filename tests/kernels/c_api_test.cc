@@ -38,6 +38,10 @@ TEST(CApiTest, RefusesBadDescriptions) {
   expect_refusal("keys[0].direction is 256", [](Call& call) { call.column.direction = SORTWIRE_TOP_K; });
   expect_refusal("no keys or indices", [](Call& call) { call.job.flags = 0; });
   expect_refusal("both u32 and i64", [](Call& call) { call.job.flags |= SORTWIRE_RETURN_I64_INDICES; });
+  expect_refusal("start is 1", [](Call& call) { call.job.start = 1; });
+  expect_refusal("SORTWIRE_UNSORTED without", [](Call& call) { call.job.flags |= SORTWIRE_UNSORTED; });
+  expect_refusal("not for ragged rows",
+                 [](Call& call) { call.job.flags |= SORTWIRE_ROW_LENGTHS | SORTWIRE_RAGGED_ROWS; });
   expect_refusal("overflow", [](Call& call) { call.job.row_count = UINT64_MAX; });
   expect_refusal("too long for u32", [](Call& call) { call.job.row_length = uint64_t{1} << 33; });
 }
@@ -46,6 +50,7 @@ TEST(CApiTest, RefusesBadArrays) {
   expect_refusal("indices is null", [](Call& call) { call.job.indices = nullptr; });
   expect_refusal("keys[0].result is null", [](Call& call) { call.job.flags |= SORTWIRE_RETURN_KEYS; });
   expect_refusal("row_offsets is null", [](Call& call) { call.job.flags |= SORTWIRE_RAGGED_ROWS; });
+  expect_refusal("lengths is null", [](Call& call) { call.job.flags |= SORTWIRE_ROW_LENGTHS; });
   expect_refusal("not aligned to 4",
                  [](Call& call) { call.column.input = reinterpret_cast<char*>(call.keys.data()) + 1; });
   expect_refusal("indices overlaps keys[0].input", [](Call& call) { call.job.indices = &call.keys[7]; });

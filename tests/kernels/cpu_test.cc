@@ -101,6 +101,9 @@ TEST(CpuTest, SmallKSelectsAndLargeKSorts) {
   const Blob keys = to_blob(std::vector<float>(10'000));
   EXPECT_EQ(run_on_threads(Case::top_k(KeyType::kF32, keys, 1, 10), 1).kernels,
             std::vector<std::string>{"cpu_select"});
+  Case median = Case::top_k(KeyType::kF32, keys, 1, 1);
+  median.shape.start = 5000;
+  EXPECT_EQ(run_on_threads(median, 1).kernels, std::vector<std::string>{"cpu_select"});
   EXPECT_EQ(run_on_threads(Case::top_k(KeyType::kF32, keys, 1, 5000), 1).kernels,
             std::vector<std::string>{"cpu_sort"});
 }

@@ -18,13 +18,17 @@ class SplitScratch : public cuda::Scratch {
 Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
   Answer answer = blank_answer(given);
   DeviceArrays device;
+  const uint64_t room = given.shape.max_result_count();
   DeviceJob job{given.shape,
                 {},
-                device.allocate(answer.indices.size()),
+                device.allocate(room * given.shape.index_width()),
                 device.upload(given.row_offsets),
-                device.upload(answer.result_offsets)};
+                device.upload(answer.result_offsets),
+                nullptr,
+                device.upload(given.lengths)};
   for (size_t i = 0; i < given.columns.size(); ++i) {
-    job.columns.push_back({device.upload(given.columns[i]), device.allocate(answer.columns[i].size())});
+    job.columns.push_back({device.upload(given.columns[i]),
+                           device.allocate(given.shape.returns(i) ? room * given.shape.width(i) : 0)});
   }
   SplitScratch scratch(device);
   answer.kernels = cuda::enqueue(job, limits, scratch, nullptr).names();

@@ -16,8 +16,10 @@ void for_each_workload(const auto& check) {
         for (uint64_t length = 1; length < uint64_t{1} << 34; length += 1 + length / 3) {
           for (uint64_t k = length; k != 0; k /= 3) {
             SCOPED_TRACE(concat(rows, " x ", length, ", k = ", k, ", width ", width));
-            const Workload work{rows, length, k, width};
-            check(work, device, choose_kernel(work, device));
+            for (const Workload& work :
+                 {Workload{rows, length, k, width}, Workload{rows, length, k, width, 0, true},
+                  Workload{rows, length, k, width, (length - k) / 2}})
+              check(work, device, choose_kernel(work, device));
           }
         }
       }
@@ -25,29 +27,40 @@ void for_each_workload(const auto& check) {
   }
 }
 
+bool sorts(Kernel kernel) {
+  return kernel == Kernel::kBitonic || kernel == Kernel::kBlockRadix || kernel == Kernel::kDeviceRadix;
+}
+
 TEST(RoutingTest, WhatAKernelKeepsOnTheChipFitsThere) {
   for_each_workload([](const Workload& work, const DeviceLimits& device, Kernel kernel) {
-    if (kernel == Kernel::kDeviceRadix) return;
-    const bool keeps_only_winners = kernel == Kernel::kBlockSelect || kernel == Kernel::kTournament;
-    ASSERT_LE((keeps_only_winners ? work.k : work.row_length) * work.key_width,
-              device.shared_bytes_per_block);
+    if (kernel == Kernel::kDeviceRadix || kernel == Kernel::kDeviceSelect) return;
     ASSERT_LE(work.row_length, UINT32_MAX);
+    if (kernel != Kernel::kBlockSelect && kernel != Kernel::kTournament) {
+      ASSERT_LE(work.row_length * work.key_width, device.shared_bytes_per_block);
+      return;
+    }
+    const SelectSizes sizes(work, device);
+    ASSERT_LE(sizes.threads, 1024);
+    ASSERT_LE(sizes.held * work.key_width, sizes.threads * 128);
+    ASSERT_GE(sizes.list_room, kernel == Kernel::kTournament ? work.reach() : work.k);
+    ASSERT_LT(sizes.levels.top, LevelShifts::kMostLevels);
   });
 }
 
-TEST(RoutingTest, ASortIsNeverGivenToAKernelThatSelects) {
+TEST(RoutingTest, KernelsThatSortGetEverySortAndNoStartOrUnsortedResult) {
   for_each_workload([](const Workload& work, const DeviceLimits&, Kernel kernel) {
-    if (work.k < work.row_length) return;
-    ASSERT_TRUE(kernel == Kernel::kBitonic || kernel == Kernel::kBlockRadix ||
-                kernel == Kernel::kDeviceRadix);
+    if (work.start != 0 || work.is_unsorted) {
+      ASSERT_FALSE(sorts(kernel));
+    } else if (work.k == work.row_length) {
+      ASSERT_TRUE(sorts(kernel));
+    }
   });
 }
 
-TEST(RoutingTest, SamplingFromAVocabularyDoesNotSortIt) {
-  for (const DeviceLimits& device : {kHopper, kTuring}) {
-    for (const uint64_t vocabulary : {32'000, 50'257, 128'256, 262'144})
-      EXPECT_NE(choose_kernel({1, vocabulary, 50, 4}, device), Kernel::kDeviceRadix);
-  }
+TEST(RoutingTest, LessThanATenthOfARowIsNeverFoundBySortingIt) {
+  for_each_workload([](const Workload& work, const DeviceLimits&, Kernel kernel) {
+    ASSERT_FALSE(10 * work.k < work.row_length && sorts(kernel));
+  });
 }
 
 }  // namespace

@@ -9,7 +9,10 @@ Request request_for(const Case& given) {
   Request request{
       .rows = shape.rows.is_ragged ? Rows::ragged(given.row_offsets) : Rows::of_length(shape.rows.length),
       .returns_keys = shape.returns_keys,
-      .index_type = shape.index_type};
+      .index_type = shape.index_type,
+      .start = shape.start,
+      .sorted = !shape.is_unsorted};
+  if (shape.has_lengths) request.lengths = given.lengths;
   if (shape.has_row_k) {
     request.row_k = given.row_k;
   } else {

@@ -22,6 +22,8 @@ class JobFlag(enum.IntEnum):
     RAGGED_ROWS = 1 << 7
     TOP_K = 1 << 8
     K_PER_ROW = 1 << 9
+    UNSORTED = 1 << 10
+    ROW_LENGTHS = 1 << 11
 
 
 class KeyColumn(ctypes.Structure):
@@ -56,6 +58,8 @@ class Job(ctypes.Structure):
         ("row_k", c_void_p),
         ("indices", c_void_p),
         ("result_offsets", c_void_p),
+        ("start", c_uint64),
+        ("lengths", c_void_p),
     )
 
 
@@ -85,9 +89,12 @@ def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
     if job.indices is not None:
         flags |= _INDEX_FLAGS[job.indices.itemsize]
         struct.indices = address_of(job.indices)
+    if job.lengths is not None:
+        flags |= JobFlag.ROW_LENGTHS
+        struct.lengths = address_of(job.lengths)
     if job.k is not None:
-        flags |= JobFlag.TOP_K
-        struct.k = job.result_rows.length
+        flags |= JobFlag.TOP_K | job.is_unsorted * JobFlag.UNSORTED
+        struct.k, struct.start = job.result_rows.length, job.start
         if not isinstance(job.k, int):
             flags |= JobFlag.K_PER_ROW
             # Here 0 would mean no cap.
@@ -109,7 +116,7 @@ class PreparedJob:
         self,
         shape: tuple[int, ...],
         row_stride: int,
-        k: int | None,
+        top: jobs.Top | None,
         order: tuple[int, bool, bool],
         wants_keys: bool,
         wants_indices: bool,
@@ -117,7 +124,8 @@ class PreparedJob:
     ) -> None:
         """`order` is a KeyColumn's last three fields. Indices have 64 bits."""
         *batch, length = shape
-        kept = length if k is None else min(k, length)
+        k, start, is_sorted = top or (length, 0, True)
+        kept = min(k, max(length - start, 0))
         self.result_shape = (*batch, kept)
         self.result_strides = tuple(math.prod(self.result_shape[i + 1 :]) for i in range(len(shape)))
         self.is_empty = 0 in self.result_shape
@@ -125,9 +133,9 @@ class PreparedJob:
         job.flags = wants_keys * JobFlag.RETURN_KEYS | wants_indices * JobFlag.RETURN_I64_INDICES
         job.row_count, job.row_length, job.row_stride = math.prod(batch), length, row_stride
         self._column = KeyColumn(_KEY_COLUMN_BYTES, None, None, *order)
-        if k is not None:
-            job.flags |= JobFlag.TOP_K
-            job.k = kept
+        if top:
+            job.flags |= JobFlag.TOP_K | (not is_sorted) * JobFlag.UNSORTED
+            job.k, job.start = kept, start
 
     def at(self, keys: int, sorted_keys: int, indices: int) -> Job:
         """The job on the arrays at these addresses."""

@@ -42,6 +42,7 @@ class Client:
     descending, largest: The direction; or one for each key column.
     axis: The axis to sort along.
     offsets: For 1-D keys that hold ragged rows: rows + 1 entries, from 0 to the number of keys.
+    lengths: For padded rows: how many of each one's first keys count. Unused slots get index -1, and zeros.
     nans: NaN and NaT come "last" in both directions, or count as "greatest", as in torch.
     index_dtype: int64, int32 or uint32. By default that of `out`, or else int64.
     out: Where to put the result; or a tuple like the result, with None for any part to allocate.
@@ -110,13 +111,14 @@ class Client:
         descending: Directions = False,
         axis: int = -1,
         offsets: "Counts | None" = None,
+        lengths: "Counts | None" = None,
         nans: Nans = "last",
         out: "Keys | None" = None,
         timeout: float | None = None,
     ) -> Keys:
         """Returns the sorted keys."""
         plan, run = self._begin_job(timeout, a, out)
-        return cast(Keys, plan(a, descending, axis, offsets, nans).sort(run, out))
+        return cast(Keys, plan(a, descending, axis, offsets, lengths, nans).sort(run, out))
 
     def argsort(
         self,
@@ -125,6 +127,7 @@ class Client:
         descending: Directions = False,
         axis: int = -1,
         offsets: "Counts | None" = None,
+        lengths: "Counts | None" = None,
         nans: Nans = "last",
         index_dtype: IndexType = None,
         out: "NDArray[Any] | torch.Tensor | None" = None,
@@ -132,7 +135,7 @@ class Client:
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
         plan, run = self._begin_job(timeout, a, out)
-        return plan(a, descending, axis, offsets, nans).argsort(run, index_dtype, out)
+        return plan(a, descending, axis, offsets, lengths, nans).argsort(run, index_dtype, out)
 
     def sort_by_key(
         self,
@@ -142,6 +145,7 @@ class Client:
         descending: Directions = False,
         axis: int = -1,
         offsets: "Counts | None" = None,
+        lengths: "Counts | None" = None,
         nans: Nans = "last",
         out: tuple[Any, Any] | None = None,
         timeout: float | None = None,
@@ -151,7 +155,7 @@ class Client:
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
         plan, run = self._begin_job(timeout, keys, values, out)
-        return plan(keys, descending, axis, offsets, nans).sort_by_key(run, values, out)
+        return plan(keys, descending, axis, offsets, lengths, nans).sort_by_key(run, values, out)
 
     def topk(
         self,
@@ -159,21 +163,27 @@ class Client:
         k: "int | np.integer[Any] | Counts",
         *,
         largest: Directions = True,
+        sorted: bool = True,
+        start: int = 0,
         axis: int = -1,
         offsets: "Counts | None" = None,
+        lengths: "Counts | None" = None,
         nans: Nans = "last",
         index_dtype: IndexType = None,
         carry: "Columns | None" = None,
         out: tuple[Any, ...] | None = None,
         timeout: float | None = None,
     ) -> Any:
-        """Returns the first min(k, row length) keys of each sorted row, and their indices, as a TopK.
+        """Returns k keys of each sorted row, or as many as it has, and their indices, as a TopK.
 
+        They are those from rank `start` on. With `sorted=False` they come in the order of their indices.
         With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
         plan, run = self._begin_job(timeout, a, carry, out)
-        return plan(a, largest, axis, offsets, nans).topk(run, k, index_dtype, carry, out)
+        return plan(a, largest, axis, offsets, lengths, nans).topk(
+            run, (k, start, sorted), index_dtype, carry, out
+        )
 
     def shared_array(
         self, shape: int | Sequence[int], dtype: DTypeLike, *, timeout: float | None = None

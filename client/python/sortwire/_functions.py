@@ -7,7 +7,7 @@ import numpy as np
 from sortwire import _c_api
 from sortwire._arrays import dlpack_plan
 from sortwire._arrays.host_plan import HostPlan
-from sortwire._arrays.job import KEY_TYPES, Job
+from sortwire._arrays.job import KEY_TYPES, Job, Top
 from sortwire._arrays.operand import columns_in, has_gradient, is_tensor
 from sortwire._arrays.plan import Plan, Runner
 from sortwire._results import CarriedTopK, RaggedTopK, SortedByKey, TopK
@@ -22,20 +22,30 @@ def sort(
     descending: Directions = False,
     axis: int = -1,
     offsets: "Counts | None" = None,
+    lengths: "Counts | None" = None,
     nans: Nans = "last",
     out: "Keys | None" = None,
 ) -> Keys:
     """Returns the sorted keys."""
-    if offsets is None is out and (plain := _plain_call(a, None, descending, axis, nans, True, False)):
+    if offsets is None is lengths is out and (
+        plain := _plain_call(a, None, descending, axis, nans, True, False)
+    ):
         return cast(Keys, plain[0])
     if _need_gradients(a):
         return cast(
             Keys,
             sort_by_key(
-                a, (), descending=descending, axis=axis, offsets=offsets, nans=nans, out=cast(Any, out)
+                a,
+                (),
+                descending=descending,
+                axis=axis,
+                offsets=offsets,
+                lengths=lengths,
+                nans=nans,
+                out=cast(Any, out),
             ).keys,
         )
-    plan, run = _begin(a, descending, axis, offsets, nans)
+    plan, run = _begin(a, descending, axis, offsets, lengths, nans)
     return cast(Keys, plan.sort(run, out))
 
 
@@ -45,16 +55,17 @@ def argsort(
     descending: Directions = False,
     axis: int = -1,
     offsets: "Counts | None" = None,
+    lengths: "Counts | None" = None,
     nans: Nans = "last",
     index_dtype: IndexType = None,
     out: Any = None,
 ) -> Any:
     """Returns the indices that sort the keys. They count from the start of their row."""
-    if offsets is None is out is index_dtype and (
+    if offsets is None is lengths is out is index_dtype and (
         plain := _plain_call(a, None, descending, axis, nans, False, True)
     ):
         return plain[1]
-    plan, run = _begin(a, descending, axis, offsets, nans)
+    plan, run = _begin(a, descending, axis, offsets, lengths, nans)
     return plan.argsort(run, index_dtype, out)
 
 
@@ -65,6 +76,7 @@ def sort_by_key(
     descending: Directions = False,
     axis: int = -1,
     offsets: "Counts | None" = None,
+    lengths: "Counts | None" = None,
     nans: Nans = "last",
     out: tuple[Any, Any] | None = None,
 ) -> SortedByKey:
@@ -72,7 +84,7 @@ def sort_by_key(
 
     `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
     """
-    plan, run = _begin(keys, descending, axis, offsets, nans)
+    plan, run = _begin(keys, descending, axis, offsets, lengths, nans)
     if not _need_gradients(keys, values):
         return plan.sort_by_key(run, values, out)
     from sortwire._arrays.gradients import positions_for, reattached
@@ -88,28 +100,34 @@ def topk(
     k: "int | np.integer[Any] | Counts",
     *,
     largest: Directions = True,
+    sorted: bool = True,
+    start: int = 0,
     axis: int = -1,
     offsets: "Counts | None" = None,
+    lengths: "Counts | None" = None,
     nans: Nans = "last",
     index_dtype: IndexType = None,
     carry: "Columns | None" = None,
     out: tuple[Any, ...] | None = None,
 ) -> Any:
-    """Returns the first min(k, row length) keys of each sorted row, and their indices, as a TopK.
+    """Returns k keys of each sorted row, or as many as it has, and their indices, as a TopK.
 
+    They are those from rank `start` on. With `sorted=False` they come in the order of their indices.
     With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
     does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
     """
-    is_plain = offsets is None is out is index_dtype is carry and type(k) is int and 0 <= k < 2**63
-    if is_plain and (plain := _plain_call(a, cast(int, k), largest, axis, nans, True, True)):
+    top: Any = k, start, sorted
+    is_plain = offsets is None is lengths is out is index_dtype is carry and type(sorted) is bool
+    is_plain = is_plain and type(k) is int is type(start) and 0 <= k | start < 2**63
+    if is_plain and (plain := _plain_call(a, top, largest, axis, nans, True, True)):
         return TopK(*plain)
-    plan, run = _begin(a, largest, axis, offsets, nans)
+    plan, run = _begin(a, largest, axis, offsets, lengths, nans)
     if not _need_gradients(a, carry):
-        return plan.topk(run, k, index_dtype, carry, out)
+        return plan.topk(run, top, index_dtype, carry, out)
     from sortwire._arrays.gradients import positions_for, reattached
 
     positions = positions_for(a, out)
-    best = plan.topk(run, k, index_dtype, (positions, *(() if carry is None else _as_tuple(carry))))
+    best = plan.topk(run, top, index_dtype, (positions, *(() if carry is None else _as_tuple(carry))))
     moved, *rest = best.carried
     values = reattached(a, best.values, positions, moved)
     if carry is None:
@@ -123,7 +141,7 @@ def topk(
 
 
 def _plain_call(
-    a: Any, k: int | None, descends: Any, axis: Any, nans: Any, wants_keys: bool, wants_indices: bool
+    a: Any, top: Top | None, descends: Any, axis: Any, nans: Any, wants_keys: bool, wants_indices: bool
 ) -> Any:
     """The usual call needs no plan, which would take longer than a small sort. None for any other."""
     if (
@@ -138,12 +156,14 @@ def _plain_call(
             return None
         import sortwire.torch
 
-        return sortwire.torch._plain_call(a, k, axis, descends, nans == "greatest", wants_keys, wants_indices)
+        return sortwire.torch._plain_call(
+            a, top, axis, descends, nans == "greatest", wants_keys, wants_indices
+        )
     key_type = _ARRAY_KEY_TYPES.get(a.dtype)
     if not (key_type and axis == -1 and a.ndim and a.flags.c_contiguous and a.flags.aligned):
         return None
     order = key_type, descends, nans == "greatest"
-    prepared = _c_api.PreparedJob(a.shape, 0, k, order, wants_keys, wants_indices)
+    prepared = _c_api.PreparedJob(a.shape, 0, top, order, wants_keys, wants_indices)
     values = np.empty(prepared.result_shape, a.dtype) if wants_keys else None
     indices = np.empty(prepared.result_shape, np.int64) if wants_indices else None
     if not prepared.is_empty:
@@ -151,14 +171,16 @@ def _plain_call(
     return values, indices
 
 
-def _begin(keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> tuple[Plan[Any], Runner]:
+def _begin(
+    keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str
+) -> tuple[Plan[Any], Runner]:
     first = keys[0] if isinstance(keys, tuple) and keys else keys
     plan_type: Any = dlpack_plan.plan_type_of(first)
     if is_tensor(first) and first.is_cuda:
         from sortwire._arrays.torch_plan import TorchPlan
 
         plan_type = TorchPlan
-    plan: Any = (plan_type or HostPlan)(keys, descending, axis, offsets, nans)
+    plan: Any = (plan_type or HostPlan)(keys, descending, axis, offsets, lengths, nans)
     return plan, plan.enqueue if plan_type else _run_on_host
 
 

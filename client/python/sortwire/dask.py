@@ -88,7 +88,7 @@ def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
     if not -x.ndim <= integer_of(axis, "axis") < x.ndim:
         raise ValueError(f"axis is {axis}, but the keys have shape {x.shape}")
     # It finds the other mistakes now, and not on a worker.
-    HostPlan(x._meta, sorter.descending, axis, None, sorter.nans)
+    HostPlan(x._meta, sorter.descending, axis, None, None, sorter.nans)
     is_last = axis % x.ndim == x.ndim - 1
     rows = x if is_last else da.moveaxis(x, axis, -1)
     count = rows.shape[-1] if k is None else min(k, rows.shape[-1])

@@ -1,10 +1,11 @@
-"""Replacements for torch's sort, argsort and topk, on CPU and CUDA tensors.
+"""Replacements for torch's sort, argsort, topk, kthvalue and median, on CPU and CUDA tensors.
 
 They have torch's signatures and results, and NaN is the greatest key. Equal keys always keep their order.
 As torch.ops.sortwire, they work with autograd, torch.compile, export, vmap and CUDA graphs.
 """
 
 import contextlib
+import math
 import operator
 from typing import Any
 
@@ -12,9 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortwire._arrays.job import Top
 from sortwire._arrays.torch_plan import TENSOR_KEY_TYPES, sort_rows
 
-__all__ = ["argsort", "sort", "topk"]
+__all__ = ["argsort", "kthvalue", "median", "sort", "topk"]
 
 
 def sort(
@@ -35,18 +37,62 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: b
 def topk(
     input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True, *, out: Any = None
 ) -> torch.return_types.topk:
-    """Returns the k best keys and their indices, best first even if `sorted` is false."""
+    """Returns the k best keys and their indices: best first, or if not `sorted`, in the order of the input."""
     _check(input, dim, largest, "largest")
+    if not isinstance(sorted, bool):
+        raise TypeError(f"sorted is {sorted!r}; expected a bool")
+    top = _checked_k(input, k, dim, least=0), 0, sorted
+    return torch.return_types.topk(_into(out, _ranked(input, top, dim, largest, True)))
+
+
+def kthvalue(
+    input: Tensor, k: int, dim: int = -1, keepdim: bool = False, *, out: Any = None
+) -> torch.return_types.kthvalue:
+    """Returns the k-th smallest key, counting from 1, and its index."""
+    _check(input, dim, keepdim, "keepdim")
+    found = _ranked(input, (1, _checked_k(input, k, dim, least=1) - 1, True), dim, False, True)
+    return torch.return_types.kthvalue(_into(out, _reduced(found, dim, keepdim)))
+
+
+def median(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """Returns the middle key, or the lesser of two, or the first NaN; and with `dim`, its index too."""
+    _check(input, -1 if dim is None else dim, keepdim, "keepdim")
+    if dim is None:
+        if out is not None:
+            raise TypeError("out is for the median along a dimension; pass dim too")
+        if input.numel() == 0 and input.is_floating_point():
+            return input.new_full((), math.nan)
+        return median(input.reshape(-1), 0).values
+    length = _length(input, dim)
+    if length == 0:
+        raise np.exceptions.AxisError(f"dim {dim} has length 0, so it has no median")
+    found = _ranked(input, (1, (length - 1) // 2, True), dim, False, True)
+    if input.is_floating_point():
+        greatest = _ranked(input, (1, 0, True), dim, True, True)
+        is_nan = greatest[0].isnan()
+        found = greatest[0].where(is_nan, found[0]), greatest[1].where(is_nan, found[1])
+    return torch.return_types.median(_into(out, _reduced(found, dim, keepdim)))
+
+
+def _length(x: Tensor, dim: int) -> int:
+    return x.shape[dim] if x.dim() else 1
+
+
+def _checked_k(x: Tensor, k: Any, dim: int, *, least: int) -> Any:
     if type(k) is not int and not isinstance(k, torch.SymInt):
         k = _integer(k, "k")
-    length = input.shape[dim] if input.dim() else 1
+    length = _length(x, dim)
     if torch.compiler.is_compiling():
         # Either may depend on the data, and then be unknown until the graph runs.
-        torch._check(k >= 0)
+        torch._check(k >= least)
         torch._check(k <= length)
-    elif k < 0 or k > length:
-        raise ValueError(f"k is {k}; expected 0 to the length of the dimension, {length}")
-    return torch.return_types.topk(_into(out, _ranked(input, k, dim, largest, True)))
+    elif k < least or k > length:
+        raise ValueError(f"k is {k}; expected {least} to the length of the dimension, {length}")
+    return k
+
+
+def _reduced(results: tuple[Tensor, Tensor], dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
+    return results if keepdim else (results[0].squeeze(dim), results[1].squeeze(dim))
 
 
 def _integer(value: Any, name: str) -> int:
@@ -56,7 +102,7 @@ def _integer(value: Any, name: str) -> int:
     raise TypeError(f"{name} is {value!r}; expected an integer")
 
 
-def _check(input: Any, dim: Any, direction: Any, direction_name: str) -> None:
+def _check(input: Any, dim: Any, flag: Any, flag_name: str) -> None:
     if not isinstance(input, Tensor):
         raise TypeError(f"input is a {type(input).__name__}; expected a tensor")
     if not _is_sortable(input):
@@ -64,8 +110,8 @@ def _check(input: Any, dim: Any, direction: Any, direction_name: str) -> None:
             f"input is a {input.layout} tensor of {input.dtype} on {input.device}; expected a dense one of "
             "bool, integers or floats, on the CPU or a CUDA device"
         )
-    if not isinstance(direction, bool):
-        raise TypeError(f"{direction_name} is {direction!r}; expected a bool")
+    if not isinstance(flag, bool):
+        raise TypeError(f"{flag_name} is {flag!r}; expected a bool")
     rank = input.dim() or 1
     if not -rank <= (dim if type(dim) is int else _integer(dim, "dim")) < rank:
         raise np.exceptions.AxisError(f"dim is {dim}, but input has shape {tuple(input.shape)}")
@@ -92,7 +138,7 @@ def _into(out: Any, results: tuple[Tensor, Tensor]) -> Any:
 
 def _plain_call(
     x: Tensor,
-    k: int | None,
+    top: Top | None,
     dim: int,
     descends: bool,
     has_nans_greatest: bool,
@@ -102,12 +148,14 @@ def _plain_call(
     """For the package's own functions, which leave every other call and every error to a plan."""
     if not _is_sortable(x) or not -x.dim() <= dim < x.dim():
         return None
-    return _ranked(x, k, dim, descends, has_nans_greatest, wants_keys=wants_keys, wants_indices=wants_indices)
+    return _ranked(
+        x, top, dim, descends, has_nans_greatest, wants_keys=wants_keys, wants_indices=wants_indices
+    )
 
 
 def _ranked(
     x: Tensor,
-    k: int | None,
+    top: Top | None,
     dim: int,
     descends: bool,
     has_nans_greatest: bool,
@@ -118,21 +166,21 @@ def _ranked(
     """A result that is not wanted may be None."""
     if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
         # These cannot differentiate a registered operator, but know what to do with a gather.
-        indices = _through_operator(x.detach(), k, dim, descends, has_nans_greatest, wants_keys=False)[1]
+        indices = _through_operator(x.detach(), top, dim, descends, has_nans_greatest, wants_keys=False)[1]
         return x.gather(dim, indices) if wants_keys else None, indices
     if not torch.compiler.is_compiling():
         # The dispatcher takes longer than a small sort, so it is skipped where nothing listens to it.
         is_watched = torch._C._len_torch_dispatch_stack() or torch._C._is_tracing() or x.is_meta
         if type(x) is Tensor and not is_watched and not (wants_keys and x.requires_grad):
-            return _run(x, k, dim, descends, has_nans_greatest, wants_keys, wants_indices)
-    return _through_operator(x, k, dim, descends, has_nans_greatest, wants_keys=wants_keys)
+            return _run(x, top, dim, descends, has_nans_greatest, wants_keys, wants_indices)
+    return _through_operator(x, top, dim, descends, has_nans_greatest, wants_keys=wants_keys)
 
 
 def _through_operator(
-    x: Tensor, k: int | None, dim: int, descends: bool, has_nans_greatest: bool, *, wants_keys: bool
+    x: Tensor, top: Top | None, dim: int, descends: bool, has_nans_greatest: bool, *, wants_keys: bool
 ) -> Any:
-    if k is not None:
-        return _topk(x, k, dim, descends, has_nans_greatest)
+    if top is not None:
+        return _topk(x, *top, dim, descends, has_nans_greatest)
     return (
         _sort(x, dim, descends, has_nans_greatest)
         if wants_keys
@@ -142,7 +190,7 @@ def _through_operator(
 
 def _run(
     x: Tensor,
-    k: int | None,
+    top: Top | None,
     dim: int,
     descends: bool,
     has_nans_greatest: bool,
@@ -151,9 +199,9 @@ def _run(
 ) -> Any:
     rank = x.dim()
     if rank and dim in (-1, rank - 1):
-        return sort_rows(x, k, descends, has_nans_greatest, wants_keys, wants_indices)
+        return sort_rows(x, top, descends, has_nans_greatest, wants_keys, wants_indices)
     rows = x.movedim(dim, -1) if rank else x.reshape(1)
-    results = sort_rows(rows, k if rank else None, descends, has_nans_greatest, wants_keys, wants_indices)
+    results = sort_rows(rows, top if rank else None, descends, has_nans_greatest, wants_keys, wants_indices)
     views = (r if r is None else r.movedim(-1, dim) if rank else r.reshape(()) for r in results)
     # Autograd would not let the caller change a view in place.
     return tuple(v if v is None else v.clone(memory_format=torch.contiguous_format) for v in views)
@@ -172,17 +220,19 @@ def _argsort(x: Tensor, dim: int, descending: bool, nans_greatest: bool) -> Tens
 
 
 @torch.library.custom_op("sortwire::topk", mutates_args=(), device_types=("cpu", "cuda"))
-def _topk(x: Tensor, k: int, dim: int, largest: bool, nans_greatest: bool) -> tuple[Tensor, Tensor]:
+def _topk(
+    x: Tensor, k: int, start: int, sorted: bool, dim: int, largest: bool, nans_greatest: bool
+) -> tuple[Tensor, Tensor]:
     _check(x, dim, largest, "largest")
-    if k < 0:
-        raise ValueError(f"k is {k}; expected 0 or more")
-    return _run(x, k, dim, largest, nans_greatest, True, True)  # type: ignore[no-any-return]
+    if k < 0 or start < 0:
+        raise ValueError(f"k is {k} and start is {start}; expected 0 or more")
+    return _run(x, (k, start, sorted), dim, largest, nans_greatest, True, True)  # type: ignore[no-any-return]
 
 
-def _fake_results(x: Tensor, k: Any, dim: int) -> tuple[Tensor, Tensor]:
+def _fake_results(x: Tensor, k: Any, dim: int, start: Any = 0) -> tuple[Tensor, Tensor]:
     shape = list(x.shape)
     if shape and k is not None:
-        shape[dim] = torch.sym_min(k, shape[dim])
+        shape[dim] = torch.sym_min(k, torch.sym_max(shape[dim] - start, 0))
     return x.new_empty(shape), x.new_empty(shape, dtype=torch.int64)
 
 
@@ -199,11 +249,11 @@ def _backward(ctx: Any, gradient: Tensor, _: Any) -> tuple[Tensor | None, ...]:
 
 def _register_batching(operator: Any) -> None:
     def batched(_: Any, dims: tuple[Any, ...], x: Tensor, *arguments: Any) -> tuple[Any, Any]:
-        *k, dim, descends, has_nans_greatest = arguments
+        *top, dim, descends, has_nans_greatest = arguments
         rows = x.movedim(dims[0], 0)
         is_scalar = rows.dim() == 1
         rows = rows[:, None] if is_scalar else rows
-        results = operator(rows, *k, dim % (rows.dim() - 1) + 1, descends, has_nans_greatest)
+        results = operator(rows, *top, dim % (rows.dim() - 1) + 1, descends, has_nans_greatest)
         if isinstance(results, Tensor):
             return results.squeeze(1) if is_scalar else results, 0
         return tuple(result.squeeze(1) if is_scalar else result for result in results), (0, 0)
@@ -213,7 +263,7 @@ def _register_batching(operator: Any) -> None:
 
 _sort.register_fake(lambda x, dim, *_: _fake_results(x, None, dim))
 _argsort.register_fake(lambda x, dim, *_: _fake_results(x, None, dim)[1])
-_topk.register_fake(lambda x, k, dim, *_: _fake_results(x, k, dim))
+_topk.register_fake(lambda x, k, start, _, dim, *__: _fake_results(x, k, dim, start))
 for _operator in (_sort, _topk):
     _operator.register_autograd(_backward, setup_context=_remember)
 if hasattr(_sort, "register_vmap"):  # From torch 2.5.

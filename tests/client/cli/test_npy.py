@@ -52,6 +52,11 @@ def test_any_shape(through_cli, shape):
     )
 
 
+@pytest.mark.parametrize(("skip", "kept"), [(1, [[3, 1], [5, 4]]), (2, [[1], [4]]), (2**64 - 1, [[], []])])
+def test_skip_pages_through_each_row(through_cli, skip, kept):
+    assert through_cli(np.array([[3, 9, 1], [5, 4, 6]]), "topk", 2, "--skip", skip).tolist() == kept
+
+
 def test_a_scalar_is_a_row_of_one(through_cli):
     assert through_cli(np.float32(7), "sort").tolist() == [7]
 
@@ -74,6 +79,7 @@ def test_topk_of_an_array_larger_than_one_block(through_cli, shape, dtype):
     order = np.argsort(-array, kind="stable")[..., :100]
     np.testing.assert_array_equal(through_cli(array, "topk", 100, "--indices"), order, strict=True)
     np.testing.assert_array_equal(through_cli(array, "topk", 100), np.take_along_axis(array, order, -1))
+    np.testing.assert_array_equal(through_cli(array, "topk", 3, "--skip", 97, "--indices"), order[..., 97:])
 
 
 def test_flags_for_tables_are_refused(cli):

@@ -43,6 +43,9 @@ def test_topk_prints_the_header_and_the_rows(cli):
     lines = PRICES.splitlines(keepends=True)
     assert cli("topk", 2, "-k", "price", stdin=PRICES).stdout == lines[0] + lines[2] + lines[1]
     assert cli("topk", 3, "-k", "price", "-u", "--indices", stdin=PRICES).stdout == b"1\n0\n3\n"
+    assert cli("topk", 2, "--skip", 1, "-k", "price", "-u", "--indices", stdin=PRICES).stdout == b"0\n3\n"
+    assert cli("topk", 2, "--skip", 99, "-k", "price", stdin=PRICES).stdout == lines[0]
+    assert b"--skip" in cli("topk", 2, "--skip=-1", stdin=PRICES, status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -336,4 +339,5 @@ def test_topk_carries_its_rows_and_line_numbers_from_block_to_block(cli):
         rows[i] for i in best
     )
     assert cli("topk", 40, "-k", "score", "--indices", stdin=text).stdout.split() == [b"%d" % i for i in best]
+    assert cli("topk", 1, "--skip", 39, "-k", "score", "--indices", stdin=text).stdout == b"%d\n" % best[39]
     assert b':1500002: "oops"' in cli("topk", 1, "-k", "score", stdin=text + b"x,oops\n", status=2).stderr

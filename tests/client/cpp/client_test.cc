@@ -73,6 +73,8 @@ TEST_F(ClientTest, MistakesArriveAsTypedExceptions) {
              {{.keys = {Keys::of(keys)}, .rows = Rows::ragged(two)}, "row_offsets[1] is 1"},
              {{.keys = {Keys::of(keys)}, .values = {Values::of(two)}}, "values[0] has 2 elements"},
              {{.keys = {Keys::of(keys)}, .row_k = two}, "row_k has 2 entries"},
+             {{.keys = {Keys::of(keys)}, .start = 1}, "only a top-k"},
+             {{.keys = {Keys::of(keys)}, .lengths = std::span<const int64_t>()}, "lengths has 0 entries"},
          }) {
       EXPECT_THAT([&] { client.run(request); }, ThrowsMessage<InvalidArgument>(HasSubstr(cause)));
     }

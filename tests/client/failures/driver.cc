@@ -38,6 +38,8 @@ class Driver {
     const auto number = [&](size_t i) { return std::stoull(words.at(i)); };
     const std::string& command = words.at(0);
     if (command == "argsort") return argsort(number(1), number(2));
+    if (command == "second")
+      return client().topk(falling(number(1)), 1, {.start = 1}).indices[0] == 1 ? "ok" : "wrong";
     if (command == "carry") return carry(number(1), number(2));
     if (command == "use")
       return std::visit([&](const auto& keys) { return use(keys); }, arrays_.at(number(1)));

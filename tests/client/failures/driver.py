@@ -30,6 +30,9 @@ class Driver(logging.Handler):
         keys = np.tile(falling(length), (rows, 1))
         return "ok" if np.array_equal(self.client.argsort(keys, index_dtype="u4"), keys) else "wrong"
 
+    def second(self, length):
+        return "ok" if self.client.topk(falling(length), 1, start=1).indices.tolist() == [1] else "wrong"
+
     def carry(self, columns, length):
         keys = falling(length)
         values = self.client.sort_by_key(keys, tuple(keys + i for i in range(columns))).values

@@ -3,6 +3,7 @@
 Each client has a driver: a process that reads a command, and answers "ok", "wrong" or the kind of error.
 
 argsort ROWS LENGTH    Sorts ordinary keys, and checks the result.
+second LENGTH          Finds the second largest key, by a top-k with a start.
 carry COLUMNS LENGTH   The same for one row with so many value columns.
 share N LENGTH         Makes and fills shared array number N. `upload` does the same, and `drop N` lets go.
 use N                  Checks the array and a top-k of it. It answers "resident" or "travelled" for "ok".
@@ -16,10 +17,13 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import pytest
 import sortwire
+from sortwire.v1 import service_pb2
 
 from tests.support.certificates import make_certificates
 from tests.support.served import Relay, eventually, free_address, paused, replace_file
@@ -282,3 +286,58 @@ def test_a_new_connection_has_the_new_certificates(serve, drive, tmp_path):
     replace_file(old / "ca.crt", (new / "ca.crt").read_bytes())
     serve_with(new)
     assert client("argsort 1 10") == "ok"
+
+
+@contextlib.contextmanager
+def as_first_release(address):
+    """Stands before a server, and takes away what 0.1.0 would not know."""
+
+    def request(message):
+        if isinstance(message, service_pb2.TopKRequest):
+            message.start = 0
+        elif message.HasField("top_k"):
+            message.top_k.start = 0
+        return message
+
+    def reply(message):
+        result = message.result if isinstance(message, service_pb2.TopKResponse) else message.header
+        if result.revision:
+            result.revision = 0
+        return message
+
+    def forward(kind, name, handle):
+        asks, answers = getattr(service_pb2, f"{name}Request"), getattr(service_pb2, f"{name}Response")
+        call = getattr(channel, kind)(
+            f"/sortwire.v1.SortService/{name}", asks.SerializeToString, answers.FromString
+        )
+        make = getattr(grpc, f"{kind}_rpc_method_handler")
+        return make(lambda given, _: handle(call, given), asks.FromString, answers.SerializeToString)
+
+    with grpc.insecure_channel(address) as channel:
+        methods = {
+            "TopK": forward("unary_unary", "TopK", lambda call, given: reply(call(request(given)))),
+            "StreamSort": forward(
+                "stream_stream", "StreamSort", lambda call, given: map(reply, call(map(request, given)))
+            ),
+            "GetServerInfo": forward(
+                "unary_unary", "GetServerInfo", lambda *_: service_pb2.GetServerInfoResponse(version="0.1.0")
+            ),
+        }
+        proxy = grpc.server(
+            ThreadPoolExecutor(), [grpc.method_handlers_generic_handler("sortwire.v1.SortService", methods)]
+        )
+        port = proxy.add_insecure_port("127.0.0.1:0")
+        proxy.start()
+        yield f"127.0.0.1:{port}"
+        proxy.stop(None).wait()
+
+
+@pytest.mark.parametrize("length", [100, 600_000])
+def test_the_answer_of_a_server_that_ignores_start_is_refused(serve, drive, length):
+    server = serve()
+    assert drive(server.address)(f"second {length}") == "ok"
+    with as_first_release(server.address) as address:
+        client = drive(address)
+        assert client("argsort 1 300000") == "ok"
+        assert client(f"second {length}") == "Error"
+    assert calls_of(server, "TopK") + calls_of(server, "StreamSort") == 3

@@ -33,6 +33,39 @@ def test_results_are_those_of_torchs_stable_sort(device, shape, dim, descending)
     assert_same(best.indices, expected.indices.narrow(dim, 0, k) if shape else expected.indices)
 
 
+@pytest.mark.parametrize("shape", [(), (1,), (6,), (4, 3, 1501)])
+@pytest.mark.parametrize("dim", [0, -1])
+@pytest.mark.parametrize("keepdim", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64])
+def test_kthvalue_and_median_are_torchs(device, shape, dim, keepdim, dtype):
+    x = torch.randperm(torch.Size(shape).numel(), device=device).reshape(shape).to(dtype)
+    assert_same(ours.median(x), x.median())
+    if x.dim() == 3 and dtype.is_floating_point:
+        x[1, 1, 70] = torch.nan
+        assert ours.median(x).isnan()
+    for k in {1, shape[dim] if shape else 1}:
+        actual, expected = ours.kthvalue(x, k, dim, keepdim), x.kthvalue(k, dim, keepdim)
+        assert type(actual) is type(expected)
+        assert_same(tuple(actual), tuple(expected))
+    assert_same(tuple(ours.median(x, dim, keepdim)), tuple(x.median(dim, keepdim)))
+
+
+def test_a_median_has_a_gradient_and_is_nan_for_no_keys(device):
+    x = torch.randn(3, 8, dtype=torch.float64, device=device, requires_grad=True)
+    assert torch.autograd.gradcheck(
+        lambda x: (ours.median(x), ours.median(x, 1)[0], ours.kthvalue(x, 2)[0]), x
+    )
+    assert ours.median(x[:0]).isnan()
+
+
+def test_an_unsorted_top_k_is_in_the_order_of_the_input(device):
+    assert ours.topk(torch.tensor([2, 9, 1, 5, 7], device=device), 3, sorted=False).indices.tolist() == [
+        1,
+        3,
+        4,
+    ]
+
+
 def test_views_and_out(device):
     x = torch.randn(4, 6, 300, device=device)
     for view in (x[:, -1], x[..., ::2], x[0, :1].expand(3, -1), x.permute(2, 0, 1), x[..., ::2][:0]):
@@ -41,7 +74,9 @@ def test_views_and_out(device):
         assert_same(out, tuple(view.topk(2)))
 
 
-@pytest.mark.parametrize(("name", "arguments"), [("sort", (0,)), ("argsort", (-1,)), ("topk", (2, 1))])
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("sort", (0,)), ("argsort", (-1,)), ("topk", (2, 1, False, 1))]
+)
 def test_the_operators_pass_opcheck(device, name, arguments):
     x = torch.randn(3, 5, 4, device=device, requires_grad=True)
     torch.library.opcheck(getattr(torch.ops.sortwire, name).default, (x, *arguments, True, True))
@@ -69,10 +104,11 @@ def test_a_result_with_a_gradient_may_be_changed_in_place(device):
         lambda m, x: torch.func.jacfwd(lambda u: m.topk(u, 2).values)(x),
         lambda m, x: torch.func.grad(lambda u: m.topk(u, 2).values.square().sum())(x),
         lambda m, x: m.topk(x[x > 1], 2).values,
+        lambda m, x: (m.kthvalue(x, 3).indices, m.median(x), m.median(x[None], 1).indices),
         lambda m, x: m.topk(x, (x > 2).sum().item()).values,
         lambda m, x: m.sort(x, out=(torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)))[1],
     ],
-    ids=["jvp", "jacfwd", "grad", "filtered", "counted", "out"],
+    ids=["jvp", "jacfwd", "grad", "filtered", "median", "counted", "out"],
 )
 def test_what_compiles_with_torch_compiles_with_these(device, work):
     torch.compiler.reset()
@@ -136,8 +172,12 @@ def test_a_cuda_graph_replays_on_new_keys(gpu):
         (lambda x: ours.argsort(x, descending="no"), "descending is"),
         (lambda x: ours.topk(x, 4), "k is"),
         (lambda x: ours.topk(x, 1.5), "k is"),
+        (lambda x: ours.topk(x, 1, sorted=None), "sorted is"),
+        (lambda x: ours.kthvalue(x, 0), "k is 0; expected 1 to"),
+        (lambda x: ours.kthvalue(x, 4), "k is"),
+        (lambda x: ours.median(x[:0], 0), "has length 0"),
         (lambda x: ours.topk(x, 1, out=(x, x)), "out must"),
-        (lambda x: torch.ops.sortwire.topk(x, -1, 0, True, True), "k is"),
+        (lambda x: torch.ops.sortwire.topk(x, -1, 0, True, 0, True, True), "k is"),
         (lambda x: torch.ops.sortwire.sort(x.cfloat(), 0, True, True), "input is"),
     ],
 )

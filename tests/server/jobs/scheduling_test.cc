@@ -169,7 +169,7 @@ TEST(PlannerTest, SplitsOnlyTheRowThatDoesNotFit) {
 
 TEST(PlannerTest, APartMustFitAloneThoughThreeWouldTakeLess) {
   const auto fits = [](const JobShape& slab) { return slab.rows.length <= (slab.rows.count == 1 ? 10 : 40); };
-  const Split split(ByteSort(RowShape::equal(1, 100)).job.shape, fits);
+  const Split split(ByteSort(RowShape::equal(1, 100)).job.shape, {.length = 100, .result_length = 100}, fits);
   EXPECT_EQ(split.largest_run().rows.length, 10);
   EXPECT_EQ(split.largest_bucket().rows.length, 10);
 }

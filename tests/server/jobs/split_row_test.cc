@@ -55,6 +55,11 @@ TEST(SplitRowTest, KeepsTiesInOrderAcrossRunsForEveryPatternAndK) {
       given.shape.index_type = IndexType::kI64;
       SCOPED_TRACE(given.describe());
       expect_same_answer(server.answer(given), expected_answer(given));
+      given.shape.start = 700 * pattern;
+      given.shape.is_unsorted = pattern % 2 == 0;
+      given.set_lengths({k == 1 ? 2000 : 19'000});
+      SCOPED_TRACE(given.describe());
+      expect_same_answer(server.answer(given), expected_answer(given));
     }
   }
   EXPECT_EQ(server.job_memory_in_use(), 0);

@@ -46,6 +46,15 @@ TEST_F(ProtocolTest, EachCallHasItsOwnDefaultsAndListsAreAnsweredWithLists) {
   expect_result(result, "keys { floats: [3, 2] } indices { uint32s: [0, 2] }");
 }
 
+TEST_F(ProtocolTest, LengthsStartAndUnsortedWorkWithLists) {
+  const std::string rows =
+      "keys { data { floats: [3, 1, 2, 7, 9, 8] } } row_length: 3 lengths { int64s: [2, 3] } ";
+  ASSERT_TRUE(argsort(rows + "outputs { index_type: INDEX_TYPE_I64 }").ok());
+  expect_result(result, "indices { int64s: [1, 0, -1, 0, 2, 1] }");
+  ASSERT_TRUE(top_k(rows + "k: 2 start: 1 unsorted: true").ok());
+  expect_result(result, "keys { floats: [1, 0, 7, 8] } indices { uint32s: [1, 4294967295, 0, 2] }");
+}
+
 TEST_F(ProtocolTest, EachColumnComesBackInItsOwnForm) {
   ASSERT_TRUE(top_k("keys { data { int64s: [5, -1, 7, 7] } direction: DIRECTION_ASCENDING } keys { data { "
                     "doubles: [0, 0, 1, 2] } }"
@@ -100,6 +109,12 @@ TEST_F(ProtocolTest, BadRequestsNameTheirCause) {
   }
   expect_status(top_k(keys), grpc::INVALID_ARGUMENT, "k is not set");
   expect_status(top_k(keys + "row_k { uint64s: [1, 1] }"), grpc::INVALID_ARGUMENT, "row_k has 2 entries");
+  expect_status(top_k(keys + "k: 1 lengths { int64s: [1, 1] }"), grpc::INVALID_ARGUMENT,
+                "lengths has 2 entries");
+  expect_status(top_k(keys + "k: 1 lengths { floats: [1] }"), grpc::INVALID_ARGUMENT,
+                "lengths is a list of f32");
+  expect_status(top_k(keys + "k: 1 lengths { uint64s: [9223372036854775808] }"), grpc::INVALID_ARGUMENT,
+                "less than 2^63");
   EXPECT_TRUE(sort(keys).ok());
   EXPECT_EQ(memory_in_use(), 0);
 }

@@ -91,20 +91,27 @@ def index_type_of(dtype: Any, longest_row: int) -> str:
     return name
 
 
-def counts_of(counts: Any, name: str) -> Array:
+def integers_of(value: Any, name: str) -> Array:
     """A private copy, as int64."""
-    operand = operand_of(counts, name)
+    operand = operand_of(value, name)
     entries = operand.array
-    check_counts(entries, operand.type_name, name)
+    check_integers(entries, operand.type_name, name)
     if operand.type_name == "uint64":
-        entries = np.minimum(entries, np.uint64(2**63 - 1))
+        entries = np.asarray(np.minimum(entries, np.uint64(2**63 - 1)))
     return entries.astype(np.int64, order="C")
 
 
-def check_counts(counts: Any, type_name: str, name: str) -> None:
-    if 0 in counts.shape:
-        return
-    if not type_name.startswith(("int", "uint")):
+def counts_of(value: Any, name: str) -> Array:
+    counts = integers_of(value, name)
+    check_not_negative(counts, name)
+    return counts
+
+
+def check_integers(entries: Any, type_name: str, name: str) -> None:
+    if 0 not in entries.shape and not type_name.startswith(("int", "uint")):
         raise TypeError(f"{name} has dtype {type_name}; expected integers")
-    if type_name.startswith("int") and counts.min() < 0:
+
+
+def check_not_negative(counts: Any, name: str) -> None:
+    if 0 not in counts.shape and counts.min() < 0:
         raise ValueError(f"{name} has the entry {counts.min()}; expected 0 or more")

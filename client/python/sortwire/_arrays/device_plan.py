@@ -18,10 +18,10 @@ class DeviceOperand:
 
 
 class DevicePlan(Plan[DeviceOperand]):
-    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> None:
+    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str) -> None:
         self._first = keys[0] if isinstance(keys, tuple) else keys
         self._outs: list[Any] = []
-        super().__init__(keys, descending, axis, offsets, nans)
+        super().__init__(keys, descending, axis, offsets, lengths, nans)
 
     @abc.abstractmethod
     def enqueue(self, job: Job) -> None: ...

@@ -47,7 +47,7 @@ class _DLPackPlan(DevicePlan):
         held: list[object] = []
 
         def address_of(array: Any) -> int:
-            # Offsets and each row's k. JAX may have no 64-bit type to hold them.
+            # Offsets, lengths and each row's k. JAX may have no 64-bit type to hold them.
             if isinstance(array, np.ndarray):
                 array = self._upload(array.view(np.uint32))
             held.append(capsule := self._export(array))
@@ -81,6 +81,12 @@ class _CuPyPlan(_DLPackPlan):
 
     def _counts(self, counts: Any, name: str) -> Any:
         return super()._counts(counts.get() if isinstance(counts, self._library.ndarray) else counts, name)
+
+    def _lengths(self, lengths: Any) -> Any:
+        if not self._is_beside_the_keys(lengths) or lengths.dtype.kind != "i":
+            return super()._lengths(lengths.get() if isinstance(lengths, self._library.ndarray) else lengths)
+        with self._first.device:
+            return lengths.astype(np.int64, order="C", copy=False)
 
     def _empty(self, shape: tuple[int, ...], dtype: Any) -> Any:
         with self._first.device:

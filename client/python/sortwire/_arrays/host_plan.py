@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sortwire._arrays import arguments, lists
-from sortwire._arrays.job import Array, Column, Order, bytes_of
+from sortwire._arrays.job import Array, Column, Job, Order, bytes_of
 from sortwire._arrays.operand import Operand, is_tensor, name_of
 from sortwire._arrays.overlap import Footprint, any_overlap
 from sortwire._arrays.plan import Answer, Plan, Runner
@@ -32,13 +32,13 @@ class _Source:
 
 
 class HostPlan(Plan[Operand]):
-    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> None:
+    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str) -> None:
         # As in torch. NumPy's own answer for such an array has one dimension.
         self._is_scalar = is_tensor(keys) and keys.dim() == 0
         self._sources: dict[Operand, _Source] = {}
         self._outs: list[Array] = []
         self._inputs: Footprint | None = None
-        super().__init__(keys, descending, axis, offsets, nans)
+        super().__init__(keys, descending, axis, offsets, lengths, nans)
 
     def _operand(self, value: Any, name: str, *, is_key: bool) -> Operand:
         if isinstance(value, list) and not is_key:
@@ -82,6 +82,9 @@ class HostPlan(Plan[Operand]):
                 memory.view(_INT64)[...] += 1
             if source.objects is not None:
                 memory[...] = source.objects[positions]
+            if self._job.lengths is not None and (source.is_shifted or source.objects is not None):
+                unused = _unused_slots(self._job).reshape(self._result_shape())
+                memory[unused] = None if memory.dtype == object else np.zeros((), memory.dtype)
             return answer()
 
         return restore
@@ -146,6 +149,14 @@ class HostPlan(Plan[Operand]):
 
     def _rows_last(self, array: Array) -> Array:
         return array if self._axis == self._last_axis else np.moveaxis(array, self._axis, self._last_axis)
+
+
+def _unused_slots(job: Job) -> Array:
+    """Whether each slot of the result lies past what its row's length yields."""
+    rows = job.result_rows
+    starts = np.arange(rows.count + 1) * rows.length if rows.offsets is None else rows.offsets
+    ends = starts[:-1] + job.lengths.clip(0, job.rows.length) - job.start
+    return np.arange(starts[-1]) >= ends.repeat(np.diff(starts))
 
 
 def _check_out(out: Operand, model: Operand, shape: tuple[int, ...]) -> None:

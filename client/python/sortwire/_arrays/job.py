@@ -19,6 +19,8 @@ KEY_TYPES = {
     **{"bool": 2, "datetime64": 7, "timedelta64": 7},
 }
 _OFFSET_BYTES = 8
+# Of a top-k with one k: that k, its start, and whether it is sorted.
+Top: TypeAlias = tuple[int, int, bool]
 
 
 def bytes_of(array: Array) -> Array:
@@ -69,6 +71,16 @@ class Job:
     k: Any = None
     # Flat, of int64 or uint32.
     indices: Any = None
+    # For equal rows: an int64 for each, past which its keys do not count.
+    lengths: Any = None
+    # For a top-k.
+    start: int = 0
+    is_unsorted: bool = False
+
+    @property
+    def revision(self) -> int:
+        """The first revision of the contract that has all that the job uses."""
+        return 1 if self.start or self.is_unsorted or self.lengths is not None else 0
 
     @property
     def result_count(self) -> int:
@@ -84,7 +96,7 @@ class Job:
         return (
             *((rows.length.bit_length(), rows.offsets is None) for rows in (self.rows, self.result_rows)),
             *((column.width, column.result is None) for column in self.columns),
-            self.indices is None,
+            *(self.indices is None, self.lengths is None, self.start.bit_length(), self.is_unsorted),
         )
 
     def cut(self, connection_count: int) -> list["Job"]:
@@ -94,7 +106,7 @@ class Job:
         input_width = sum(column.width for column in self.columns)
         result_width = sum(column.width for column in self.columns if column.result is not None)
         result_width += 0 if self.indices is None else self.indices.itemsize
-        row_width = 0 if self.result_rows.offsets is None else 2 * _OFFSET_BYTES
+        row_width = _OFFSET_BYTES * (2 * (self.result_rows.offsets is not None) + (self.lengths is not None))
 
         def bytes_before(row: int) -> int:
             return (
@@ -133,10 +145,12 @@ class Job:
             )
             for column in self.columns
         ]
-        return Job(
-            columns,
-            self.rows.between(begin, end),
-            self.result_rows.between(begin, end),
-            self.k if self.k is None or isinstance(self.k, int) else self.k[begin:end],
-            None if self.indices is None else piece(self.indices, self.result_rows, 1),
+        return replace(
+            self,
+            columns=columns,
+            rows=self.rows.between(begin, end),
+            result_rows=self.result_rows.between(begin, end),
+            k=self.k if self.k is None or isinstance(self.k, int) else self.k[begin:end],
+            indices=None if self.indices is None else piece(self.indices, self.result_rows, 1),
+            lengths=None if self.lengths is None else self.lengths[begin:end],
         )

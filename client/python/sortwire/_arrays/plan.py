@@ -31,7 +31,7 @@ class Typed(Protocol):
 class Plan(abc.ABC, Generic[_Operand]):
     """Make one, and call one operation. A job has its rows along the last axis, with no gaps."""
 
-    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, nans: str) -> None:
+    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str) -> None:
         if not isinstance(nans, str) or nans not in ("last", "greatest"):
             raise ValueError(f'nans is {nans!r}; expected "last" or "greatest"')
         self._keys_given = keys
@@ -49,6 +49,8 @@ class Plan(abc.ABC, Generic[_Operand]):
             else self._ragged(offsets)
         )
         self._job = Job([], rows, rows)
+        if lengths is not None:
+            self._pad(lengths)
         for key, descends in zip(
             self._keys, arguments.directions_of(descending, len(self._keys)), strict=True
         ):
@@ -71,8 +73,11 @@ class Plan(abc.ABC, Generic[_Operand]):
         keys = self._want_all(self._keys, self._keys_given, keys_out)
         return SortedByKey(*self._finish(run, keys, self._want_all(self._values, values, values_out)))
 
-    def topk(self, run: Runner, k: Any, index_dtype: Any, carry: Any = None, out: Any = None) -> Any:
-        self._limit(k)
+    def topk(
+        self, run: Runner, top: tuple[Any, Any, Any], index_dtype: Any, carry: Any = None, out: Any = None
+    ) -> Any:
+        """`top` is the caller's k, start and sorted."""
+        self._limit(*top)
         if carry is not None:
             self._carry(carry)
         outs = arguments.entries_of(out, 2 if carry is None else 3)
@@ -107,6 +112,10 @@ class Plan(abc.ABC, Generic[_Operand]):
     def _counts(self, counts: Any, name: str) -> Any:
         """Offsets or each row's k, as int64."""
         return arguments.counts_of(counts, name)
+
+    def _lengths(self, lengths: Any) -> Any:
+        """As int64. Those on the keys' device stay there, unread."""
+        return arguments.integers_of(lengths, "lengths")
 
     def _zero_counts(self, length: int) -> Any:
         return np.zeros(length, np.int64)
@@ -182,8 +191,23 @@ class Plan(abc.ABC, Generic[_Operand]):
             )
         return Rows(len(lengths), int(lengths.max()) if len(lengths) else 0, starts)
 
-    def _limit(self, k: Any) -> None:
+    def _pad(self, lengths: Any) -> None:
+        if self._job.rows.offsets is not None:
+            raise ValueError("lengths is for rows of equal length; leave it out, or leave out offsets")
+        counts = self._lengths(lengths)
+        if tuple(counts.shape) not in (self._batch_shape, (self._job.rows.count,)):
+            raise ValueError(
+                f"lengths has shape {tuple(counts.shape)}; expected one for each row, in shape {self._batch_shape}"
+            )
+        self._job.lengths = counts.reshape(-1)
+
+    def _limit(self, k: Any, start: Any, is_sorted: Any) -> None:
         job, rows = self._job, self._job.rows
+        if arguments.integer_of(start, "start") < 0:
+            raise ValueError(f"start is {start}; expected 0 or more")
+        if not isinstance(is_sorted, bool | np.bool_):
+            raise TypeError(f"sorted is {is_sorted!r}; expected a bool")
+        job.start, job.is_unsorted = min(operator.index(start), rows.length), not is_sorted
         if type(k) is not int and (isinstance(k, Sequence) or getattr(k, "ndim", 0) > 0):
             job.k = self._counts(k, "k").reshape(-1)
             if len(job.k) != rows.count:
@@ -192,7 +216,7 @@ class Plan(abc.ABC, Generic[_Operand]):
                 )
         else:
             try:
-                job.k = min(operator.index(k), rows.length)
+                job.k = min(operator.index(k), rows.length - job.start)
             except TypeError:
                 raise TypeError(f"k is {k!r}; expected an integer, or one for each row") from None
             if job.k < 0:
@@ -201,9 +225,9 @@ class Plan(abc.ABC, Generic[_Operand]):
                 job.result_rows = Rows(rows.count, job.k)
                 return
         if rows.offsets is None:
-            kept = job.k.clip(max=rows.length)
+            kept = job.k.clip(max=rows.length - job.start)
         else:
-            kept = (rows.offsets[1:] - rows.offsets[:-1]).clip(max=job.k)
+            kept = (rows.offsets[1:] - rows.offsets[:-1] - job.start).clip(min=0).clip(max=job.k)
         offsets = self._zero_counts(rows.count + 1)
         offsets[1:] = kept.cumsum(0)
         job.result_rows = Rows(rows.count, int(kept.max()) if rows.count else 0, offsets)

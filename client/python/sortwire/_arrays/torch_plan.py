@@ -7,7 +7,7 @@ import torch
 from sortwire import _c_api
 from sortwire._arrays import arguments
 from sortwire._arrays.device_plan import DeviceOperand, DevicePlan
-from sortwire._arrays.job import KEY_TYPES, Job
+from sortwire._arrays.job import KEY_TYPES, Job, Top
 
 TENSOR_KEY_TYPES = {
     getattr(torch, name): number for name, number in KEY_TYPES.items() if hasattr(torch, name)
@@ -36,12 +36,20 @@ class TorchPlan(DevicePlan):
         return array.detach().resolve_conj().resolve_neg().contiguous()
 
     def _counts(self, counts: Any, name: str) -> torch.Tensor:
-        """Those on the GPU are checked there."""
-        if not self._is_beside_the_keys(counts) or not counts.dtype.is_signed:
-            return torch.from_numpy(arguments.counts_of(counts, name)).to(self._first.device)
-        arguments.check_counts(counts, DeviceOperand(counts).type_name, name)
-        copy: torch.Tensor = counts.to(torch.int64, copy=True, memory_format=torch.contiguous_format)
+        copy = self._integers(counts, name, copy=True)
+        arguments.check_not_negative(copy, name)
         return copy
+
+    def _lengths(self, lengths: Any) -> torch.Tensor:
+        return self._integers(lengths, "lengths", copy=False)
+
+    def _integers(self, value: Any, name: str, *, copy: bool) -> torch.Tensor:
+        # Those of uint64 may be too large for int64, and torch cannot clamp them.
+        if not self._is_beside_the_keys(value) or value.dtype == torch.uint64:
+            return torch.from_numpy(arguments.integers_of(value, name)).to(self._first.device)
+        arguments.check_integers(value, DeviceOperand(value).type_name, name)
+        integers: torch.Tensor = self._contiguous(value.to(torch.int64, copy=copy))
+        return integers
 
     def _zero_counts(self, length: int) -> Any:
         return self._first.new_zeros(length, dtype=torch.int64)
@@ -55,7 +63,7 @@ def _enqueue(job: _c_api.Job, scratch_bytes: int, current_device: int) -> None:
 
 def sort_rows(
     keys: torch.Tensor,
-    k: int | None,
+    top: Top | None,
     descends: bool,
     has_nans_greatest: bool,
     wants_keys: bool,
@@ -65,7 +73,7 @@ def sort_rows(
     device = keys.get_device()
     if device >= 0 and device != torch._C._cuda_getDevice():
         with torch.cuda.device(device):
-            return sort_rows(keys, k, descends, has_nans_greatest, wants_keys, wants_indices)
+            return sort_rows(keys, top, descends, has_nans_greatest, wants_keys, wants_indices)
     shape, dtype, stride = keys.shape, keys.dtype, 0
     # A view of the caller's bytes may start anywhere.
     if device < 0 and keys.data_ptr() % keys.itemsize:
@@ -77,7 +85,7 @@ def sort_rows(
             keys = keys.contiguous()
         stride = keys.stride(0)
     order = TENSOR_KEY_TYPES[dtype], descends, has_nans_greatest
-    prepared = _c_api.PreparedJob(shape, stride, k, order, wants_keys, wants_indices, device)
+    prepared = _c_api.PreparedJob(shape, stride, top, order, wants_keys, wants_indices, device)
     empty = _empty_on_cpu if device < 0 else _empty_on_gpu
     values: Any = empty(prepared.result_shape, prepared.result_strides, dtype) if wants_keys else None
     indices: Any = (

@@ -17,6 +17,7 @@ from sortwire.v1 import data_pb2, service_pb2
 from sortwire.v1.data_pb2 import (
     ARRAY_KIND_INDICES,
     ARRAY_KIND_KEYS,
+    ARRAY_KIND_LENGTHS,
     ARRAY_KIND_ROW_K,
     ARRAY_KIND_ROW_OFFSETS,
     ARRAY_KIND_VALUES,
@@ -26,7 +27,8 @@ from sortwire.v1.data_pb2 import (
     NAN_ORDER_LAST,
 )
 
-_U32 = np.dtype(np.uint32)
+_U32, _I32 = np.dtype(np.uint32), np.dtype(np.int32)
+_LONGEST_ROW = {_U32: 2**32, _I32: 2**31}
 
 
 @dataclass(slots=True)
@@ -64,7 +66,12 @@ class Call:
         else:
             offsets = ArraySlice(bytes_of(job.rows.offsets))
             self.inputs.append(CallArray(ARRAY_KIND_ROW_OFFSETS, 0, offsets, request.row_offsets))
+        if job.lengths is not None:
+            self.inputs.append(
+                CallArray(ARRAY_KIND_LENGTHS, 0, ArraySlice(bytes_of(job.lengths)), request.lengths)
+            )
         if isinstance(request, service_pb2.TopKRequest):
+            request.start, request.unsorted = job.start, job.is_unsorted
             if isinstance(job.k, np.ndarray):
                 self.inputs.append(CallArray(ARRAY_KIND_ROW_K, 0, ArraySlice(bytes_of(job.k)), request.row_k))
             else:
@@ -105,13 +112,12 @@ class Call:
 
     def narrow_indices(self) -> None:
         """Has indices travel as u32 if they can, which halves their bytes. They are widened on arrival."""
+        # The index of an unused slot must widen to -1.
+        narrow = _U32 if self._job.lengths is None else _I32
         for output in self.outputs:
-            if (
-                output.kind == ARRAY_KIND_INDICES
-                and not output.is_in_buffer
-                and self._job.rows.length <= 2**32
-            ):
-                output.piece.wire_type = _U32
+            is_wide = output.kind == ARRAY_KIND_INDICES and output.piece.array.itemsize == 8
+            if is_wide and not output.is_in_buffer and self._job.rows.length <= _LONGEST_ROW[narrow]:
+                output.piece.wire_type = narrow
                 self._request.outputs.index_type = data_pb2.INDEX_TYPE_U32
 
     def travelling(self) -> tuple[list[CallArray], list[CallArray]]:
@@ -127,10 +133,11 @@ class Call:
         reply = connection.call(
             "Sort" if self._job.k is None else "TopK", self._request.SerializeToString(), context
         )
-        if not outputs:
+        if not outputs and not self._job.revision:
             return
         # Sort and TopK have replies of the same form.
         result = service_pb2.SortResponse.FromString(reply).result
+        self._check_revision(result)
         for output in outputs:
             inflow = Inflow(output.piece)
             inflow.accept(_field_of(result, output).raw)
@@ -143,7 +150,9 @@ class Call:
         inflows = {(output.kind, output.column): Inflow(output.piece) for output in outputs}
 
         def receive(reply: bytes) -> None:
-            _, chunk = split_off(reply, service_pb2.StreamSortResponse.CHUNK_FIELD_NUMBER)
+            rest, chunk = split_off(reply, service_pb2.StreamSortResponse.CHUNK_FIELD_NUMBER)
+            if rest and (message := service_pb2.StreamSortResponse.FromString(rest)).HasField("header"):
+                self._check_revision(message.header)
             head, data = split_off(chunk, data_pb2.Chunk.DATA_FIELD_NUMBER)
             if data:
                 name = data_pb2.Chunk.FromString(head)
@@ -154,6 +163,13 @@ class Call:
         connection.stream("StreamSort", self._stream_requests(inputs), receive, context)
         for inflow in inflows.values():
             inflow.check_complete()
+
+    def _check_revision(self, result: data_pb2.Result) -> None:
+        """An older server ignores the fields that it does not know, and answers another question."""
+        if result.revision < self._job.revision:
+            raise SortwireError(
+                "the server is too old for lengths, start or an unsorted top-k; upgrade it to 0.2.0 or later"
+            )
 
     def _stream_requests(self, inputs: list[CallArray]) -> Iterator[bytes]:
         if isinstance(self._request, service_pb2.TopKRequest):
@@ -168,7 +184,7 @@ class Call:
 
 
 def _chunks_in_turn(array: CallArray) -> Iterator[tuple[float, CallArray, memoryview]]:
-    """Offsets and k go first. Columns then keep abreast, so that the server can start on the first rows."""
+    """What describes rows goes first. Columns then keep abreast, so that the server can start on the first rows."""
     is_column = array.kind in (ARRAY_KIND_KEYS, ARRAY_KIND_VALUES)
     for position, data in array.piece.chunks():
         yield position / array.piece.wire_bytes if is_column else -1, array, data

@@ -52,6 +52,9 @@ def run_through_host(job: Job, session: Session, context: CallContext) -> None:
             replace(job.result_rows, offsets=_on_host(job.result_rows.offsets)),
             _on_host(job.k),
             None if job.indices is None else indices.view(index_type),
+            _on_host(job.lengths),
+            job.start,
+            job.is_unsorted,
         )
         session.run(on_host, context)
         for target, place in zip(results, places[len(inputs) :], strict=True):

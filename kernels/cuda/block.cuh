@@ -1,0 +1,101 @@
+// What the threads of a selecting block do together: sums, and a histogram. The block's size is any power of
+// two, and known only at run time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/cuda/select_sizes.h"
+#include "kernels/cuda/threads.cuh"
+
+namespace sortwire::cuda {
+
+// Of the earlier threads, and of all.
+template <typename T>
+struct Sums {
+  T before;
+  T total;
+};
+
+template <typename T>
+struct Range {
+  T low;
+  T high;
+};
+
+// Every thread makes the same calls. Shared memory holds the block's exchanges, its bins, and then the rest.
+class Block {
+ public:
+  __device__ static unsigned bin_count() { return kBinsPerThread * blockDim.x; }
+  __device__ static uint32_t* bins() { return reinterpret_cast<uint32_t*>(&shared_memory<Exchanges>() + 1); }
+
+  // A thread owns kBinsPerThread bins in a row.
+  __device__ static void read_own_bins(uint32_t (&counts)[kBinsPerThread],
+                                       const uint32_t* bins = Block::bins()) {
+#pragma unroll
+    for (unsigned i = 0; i < kBinsPerThread; i += 4) {
+      const auto four =
+          *reinterpret_cast<const Vector<uint32_t, 4>*>(bins + threadIdx.x * kBinsPerThread + i);
+#pragma unroll
+      for (unsigned j = 0; j < 4; ++j) counts[i + j] = four.values[j];
+    }
+  }
+
+  __device__ static void write_own_bins(const uint32_t (&counts)[kBinsPerThread],
+                                        uint32_t* bins = Block::bins()) {
+#pragma unroll
+    for (unsigned i = 0; i < kBinsPerThread; i += 4) {
+      *reinterpret_cast<Vector<uint32_t, 4>*>(bins + threadIdx.x * kBinsPerThread + i) = {
+          counts[i], counts[i + 1], counts[i + 2], counts[i + 3]};
+    }
+  }
+
+  // Each of these three passes one barrier.
+  template <typename T>
+  __device__ Sums<T> sum(T value) {
+    T* totals = next_exchange<T>();
+    const T inclusive = warp_inclusive_sum(value);
+    if (lane_id() == kWarpSize - 1) totals[warp_id()] = inclusive;
+    __syncthreads();
+    const T theirs = lane_id() < warp_count() ? totals[lane_id()] : 0;
+    return {inclusive - value + warp_sum(lane_id() < warp_id() ? theirs : 0), warp_sum(theirs)};
+  }
+
+  template <typename T>
+  __device__ Range<T> widest(Range<T> range) {
+    auto* ranges = next_exchange<Range<T>>();
+    range = {warp_min(range.low), ~warp_min(~range.high)};
+    if (lane_id() == 0) ranges[warp_id()] = range;
+    __syncthreads();
+    range = ranges[lane_id() & (warp_count() - 1)];
+    return {warp_min(range.low), ~warp_min(~range.high)};
+  }
+
+  // Returns what the one thread that speaks has made.
+  template <typename Make>
+  __device__ auto broadcast(bool speaks, const Make& make) {
+    auto* value = next_exchange<decltype(make())>();
+    if (speaks) *value = make();
+    __syncthreads();
+    return *value;
+  }
+
+ private:
+  // Used in turn, so that one barrier both publishes an exchange and frees the one before it.
+  struct Exchanges {
+    Vector<std::byte, 16> slots[2][kWarpSize];
+  };
+  static_assert(sizeof(Exchanges) == kExchangeBytes);
+
+  __device__ static unsigned warp_count() { return blockDim.x / kWarpSize; }
+
+  template <typename T>
+  __device__ T* next_exchange() {
+    turn_ ^= 1;
+    return reinterpret_cast<T*>(shared_memory<Exchanges>().slots[turn_]);
+  }
+
+  unsigned turn_ = 0;
+};
+
+}  // namespace sortwire::cuda

@@ -1,0 +1,36 @@
+// What the choice of a kernel, and of its sizes, depends on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/core/sizes.h"
+
+namespace sortwire::cuda {
+
+inline constexpr unsigned kWarpSize = 32;
+
+struct DeviceLimits {
+  uint64_t multiprocessors = 0;
+  uint64_t shared_bytes_per_block = 0;
+  // Longer rows take 64-bit positions and counts. The device radix sort's counters give two bits to a tag.
+  uint64_t longest_narrow_row = (uint64_t{1} << 30) - (uint64_t{1} << 16);
+  // Whether the kernels were compiled to wait for their predecessors themselves: see Start.
+  bool can_start_early = false;
+};
+
+// Rows that go to one kernel together. For ragged rows, the counts are bounds.
+struct Workload {
+  uint64_t row_count = 0;
+  uint64_t row_length = 0;
+  // At least 1, and no more than the row has from `start` on.
+  uint64_t k = 0;
+  size_t key_width = 0;
+  uint64_t start = 0;
+  bool is_unsorted = false;
+
+  // How many of a row's first keys the result needs.
+  constexpr uint64_t reach() const { return start + k; }
+};
+
+}  // namespace sortwire::cuda
