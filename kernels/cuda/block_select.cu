@@ -86,8 +86,8 @@ class RowSelector {
       Block::read_own_bins(counts);
       Block::write_own_bins({});
       cut = cut.narrowed(block_, counts, slack);
-      // Codes that stay together this long are probably ties, which would take a round for each digit.
-      if (round == 2 && !cut.is_found()) held.tighten(block_, cut);
+      // Codes that crowd a bin, or stay together, are probably ties. Those would take a round for each digit.
+      if (!cut.is_found() && (cut.counted > 128 || round == 2)) held.tighten(block_, cut);
       if (cut.is_found()) return cut;
     }
   }

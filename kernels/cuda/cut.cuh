@@ -20,6 +20,8 @@ struct Cut {
   Code low;
   Code span;
   Count wanted;
+  // How many codes that range holds, once it has been counted.
+  Count counted = 0;
 
   // Only ties are left then, and their positions order them.
   __device__ bool is_found() const { return span == 0; }
@@ -52,7 +54,8 @@ struct Cut {
       const unsigned bits = shift();
       const Code first = ((low >> bits) + bin) << bits;
       const Code rest_of_bin = (Code{1} << bits) - 1;
-      return within - rest <= slack ? Cut{first + rest_of_bin, 0, kAll} : Cut{first, rest_of_bin, rest};
+      return within - rest <= slack ? Cut{first + rest_of_bin, 0, kAll}
+                                    : Cut{first, rest_of_bin, rest, within};
     });
   }
 };

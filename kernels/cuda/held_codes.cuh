@@ -22,6 +22,8 @@ class HeldCodes {
     const unsigned share = (((count - 1) >> (bits_in(blockDim.x) - 1)) | (kStep - 1)) + 1;
     first_ = warp_id() * kWarpSize * share;
     count_ = count_within(count, first_, kWarpSize * share);
+    const unsigned own_count = (count_ + kWarpSize - 1 - lane_id()) / kWarpSize;
+    real_rounds_ = static_cast<unsigned>((uint64_t{1} << own_count) - 1);
     first += first_ + lane_id();
     // Padding comes last in position as well as in order, so it never takes a real key's place.
 #pragma unroll
@@ -83,10 +85,7 @@ class HeldCodes {
   }
 
   // Of this thread's own codes.
-  __device__ unsigned count_up_to(Code last) const {
-    const unsigned real = divide_up(count_within(count_, lane_id(), count_), kWarpSize);
-    return __popc(rounds_up_to(last) & low_bits(real));
-  }
+  __device__ unsigned count_up_to(Code last) const { return __popc(rounds_up_to(last)); }
 
   // Marks the codes that come before a cut that is found, and takes the ties among them off it.
   template <typename Count>
@@ -115,9 +114,7 @@ class HeldCodes {
   // Rounds come this many at a time, which can overlap.
   static constexpr unsigned kStep = 8;
 
-  __device__ bool is_real(unsigned round) const {
-    return static_cast<int>(round * kWarpSize) < static_cast<int>(count_ - lane_id());
-  }
+  __device__ bool is_real(unsigned round) const { return (real_rounds_ >> round & 1) != 0; }
 
   template <typename Function>
   __device__ void for_each_round(const Function& function) const {
@@ -128,25 +125,20 @@ class HeldCodes {
     }
   }
 
-  __device__ static unsigned low_bits(unsigned count) {
-    return static_cast<unsigned>((uint64_t{1} << count) - 1);
-  }
-
-  // A bit for each of this thread's rounds, padding included.
+  // A bit for each of this thread's rounds.
   __device__ unsigned rounds_up_to(Code last) const {
     unsigned rounds = 0;
     for_each_round([&](unsigned i) { rounds |= codes_[i] <= last ? 1U << i : 0; });
-    return rounds;
+    return rounds & real_rounds_;
   }
 
-  __device__ unsigned mark_up_to(Code last) const {
-    return transpose_bits(rounds_up_to(last)) &
-           low_bits(count_within(count_, lane_id() * kWarpSize, kWarpSize));
-  }
+  __device__ unsigned mark_up_to(Code last) const { return transpose_bits(rounds_up_to(last)); }
 
   // Of the warp's run.
   unsigned first_;
   unsigned count_;
+  // A bit for each round that gives this thread a key, and not padding.
+  unsigned real_rounds_;
   Code codes_[kRounds];
 };
 

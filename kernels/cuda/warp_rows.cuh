@@ -46,7 +46,10 @@ __device__ void load_codes(const KeyColumn<Bits>& column, const Row& row, const 
   const unsigned first = team.member * kKeys;
   const int count = static_cast<int>(row.length) - static_cast<int>(first);
   const Bits* source = column.keys + row.begin + first;
-  Keys keys[kKeys / kLength] = {};
+  // Padding comes last in position as well as in order, so it never takes a real key's place.
+  Keys keys[kKeys / kLength];
+#pragma unroll
+  for (unsigned i = 0; i < kKeys; ++i) keys[i / kLength].values[i % kLength] = column.codec.last_key();
   if (is_aligned<Keys>(source) && row.length % kLength == 0) {
 #pragma unroll
     for (int i = 0; i < int{kKeys}; i += kLength) {
@@ -59,11 +62,9 @@ __device__ void load_codes(const KeyColumn<Bits>& column, const Row& row, const 
     }
   }
 #pragma unroll
-  for (int i = 0; i < int{kKeys}; ++i) {
-    // Padding differs from a real entry only in needing the last code: its index is past the row's end.
-    const auto code = column.codec.template encode_in<Code<Bits>>(keys[i / kLength].values[i % kLength]);
-    entries[i] = entry_of(i < count ? code : KeyCodec<Bits>::kLastCode, first + i);
-  }
+  for (unsigned i = 0; i < kKeys; ++i)
+    entries[i] = entry_of(column.codec.template encode_in<Code<Bits>>(keys[i / kLength].values[i % kLength]),
+                          first + i);
 }
 
 }  // namespace sortwire::cuda
