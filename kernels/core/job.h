@@ -1,7 +1,6 @@
 // The one job that sort, argsort and top-k are spellings of.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -61,16 +60,6 @@ struct Job {
     requires(kMemory == Memory::kHost)
   {
     return shape.has_result_offsets() ? result_offsets[shape.rows.count] : shape.max_result_count();
-  }
-
-  // A job with lengths starts so, and then writes over the slots that its rows use.
-  void mark_all_unused() const
-    requires(kMemory == Memory::kHost)
-  {
-    for (const JobArray& array : arrays_of(shape, result_count())) {
-      if (array.holds_entries())
-        std::fill_n(start_of(array), array.bytes(), static_cast<std::byte>(array.unused_byte()));
-    }
   }
 
  private:

@@ -63,9 +63,19 @@ uint64_t scratch_bytes(const JobShape& shape) {
   return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);
 }
 
+void mark_unused(const HostJob& job, uint64_t first_slot) {
+  for (const JobArray& array : arrays_of(job.shape, job.result_count())) {
+    if (!array.holds_entries()) continue;
+    const uint64_t skipped = first_slot * array.width;
+    for_each_index(array.bytes() - skipped,
+                   [bytes = job.start_of(array) + skipped,
+                    fill = static_cast<std::byte>(array.unused_byte())](uint64_t i) { bytes[i] = fill; });
+  }
+}
+
 KernelSet run(const HostJob& job) {
   if (job.shape.max_result_count() == 0 || job.shape.result_width() == 0) return {};
-  if (job.shape.has_lengths) job.mark_all_unused();
+  if (job.shape.has_lengths) mark_unused(job, 0);
   return fits_narrow_entries(job.shape) ? sort_rows<NarrowEntry>(job) : sort_rows<WideEntry>(job);
 }
 

@@ -75,7 +75,9 @@ __global__ void __launch_bounds__(kWarpRowThreads)
 template <typename Bits, unsigned kKeys>
 void launch_bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
-  launcher.launch(bitonic_sort_kernel<Bits, kKeys>, warp_row_grid(launcher, rows, team_size),
+  // The count of listed rows is only a bound, so many blocks might find nothing to do.
+  launcher.launch(bitonic_sort_kernel<Bits, kKeys>,
+                  warp_row_grid(launcher, rows, team_size, rows.listed == nullptr ? 512 : 32),
                   KeyColumn<Bits>(task), rows, team_size);
 }
 

@@ -36,6 +36,13 @@ __global__ void bin_rows_kernel(RowLayout layout, Bins bins) {
   }
 }
 
+RowList bounds_of_bin(const RowLayout& layout, unsigned bin) {
+  const RowShape& shape = layout.shape;
+  const uint64_t count = lesser(shape.count, shape.element_count / shortest_in_bin(bin));
+  if (shape.length < shortest_in_bin(bin) || count == 0) return {layout};
+  return {layout, count, lesser(shape.length, longest_in_bin(bin))};
+}
+
 void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   if (rows.max_k() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
@@ -54,22 +61,17 @@ void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) 
 
 void sort_ragged_rows(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
   const Scratch::Scope scope(launcher.scratch);
-  const RowShape& shape = layout.shape;
-  const auto max_count = [&](unsigned bin) {
-    return shape.length < shortest_in_bin(bin)
-               ? 0
-               : lesser(shape.count, shape.element_count / shortest_in_bin(bin));
-  };
   Bins bins{};
   bins.sizes = launcher.take_zeroed<uint64_t>(kBinCount);
   for (unsigned bin = 0; bin < kBinCount; ++bin)
-    bins.rows[bin] = launcher.scratch.take<uint64_t>(max_count(bin));
-  launcher.launch(bin_rows_kernel, {divide_up(shape.count, kThreads), kThreads}, layout, bins);
+    bins.rows[bin] = launcher.scratch.take<uint64_t>(bounds_of_bin(layout, bin).max_count);
+  launcher.launch(bin_rows_kernel, {divide_up(layout.shape.count, kThreads), kThreads}, layout, bins);
 
-  for (unsigned bin = 0; bin < kBinCount && max_count(bin) != 0; ++bin) {
-    const uint64_t* size = bins.sizes == nullptr ? nullptr : bins.sizes + bin;
-    sort_rows(launcher, task,
-              {layout, max_count(bin), lesser(shape.length, longest_in_bin(bin)), bins.rows[bin], size});
+  for (unsigned bin = 0; bin < kBinCount; ++bin) {
+    RowList rows = bounds_of_bin(layout, bin);
+    rows.listed = bins.rows[bin];
+    rows.listed_count = bins.sizes == nullptr ? nullptr : bins.sizes + bin;
+    sort_rows(launcher, task, rows);
   }
 }
 
@@ -78,6 +80,19 @@ RowList all_rows(const RowLayout& layout) { return {layout, layout.shape.count, 
 void route(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
   if (layout.shape.is_ragged) return sort_ragged_rows(launcher, task, layout);
   sort_rows(launcher, task, all_rows(layout));
+}
+
+// Whether any row would go to a kernel that cannot sort what it selects.
+bool takes_two_steps(const RowLayout& layout, size_t key_width, const DeviceLimits& device) {
+  const auto needs_sorting = [&](const RowList& rows) {
+    return rows.max_k() > 1 && choose_kernel(rows.workload(key_width), device) == Kernel::kDeviceSelect;
+  };
+  if (layout.is_unsorted) return false;
+  if (!layout.shape.is_ragged) return needs_sorting(all_rows(layout));
+  for (unsigned bin = 0; bin < kBinCount; ++bin) {
+    if (needs_sorting(bounds_of_bin(layout, bin))) return true;
+  }
+  return false;
 }
 
 void select_then_sort(Launcher& launcher, const ColumnTask& task, RowLayout layout) {
@@ -114,10 +129,8 @@ RowLayout rows_of_result(const RowLayout& layout) {
 }
 
 void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
-  const Workload work = all_rows(layout).workload(width_of(task.order.type));
-  const bool takes_two_steps =
-      !work.is_unsorted && work.k > 1 && choose_kernel(work, launcher.device) == Kernel::kDeviceSelect;
-  if (takes_two_steps) return select_then_sort(launcher, task, layout);
+  if (takes_two_steps(layout, width_of(task.order.type), launcher.device))
+    return select_then_sort(launcher, task, layout);
   route(launcher, task, layout);
 }
 

@@ -173,7 +173,8 @@ __global__ void __launch_bounds__(kWarpRowThreads)
 void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
-    Grid grid = warp_row_grid(launcher, rows, team_size);
+    // Few blocks, since each takes a while to set up.
+    Grid grid = warp_row_grid(launcher, rows, team_size, 32);
     grid.shared_bytes = sizeof(typename TeamSelector<Bits>::Shared);
     launcher.launch(warp_select_kernel<Bits>, grid, KeyColumn<Bits>(task), rows, team_size);
   });

@@ -5,6 +5,7 @@
 
 #include "kernels/core/slab.h"
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/engine.h"
 #include "kernels/cpu/run_cutter.h"
 
 namespace sortwire::server {
@@ -73,8 +74,11 @@ uint64_t Split::host_bytes() const {
 }
 
 SplitRow::SplitRow(const Split& split, const HostJob& slab, Inputs inputs)
-    : split_(split), inputs_(inputs), columns_(slab.columns) {
-  if (slab.shape.has_lengths) slab.mark_all_unused();
+    : split_(split),
+      inputs_(inputs),
+      padded_{slab.shape, slab.columns, slab.indices},
+      columns_(slab.columns) {
+  padded_.shape = as_plain_row(slab.shape, slab.layout().padded(0));
   if (slab.shape.index_type) columns_.push_back({.result = slab.indices});
   const JobShape all = split.bucket_shape(split.run_count() * split.run_stride());
   for (size_t i = 0; i < all.column_count(); ++i) runs_.emplace_back(all.rows.length * all.width(i));
@@ -107,6 +111,7 @@ std::span<const uint64_t> SplitRow::cut(uint64_t bucket) const {
 }
 
 void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
+  cpu::mark_unused(padded_, split_.row_.result_length());
   const uint64_t run_count = split_.run_count();
   const uint64_t last = split_.range_count();
   if (last == 0) return;

@@ -25,8 +25,8 @@ class Split {
   // For a slab of one row. Throws TooLarge if even one element does not fit.
   Split(const JobShape& slab, const Row& row, const std::function<bool(const JobShape&)>& fits);
 
-  uint64_t run_count() const { return divide_up(row_.rows.length, stretch_length_); }
-  uint64_t bucket_count() const { return row_.is_unsorted ? run_count() : range_count(); }
+  uint64_t run_count() const { return std::max<uint64_t>(divide_up(row_.rows.length, stretch_length_), 1); }
+  uint64_t bucket_count() const { return range_count() * (row_.is_unsorted ? run_count() : 1); }
   JobShape largest_run() const { return run_shape(stretch_length_); }
   JobShape largest_bucket() const { return row_.is_unsorted ? largest_run() : bucket_shape(bucket_length_); }
   uint64_t host_bytes() const;
@@ -53,6 +53,7 @@ class SplitRow {
   SplitRow(const Split& split, const HostJob& slab, Inputs inputs);
 
   LaneJob run_job(uint64_t run);
+  // It also marks the slots that stay unused.
   void find_cuts(const std::atomic<bool>& is_abandoned);
   LaneJob bucket_job(uint64_t bucket) const;
 
@@ -63,6 +64,8 @@ class SplitRow {
 
   const Split split_;
   const Inputs inputs_;
+  // The slab as one plain row, with all the slots of its result.
+  HostJob padded_;
   // The row's columns, and then its indices as if they were one more.
   std::vector<Column> columns_;
   // For each of those, all the runs.

@@ -95,6 +95,15 @@ TEST_P(Conformance, LongRaggedRowsTakeEveryOption) {
   }
 }
 
+// With little shared memory, the shorter row is too much for one block, and the longer one is not.
+TEST_P(Conformance, RaggedRowsThatGoToDifferentKernelsAllComeBackSorted) {
+  Random random(10);
+  Case given =
+      Case::top_k(KeyType::kF64, make_keys(KeyType::kF64, Pattern::kRandomBits, 36'000, random), 1, 1800);
+  given.set_ragged_rows({20'000, 16'000});
+  expect_contract(given);
+}
+
 TEST_P(Conformance, TheMedianAndTheLastKeyOfEveryPattern) {
   Random random(9);
   for (int pattern = 0; pattern < kPatternCount; ++pattern) {

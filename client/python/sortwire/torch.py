@@ -60,11 +60,13 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
     if dim is None:
         if out is not None:
             raise TypeError("out is for the median along a dimension; pass dim too")
-        if input.numel() == 0 and input.is_floating_point():
-            return input.new_full((), math.nan)
+        if not torch.compiler.is_compiling() and input.numel() == 0 and input.is_floating_point():
+            return input.sum() + math.nan
         return median(input.reshape(-1), 0).values
     length = _length(input, dim)
-    if length == 0:
+    if torch.compiler.is_compiling():
+        torch._check(length > 0)
+    elif length == 0:
         raise np.exceptions.AxisError(f"dim {dim} has length 0, so it has no median")
     found = _ranked(input, (1, (length - 1) // 2, True), dim, False, True)
     if input.is_floating_point():
@@ -92,7 +94,7 @@ def _checked_k(x: Tensor, k: Any, dim: int, *, least: int) -> Any:
 
 
 def _reduced(results: tuple[Tensor, Tensor], dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
-    return results if keepdim else (results[0].squeeze(dim), results[1].squeeze(dim))
+    return results if keepdim or results[0].dim() == 0 else (results[0].squeeze(dim), results[1].squeeze(dim))
 
 
 def _integer(value: Any, name: str) -> int:
@@ -148,6 +150,9 @@ def _plain_call(
     """For the package's own functions, which leave every other call and every error to a plan."""
     if not _is_sortable(x) or not -x.dim() <= dim < x.dim():
         return None
+    if top:
+        start = torch.sym_min(top[1], x.shape[dim])
+        top = torch.sym_min(top[0], x.shape[dim] - start), start, top[2]
     return _ranked(
         x, top, dim, descends, has_nans_greatest, wants_keys=wants_keys, wants_indices=wants_indices
     )
@@ -224,15 +229,15 @@ def _topk(
     x: Tensor, k: int, start: int, sorted: bool, dim: int, largest: bool, nans_greatest: bool
 ) -> tuple[Tensor, Tensor]:
     _check(x, dim, largest, "largest")
-    if k < 0 or start < 0:
-        raise ValueError(f"k is {k} and start is {start}; expected 0 or more")
+    if k < 0 or start < 0 or start + k > _length(x, dim):
+        raise ValueError(f"k is {k} and start is {start}; expected ranks within a length of {_length(x, dim)}")
     return _run(x, (k, start, sorted), dim, largest, nans_greatest, True, True)  # type: ignore[no-any-return]
 
 
-def _fake_results(x: Tensor, k: Any, dim: int, start: Any = 0) -> tuple[Tensor, Tensor]:
+def _fake_results(x: Tensor, k: Any, dim: int) -> tuple[Tensor, Tensor]:
     shape = list(x.shape)
     if shape and k is not None:
-        shape[dim] = torch.sym_min(k, torch.sym_max(shape[dim] - start, 0))
+        shape[dim] = k
     return x.new_empty(shape), x.new_empty(shape, dtype=torch.int64)
 
 
@@ -263,7 +268,7 @@ def _register_batching(operator: Any) -> None:
 
 _sort.register_fake(lambda x, dim, *_: _fake_results(x, None, dim))
 _argsort.register_fake(lambda x, dim, *_: _fake_results(x, None, dim)[1])
-_topk.register_fake(lambda x, k, start, _, dim, *__: _fake_results(x, k, dim, start))
+_topk.register_fake(lambda x, k, _start, _sorted, dim, *_: _fake_results(x, k, dim))
 for _operator in (_sort, _topk):
     _operator.register_autograd(_backward, setup_context=_remember)
 if hasattr(_sort, "register_vmap"):  # From torch 2.5.

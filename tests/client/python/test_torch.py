@@ -104,7 +104,7 @@ def test_a_result_with_a_gradient_may_be_changed_in_place(device):
         lambda m, x: torch.func.jacfwd(lambda u: m.topk(u, 2).values)(x),
         lambda m, x: torch.func.grad(lambda u: m.topk(u, 2).values.square().sum())(x),
         lambda m, x: m.topk(x[x > 1], 2).values,
-        lambda m, x: (m.kthvalue(x, 3).indices, m.median(x), m.median(x[None], 1).indices),
+        lambda m, x: (m.kthvalue(x, 3).indices, m.median(x), m.median(x[None], 1).indices, m.median(x[x > 1])),
         lambda m, x: m.topk(x, (x > 2).sum().item()).values,
         lambda m, x: m.sort(x, out=(torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)))[1],
     ],
@@ -142,8 +142,20 @@ def test_an_exported_program_calls_the_operators(device, strict):
     torch.testing.assert_close(program.module()(x), route(x, torch))
 
 
+def test_an_exported_median_takes_any_length(device):
+    class Middle(torch.nn.Module):
+        def forward(self, x):
+            return ours.median(x, 1).values
+
+    length = {"x": {1: torch.export.Dim("length", min=2)}}
+    program = torch.export.export(Middle(), (torch.randn(4, 9, device=device),), dynamic_shapes=length)
+    x = torch.randn(4, 20, device=device)
+    assert_same(program.module()(x), x.median(1).values)
+
+
 def test_vmap(device):
     x = torch.randn(4, 5, 9, device=device)
+    assert_same(torch.vmap(lambda key: ours.kthvalue(key, 1).values)(x[0, 0]), x[0, 0])
     torch.testing.assert_close(torch.vmap(route, 1)(x), torch.vmap(lambda x: route(x, torch), 1)(x))
     assert_same(torch.vmap(ours.argsort)(x[0, 0]), torch.zeros(9, dtype=torch.int64, device=device))
 
