@@ -8,9 +8,6 @@
 
 namespace sortwire::wire {
 
-// Of the contract: see Result.revision.
-inline constexpr uint32_t kRevision = 1;
-
 // The request must have its columns already.
 template <typename Request>
 v1::Array& input_field(Request& request, ArrayId id) {

@@ -13,6 +13,7 @@ namespace sortwire::cuda {
 namespace {
 
 constexpr unsigned kThreads = 256;
+constexpr unsigned kBlocksPerMultiprocessor = 4;
 constexpr unsigned kRounds = 16;
 constexpr unsigned kChunkLength = kThreads * kRounds;
 constexpr unsigned kBinCount = kThreads * kBinsPerThread;
@@ -251,57 +252,71 @@ class TileSelector {
 };
 
 template <typename Bits, typename Count>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     narrow_cuts_kernel(const __grid_constant__ Stage<Bits, Count> stage, bool is_first_digit) {
   if (TileSelector selector(stage); selector.has_work()) selector.narrow(is_first_digit);
 }
 
 template <typename Bits, typename Count>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     count_selected_kernel(const __grid_constant__ Stage<Bits, Count> stage) {
   if (TileSelector selector(stage); selector.has_work()) selector.count();
 }
 
 template <typename Bits, typename Count>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     write_selected_kernel(const __grid_constant__ Stage<Bits, Count> stage) {
   if (TileSelector selector(stage); selector.has_work()) selector.write();
 }
 
-template <typename Bits, typename Count>
-void launch_stages(Launcher& launcher, const KeyColumn<Bits>& column, const RowList& rows) {
-  const uint64_t reach = rows.workload(sizeof(Bits)).reach();
-  LevelShifts levels;
-  // Each stage has its launches, which only many keys repay.
-  if (level_above_pays(rows.max_length, reach) &&
-      rows.layout.shape.element_count >= 64 * kKiB * launcher.device.multiprocessors &&
-      rows.max_length <= UINT32_MAX)
-    levels.add_level(balanced_group_bits(rows.max_length, 2 * reach, sizeof(Bits)));
+// A level adds a stage, whose launches only many keys repay. Its groups are on the small side, since reading
+// them is slower than reading the level.
+Levels choose_levels(const Workload& work, const RowShape& shape, const DeviceLimits& device) {
+  Levels levels;
+  if (level_above_pays(work.row_length, work.reach()) && work.row_length <= UINT32_MAX &&
+      shape.element_count >= 64 * kKiB * device.multiprocessors)
+    levels.add(balanced_group_bits(work.row_length, 2 * work.reach(), work.key_width));
+  return levels;
+}
 
+template <typename Bits, typename Count>
+Stage<Bits, Count> prepare(Launcher& launcher, const KeyColumn<Bits>& column, const RowList& rows) {
+  using State = RowState<Bits, Count>;
+  const Workload work = rows.workload(sizeof(Bits));
+  const RowShape& shape = rows.layout.shape;
   Stage<Bits, Count> stage{column, rows};
-  const unsigned cut_count = rows.layout.start == 0 ? 1 : 2;
-  const uint64_t histogram_words = rows.max_count * cut_count * kBinCount;
-  stage.histograms = launcher.take_zeroed<Count>(
-      histogram_words + rows.max_count * sizeof(RowState<Bits, Count>) / sizeof(Count));
+  stage.cut_count = work.start == 0 ? 1 : 2;
+  // All that must start as zero is one piece, which one memset clears.
+  const uint64_t histogram_words = rows.max_count * stage.cut_count * kBinCount;
+  stage.histograms =
+      launcher.take_zeroed<Count>(histogram_words + rows.max_count * sizeof(State) / sizeof(Count));
   if (stage.histograms != nullptr)
-    stage.states = reinterpret_cast<RowState<Bits, Count>*>(stage.histograms + histogram_words);
-  stage.tile_length = std::clamp<uint64_t>(
-      divide_up(rows.layout.shape.element_count, 4 * launcher.device.multiprocessors), kChunkLength, kGiB);
+    stage.states = reinterpret_cast<State*>(stage.histograms + histogram_words);
+
+  const uint64_t blocks_at_once = kBlocksPerMultiprocessor * launcher.device.multiprocessors;
+  stage.tile_length =
+      std::clamp<uint64_t>(divide_up(shape.element_count, blocks_at_once), kChunkLength, kGiB);
   stage.tiles = cut_into_tiles(launcher, rows, stage.tile_length);
   stage.counts = launcher.scratch.take<TileCounts<Count>>(stage.tiles.max_count * kMostCuts);
-  stage.tournament = build_tournament(launcher, column, rows, levels);
-  if (levels.top != 0) {
-    const RowShape& shape = rows.layout.shape;
-    stage.groups = launcher.scratch.take<uint32_t>(stage.tournament.room(shape, 1));
-    stage.most_gathered = (reach + spare_groups(reach)) << levels.group_bits(0);
-    stage.gathered = launcher.scratch.take<Bits>(shape.is_ragged ? shape.element_count
-                                                                 : shape.count * stage.most_gathered);
-  }
 
+  const Levels levels = choose_levels(work, shape, launcher.device);
+  stage.tournament = build_tournament(launcher, column, rows, levels);
+  if (levels.top == 0) return stage;
+  stage.groups = launcher.scratch.take<uint32_t>(stage.tournament.room(shape, 1));
+  stage.most_gathered = (work.reach() + spare_groups(work.reach())) << levels.group_bits(0);
+  stage.gathered =
+      launcher.scratch.take<Bits>(shape.is_ragged ? shape.element_count : shape.count * stage.most_gathered);
+  return stage;
+}
+
+template <typename Bits, typename Count>
+void launch_stages(Launcher& launcher, const KeyColumn<Bits>& column, const RowList& rows) {
+  Stage<Bits, Count> stage = prepare<Bits, Count>(launcher, column, rows);
+  const unsigned cut_count = stage.cut_count;
   static_assert(kChunkLength <= kMostCuts * kBinCount, "a chunk's list takes the place of the bins");
   const Grid grid{stage.tiles.max_count, kThreads,
                   kExchangeBytes + kMostCuts * bin_room(kThreads) * sizeof(uint32_t), Start::kEarly};
-  for (stage.level = levels.top + 1; stage.level-- > 0;) {
+  for (stage.level = stage.tournament.levels.top + 1; stage.level-- > 0;) {
     stage.cut_count = stage.level == 0 ? cut_count : 1;
     for (unsigned bits = 0; bits < 8 * sizeof(Bits); bits += kDigitBits)
       launcher.launch(narrow_cuts_kernel<Bits, Count>, grid, stage, bits == 0);

@@ -19,29 +19,13 @@ class HeldCodes {
   // Loads `count` candidates, at most kRounds for each thread, from number `first` on.
   template <typename Count>
   __device__ HeldCodes(const Candidates<Bits, Count>& candidates, Count first, unsigned count) {
+    // The rounds that each warp takes, in whole steps.
     const unsigned share = (((count - 1) >> (bits_in(blockDim.x) - 1)) | (kStep - 1)) + 1;
     first_ = warp_id() * kWarpSize * share;
     count_ = count_within(count, first_, kWarpSize * share);
     const unsigned own_count = (count_ + kWarpSize - 1 - lane_id()) / kWarpSize;
     real_rounds_ = static_cast<unsigned>((uint64_t{1} << own_count) - 1);
-    first += first_ + lane_id();
-    // Padding comes last in position as well as in order, so it never takes a real key's place.
-#pragma unroll
-    for (Code& key : codes_) key = candidates.codec.last_key();
-    const Bits* keys = in_device_memory(candidates.keys);
-    if (candidates.group_bits == 0) {
-      keys += first;
-      for_each_round([&](unsigned i) {
-        if (is_real(i)) codes_[i] = keys[i * kWarpSize];
-      });
-    } else {
-      const uint32_t* group = candidates.groups + (first >> candidates.group_bits);
-      const unsigned size = 1U << candidates.group_bits;
-      for_each_round([&](unsigned i) {
-        if (is_real(i)) codes_[i] = keys[*group * size + (lane_id() & (size - 1))];
-        group += kWarpSize >> candidates.group_bits;
-      });
-    }
+    load_keys(candidates, first + first_ + lane_id());
     if (!candidates.codec.is_identity())
       for_each_round([&](unsigned i) { codes_[i] = candidates.codec.encode_in(codes_[i]); });
   }
@@ -122,6 +106,28 @@ class HeldCodes {
     for (unsigned i = 0; i < kRounds; ++i) {
       if (i % kStep == 0 && i * kWarpSize >= count_) break;
       function(i);
+    }
+  }
+
+  // `first` is the number of this thread's first.
+  template <typename Count>
+  __device__ void load_keys(const Candidates<Bits, Count>& candidates, Count first) {
+    // Padding comes last in position as well as in order, so it never takes a real key's place.
+#pragma unroll
+    for (Code& key : codes_) key = candidates.codec.last_key();
+    const Bits* keys = in_device_memory(candidates.keys);
+    if (candidates.group_bits == 0) {
+      keys += first;
+      for_each_round([&](unsigned i) {
+        if (is_real(i)) codes_[i] = keys[i * kWarpSize];
+      });
+    } else {
+      const uint32_t* group = candidates.groups + (first >> candidates.group_bits);
+      const unsigned size = 1U << candidates.group_bits;
+      for_each_round([&](unsigned i) {
+        if (is_real(i)) codes_[i] = keys[*group * size + (lane_id() & (size - 1))];
+        group += kWarpSize >> candidates.group_bits;
+      });
     }
   }
 

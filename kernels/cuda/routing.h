@@ -39,8 +39,7 @@ inline Kernel choose_selection(const Workload& work, const DeviceLimits& device)
   // A team's time for each key grows with the reach. A block's shrinks as rows get longer.
   if (work.row_length <= kWarpRowLimit && work.reach() * work.row_length * work.row_length <= 2 * kMiB)
     return Kernel::kWarpSelect;
-  const bool can_place = work.is_unsorted || work.k <= kMostPlaced;
-  if (!can_place || !SelectSizes::is_within_reach(work)) return Kernel::kDeviceSelect;
+  if (work.sorted_count() > kMostPlaced || !suits_one_block(work)) return Kernel::kDeviceSelect;
   const SelectSizes sizes(work, device);
   if (sizes.shared_bytes > device.shared_bytes_per_block) return Kernel::kDeviceSelect;
   return sizes.levels.top == 0 ? Kernel::kBlockSelect : Kernel::kTournament;

@@ -1,12 +1,12 @@
-// How much a selecting block holds, and the shape of a tournament. Free of CUDA, like routing.h.
+// How much a selecting block holds. Free of CUDA, like routing.h.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/cuda/levels.h"
 #include "kernels/cuda/workload.h"
 
 namespace sortwire::cuda {
@@ -25,44 +25,40 @@ constexpr uint64_t block_select_row_limit(size_t key_width) {
   return kMostThreads * held_per_thread(key_width);
 }
 
-// A group is at least one 16-byte load, and at most a warp's round.
-constexpr unsigned least_group_bits(size_t key_width) { return key_width == 1 ? 4 : key_width == 2 ? 3 : 2; }
-inline constexpr unsigned kMostGroupBits = 5;
-
-// The groups that make the level above this many entries about as long as the best `reach` groups are.
-inline unsigned balanced_group_bits(uint64_t entries, uint64_t reach, size_t key_width) {
-  const auto bits = static_cast<unsigned>(std::bit_width(entries / reach) + 1) / 2;
-  return std::clamp(bits, least_group_bits(key_width), kMostGroupBits);
+// Whether levels can bring a row down to what a block holds. Groups of fewer than 8 would take too many
+// levels.
+inline bool suits_one_block(const Workload& work) {
+  const uint64_t limit = block_select_row_limit(work.key_width);
+  const uint64_t least_held = work.reach() << std::max(3U, least_group_bits(work.key_width));
+  return work.row_length <= limit || (work.row_length <= UINT32_MAX && least_held <= limit);
 }
 
-// A few groups too many cost less than another round of counting.
-constexpr uint64_t spare_groups(uint64_t reach) { return reach / 8 + 8; }
-
-constexpr bool level_above_pays(uint64_t entries, uint64_t reach) {
-  return entries > 16384 && entries >= 32 * reach;
+inline Levels levels_for_one_block(const Workload& work) {
+  const uint64_t limit = block_select_row_limit(work.key_width);
+  const unsigned most_bits = std::bit_width(limit / work.reach()) - 1;
+  Levels levels;
+  while (true) {
+    const uint64_t entries = levels.entries(work.row_length, levels.top);
+    if (entries <= limit && !level_above_pays(entries, work.reach())) return levels;
+    levels.add(std::min(balanced_group_bits(entries, work.reach(), work.key_width), most_bits));
+  }
 }
 
-// For each level of a tournament, the keys being the first: an entry stands for 2^shift keys.
-struct LevelShifts {
-  static constexpr unsigned kMostLevels = 8;
+// As few as will do, since each warp repeats the block's sums. But with few rows, more finish each one
+// sooner.
+inline unsigned threads_to_hold(uint64_t held, const Workload& work, const DeviceLimits& device) {
+  uint64_t threads =
+      std::bit_ceil(std::max({uint64_t{kWarpSize}, divide_up(held, held_per_thread(work.key_width)),
+                              divide_up(work.sorted_count(), kPlacedPerThread)}));
+  while (threads < 256 && 16 * threads < held &&
+         2 * threads * work.row_count <= device.multiprocessors * kMostThreads)
+    threads *= 2;
+  return threads;
+}
 
-  unsigned shifts[kMostLevels] = {};
-  unsigned top = 0;
-
-  void add_level(unsigned group_bits) {
-    shifts[top + 1] = shifts[top] + group_bits;
-    ++top;
-  }
-  // Of the groups of a level below the top.
-  constexpr unsigned group_bits(unsigned level) const { return shifts[level + 1] - shifts[level]; }
-  constexpr uint64_t entries(uint64_t length, unsigned level) const {
-    return ((length - 1) >> shifts[level]) + 1;
-  }
-};
-
-// A block that selects from rows by way of as many levels as it needs.
+// Of a block that selects from rows by way of as many levels as it needs.
 struct SelectSizes {
-  LevelShifts levels;
+  Levels levels;
   // The most that the block holds at any level.
   unsigned held = 0;
   unsigned threads = 0;
@@ -70,47 +66,20 @@ struct SelectSizes {
   unsigned list_room = 0;
   uint64_t shared_bytes = 0;
 
-  // Whether levels can bring the work down to what a block holds.
-  static bool is_within_reach(const Workload& work) {
-    const uint64_t limit = block_select_row_limit(work.key_width);
-    return work.row_length <= limit ||
-           (work.row_length <= UINT32_MAX &&
-            work.reach() << std::max(3U, least_group_bits(work.key_width)) <= limit);
-  }
-
-  SelectSizes(const Workload& work, const DeviceLimits& device) {
-    const uint64_t limit = block_select_row_limit(work.key_width);
-    const uint64_t reach = work.reach();
-    unsigned widest_bits = 0;
-    uint64_t entries = work.row_length;
-    for (; entries > limit || level_above_pays(entries, reach);
-         entries = levels.entries(work.row_length, levels.top)) {
-      const unsigned bits = std::min<unsigned>(balanced_group_bits(entries, reach, work.key_width),
-                                               std::bit_width(limit / reach) - 1);
-      levels.add_level(bits);
-      widest_bits = std::max(widest_bits, bits);
-    }
-    const uint64_t most_held = std::max(entries, reach << widest_bits);
-    const uint64_t placed = work.is_unsorted ? 0 : work.k;
-    threads =
-        std::bit_ceil(std::max({uint64_t{kWarpSize}, divide_up(most_held, held_per_thread(work.key_width)),
-                                divide_up(placed, kPlacedPerThread)}));
-    // With few rows, more threads finish each one sooner.
-    while (threads < 256 && 16 * threads < most_held &&
-           2 * threads * work.row_count <= device.multiprocessors * kMostThreads) {
-      threads *= 2;
-    }
-    const uint64_t most_groups = std::min(reach + spare_groups(reach),
-                                          uint64_t{threads} * held_per_thread(work.key_width) >> widest_bits);
-    list_room = levels.top == 0 ? work.k : most_groups;
-    held = std::max<uint64_t>(entries, list_room << widest_bits);
-    shared_bytes = kExchangeBytes + bin_room(threads) * sizeof(uint32_t) + list_bytes() +
-                   placed * (work.key_width == 8 ? 16 : 8);
+  SelectSizes(const Workload& work, const DeviceLimits& device) : levels(levels_for_one_block(work)) {
+    const uint64_t top_entries = levels.entries(work.row_length, levels.top);
+    const unsigned group_bits = levels.most_group_bits();
+    threads = threads_to_hold(std::max(top_entries, work.reach() << group_bits), work, device);
+    const uint64_t most_groups = threads * held_per_thread(work.key_width) >> group_bits;
+    list_room = levels.top == 0 ? work.k : std::min(work.reach() + spare_groups(work.reach()), most_groups);
+    held = std::max<uint64_t>(top_entries, list_room << group_bits);
+    const uint64_t number_bytes = work.sorted_count() * (work.key_width == 8 ? 16 : 8);
+    shared_bytes = kExchangeBytes + bin_room(threads) * sizeof(uint32_t) + list_bytes() + number_bytes;
   }
 
   // Levels take turns with two lists.
   constexpr uint64_t list_bytes() const {
-    return round_up((levels.top == 0 ? 1 : 2) * list_room * sizeof(uint32_t), 16);
+    return round_up((levels.top == 0 ? 1 : 2) * uint64_t{list_room} * sizeof(uint32_t), 16);
   }
 };
 

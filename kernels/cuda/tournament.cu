@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(kThreads, 4)
 
 template <typename Bits>
 Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& column, const RowList& rows,
-                                  const LevelShifts& levels) {
+                                  const Levels& levels) {
   Tournament<Bits> tournament{levels};
   for (unsigned level = 0; level < levels.top; ++level) {
     tournament.minima[level + 1] = launcher.scratch.take<Bits>(tournament.room(rows.layout.shape, level + 1));
@@ -105,12 +105,12 @@ Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& col
 }
 
 template Tournament<uint8_t> build_tournament(Launcher&, const KeyColumn<uint8_t>&, const RowList&,
-                                              const LevelShifts&);
+                                              const Levels&);
 template Tournament<uint16_t> build_tournament(Launcher&, const KeyColumn<uint16_t>&, const RowList&,
-                                               const LevelShifts&);
+                                               const Levels&);
 template Tournament<uint32_t> build_tournament(Launcher&, const KeyColumn<uint32_t>&, const RowList&,
-                                               const LevelShifts&);
+                                               const Levels&);
 template Tournament<uint64_t> build_tournament(Launcher&, const KeyColumn<uint64_t>&, const RowList&,
-                                               const LevelShifts&);
+                                               const Levels&);
 
 }  // namespace sortwire::cuda

@@ -7,15 +7,15 @@
 
 #include "kernels/cuda/candidates.cuh"
 #include "kernels/cuda/column_task.cuh"
-#include "kernels/cuda/select_sizes.h"
+#include "kernels/cuda/levels.h"
 
 namespace sortwire::cuda {
 
 template <typename Bits>
 struct Tournament {
-  LevelShifts levels;
+  Levels levels;
   // Of the levels above the keys.
-  Bits* minima[LevelShifts::kMostLevels] = {};
+  Bits* minima[Levels::kMost] = {};
 
   // Where a row starts in a level, and the room for all rows. One entry more for each allows for rounding.
   __device__ uint64_t begin(const RowLayout& layout, const Row& row, unsigned level) const {
@@ -37,6 +37,6 @@ struct Tournament {
 
 template <typename Bits>
 Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& column, const RowList& rows,
-                                  const LevelShifts& levels);
+                                  const Levels& levels);
 
 }  // namespace sortwire::cuda

@@ -31,6 +31,7 @@ struct Workload {
 
   // How many of a row's first keys the result needs.
   constexpr uint64_t reach() const { return start + k; }
+  constexpr uint64_t sorted_count() const { return is_unsorted ? 0 : k; }
 };
 
 }  // namespace sortwire::cuda

@@ -10,6 +10,7 @@ namespace {
 // Calls function(array, message) for each array of the result that the reply itself must carry. The others'
 // messages say where they are.
 void for_each_array(const AdmittedJob& job, v1::Result& result, const auto& function) {
+  result.set_revision(job.shape().revision());
   for (const HostArray& array : job.results()) {
     v1::Array& message = wire::result_field(result, array);
     if (array.buffer == nullptr) {
@@ -45,7 +46,6 @@ uint64_t reply_bytes(const AdmittedJob& job) {
 }
 
 void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Result& result) {
-  result.set_revision(wire::kRevision);
   for_each_array(job, result, [&](const HostArray& source, v1::Array& array) {
     const std::span bytes = source.memory;
     const std::optional<KeyType> list_type = list_type_of(source, request);
@@ -59,7 +59,6 @@ void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Re
 }
 
 void encode_streamed_result(const AdmittedJob& job, v1::Result& header, wire::ChunkWriter& chunks) {
-  header.set_revision(wire::kRevision);
   for_each_array(job, header, [&](const HostArray& array, v1::Array& message) {
     message.set_streamed_bytes(array.bytes());
     chunks.add(array, array.memory.data());

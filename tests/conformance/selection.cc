@@ -36,6 +36,29 @@ struct Shape {
 constexpr std::array<Shape, 6> kShapes = {
     {{100, 7}, {1500, 10}, {3001, 700}, {40'003, 300}, {40'003, 5000}, {140'001, 4200}}};
 
+std::vector<Blob> hostile_keys(uint64_t length, uint64_t k) {
+  std::vector<bool> is_sampled(length);
+  if (cpu::bracket_pays(length, k)) cpu::for_each_sampled(length, [&](uint64_t i) { is_sampled[i] = true; });
+  return {
+      // Every thread's best key is the same, and far from the k-th.
+      keys_from<float>(
+          length,
+          [](uint64_t i) { return i % 256 < 32 && i < 1024 ? 1e30 : 1.0 / static_cast<double>(i + 1); }),
+      // Each bin of each round holds nearly all the keys.
+      keys_from<float>(length,
+                       [](uint64_t i) {
+                         return i < 4 ? 1 + std::exp2(40 - 14.0 * static_cast<double>(i))
+                                      : 1 + static_cast<double>(i % 3) * 0x1p-23;
+                       }),
+      // The best groups all tie, and have the only keys that do not.
+      keys_from<float>(length, [](uint64_t i) { return i % 4 == 3 ? 1e9 : static_cast<double>(i); }),
+      // Only padding could come later.
+      keys_from<float>(length, [=](uint64_t i) { return i + 2 < length ? NAN : -INFINITY; }),
+      // The CPU's sample sees only the best keys.
+      keys_from<float>(length, [&](uint64_t i) { return static_cast<double>(i) * (is_sampled[i] ? 1 : -1); }),
+  };
+}
+
 }  // namespace
 
 TEST_P(Conformance, AnUnsortedTopKKeepsTheOrderOfTheRow) {
@@ -121,29 +144,7 @@ TEST_P(Conformance, TheMedianAndTheLastKeyOfEveryPattern) {
 TEST_P(Conformance, KeysMadeToDefeatEachBound) {
   for (const auto& [length, k] : kShapes) {
     if (is_reduced() && length > 100'000) continue;
-    std::vector<bool> is_sampled(length);
-    if (cpu::bracket_pays(length, k))
-      cpu::for_each_sampled(length, [&](uint64_t i) { is_sampled[i] = true; });
-    const std::array hostile = {
-        // Every thread's best key is the same, and far from the k-th.
-        keys_from<float>(
-            length,
-            [](uint64_t i) { return i % 256 < 32 && i < 1024 ? 1e30 : 1.0 / static_cast<double>(i + 1); }),
-        // Each bin of each round holds nearly all the keys.
-        keys_from<float>(length,
-                         [](uint64_t i) {
-                           return i < 4 ? 1 + std::exp2(40 - 14.0 * static_cast<double>(i))
-                                        : 1 + static_cast<double>(i % 3) * 0x1p-23;
-                         }),
-        // The best groups all tie, and have the only keys that do not.
-        keys_from<float>(length, [](uint64_t i) { return i % 4 == 3 ? 1e9 : static_cast<double>(i); }),
-        // Only padding could come later.
-        keys_from<float>(length, [=](uint64_t i) { return i + 2 < length ? NAN : -INFINITY; }),
-        // The CPU's sample sees only the best keys.
-        keys_from<float>(length,
-                         [&](uint64_t i) { return static_cast<double>(i) * (is_sampled[i] ? 1 : -1); }),
-    };
-    for (const Blob& keys : hostile) {
+    for (const Blob& keys : hostile_keys(length, k)) {
       Case given = Case::top_k(KeyType::kF32, keys, 1, k);
       expect_contract(given);
       if (is_reduced() && length > 10'000) continue;

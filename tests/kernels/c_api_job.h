@@ -38,7 +38,9 @@ Answer run_as_struct(const Case& given, const auto& run) {
   const RowShape& rows = shape.rows;
   const uint64_t stride = rows.is_ragged ? 0 : rows.length + rows.count % 4 * 19;
   // With a k for each row, a k of 0 means no cap.
-  const uint64_t room = shape.has_row_k && shape.k == 0 ? rows.element_count : shape.max_result_count();
+  const uint64_t room = shape.has_row_k && shape.k == 0 ? rows.element_count
+                        : shape.has_result_offsets()    ? rows.most_kept(shape.k.value_or(0))
+                                                        : shape.max_result_count();
   Arrays arrays;
   std::vector<sortwire_key_column> keys;
   std::vector<sortwire_value_column> values;

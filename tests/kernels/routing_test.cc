@@ -43,7 +43,7 @@ TEST(RoutingTest, WhatAKernelKeepsOnTheChipFitsThere) {
     ASSERT_LE(sizes.threads, 1024);
     ASSERT_LE(sizes.held * work.key_width, sizes.threads * 128);
     ASSERT_GE(sizes.list_room, kernel == Kernel::kTournament ? work.reach() : work.k);
-    ASSERT_LT(sizes.levels.top, LevelShifts::kMostLevels);
+    ASSERT_LT(sizes.levels.top, Levels::kMost);
   });
 }
 

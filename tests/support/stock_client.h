@@ -18,7 +18,7 @@ Message parse(const std::string& text) {
 }
 
 inline void expect_result(const v1::Result& result, const std::string& expected) {
-  EXPECT_EQ(result.DebugString(), parse<v1::Result>(expected + " revision: 1").DebugString());
+  EXPECT_EQ(result.DebugString(), parse<v1::Result>(expected).DebugString());
 }
 
 inline void expect_status(const grpc::Status& status, grpc::StatusCode code, const std::string& part) {

@@ -37,7 +37,7 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: b
 def topk(
     input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True, *, out: Any = None
 ) -> torch.return_types.topk:
-    """Returns the k best keys and their indices: best first, or if not `sorted`, in the order of the input."""
+    """Returns the k best keys and their indices: best first, or if not `sorted`, in their input order."""
     _check(input, dim, largest, "largest")
     if not isinstance(sorted, bool):
         raise TypeError(f"sorted is {sorted!r}; expected a bool")
@@ -151,8 +151,10 @@ def _plain_call(
     if not _is_sortable(x) or not -x.dim() <= dim < x.dim():
         return None
     if top:
-        start = torch.sym_min(top[1], x.shape[dim])
-        top = torch.sym_min(top[0], x.shape[dim] - start), start, top[2]
+        lesser: Any = torch.sym_min if torch.compiler.is_compiling() else min
+        length = x.shape[dim]
+        start = lesser(top[1], length)
+        top = lesser(top[0], length - start), start, top[2]
     return _ranked(
         x, top, dim, descends, has_nans_greatest, wants_keys=wants_keys, wants_indices=wants_indices
     )
@@ -230,7 +232,9 @@ def _topk(
 ) -> tuple[Tensor, Tensor]:
     _check(x, dim, largest, "largest")
     if k < 0 or start < 0 or start + k > _length(x, dim):
-        raise ValueError(f"k is {k} and start is {start}; expected ranks within a length of {_length(x, dim)}")
+        raise ValueError(
+            f"k is {k} and start is {start}; expected ranks within a length of {_length(x, dim)}"
+        )
     return _run(x, (k, start, sorted), dim, largest, nans_greatest, True, True)  # type: ignore[no-any-return]
 
 

@@ -104,7 +104,12 @@ def test_a_result_with_a_gradient_may_be_changed_in_place(device):
         lambda m, x: torch.func.jacfwd(lambda u: m.topk(u, 2).values)(x),
         lambda m, x: torch.func.grad(lambda u: m.topk(u, 2).values.square().sum())(x),
         lambda m, x: m.topk(x[x > 1], 2).values,
-        lambda m, x: (m.kthvalue(x, 3).indices, m.median(x), m.median(x[None], 1).indices, m.median(x[x > 1])),
+        lambda m, x: (
+            m.kthvalue(x, 3).indices,
+            m.median(x),
+            m.median(x[None], 1).indices,
+            m.median(x[x > 1]),
+        ),
         lambda m, x: m.topk(x, (x > 2).sum().item()).values,
         lambda m, x: m.sort(x, out=(torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)))[1],
     ],

@@ -50,9 +50,10 @@ TEST_F(ProtocolTest, LengthsStartAndUnsortedWorkWithLists) {
   const std::string rows =
       "keys { data { floats: [3, 1, 2, 7, 9, 8] } } row_length: 3 lengths { int64s: [2, 3] } ";
   ASSERT_TRUE(argsort(rows + "outputs { index_type: INDEX_TYPE_I64 }").ok());
-  expect_result(result, "indices { int64s: [1, 0, -1, 0, 2, 1] }");
+  expect_result(result, "indices { int64s: [1, 0, -1, 0, 2, 1] } revision: 1");
   ASSERT_TRUE(top_k(rows + "k: 2 start: 1 unsorted: true").ok());
-  expect_result(result, "keys { floats: [1, 0, 7, 8] } indices { uint32s: [1, 4294967295, 0, 2] }");
+  expect_result(result,
+                "keys { floats: [1, 0, 7, 8] } indices { uint32s: [1, 4294967295, 0, 2] } revision: 1");
 }
 
 TEST_F(ProtocolTest, EachColumnComesBackInItsOwnForm) {

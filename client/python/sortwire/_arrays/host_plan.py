@@ -155,7 +155,7 @@ def _unused_slots(job: Job) -> Array:
     """Whether each slot of the result lies past what its row's length yields."""
     rows = job.result_rows
     starts = np.arange(rows.count + 1) * rows.length if rows.offsets is None else rows.offsets
-    ends = starts[:-1] + job.lengths.clip(0, job.rows.length) - job.start
+    ends: Array = starts[:-1] + job.lengths.clip(0, job.rows.length) - job.start
     return np.arange(starts[-1]) >= ends.repeat(np.diff(starts))
 
 

@@ -197,7 +197,7 @@ class Plan(abc.ABC, Generic[_Operand]):
         counts = self._lengths(lengths)
         if tuple(counts.shape) not in (self._batch_shape, (self._job.rows.count,)):
             raise ValueError(
-                f"lengths has shape {tuple(counts.shape)}; expected one for each row, in shape {self._batch_shape}"
+                f"lengths has shape {tuple(counts.shape)}; expected {self._batch_shape}, one for each row"
             )
         self._job.lengths = counts.reshape(-1)
 

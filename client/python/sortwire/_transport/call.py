@@ -184,7 +184,7 @@ class Call:
 
 
 def _chunks_in_turn(array: CallArray) -> Iterator[tuple[float, CallArray, memoryview]]:
-    """What describes rows goes first. Columns then keep abreast, so that the server can start on the first rows."""
+    """What describes rows goes first. Columns then keep abreast, so the server can start on early rows."""
     is_column = array.kind in (ARRAY_KIND_KEYS, ARRAY_KIND_VALUES)
     for position, data in array.piece.chunks():
         yield position / array.piece.wire_bytes if is_column else -1, array, data
