@@ -1,5 +1,5 @@
-// What the threads of a selecting block do together: sums, and a histogram. The block's size is any power of
-// two, and known only at run time.
+// What the threads of a selecting block do together: sums, and a histogram. The block's size is any number of
+// warps, and known only at run time.
 #pragma once
 
 #include <cstddef>
@@ -67,7 +67,7 @@ class Block {
     range = {warp_min(range.low), ~warp_min(~range.high)};
     if (lane_id() == 0) ranges[warp_id()] = range;
     __syncthreads();
-    range = ranges[lane_id() & (warp_count() - 1)];
+    range = ranges[lesser(lane_id(), warp_count() - 1)];
     return {warp_min(range.low), ~warp_min(~range.high)};
   }
 

@@ -20,7 +20,10 @@ class HeldCodes {
   template <typename Count>
   __device__ HeldCodes(const Candidates<Bits, Count>& candidates, Count first, unsigned count) {
     // The rounds that each warp takes, in whole steps.
-    const unsigned share = (((count - 1) >> (bits_in(blockDim.x) - 1)) | (kStep - 1)) + 1;
+    unsigned share = kStep;
+#pragma unroll
+    for (unsigned rounds = kStep; rounds < kRounds; rounds += kStep)
+      share += count > rounds * blockDim.x ? kStep : 0;
     first_ = warp_id() * kWarpSize * share;
     count_ = count_within(count, first_, kWarpSize * share);
     const unsigned own_count = (count_ + kWarpSize - 1 - lane_id()) / kWarpSize;

@@ -47,9 +47,9 @@ inline Levels levels_for_one_block(const Workload& work) {
 // As few as will do, since each warp repeats the block's sums. But with few rows, more finish each one
 // sooner.
 inline unsigned threads_to_hold(uint64_t held, const Workload& work, const DeviceLimits& device) {
-  uint64_t threads =
-      std::bit_ceil(std::max({uint64_t{kWarpSize}, divide_up(held, held_per_thread(work.key_width)),
-                              divide_up(work.sorted_count(), kPlacedPerThread)}));
+  const uint64_t least = std::max(divide_up(held, held_per_thread(work.key_width)),
+                                  divide_up(work.sorted_count(), kPlacedPerThread));
+  uint64_t threads = round_up(least, kWarpSize);
   while (threads < 256 && 16 * threads < held &&
          2 * threads * work.row_count <= device.multiprocessors * kMostThreads)
     threads *= 2;

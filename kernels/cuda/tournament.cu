@@ -38,14 +38,16 @@ __device__ void find_least(KeyCodec<Bits> codec, Code<Bits> (&least)[kLoads], co
 template <typename Bits>
 __device__ void load_least(const Bits* keys, unsigned count, KeyCodec<Bits> codec,
                            Code<Bits> (&least)[kLoads]) {
-  constexpr unsigned kKeysInWord = sizeof(Code<Bits>) / sizeof(Bits);
+  constexpr unsigned kKeysInWord = divide_up<unsigned>(4, sizeof(Bits));
   using Load = Vector<Code<Bits>, kLoadLength<Bits> / kKeysInWord>;
-  if (count != kWarpLength<Bits> || !is_aligned<Load>(keys)) {
+  if (count != kWarpLength<Bits>) {
     // A short last group repeats its last key, which leaves its least as it is.
     return find_least(codec, least, [&](unsigned i, unsigned j) {
       return keys[lesser(load_begin<Bits>(i) + j, count - 1)];
     });
   }
+  if (!is_aligned<Load>(keys))
+    return find_least(codec, least, [&](unsigned i, unsigned j) { return (keys + load_begin<Bits>(i))[j]; });
   Load loads[kLoads];
 #pragma unroll
   for (unsigned i = 0; i < kLoads; ++i)
