@@ -56,16 +56,17 @@ class Trial:
         self.answers = [workloads.right_answer(case, keys, self.offsets) for keys in self.inputs]
 
     def bytes_that_must_move(self) -> int:
+        widths = {"sort": self.width, "argsort": 4, "median": 0}
         results = self.count if self.case.k is None else self.case.rows * self.case.k
-        return (
-            self.count * self.width
-            + results * {"sort": self.width, "argsort": 4, "topk": self.width + 4}[self.case.op]
-        )
+        return self.count * self.width + results * widths.get(self.case.op, self.width + 4)
 
     def check(
         self, contender: Contender, keys: torch.Tensor, right: tuple[torch.Tensor, torch.Tensor]
     ) -> None:
         values, indices = contender.tidy(contender.run(keys))
+        if contender.is_unordered and values is not None:
+            values, right_keys = (v.view(self.case.rows, -1).sort().values for v in (values, right[0]))
+            right = right_keys.flatten(), right[1]
         if (values is not None and not torch.equal(workloads.comparable(values).flatten(), right[0])) or (
             indices is not None and not torch.equal(indices.flatten().long(), right[1])
         ):
@@ -115,11 +116,14 @@ def measure(case: Case, bandwidth: float, suite: str) -> Timing:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=("headline", "sweep", "patterns"), default="headline")
+    parser.add_argument(
+        "suite", nargs="?", choices=("headline", "top_k", "sweep", "patterns"), default="headline"
+    )
     parser.add_argument("--csv", type=Path, help="where to write the figures (default: SUITE.csv)")
     arguments = parser.parse_args()
     suites = {
         "headline": workloads.headline_cases,
+        "top_k": workloads.top_k_cases,
         "sweep": workloads.sweep_cases,
         "patterns": workloads.pattern_cases,
     }
@@ -128,7 +132,7 @@ def main() -> None:
     torch.manual_seed(0)
     bandwidth = copy_bandwidth()
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, copies at {bandwidth / 1e6:.2f} TB/s")
-    print(f"{'case':54}{'floor us':>9}{'ours us':>9}{'peer us':>9}{'ratio':>7}{'aim':>6}  peer")
+    print(f"{'case':66}{'floor us':>9}{'ours us':>9}{'peer us':>9}{'ratio':>7}{'aim':>6}  peer")
     timings: dict[Case, Timing] = {}
     with (arguments.csv or Path(f"{arguments.suite}.csv")).open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -140,7 +144,7 @@ def main() -> None:
                 timing.peer, timing.peer_us, aim = (
                     "sortwire on normal keys",
                     timings[replace(case, keys="normal")].ours_us,
-                    1 / 3,
+                    1 / 2,
                 )
             ratio = timing.peer_us / timing.ours_us
             cols = case.cols or "ragged"
@@ -149,7 +153,7 @@ def main() -> None:
             )
             times = f"{timing.floor_us:9.1f}{timing.ours_us:9.1f}{timing.peer_us:9.1f}"
             print(
-                f"{label:54}{times}{ratio:7.2f}{aim:6.2f}{'!' if ratio < aim else ' '} {timing.peer}",
+                f"{label:66}{times}{ratio:7.2f}{aim:6.2f}{'!' if ratio < aim else ' '} {timing.peer}",
                 flush=True,
             )
             figures = (round(value, 1) if isinstance(value, float) else value for value in astuple(timing))

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import torch
 
+from bench import real_keys
+
 DTYPES = {
     "bf16": torch.bfloat16,
     "f32": torch.float32,
@@ -18,7 +20,16 @@ DTYPES = {
 }
 BATCH_KEYS = 2**24
 LONGEST_RAGGED_ROW = 100_000
-PATTERNS = ("normal", "sorted", "reversed", "all_equal", "few_distinct", "mostly_minus_inf", "clustered")
+PATTERNS = (
+    "normal",
+    "sorted",
+    "reversed",
+    "all_equal",
+    "few_distinct",
+    "mostly_minus_inf",
+    "clustered",
+    "rounded",
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,10 @@ class Case:
     cols: int | None
     k: int | None = None
     keys: str = "normal"
+
+    @property
+    def is_top_k(self) -> bool:
+        return self.op in ("topk", "topk_unsorted")
 
 
 def headline_cases() -> dict[Case, float]:
@@ -46,6 +61,18 @@ def headline_cases() -> dict[Case, float]:
             ): float(row["target_ratio"])
             for row in csv.DictReader(file)
         }
+
+
+def top_k_cases() -> Iterator[Case]:
+    """Each sorted and unsorted, and then a median beside a sort of the same keys."""
+    with Path(__file__).with_name("top_k_cases.csv").open() as file:
+        for row in csv.DictReader(file):
+            if row["keys"] != "normal" and not real_keys.path().exists():
+                print(f"Left out: {row['keys']}. `scripts/bench real_keys` makes them.")
+                continue
+            for op in ("topk", "topk_unsorted"):
+                yield Case(op, row["dtype"], int(row["rows"]), int(row["cols"]), int(row["k"]), row["keys"])
+    yield from (Case(op, "f32", 1, 2**26) for op in ("median", "sort"))
 
 
 def sweep_cases() -> Iterator[Case]:
@@ -70,6 +97,8 @@ def pattern_cases() -> Iterator[Case]:
         (1024, 32000, 256),
         (256, 128256, 50),
         (256, 128256, 1024),
+        (2048, 16384, 2048),
+        (4, 10**7, 20000),
     ]
     for rows, cols, k in [*sorts, *selections, (1, 128256, 50), (1, 2**26, 1000), (128, 2**17, 8192)]:
         for pattern in PATTERNS:
@@ -101,6 +130,13 @@ def make_keys(case: Case, count: int) -> torch.Tensor:
     def normal() -> torch.Tensor:
         return torch.randn(shape, dtype=dtype, device="cuda")
 
+    def real(name: str) -> torch.Tensor:
+        keys: torch.Tensor = torch.load(real_keys.path())[name].cuda().to(dtype)
+        return keys
+
+    def some_rows(rows: torch.Tensor) -> torch.Tensor:
+        return rows[torch.randperm(len(rows))[: case.rows]]
+
     makers: dict[str, Callable[[], torch.Tensor]] = {
         "normal": normal,
         "uniform": lambda: (
@@ -116,6 +152,9 @@ def make_keys(case: Case, count: int) -> torch.Tensor:
         "few_distinct": lambda: torch.randn(5, dtype=dtype, device="cuda")[integers(0, 5)],
         "mostly_minus_inf": lambda: normal().masked_fill(integers(0, 10_000) != 0, -math.inf),
         "clustered": lambda: 1 + normal() * 1e-5,
+        "rounded": lambda: (normal() * 10).round() / 10,
+        "gpt2_logits": lambda: some_rows(real("logits")),
+        "sentence_similarities": lambda: some_rows(embeddings := real("embeddings")) @ embeddings.T,
     }
     return makers[case.keys]()
 
@@ -145,5 +184,10 @@ def right_answer(case: Case, keys: torch.Tensor, offsets: torch.Tensor) -> tuple
     """Comparable keys and indices, flat."""
     if case.cols is None:
         return sort_ragged(keys, row_starts(offsets))
-    values, indices = comparable(keys).sort(stable=True, descending=case.op == "topk")
-    return values[:, : case.k].flatten(), indices[:, : case.k].flatten()
+    values, indices = comparable(keys).sort(stable=True, descending=case.is_top_k)
+    ranks = slice((case.cols - 1) // 2, (case.cols + 1) // 2) if case.op == "median" else slice(case.k)
+    values, indices = values[:, ranks], indices[:, ranks]
+    if case.op == "topk_unsorted":
+        indices, order = indices.sort()
+        values = values.gather(1, order)
+    return values.flatten(), indices.flatten()
