@@ -12,6 +12,8 @@ namespace sortwire {
 enum class Kernel : uint8_t {
   kBitonic,
   kBlockRadix,
+  kBlockPlacement,
+  kDevicePlacement,
   kDeviceRadix,
   kWarpSelect,
   kBlockSelect,
@@ -22,9 +24,9 @@ enum class Kernel : uint8_t {
   kCpuSelect,
 };
 
-inline constexpr std::array kKernelNames = {"bitonic",      "block_radix", "device_radix",  "warp_select",
-                                            "block_select", "tournament",  "device_select", "gather",
-                                            "cpu_sort",     "cpu_select"};
+inline constexpr std::array kKernelNames = {
+    "bitonic",      "block_radix", "block_placement", "device_placement", "device_radix", "warp_select",
+    "block_select", "tournament",  "device_select",   "gather",           "cpu_sort",     "cpu_select"};
 
 class KernelSet {
  public:

@@ -62,6 +62,10 @@ inline const KeyTraits& traits_of(KeyType type) { return kKeyTraits.at(static_ca
 inline size_t width_of(KeyType type) { return traits_of(type).width; }
 constexpr size_t width_of(IndexType type) { return type == IndexType::kU32 ? 4 : 8; }
 
+constexpr KeyType unsigned_type(size_t width) {
+  return width == 1 ? KeyType::kU8 : width == 2 ? KeyType::kU16 : width == 4 ? KeyType::kU32 : KeyType::kU64;
+}
+
 struct KeyOrder {
   KeyType type = KeyType::kF32;
   Direction direction = Direction::kAscending;

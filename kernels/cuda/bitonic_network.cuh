@@ -18,6 +18,9 @@ struct Team {
 
   __device__ explicit Team(unsigned lanes)
       : size(lanes), member(lane_id() % lanes), first_lane(lane_id() - member) {}
+
+  // The lanes that are left over after a warp's last team never have a row.
+  __device__ bool is_whole() const { return first_lane + size <= kWarpSize; }
 };
 
 // A sorting network's comparator, with both entries at hand.
@@ -36,19 +39,21 @@ __device__ Entry keep(Entry mine, Entry theirs, bool keeps_lesser) {
 }
 
 // Batcher's odd-even merge sort: within a lane it takes a fifth fewer comparisons than a bitonic network.
-template <unsigned kRun = 1, unsigned kDistance = 1, typename Entry, unsigned kKeys>
+// Sorts each stretch of kLength entries.
+template <unsigned kLength, unsigned kRun = 1, unsigned kDistance = 1, typename Entry, unsigned kKeys>
 __device__ void sort_within_lane(Entry (&entries)[kKeys]) {
-  if constexpr (kRun < kKeys) {
+  if constexpr (kRun < kLength) {
 #pragma unroll
-    for (unsigned i = 0; i + kDistance < kKeys; ++i) {
-      const bool in_one_merge = i / (2 * kRun) == (i + kDistance) / (2 * kRun);
-      const bool is_lower = (i / kDistance % 2 == 0) == (kDistance == kRun);
-      if (in_one_merge && is_lower) order_pair(entries[i], entries[i + kDistance]);
+    for (unsigned i = 0; i < kKeys; ++i) {
+      const unsigned j = i % kLength;
+      const bool in_one_merge = j + kDistance < kLength && j / (2 * kRun) == (j + kDistance) / (2 * kRun);
+      const bool is_lower = (j / kDistance % 2 == 0) == (kDistance == kRun);
+      if (in_one_merge && is_lower) order_pair(entries[i], entries[(i + kDistance) % kKeys]);
     }
     if constexpr (kDistance > 1) {
-      sort_within_lane<kRun, kDistance / 2>(entries);
+      sort_within_lane<kLength, kRun, kDistance / 2>(entries);
     } else {
-      sort_within_lane<2 * kRun, 2 * kRun>(entries);
+      sort_within_lane<kLength, 2 * kRun, 2 * kRun>(entries);
     }
   }
 }
@@ -77,33 +82,30 @@ __device__ void compare_across(Entry (&entries)[kKeys], const Team& team, unsign
   for (Entry& entry : entries) entry = keep(entry, read_lane(entry, lane), team.member < partner);
 }
 
-template <unsigned kDistance, typename Entry, unsigned kKeys>
+// Sorts each bitonic stretch of kLength entries. One of odd length cannot be halved.
+template <unsigned kLength, typename Entry, unsigned kKeys>
 __device__ void merge_within_lane(Entry (&entries)[kKeys]) {
+  if constexpr (kLength % 2 == 0) {
 #pragma unroll
-  for (unsigned i = 0; i < kKeys; ++i) {
-    if ((i & kDistance) == 0) order_pair(entries[i], entries[i + kDistance]);
+    for (unsigned i = 0; i + kLength / 2 < kKeys; ++i) {
+      if (i % kLength < kLength / 2) order_pair(entries[i], entries[i + kLength / 2]);
+    }
+    merge_within_lane<kLength / 2>(entries);
+  } else {
+    sort_within_lane<kLength>(entries);
   }
-  if constexpr (kDistance > 1) merge_within_lane<kDistance / 2>(entries);
 }
 
-// The rest of a merge, from the step that pairs lanes `distance` apart.
-template <typename Entry, unsigned kKeys>
-__device__ void finish_merge(Entry (&entries)[kKeys], const Team& team, unsigned distance) {
-#pragma unroll 1
-  for (; distance > 0; distance /= 2) compare_across(entries, team, team.member ^ distance);
-  merge_within_lane<kKeys / 2>(entries);
-}
-
-// Unless the team is one lane, kKeys must be a power of two.
 template <typename Entry, unsigned kKeys>
 __device__ void sort_within_team(Entry (&entries)[kKeys], const Team& team) {
-  sort_within_lane(entries);
-  if constexpr (std::has_single_bit(kKeys)) {
+  sort_within_lane<kKeys>(entries);
 #pragma unroll 1
-    for (unsigned run = 1; run < team.size; run *= 2) {
-      compare_mirrored(entries, team, team.member ^ (2 * run - 1));
-      finish_merge(entries, team, run / 2);
-    }
+  for (unsigned run = 1; run < team.size; run *= 2) {
+    compare_mirrored(entries, team, team.member ^ (2 * run - 1));
+#pragma unroll 1
+    for (unsigned distance = run / 2; distance > 0; distance /= 2)
+      compare_across(entries, team, team.member ^ distance);
+    merge_within_lane<kKeys>(entries);
   }
 }
 

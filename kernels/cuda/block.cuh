@@ -1,21 +1,14 @@
-// What the threads of a selecting block do together: sums, and a histogram. The block's size is any number of
+// What the threads of a block do together: sums, and a histogram. The block's size is any number of
 // warps, and known only at run time.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/cuda/select_sizes.h"
+#include "kernels/cuda/block_sizes.h"
 #include "kernels/cuda/threads.cuh"
 
 namespace sortwire::cuda {
-
-// Of the earlier threads, and of all.
-template <typename T>
-struct Sums {
-  T before;
-  T total;
-};
 
 template <typename T>
 struct Range {
@@ -29,28 +22,28 @@ class Block {
   __device__ static unsigned bin_count() { return kBinsPerThread * blockDim.x; }
   __device__ static uint32_t* bins() { return reinterpret_cast<uint32_t*>(&shared_memory<Exchanges>() + 1); }
 
-  // A thread owns kBinsPerThread bins in a row.
-  __device__ static void read_own_bins(uint32_t (&counts)[kBinsPerThread],
-                                       const uint32_t* bins = Block::bins()) {
+  // A thread owns kCount bins in a row.
+  template <unsigned kCount>
+  __device__ static void read_own_bins(uint32_t (&counts)[kCount], const uint32_t* bins = Block::bins()) {
 #pragma unroll
-    for (unsigned i = 0; i < kBinsPerThread; i += 4) {
-      const auto four =
-          *reinterpret_cast<const Vector<uint32_t, 4>*>(bins + threadIdx.x * kBinsPerThread + i);
+    for (unsigned i = 0; i < kCount; i += 4) {
+      const auto four = *reinterpret_cast<const Vector<uint32_t, 4>*>(bins + threadIdx.x * kCount + i);
 #pragma unroll
       for (unsigned j = 0; j < 4; ++j) counts[i + j] = four.values[j];
     }
   }
 
-  __device__ static void write_own_bins(const uint32_t (&counts)[kBinsPerThread],
-                                        uint32_t* bins = Block::bins()) {
+  template <unsigned kCount = kBinsPerThread>
+  __device__ static void clear_own_bins(uint32_t* bins = Block::bins()) {
 #pragma unroll
-    for (unsigned i = 0; i < kBinsPerThread; i += 4) {
-      *reinterpret_cast<Vector<uint32_t, 4>*>(bins + threadIdx.x * kBinsPerThread + i) = {
-          counts[i], counts[i + 1], counts[i + 2], counts[i + 3]};
-    }
+    for (unsigned i = 0; i < kCount; i += 4)
+      *reinterpret_cast<Vector<uint32_t, 4>*>(bins + threadIdx.x * kCount + i) = {};
   }
 
-  // Each of these three passes one barrier.
+  // Each of the rest passes one barrier.
+  __device__ uint32_t total(uint32_t value) { return warp_sum(gather(warp_sum(value))); }
+  __device__ uint32_t any_bits(uint32_t bits) { return warp_or(gather(warp_or(bits))); }
+
   template <typename T>
   __device__ Sums<T> sum(T value) {
     T* totals = next_exchange<T>();
@@ -64,11 +57,11 @@ class Block {
   template <typename T>
   __device__ Range<T> widest(Range<T> range) {
     auto* ranges = next_exchange<Range<T>>();
-    range = {warp_min(range.low), ~warp_min(~range.high)};
+    range = {warp_min(range.low), warp_max(range.high)};
     if (lane_id() == 0) ranges[warp_id()] = range;
     __syncthreads();
     range = ranges[lesser(lane_id(), warp_count() - 1)];
-    return {warp_min(range.low), ~warp_min(~range.high)};
+    return {warp_min(range.low), warp_max(range.high)};
   }
 
   // Returns what the one thread that speaks has made.
@@ -88,6 +81,14 @@ class Block {
   static_assert(sizeof(Exchanges) == kExchangeBytes);
 
   __device__ static unsigned warp_count() { return blockDim.x / kWarpSize; }
+
+  // Lane i learns what warp i has, or 0.
+  __device__ uint32_t gather(uint32_t of_warp) {
+    auto* values = next_exchange<uint32_t>();
+    if (lane_id() == 0) values[warp_id()] = of_warp;
+    __syncthreads();
+    return lane_id() < warp_count() ? values[lane_id()] : 0;
+  }
 
   template <typename T>
   __device__ T* next_exchange() {

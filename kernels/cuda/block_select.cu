@@ -8,6 +8,7 @@
 #include "kernels/cuda/column_task.cuh"
 #include "kernels/cuda/held_codes.cuh"
 #include "kernels/cuda/placement.cuh"
+#include "kernels/cuda/scale.cuh"
 #include "kernels/cuda/tournament.cuh"
 
 namespace sortwire::cuda {
@@ -21,7 +22,7 @@ class RowSelector {
       : block_(block), column_(column), layout_(layout), row_(row), sizes_(sizes) {}
 
   __device__ void select(const Tournament<Bits>& tournament) {
-    Block::write_own_bins({});
+    Block::clear_own_bins();
     unsigned level = 0;
     while (tournament.levels.entries(row_.length, level) > sizes_.held) ++level;
     auto candidates = tournament.template entries<uint32_t>(column_, layout_, row_, level);
@@ -32,10 +33,12 @@ class RowSelector {
       candidates = tournament.template entries<uint32_t>(column_, layout_, row_, level)
                        .in_groups(list(level + 1), listed, tournament.levels.group_bits(level));
     }
-    if (!layout_.is_unsorted && k() <= lesser(kFew, blockDim.x)) {
+    if (layout_.is_unsorted) {
+      store_unsorted();
+    } else if (k() <= lesser(kFewSorted, blockDim.x)) {
       store_few_sorted();
     } else {
-      store(layout_.is_unsorted ? nullptr : sort());
+      store_sorted();
     }
     __syncthreads();
   }
@@ -43,10 +46,7 @@ class RowSelector {
  private:
   using Held = HeldCodes<Bits, held_per_thread(sizeof(Bits))>;
   using Code = typename Held::Code;
-  // A code above its place in the list is a number that no other has.
-  using Number = std::conditional_t<sizeof(Bits) == 8, Uint128, uint64_t>;
-  // Up to this many are compared with each other sooner than they are placed.
-  static constexpr unsigned kFew = 64;
+  using Number = decltype(number_of(Code{}, 0));
 
   __device__ unsigned k() const { return static_cast<unsigned>(row_.result_length); }
   __device__ const Bits* keys() const { return column_.keys + row_.begin; }
@@ -84,7 +84,7 @@ class RowSelector {
       __syncthreads();
       uint32_t counts[kBinsPerThread];
       Block::read_own_bins(counts);
-      Block::write_own_bins({});
+      Block::clear_own_bins();
       cut = cut.narrowed(block_, counts, slack);
       // Codes that crowd a bin, or stay together, are probably ties. Those would take a round for each digit.
       if (!cut.is_found() && (cut.counted > 128 || round == 2)) held.tighten(block_, cut);
@@ -96,43 +96,32 @@ class RowSelector {
     const bool has_one = threadIdx.x < k();
     const uint32_t position = has_one ? list(0)[threadIdx.x] : 0;
     const Bits key = has_one ? keys()[position] : 0;
-    const Number number = Number{column_.codec.template encode_in<Code>(key)} << 32 | position;
+    const Number number = number_of(column_.codec.template encode_in<Code>(key), position);
     if (has_one) numbers()[threadIdx.x] = number;
     __syncthreads();
     if (has_one) column_.store_key(row_, count_below(numbers(), k(), number), position, [&] { return key; });
   }
 
-  // Sorts the list, and returns its keys.
-  __device__ const Bits* sort() {
-    const unsigned place_bits = bits_in(k() - 1);
-    const unsigned unused_bits = Placement<Number>::kBits - bits_in(range_.high - range_.low) - place_bits;
-    uint32_t positions[kPlacedPerThread] = {};
-    Bits own_keys[kPlacedPerThread] = {};
+  __device__ void store_sorted() {
+    const Share<kPlacedPerThread> share(k(), blockDim.x);
+    uint32_t positions[kPlacedPerThread];
+    share.load(list(0), positions);
+    Code codes[kPlacedPerThread];
 #pragma unroll
-    for (unsigned i = 0; i < kPlacedPerThread; ++i) {
-      if (i * blockDim.x + threadIdx.x >= k()) break;
-      positions[i] = list(0)[i * blockDim.x + threadIdx.x];
-      own_keys[i] = keys()[positions[i]];
-    }
-    Placement<Number> placement(k(), [&](unsigned i) {
-      const Number offset = column_.codec.template encode_in<Code>(own_keys[i]) - range_.low;
-      return (offset << place_bits | (i * blockDim.x + threadIdx.x)) << unused_bits;
-    });
-    auto* sorted = reinterpret_cast<Bits*>(Block::bins());
-    placement.rank(block_, numbers(), [&](unsigned i, unsigned rank) {
-      list(0)[rank] = positions[i];
-      sorted[rank] = own_keys[i];
-    });
-    __syncthreads();
-    return sorted;
+    for (unsigned i = 0; i < kPlacedPerThread; ++i) codes[i] = share.is_real(i) ? keys()[positions[i]] : 0;
+    share.for_each_round([&](unsigned i) { codes[i] = column_.codec.encode_in(codes[i]); });
+    const Scale<Code> scale(range_, Block::bin_count());
+    Placement<Code, uint32_t, kPlacedPerThread, kBinsPerThread> placement(block_, share, codes, numbers());
+    const auto index_of = [&](unsigned i) { return positions[i]; };
+    placement.deal_until_sparse([&](unsigned i) { return scale(codes[i]).piece; }, index_of);
+    placement.finish(index_of, ResultWriter<Bits>(column_, row_, 0));
   }
 
-  __device__ void store(const Bits* listed_keys) const {
+  __device__ void store_unsorted() const {
 #pragma unroll 1
     for (unsigned rank = threadIdx.x; rank < k(); rank += blockDim.x) {
       const uint32_t position = list(0)[rank];
-      column_.store_key(row_, rank, position,
-                        [&] { return listed_keys == nullptr ? keys()[position] : listed_keys[rank]; });
+      column_.store_key(row_, rank, position, [&] { return keys()[position]; });
     }
   }
 

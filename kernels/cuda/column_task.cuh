@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "kernels/core/key_codec.h"
@@ -26,10 +27,14 @@ struct RowList {
   Workload workload(size_t key_width) const {
     return {max_count, max_length, max_k(), key_width, layout.start, layout.is_unsorted};
   }
+  // Whether each row's result, and perhaps its keys too, start where those of the row before it end.
+  constexpr bool is_regular() const { return !layout.has_result_offsets && layout.lengths == nullptr; }
+  constexpr bool has_no_gaps() const { return is_regular() && layout.shape.stride == layout.shape.length; }
+
   __device__ uint64_t size() const { return listed == nullptr ? max_count : *listed_count; }
   __device__ Row operator[](uint64_t i) const {
     // One test for the usual case costs much less than one for each array.
-    if (!layout.has_result_offsets && layout.lengths == nullptr) return layout.regular(i);
+    if (is_regular()) return layout.regular(i);
     return layout[listed == nullptr ? i : listed[i]];
   }
 };
@@ -80,11 +85,28 @@ struct KeyColumn {
   }
 };
 
+// Lets a kernel decide whether later ones run. With no word, they do.
+struct Gate {
+  uint32_t* word = nullptr;
+
+  __device__ bool is_open() const { return word == nullptr || load_now(word) != 0; }
+  __device__ void open() const { *word = 1; }
+};
+
+// Kernels that go before the device radix sort, which then runs only if they open its gate. They get words
+// that the sort's own memset has cleared, of which the first is the gate's.
+struct FirstAttempt {
+  uint64_t word_count = 0;
+  std::function<void(uint32_t*)> enqueue;
+};
+
 // Each is defined in the file of its name, and routing.h says which rows it can take.
 void bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
-void block_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
-void device_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
+void block_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
+void device_placement(Launcher& launcher, const ColumnTask& task, const RowList& rows);
+void device_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows,
+                       const FirstAttempt& attempt = {});
 void block_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void device_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 

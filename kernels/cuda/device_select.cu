@@ -88,7 +88,7 @@ class TileSelector {
     RowCut cuts[kMostCuts] = {};
     for_each_cut([&](unsigned i) {
       cuts[i] = is_first_digit ? RowCut{0, KeyCodec<Bits>::kLastCode, ranks[i]} : state().cuts[i];
-      Block::write_own_bins({}, bins(i));
+      Block::clear_own_bins(bins(i));
     });
     if (cuts[0].is_found() && cuts[1].is_found()) return;
     __syncthreads();

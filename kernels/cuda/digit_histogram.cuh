@@ -6,6 +6,7 @@
 
 #include "kernels/cuda/column_task.cuh"
 #include "kernels/cuda/digit_ranker.cuh"
+#include "kernels/cuda/share.cuh"
 #include "kernels/cuda/tiles.cuh"
 
 namespace sortwire::cuda {
@@ -38,8 +39,9 @@ __device__ unsigned flush_counts(DigitHistogram<Bits, uint32_t>& block, DigitHis
 template <typename Bits, typename Count, unsigned kThreads, unsigned kKeys>
 __global__ void __launch_bounds__(kThreads)
     digit_histogram_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, unsigned tile_length,
-                           DigitHistogram<Bits, Count>* histograms, uint32_t* differing_places) {
+                           DigitHistogram<Bits, Count>* histograms, uint32_t* differing_places, Gate gate) {
   await_previous_kernel();
+  if (!gate.is_open()) return;
   auto& block = shared_memory<DigitHistogram<Bits, uint32_t>>();
   for (unsigned i = threadIdx.x; i < sizeof(Bits) * kRadix; i += kThreads)
     block.counts[i / kRadix][i % kRadix] = 0;
@@ -54,11 +56,11 @@ __global__ void __launch_bounds__(kThreads)
     const uint64_t offset = uint64_t{tile.number} * tile_length;
     if (offset >= row.length) continue;
     const auto count = static_cast<unsigned>(lesser(row.length - offset, tile_length));
-    const Deal<kThreads, kKeys> deal(count);
+    const Share<kKeys> share(count, kThreads);
     Bits keys[kKeys];
-    deal.load(column.keys + row.begin + offset, count, keys);
-    deal.for_each_round([&](unsigned round) {
-      if (deal.position(round) >= count) return;
+    share.load(column.keys + row.begin + offset, keys);
+    share.for_each_round([&](unsigned round) {
+      if (share.position(round) >= count) return;
       const Bits code = column.codec.encode(keys[round]);
 #pragma unroll
       for (unsigned place = 0; place < sizeof(Bits); ++place)

@@ -138,37 +138,4 @@ class DigitRanker {
   uint32_t warp_totals_[kScanThreads / kWarpSize];
 };
 
-// A thread's share of up to kThreads * kKeys keys, dealt as the ranker needs them. Fewer keys take fewer
-// rounds, so a block that is not full costs only what it holds. Rounds come in pairs, which can overlap.
-template <unsigned kThreads, unsigned kKeys>
-struct Deal {
-  unsigned rounds;
-  unsigned first;
-
-  __device__ explicit Deal(unsigned count)
-      : rounds(round_up(divide_up(count, kThreads), 2)), first(warp_id() * kWarpSize * rounds + lane_id()) {}
-
-  __device__ unsigned position(unsigned round) const { return first + round * kWarpSize; }
-
-  template <typename Function>
-  __device__ void for_each_round(const Function& function) const {
-#pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) {
-      if (i % 2 == 0 && i >= rounds) break;
-      function(i);
-    }
-  }
-
-  // Reads this thread's share of `count` values. No branch comes between the loads, so all are in flight at
-  // once.
-  template <typename T>
-  __device__ void load(const T* source, unsigned count, T (&values)[kKeys]) const {
-    const int remaining = static_cast<int>(lesser(count, position(rounds))) - static_cast<int>(first);
-    source += first;
-#pragma unroll
-    for (int i = 0; i < int{kKeys}; ++i)
-      values[i] = i * int{kWarpSize} < remaining ? source[i * kWarpSize] : T{};
-  }
-};
-
 }  // namespace sortwire::cuda

@@ -23,6 +23,15 @@ __device__ inline void await_previous_kernel() {
 #endif
 }
 
+// For __launch_bounds__. A multiprocessor of compute capability 7.5 holds only 1024 threads.
+constexpr unsigned blocks_at_once([[maybe_unused]] unsigned threads, unsigned wanted) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  return std::min(wanted, 1024 / threads);
+#else
+  return wanted;
+#endif
+}
+
 struct Grid {
   uint64_t blocks;
   unsigned threads;

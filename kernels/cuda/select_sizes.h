@@ -6,19 +6,16 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/cuda/block_sizes.h"
 #include "kernels/cuda/levels.h"
 #include "kernels/cuda/workload.h"
 
 namespace sortwire::cuda {
 
-inline constexpr unsigned kMostThreads = 1024;
-inline constexpr unsigned kBinsPerThread = 8;
+// Up to this many results are compared with each other sooner than they are placed.
+inline constexpr unsigned kFewSorted = 64;
 inline constexpr unsigned kPlacedPerThread = 4;
 inline constexpr unsigned kMostPlaced = kMostThreads * kPlacedPerThread;
-inline constexpr unsigned kExchangeBytes = 1024;
-
-// The words that a block's bins take, with a spare one after them.
-constexpr unsigned bin_room(unsigned threads) { return threads * kBinsPerThread + 4; }
 
 constexpr unsigned held_per_thread(size_t key_width) { return key_width == 8 ? 16 : 32; }
 constexpr uint64_t block_select_row_limit(size_t key_width) {
@@ -73,8 +70,9 @@ struct SelectSizes {
     const uint64_t most_groups = threads * held_per_thread(work.key_width) >> group_bits;
     list_room = levels.top == 0 ? work.k : std::min(work.reach() + spare_groups(work.reach()), most_groups);
     held = std::max<uint64_t>(top_entries, list_room << group_bits);
-    const uint64_t number_bytes = work.sorted_count() * (work.key_width == 8 ? 16 : 8);
-    shared_bytes = kExchangeBytes + bin_room(threads) * sizeof(uint32_t) + list_bytes() + number_bytes;
+    shared_bytes = kExchangeBytes + bin_room(threads) * sizeof(uint32_t) + list_bytes() +
+                   std::max(placed_bytes(work.sorted_count(), work.key_width, sizeof(uint32_t)),
+                            std::min<uint64_t>(work.sorted_count(), kFewSorted) * 16);
   }
 
   // Levels take turns with two lists.

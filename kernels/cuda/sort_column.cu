@@ -51,7 +51,8 @@ void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) 
   switch (kernel) {
     case Kernel::kBitonic: return bitonic_sort(launcher, task, rows);
     case Kernel::kWarpSelect: return warp_select(launcher, task, rows);
-    case Kernel::kBlockRadix: return block_radix_sort(launcher, task, rows);
+    case Kernel::kBlockRadix: return block_sort(launcher, task, rows);
+    case Kernel::kDevicePlacement: return device_placement(launcher, task, rows);
     case Kernel::kBlockSelect:
     case Kernel::kTournament: return block_select(launcher, task, rows);
     case Kernel::kDeviceSelect: return device_select(launcher, task, rows);

@@ -24,6 +24,20 @@ struct alignas(sizeof(T) * kCount) Vector {
   T values[kCount];
 };
 
+// Of the earlier threads, and of all.
+template <typename T>
+struct Sums {
+  T before;
+  T total;
+};
+
+// Tells the compiler so.
+__device__ inline void assume([[maybe_unused]] bool fact) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(fact);
+#endif
+}
+
 // Tells the compiler so. Loads through a pointer that might be to any memory are slower.
 template <typename T>
 __device__ T* in_device_memory(T* pointer) {
@@ -31,6 +45,22 @@ __device__ T* in_device_memory(T* pointer) {
   __builtin_assume(__isGlobal(pointer));
 #endif
   return pointer;
+}
+
+// Keeps a pointer in registers. Otherwise the compiler may work it out again, in 64 bits, for every access.
+template <typename T>
+__device__ T* kept_in_registers(T* pointer) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(pointer));
+#endif
+  return in_device_memory(pointer);
+}
+
+// A load that the compiler neither drops nor moves: out of a loop, or into a branch where it could not
+// overlap others.
+template <typename T>
+__device__ T load_now(const T* address) {
+  return *static_cast<const volatile T*>(address);
 }
 
 // Reads data that is not needed again soon, so that it is the first to leave the cache.
@@ -111,11 +141,18 @@ __device__ inline uint64_t atomic_add(uint64_t* target, uint64_t amount) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(target), amount);
 }
 
+__device__ inline void atomic_max(uint32_t* target, uint32_t value) { atomicMax(target, value); }
+__device__ inline void atomic_max(uint64_t* target, uint64_t value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(target), static_cast<unsigned long long>(value));
+}
+
 // One atomic addition for the whole warp. Every lane learns the old value.
 template <typename T>
 __device__ T add_for_warp(T* target, std::type_identity_t<T> amount) {
   return read_lane(lane_id() == 0 ? atomic_add(target, amount) : 0, 0);
 }
+
+__device__ inline bool any_lane(bool vote) { return __ballot_sync(kAllLanes, vote) != 0; }
 
 // How many of a set of lanes come before this one.
 __device__ inline unsigned count_earlier(unsigned lanes) { return __popc(lanes & ((1U << lane_id()) - 1)); }
@@ -143,6 +180,11 @@ __device__ inline uint32_t warp_min(uint32_t value) {
 __device__ inline uint64_t warp_min(uint64_t value) {
   const uint32_t high = warp_min(static_cast<uint32_t>(value >> 32));
   return uint64_t{high} << 32 | warp_min(value >> 32 == high ? static_cast<uint32_t>(value) : UINT32_MAX);
+}
+
+template <typename T>
+__device__ T warp_max(T value) {
+  return ~warp_min(~value);
 }
 
 // Bit i of lane j becomes bit j of lane i, by swapping ever smaller squares across the diagonal.

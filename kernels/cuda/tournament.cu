@@ -35,25 +35,50 @@ __device__ void find_least(KeyCodec<Bits> codec, Code<Bits> (&least)[kLoads], co
   }
 }
 
-template <typename Bits>
-__device__ void load_least(const Bits* keys, unsigned count, KeyCodec<Bits> codec,
-                           Code<Bits> (&least)[kLoads]) {
-  constexpr unsigned kKeysInWord = divide_up<unsigned>(4, sizeof(Bits));
-  using Load = Vector<Code<Bits>, kLoadLength<Bits> / kKeysInWord>;
-  if (count != kWarpLength<Bits>) {
-    // A short last group repeats its last key, which leaves its least as it is.
-    return find_least(codec, least, [&](unsigned i, unsigned j) {
-      return keys[lesser(load_begin<Bits>(i) + j, count - 1)];
-    });
-  }
-  if (!is_aligned<Load>(keys))
-    return find_least(codec, least, [&](unsigned i, unsigned j) { return (keys + load_begin<Bits>(i))[j]; });
-  Load loads[kLoads];
+using Words = Vector<uint32_t, 4>;
+
+// The 16 bytes that start `skew` bytes into two neighbouring loads.
+__device__ Words realigned(Words first, Words second, unsigned skew) {
+  uint32_t words[8];
 #pragma unroll
-  for (unsigned i = 0; i < kLoads; ++i)
-    loads[i] = load_once(reinterpret_cast<const Load*>(keys + load_begin<Bits>(i)));
+  for (unsigned i = 0; i < 8; ++i) words[i] = (i < 4 ? first : second).values[i % 4];
+#pragma unroll
+  for (unsigned step = 2; step > 0; --step) {
+#pragma unroll
+    for (unsigned i = 0; i < 4 + step; ++i) words[i] = (skew & 4 * step) != 0 ? words[i + step] : words[i];
+  }
+#pragma unroll
+  for (unsigned i = 0; i < 4; ++i) first.values[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
+  return first;
+}
+
+// Of the warp's keys, which start at number `first` of `count`.
+template <typename Bits>
+__device__ void load_least(const Bits* keys, uint64_t first, uint64_t count, KeyCodec<Bits> codec,
+                           Code<Bits> (&least)[kLoads]) {
+  keys += first;
+  const unsigned skew = reinterpret_cast<uintptr_t>(keys) % sizeof(Words);
+  // Aligned loads reach a little past both ends of keys that are not aligned.
+  const unsigned margin = skew == 0 ? 0 : kLoadLength<Bits>;
+  if (first < margin || first + kWarpLength<Bits> + margin > count) {
+    // A short last group repeats its last key, which leaves its least as it is.
+    const auto last = static_cast<unsigned>(lesser(count - first, kWarpLength<Bits>)) - 1;
+    return find_least(codec, least,
+                      [&](unsigned i, unsigned j) { return keys[lesser(load_begin<Bits>(i) + j, last)]; });
+  }
+  const Words* source = reinterpret_cast<const Words*>(keys - skew / sizeof(Bits)) + lane_id();
+  Words loads[kLoads];
+#pragma unroll
+  for (unsigned i = 0; i < kLoads; ++i) loads[i] = load_once(source + i * kWarpSize);
+  if (skew != 0) {
+#pragma unroll
+    for (unsigned i = 0; i < kLoads; ++i)
+      loads[i] = realigned(loads[i], load_once(source + i * kWarpSize + 1), skew);
+  }
+  constexpr unsigned kKeysInWord = divide_up<unsigned>(4, sizeof(Bits));
+  using Codes = Vector<Code<Bits>, kLoadLength<Bits> / kKeysInWord>;
   find_least(codec, least, [&](unsigned i, unsigned j) {
-    return loads[i].values[j / kKeysInWord] >> (j % kKeysInWord * 8 * sizeof(Bits)) &
+    return std::bit_cast<Codes>(loads[i]).values[j / kKeysInWord] >> (j % kKeysInWord * 8 * sizeof(Bits)) &
            KeyCodec<Bits>::kLastCode;
   });
 }
@@ -73,7 +98,7 @@ __global__ void __launch_bounds__(kThreads, 4)
   const auto count = static_cast<unsigned>(lesser(below.count - first, kWarpLength<Bits>));
 
   Code<Bits> least[kLoads];
-  load_least(in_device_memory(below.keys) + first, count, below.codec, least);
+  load_least(in_device_memory(below.keys), first, below.count, below.codec, least);
 
   const unsigned group_bits = tournament.levels.group_bits(level);
   const unsigned lanes_per_group = (1U << group_bits) / kLoadLength<Bits>;

@@ -39,34 +39,120 @@ __device__ void for_each_team_row(const RowList& rows, const Team& team, const F
 template <typename T, unsigned kCount>
 inline constexpr unsigned kVectorLength = std::gcd(kCount, 16 / sizeof(T));
 
-// Fills this lane's entries with entry_of(code, index), from its run of the row.
-template <typename Bits, typename Entry, unsigned kKeys, typename EntryOf>
-__device__ void load_codes(const KeyColumn<Bits>& column, const Row& row, const Team& team,
-                           Entry (&entries)[kKeys], const EntryOf& entry_of) {
+// A value for each of the keys that a warp holds, in shared memory. Spare slots keep lanes from meeting in a
+// bank.
+template <typename T, unsigned kKeys>
+struct Stage {
+  // As the lanes' runs, or as the warp's rows with no padding.
+  __device__ T& in_run(unsigned lane, unsigned i) { return slots[lane * (kKeys + 1) + i + i / kKeys]; }
+  __device__ T& in_rows(unsigned place) { return slots[place + place / 64]; }
+  // The same, for a lane's place in a round of them.
+  __device__ T& in_round(unsigned round) { return slots[round * kWarpSize + round / 2 + lane_id()]; }
+
+  T slots[kWarpSize * (kKeys + 1)];
+};
+
+// A lane's run of `length` things that its team has, such as keys or results.
+template <unsigned kKeys>
+struct LaneRun {
+  unsigned first;
+  // Below 1 if it has none, and may be above kKeys.
+  int count;
+
+  __device__ LaneRun(const Team& team, uint64_t length)
+      : first(team.member * kKeys), count(static_cast<int>(length) - static_cast<int>(first)) {}
+
+  __device__ bool has(unsigned i) const { return static_cast<int>(i) < count; }
+  // Of the runs of earlier lanes, and of all.
+  __device__ Sums<unsigned> among_rows(const Team& team, uint64_t length) const {
+    const auto each = static_cast<unsigned>(length);
+    return {lane_id() / team.size * each + first, warp_sum(team.member == 0 ? each : 0)};
+  }
+
+  template <typename T>
+  __device__ bool suits_vectors(const T* row) const {
+    constexpr unsigned kLength = kVectorLength<T, kKeys>;
+    return is_aligned<Vector<T, kLength>>(row) && count % int{kLength} == 0;
+  }
+};
+
+// Loads this lane's run of the row. The whole warp calls this, and passes a barrier before it uses `stage`
+// again.
+template <typename Bits, unsigned kKeys>
+__device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, const Row& row,
+                           const Team& team, Stage<Code<Bits>, kKeys>& stage, Code<Bits> (&codes)[kKeys]) {
   constexpr unsigned kLength = kVectorLength<Bits, kKeys>;
   using Keys = Vector<Bits, kLength>;
-  const unsigned first = team.member * kKeys;
-  const int count = static_cast<int>(row.length) - static_cast<int>(first);
-  const Bits* source = column.keys + row.begin + first;
+  const LaneRun<kKeys> run(team, row.length);
+  const Bits* source = column.keys + row.begin;
   // Padding comes last in position as well as in order, so it never takes a real key's place.
-  Keys keys[kKeys / kLength];
+  const Bits padding = column.codec.last_key();
+  if (!any_lane(!run.suits_vectors(source))) {
+    Keys keys[kKeys / kLength];
 #pragma unroll
-  for (unsigned i = 0; i < kKeys; ++i) keys[i / kLength].values[i % kLength] = column.codec.last_key();
-  if (is_aligned<Keys>(source) && row.length % kLength == 0) {
+    for (unsigned i = 0; i < kKeys; ++i) keys[i / kLength].values[i % kLength] = padding;
 #pragma unroll
-    for (int i = 0; i < int{kKeys}; i += kLength) {
-      if (i < count) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + i);
+    for (unsigned i = 0; i < kKeys; i += kLength) {
+      if (run.has(i)) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + run.first + i);
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) codes[i] = keys[i / kLength].values[i % kLength];
+  } else if (rows.has_no_gaps()) {
+    // Neighbouring lanes read neighbouring keys, which takes far fewer trips to the cache than their runs
+    // would.
+    const Sums<unsigned> places = run.among_rows(team, row.length);
+    source = column.keys + read_lane(row.begin, 0) + lane_id();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i)
+      codes[i] = i * kWarpSize + lane_id() < places.total ? source[i * kWarpSize] : 0;
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) stage.in_round(i) = codes[i];
+    __syncwarp();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) codes[i] = run.has(i) ? stage.in_rows(places.before + i) : padding;
+  } else {
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) codes[i] = run.has(i) ? source[run.first + i] : padding;
+  }
+#pragma unroll
+  for (Code<Bits>& code : codes) code = column.codec.encode_in(code);
+}
+
+// Writes this lane's run of the row's result, in the same three ways, if that output is wanted.
+template <typename T, typename Value, typename Slot, unsigned kKeys>
+__device__ void store_run(T* output, const RowList& rows, const Row& row, const Team& team,
+                          Stage<Slot, kKeys>& stage, const Value (&values)[kKeys]) {
+  if (output == nullptr) return;
+  constexpr unsigned kLength = kVectorLength<T, kKeys>;
+  const LaneRun<kKeys> run(team, row.result_length);
+  T* target = output + row.result_begin;
+  if (!any_lane(!run.suits_vectors(target))) {
+#pragma unroll
+    for (unsigned i = 0; i < kKeys && run.has(i); i += kLength) {
+      Vector<T, kLength> vector;
+#pragma unroll
+      for (unsigned j = 0; j < kLength; ++j) vector.values[j] = static_cast<T>(values[i + j]);
+      *reinterpret_cast<Vector<T, kLength>*>(target + run.first + i) = vector;
+    }
+  } else if (rows.is_regular()) {
+    const Sums<unsigned> places = run.among_rows(team, row.result_length);
+    __syncwarp();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) {
+      if (run.has(i)) stage.in_rows(places.before + i) = values[i];
+    }
+    __syncwarp();
+    target = output + read_lane(row.result_begin, 0) + lane_id();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) {
+      if (i * kWarpSize + lane_id() < places.total) target[i * kWarpSize] = static_cast<T>(stage.in_round(i));
     }
   } else {
 #pragma unroll
-    for (int i = 0; i < int{kKeys}; ++i) {
-      if (i < count) keys[i / kLength].values[i % kLength] = source[i];
+    for (unsigned i = 0; i < kKeys; ++i) {
+      if (run.has(i)) target[run.first + i] = static_cast<T>(values[i]);
     }
   }
-#pragma unroll
-  for (unsigned i = 0; i < kKeys; ++i)
-    entries[i] = entry_of(column.codec.template encode_in<Code<Bits>>(keys[i / kLength].values[i % kLength]),
-                          first + i);
 }
 
 }  // namespace sortwire::cuda

@@ -31,13 +31,16 @@ class TeamSelector {
   // A narrow code has room for its index in the same register, and then needs no looking up.
   static constexpr bool kCarriesIndex = sizeof(Bits) < sizeof(Code);
 
-  // Registers can be neither indexed at run time nor read by other lanes at will.
+  // A warp's. Registers can be neither indexed at run time nor read by other lanes at will.
   struct Shared {
-    Codes in_row_order[kKeys / kVectorLength][kWarpRowThreads];
-    // A thread's queue has every kWarpRowThreads-th slot.
-    Code queues[(kKeys + 1) * kWarpRowThreads];
+    Codes in_row_order[kKeys / kVectorLength][kWarpSize];
+    union {
+      Stage<Code, kKeys> stage;
+      // A lane's queue has every kWarpSize-th slot.
+      Code queues[(kKeys + 1) * kWarpSize];
+    };
     // For each team and rank: the winner's slot, and later its index.
-    uint16_t winners[kKeys * kWarpRowThreads];
+    uint16_t winners[kKeys * kWarpSize];
   };
 
   __device__ TeamSelector(const KeyColumn<Bits>& column, const RowList& rows, const Team& team)
@@ -45,7 +48,6 @@ class TeamSelector {
         rows_(rows),
         team_(team),
         reach_(static_cast<unsigned>(rows.layout.start + rows.max_k())) {
-    shared_.queues[kQueueEnd + threadIdx.x] = ~Code{0};
     // Neighbours are counted around the team, so that its size need not be a power of two.
 #pragma unroll
     for (unsigned step = 0; step < kSteps; ++step) {
@@ -70,31 +72,34 @@ class TeamSelector {
 
  private:
   static constexpr unsigned kSteps = std::countr_zero(kWarpSize);
-  static constexpr unsigned kQueueEnd = kKeys * kWarpRowThreads;
+  static constexpr unsigned kQueueEnd = kKeys * kWarpSize;
 
-  __device__ unsigned first_thread() const { return threadIdx.x - team_.member; }
-  __device__ uint16_t* team_winners() const { return shared_.winners + first_thread() * kKeys; }
+  __device__ uint16_t* team_winners() const { return shared_.winners + team_.first_lane * kKeys; }
 
   // Returns its head.
   __device__ Code fill_queue(const Row& row) {
     Code codes[kKeys];
-    load_codes(column_, row, team_, codes,
-               [](Code code, unsigned index) { return kCarriesIndex ? code << 16 | index : code; });
+    load_codes(column_, rows_, row, team_, shared_.stage, codes);
+    __syncwarp();
+    shared_.queues[kQueueEnd + lane_id()] = ~Code{0};
+#pragma unroll
+    for (unsigned i = 0; i < kKeys && kCarriesIndex; ++i)
+      codes[i] = codes[i] << 16 | (team_.member * kKeys + i);
 #pragma unroll
     for (unsigned i = 0; i < kKeys && !kCarriesIndex; i += kVectorLength) {
       Codes vector;
 #pragma unroll
       for (unsigned j = 0; j < kVectorLength; ++j) vector.values[j] = codes[i + j];
-      shared_.in_row_order[i / kVectorLength][threadIdx.x] = vector;
+      shared_.in_row_order[i / kVectorLength][lane_id()] = vector;
     }
     if (reach_ <= 2) {
       copy_two_least_to_front(codes);
       store_queue<2>(codes);
     } else if (reach_ <= kKeys / 2) {
-      sort_within_lane(codes);
+      sort_within_lane<kKeys>(codes);
       store_queue<kKeys / 2>(codes);
     } else {
-      sort_within_lane(codes);
+      sort_within_lane<kKeys>(codes);
       store_queue<kKeys>(codes);
     }
     return codes[0];
@@ -104,7 +109,7 @@ class TeamSelector {
   template <unsigned kCount>
   __device__ void store_queue(const Code (&codes)[kKeys]) {
 #pragma unroll
-    for (unsigned i = 0; i < kCount; ++i) shared_.queues[i * kWarpRowThreads + threadIdx.x] = codes[i];
+    for (unsigned i = 0; i < kCount; ++i) shared_.queues[i * kWarpSize + lane_id()] = codes[i];
   }
 
   __device__ Code least_in_team(Code code) const {
@@ -119,15 +124,14 @@ class TeamSelector {
   // Of equal heads, the first lane's wins.
   __device__ void take_winners(Code head) {
     const unsigned earlier_members = ((1U << team_.member) - 1) << team_.first_lane;
-    // The lanes that are left over after a warp's last team have no room for winners.
-    unsigned slot = team_.first_lane + team_.size <= kWarpSize ? threadIdx.x : kQueueEnd;
+    unsigned slot = team_.is_whole() ? lane_id() : kQueueEnd;
 #pragma unroll 1
     for (unsigned rank = 0; rank < reach_; ++rank) {
       const bool has_least = least_in_team(head) == head && slot < kQueueEnd;
       const bool is_first = kCarriesIndex || (__ballot_sync(kAllLanes, has_least) & earlier_members) == 0;
       if (has_least && is_first) {
         team_winners()[rank] = static_cast<uint16_t>(slot);
-        slot += kWarpRowThreads;
+        slot += kWarpSize;
         head = shared_.queues[slot];
       }
     }
@@ -135,24 +139,23 @@ class TeamSelector {
   }
 
   __device__ uint16_t index_of(unsigned slot) const {
-    const unsigned thread = slot % kWarpRowThreads;
+    const unsigned lane = slot % kWarpSize;
     const Code code = shared_.queues[slot];
     if (kCarriesIndex) return static_cast<uint16_t>(code);
     unsigned places = 0;
 #pragma unroll
     for (unsigned i = 0; i < kKeys; i += kVectorLength) {
-      const Codes vector = shared_.in_row_order[i / kVectorLength][thread];
+      const Codes vector = shared_.in_row_order[i / kVectorLength][lane];
 #pragma unroll
       for (unsigned j = 0; j < kVectorLength; ++j) places |= vector.values[j] == code ? 1U << (i + j) : 0;
     }
     // Equal codes earlier in the queue have the earlier places.
 #pragma unroll 1
-    for (; slot != thread && shared_.queues[slot - kWarpRowThreads] == code; slot -= kWarpRowThreads)
-      places &= places - 1;
-    return static_cast<uint16_t>((thread - first_thread()) * kKeys + __ffs(static_cast<int>(places)) - 1);
+    for (; slot != lane && shared_.queues[slot - kWarpSize] == code; slot -= kWarpSize) places &= places - 1;
+    return static_cast<uint16_t>((lane - team_.first_lane) * kKeys + __ffs(static_cast<int>(places)) - 1);
   }
 
-  Shared& shared_ = shared_memory<Shared>();
+  Shared& shared_ = (&shared_memory<Shared>())[warp_id()];
   const KeyColumn<Bits>& column_;
   const RowList& rows_;
   const Team team_;
@@ -161,7 +164,7 @@ class TeamSelector {
 };
 
 template <typename Bits>
-__global__ void __launch_bounds__(kWarpRowThreads)
+__global__ void __launch_bounds__(kWarpRowThreads, blocks_at_once(kWarpRowThreads, sizeof(Bits) == 8 ? 6 : 9))
     warp_select_kernel(KeyColumn<Bits> column, RowList rows, unsigned team_size) {
   const Team team(team_size);
   TeamSelector<Bits> selector(column, rows, team);
@@ -175,7 +178,7 @@ void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows
     const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
     // Few blocks, since each takes a while to set up.
     Grid grid = warp_row_grid(launcher, rows, team_size, 32);
-    grid.shared_bytes = sizeof(typename TeamSelector<Bits>::Shared);
+    grid.shared_bytes = kWarpRowThreads / kWarpSize * sizeof(typename TeamSelector<Bits>::Shared);
     launcher.launch(warp_select_kernel<Bits>, grid, KeyColumn<Bits>(task), rows, team_size);
   });
 }

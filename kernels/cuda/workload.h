@@ -15,6 +15,8 @@ struct DeviceLimits {
   uint64_t shared_bytes_per_block = 0;
   // Longer rows take 64-bit positions and counts. The device radix sort's counters give two bits to a tag.
   uint64_t longest_narrow_row = (uint64_t{1} << 30) - (uint64_t{1} << 16);
+  // That long rows are dealt into at once. A power of two, and no more than a dealing block has threads.
+  uint64_t most_buckets = 512;
   // Whether the kernels were compiled to wait for their predecessors themselves: see Start.
   bool can_start_early = false;
 };

@@ -85,7 +85,7 @@ TEST_P(Conformance, EmptyInputAndEmptyRows) {
 TEST_P(Conformance, RowLengthsAroundEachThreshold) {
   Random random(2);
   const uint64_t longest = is_reduced() ? 16384 : cpu::kParallelLength;
-  std::vector<uint64_t> thresholds = {12, 24, 160};
+  std::vector<uint64_t> thresholds = {12, 20, 40, 320};
   for (uint64_t power = 2; power <= longest; power *= 2) thresholds.push_back(power);
   for (const KeyType type : kOneTypeOfEachWidth) {
     for (const uint64_t threshold : thresholds) {

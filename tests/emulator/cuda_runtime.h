@@ -68,6 +68,12 @@ inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)
 inline int __clzll(int64_t bits) { return std::countl_zero(static_cast<uint64_t>(bits)); }
 inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1; }
 
+inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(uint64_t{a} * b >> 32); }
+
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return static_cast<unsigned>((uint64_t{high} << 32 | low) >> shift % 32);
+}
+
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   const uint64_t bytes = uint64_t{high} << 32 | low;
   unsigned result = 0;
@@ -78,6 +84,11 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
 template <typename T>
 T atomicAdd(T* target, std::type_identity_t<T> amount) {
   return std::exchange(*target, *target + amount);
+}
+
+template <typename T>
+T atomicMax(T* target, std::type_identity_t<T> value) {
+  return std::exchange(*target, value > *target ? value : *target);
 }
 
 inline unsigned atomicOr(unsigned* target, unsigned bits) { return std::exchange(*target, *target | bits); }

@@ -44,8 +44,10 @@ Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
 Answer run_on_gpu(const Case& given) { return run_within(given, cuda::current_device_limits()); }
 
 Answer run_on_gpu_with_low_limits(const Case& given) {
-  return run_within(given,
-                    {.multiprocessors = 1, .shared_bytes_per_block = 64 * kKiB, .longest_narrow_row = 0});
+  return run_within(given, {.multiprocessors = 1,
+                            .shared_bytes_per_block = 64 * kKiB,
+                            .longest_narrow_row = 0,
+                            .most_buckets = 16});
 }
 
 Answer run_through_c_api(const Case& given, const StreamRunner& runner) {

@@ -28,12 +28,15 @@ void for_each_workload(const auto& check) {
 }
 
 bool sorts(Kernel kernel) {
-  return kernel == Kernel::kBitonic || kernel == Kernel::kBlockRadix || kernel == Kernel::kDeviceRadix;
+  return kernel == Kernel::kBitonic || kernel == Kernel::kBlockRadix || kernel == Kernel::kDevicePlacement ||
+         kernel == Kernel::kDeviceRadix;
 }
 
 TEST(RoutingTest, WhatAKernelKeepsOnTheChipFitsThere) {
   for_each_workload([](const Workload& work, const DeviceLimits& device, Kernel kernel) {
-    if (kernel == Kernel::kDeviceRadix || kernel == Kernel::kDeviceSelect) return;
+    if (kernel == Kernel::kDevicePlacement || kernel == Kernel::kDeviceRadix ||
+        kernel == Kernel::kDeviceSelect)
+      return;
     ASSERT_LE(work.row_length, UINT32_MAX);
     if (kernel != Kernel::kBlockSelect && kernel != Kernel::kTournament) {
       ASSERT_LE(work.row_length * work.key_width, device.shared_bytes_per_block);
@@ -44,6 +47,18 @@ TEST(RoutingTest, WhatAKernelKeepsOnTheChipFitsThere) {
     ASSERT_LE(sizes.held * work.key_width, sizes.threads * 128);
     ASSERT_GE(sizes.list_room, kernel == Kernel::kTournament ? work.reach() : work.k);
     ASSERT_LT(sizes.levels.top, Levels::kMost);
+  });
+}
+
+TEST(RoutingTest, LongRowsArePlacedWithinABlocksCountersAndSharedMemory) {
+  for_each_workload([](const Workload& work, const DeviceLimits& device, Kernel kernel) {
+    if (kernel != Kernel::kDevicePlacement) return;
+    const BucketSizes sizes(work, device);
+    ASSERT_LE(divide_up(sizes.bucket_count(work.row_length), 1U << sizes.group_bits), kDealingThreads);
+    ASSERT_LE(2U << sizes.group_bits, kDealingThreads);
+    ASSERT_GT(sizes.tile_length, 0);
+    ASSERT_LE((sizes.tile_length * work.key_width + sizes.most_pieces * 4), device.shared_bytes_per_block);
+    ASSERT_GE(sizes.hard_threads * kHardKeysPerThread, 3 * sizes.bucket_length / 2);
   });
 }
 

@@ -24,7 +24,7 @@ def normal(*shape):
 
 def test_batch_of_rows(on_gpu):
     keys = normal(16384, 1024)
-    assert np.array_equal(on_gpu(keys, "argsort", "block_radix"), np.argsort(keys, kind="stable"))
+    assert np.array_equal(on_gpu(keys, "argsort", "block_radix, block_placement"), np.argsort(keys, kind="stable"))
 
 
 def test_top_k_of_logits(on_gpu):
@@ -36,7 +36,7 @@ def test_top_k_of_logits(on_gpu):
 @HUGE
 def test_one_huge_array(on_gpu):
     keys = normal(2**28)
-    order = on_gpu(keys, "argsort", "device_radix")
+    order = on_gpu(keys, "argsort", "device_placement, device_radix")
     # Equal keys at rising indices: the one order that NumPy's stable argsort gives, without its minutes.
     ordered = keys[order]
     assert np.array_equal(ordered, np.sort(keys))
