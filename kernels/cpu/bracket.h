@@ -1,5 +1,5 @@
-// Selects ranks anywhere in a row. A sample gives two entries that very probably lie on either side of them,
-// and one read of the row keeps what is between the two, and counts what is before.
+// Selects ranks anywhere in a row. Two entries are found that very probably lie on either side of them, and
+// one read of the row keeps what is between the two, and counts what is before.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <random>
 #include <span>
+#include <utility>
 
 #include "kernels/cpu/entry.h"
 #include "kernels/cpu/parallel.h"
@@ -16,7 +17,11 @@
 
 namespace sortwire::cpu {
 
-constexpr bool bracket_pays(uint64_t length, uint64_t k) { return length >= 1024 && k <= length / 8; }
+inline constexpr uint64_t kShortestSampled = 1024;
+
+constexpr bool bracket_pays(uint64_t length, uint64_t start, uint64_t k) {
+  return (length < kShortestSampled ? start + k : k) <= length / 8;
+}
 
 constexpr uint64_t sample_size(uint64_t length) { return std::min<uint64_t>(length / 8, 1 << 16); }
 
@@ -28,11 +33,22 @@ inline void for_each_sampled(uint64_t length, const auto& function) {
   for (uint64_t i = 0; i < size; ++i) function(i * stretch + i * (length % size) / size + random() % stretch);
 }
 
-// Returns the k entries from rank `start` on, in order, or none if the sample misled. `room` is as long as
-// the row.
+// For the first ranks of a short row. Of twice as many groups, `reach` have their least entry up to this
+// bound.
 template <typename Entry, typename EntryAt>
-std::span<Entry> select_by_bracket(std::span<Entry> room, const EntryAt& entry_at, uint64_t start,
-                                   uint64_t k) {
+std::pair<Entry, Entry> bracket_by_groups(std::span<Entry> room, const EntryAt& entry_at, uint64_t reach) {
+  const std::span<Entry> least = room.first(2 * reach);
+  std::ranges::fill(least, kPastAll<Entry>);
+  for (size_t first = 0; first + least.size() <= room.size(); first += least.size()) {
+    for (size_t i = 0; i < least.size(); ++i) least[i] = std::min(least[i], entry_at(first + i));
+  }
+  vector_sort(least);
+  return {Entry{0}, least[reach - 1]};
+}
+
+template <typename Entry, typename EntryAt>
+std::pair<Entry, Entry> bracket_by_sample(std::span<Entry> room, const EntryAt& entry_at, uint64_t start,
+                                          uint64_t k) {
   size_t size = 0;
   for_each_sampled(room.size(), [&](uint64_t i) { room[size++] = entry_at(i); });
   vector_sort(room.first(size));
@@ -41,12 +57,20 @@ std::span<Entry> select_by_bracket(std::span<Entry> room, const EntryAt& entry_a
   const double scale = static_cast<double>(size) / static_cast<double>(room.size());
   const double first = static_cast<double>(start) * scale - margin;
   const double last = static_cast<double>(start + k) * scale + margin;
-  const Entry low = first < 0 ? Entry{0} : room[static_cast<size_t>(first)];
-  const Entry high = last < static_cast<double>(size) ? room[static_cast<size_t>(last)] : kPastAll<Entry>;
+  return {first < 0 ? Entry{0} : room[static_cast<size_t>(first)],
+          last < static_cast<double>(size) ? room[static_cast<size_t>(last)] : kPastAll<Entry>};
+}
 
+// Returns the k entries from rank `start` on, in order, or none if a sample misled. `room` is as long as the
+// row.
+template <typename Entry, typename EntryAt>
+std::span<Entry> select_by_bracket(std::span<Entry> room, const EntryAt& entry_at, uint64_t start,
+                                   uint64_t k) {
+  const auto [low, high] = room.size() < kShortestSampled ? bracket_by_groups(room, entry_at, start + k)
+                                                          : bracket_by_sample(room, entry_at, start, k);
   std::atomic<uint64_t> before = 0;
   std::atomic<uint64_t> kept = 0;
-  parallel_stretches(room.size(), kParallelLength, [&, low, high, entry_at](uint64_t begin, uint64_t end) {
+  const auto keep_between = [&, low = low, high = high, entry_at](uint64_t begin, uint64_t end) {
     std::array<Entry, 1024> between;
     while (begin < end) {
       uint64_t below = 0;
@@ -60,7 +84,9 @@ std::span<Entry> select_by_bracket(std::span<Entry> room, const EntryAt& entry_a
       before += below;
       std::copy_n(between.begin(), count, room.data() + kept.fetch_add(count));
     }
-  });
+  };
+  room.size() < kParallelLength ? keep_between(0, room.size())
+                                : parallel_stretches(room.size(), kParallelLength, keep_between);
   if (before > start || before + kept < start + k) return {};
   vector_sort(room.first(kept));
   return room.subspan(start - before, k);

@@ -23,7 +23,8 @@ inline bool filters(const JobShape& shape, const Row& row) {
 }
 
 inline bool selects(const JobShape& shape, const Row& row) {
-  return filters(shape, row) || (shape.keys.size() == 1 && bracket_pays(row.length, row.result_length));
+  if (shape.keys.size() > 1) return 3 * row.result_length < row.length;
+  return filters(shape, row) || bracket_pays(row.length, shape.start, row.result_length);
 }
 
 inline bool sorts_keys_alone(const JobShape& shape) {
@@ -39,7 +40,7 @@ class RowSorter {
 
   void sort(const Row& row) {
     row_ = row;
-    if (job_.shape.keys.size() > 1) return store(result_of(order_by_columns()), 0);
+    if (job_.shape.keys.size() > 1) return store(order_by_columns(), 0);
     with_bits(job_.shape.width(0), [&]<typename Bits>(Bits) { sort_by_one_column<Bits>(); });
   }
 
@@ -122,12 +123,41 @@ class RowSorter {
     }
   }
 
-  // From the last column to the first: each sort is stable, so it leaves its ties in the order of those after
-  // it.
+  // Moves the first `rank` entries to the front. Only those that tie with the next one need the later
+  // columns.
+  void cut_by_columns(std::span<Entry> entries, uint64_t rank) const {
+    for (size_t column = 0; column < job_.shape.keys.size() && rank != 0 && rank != entries.size();
+         ++column) {
+      with_bits(job_.shape.width(column), [&]<typename Bits>(Bits) {
+        const KeyCodec<Bits> codec(job_.shape.keys[column]);
+        for_each_index(entries.size(), [=, keys = input<Bits>(column)](uint64_t i) {
+          entries[i] = pack<Entry>(codec.encode(keys[index_of(entries[i])]), index_of(entries[i]));
+        });
+      });
+      const auto cut = entries.begin() + static_cast<ptrdiff_t>(rank);
+      std::ranges::nth_element(entries, cut);
+      const uint64_t code = code_of(*cut);
+      const auto first_tie =
+          std::partition(entries.begin(), cut, [=](Entry entry) { return code_of(entry) != code; });
+      entries = {first_tie,
+                 std::partition(cut, entries.end(), [=](Entry entry) { return code_of(entry) == code; })};
+      rank = cut - first_tie;
+    }
+  }
+
+  // Sorts from the last column to the first: each sort is stable, so it leaves its ties in the order of those
+  // after it.
   std::span<Entry> order_by_columns() {
     std::span<Entry> order = room_for_row<Entry>(entries_);
-    std::span<Entry> step = room_for_row<Entry>(spare_);
     for_each_index(order.size(), [=](uint64_t i) { order[i] = pack<Entry>(0, i); });
+    if (selects(job_.shape, row_)) {
+      const uint64_t reach = job_.shape.start + row_.result_length;
+      cut_by_columns(order, reach);
+      cut_by_columns(order.first(reach), job_.shape.start);
+      order = result_of(order);
+      sort_by_index(order);
+    }
+    std::span<Entry> step = room_for_row<Entry>(spare_).first(order.size());
     for (size_t column = job_.shape.keys.size(); column-- > 0;) {
       with_bits(job_.shape.width(column), [&]<typename Bits>(Bits) {
         const KeyCodec<Bits> codec(job_.shape.keys[column]);
@@ -139,16 +169,18 @@ class RowSorter {
       for_each_index(step.size(), [=](uint64_t i) { step[i] = order[index_of(step[i])]; });
       std::swap(order, step);
     }
-    return order;
+    return selects(job_.shape, row_) ? order : result_of(order);
+  }
+
+  static void sort_by_index(std::span<Entry> entries) {
+    for (Entry& entry : entries) entry = pack<Entry>(0, index_of(entry));
+    vector_sort(entries);
   }
 
   // Writes the indices, and gathers the columns from `first_column` on.
   void store(std::span<Entry> order, size_t first_column) const {
     const JobShape& shape = job_.shape;
-    if (shape.is_unsorted) {
-      for (Entry& entry : order) entry = pack<Entry>(0, index_of(entry));
-      vector_sort(order);
-    }
+    if (shape.is_unsorted) sort_by_index(order);
     const auto store_indices = [&]<typename Index>(Index* indices) {
       for_each_index(row_.result_length,
                      [=](uint64_t i) { indices[i] = static_cast<Index>(index_of(order[i])); });

@@ -9,16 +9,6 @@ namespace {
 
 constexpr unsigned kThreads = 256;
 
-__device__ uint64_t row_of_result(const RowLayout& layout, uint64_t result) {
-  if (layout.result_offsets == nullptr) return result / layout.result_length;
-  uint64_t low = 0;
-  for (uint64_t high = layout.shape.count; high - low > 1;) {
-    const uint64_t middle = low + (high - low) / 2;
-    (layout.result_offsets[middle] <= result ? low : high) = middle;
-  }
-  return low;
-}
-
 template <typename Piece>
 __global__ void gather_kernel(const Piece* input, Piece* output, uint64_t pieces, Order order,
                               RowLayout layout) {

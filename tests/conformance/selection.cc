@@ -36,9 +36,10 @@ struct Shape {
 constexpr std::array<Shape, 6> kShapes = {
     {{100, 7}, {1500, 10}, {3001, 700}, {40'003, 300}, {40'003, 5000}, {140'001, 4200}}};
 
-std::vector<Blob> hostile_keys(uint64_t length, uint64_t k) {
+std::vector<Blob> hostile_keys(uint64_t length) {
   std::vector<bool> is_sampled(length);
-  if (cpu::bracket_pays(length, k)) cpu::for_each_sampled(length, [&](uint64_t i) { is_sampled[i] = true; });
+  if (length >= cpu::kShortestSampled)
+    cpu::for_each_sampled(length, [&](uint64_t i) { is_sampled[i] = true; });
   return {
       // Every thread's best key is the same, and far from the k-th.
       keys_from<float>(
@@ -141,10 +142,28 @@ TEST_P(Conformance, TheMedianAndTheLastKeyOfEveryPattern) {
   }
 }
 
+// Each column ties across both ends of the result, and has the least and the greatest code among its ties.
+TEST_P(Conformance, ATopKBySeveralColumnsCutsThroughTheirTies) {
+  Random random(11);
+  for (const auto& [length, k] : {Shape{100, 7}, Shape{3001, 200}, Shape{20'003, 300}}) {
+    Case given = Case::top_k(
+        KeyType::kU8, keys_from<uint8_t>(2 * length, [&](uint64_t) { return random() % 2 * 255; }), 2, k);
+    for (const KeyType type : {KeyType::kI64, KeyType::kF32}) {
+      given.shape.keys.push_back({type});
+      given.columns.push_back(make_keys(type, Pattern::kEdges, 2 * length, random));
+    }
+    for (const uint64_t start : {uint64_t{0}, uint64_t{1}, length / 2 - k / 2, length - 2}) {
+      given.shape.start = start;
+      given.shape.is_unsorted = start == 1;
+      expect_contract(given);
+    }
+  }
+}
+
 TEST_P(Conformance, KeysMadeToDefeatEachBound) {
   for (const auto& [length, k] : kShapes) {
     if (is_reduced() && length > 100'000) continue;
-    for (const Blob& keys : hostile_keys(length, k)) {
+    for (const Blob& keys : hostile_keys(length)) {
       Case given = Case::top_k(KeyType::kF32, keys, 1, k);
       expect_contract(given);
       if (is_reduced() && length > 10'000) continue;

@@ -97,6 +97,16 @@ TEST(CpuTest, ShortRowsOfEveryLengthSortWithAndWithoutIndices) {
   }
 }
 
+TEST(CpuTest, LessThanATenthOfARowIsNeverFoundBySortingIt) {
+  for (uint64_t length = 11; length < 5000; length += length / 3) {
+    Case given = Case::top_k(KeyType::kF32, to_blob(std::vector<float>(length)), 1, (length - 1) / 10);
+    EXPECT_EQ(run_on_threads(given, 1).kernels, std::vector<std::string>{"cpu_select"}) << length;
+    given.shape.keys.push_back(given.shape.keys[0]);
+    given.columns.push_back(given.columns[0]);
+    EXPECT_EQ(run_on_threads(given, 1).kernels, std::vector<std::string>{"cpu_select"}) << length;
+  }
+}
+
 TEST(CpuTest, SmallKSelectsAndLargeKSorts) {
   const Blob keys = to_blob(std::vector<float>(10'000));
   EXPECT_EQ(run_on_threads(Case::top_k(KeyType::kF32, keys, 1, 10), 1).kernels,
