@@ -49,8 +49,11 @@ int radix_keys_f64(PeerCall* call) { return radix_keys<double>(*call); }
 int radix_pairs_u32(PeerCall* call) { return radix_pairs<uint32_t>(*call); }
 int radix_pairs_f32(PeerCall* call) { return radix_pairs<float>(*call); }
 int radix_pairs_i64(PeerCall* call) { return radix_pairs<int64_t>(*call); }
+int radix_pairs_f64(PeerCall* call) { return radix_pairs<double>(*call); }
+int segmented_radix_f64(PeerCall* call) { return segmented_radix<double>(*call); }
 int segmented_radix_f32(PeerCall* call) { return segmented_radix<float>(*call); }
 int segmented_radix_bf16(PeerCall* call) { return segmented_radix<__nv_bfloat16>(*call); }
+int segmented_sort_f64(PeerCall* call) { return segmented_sort<double>(*call); }
 int segmented_sort_f32(PeerCall* call) { return segmented_sort<float>(*call); }
 int segmented_sort_bf16(PeerCall* call) { return segmented_sort<__nv_bfloat16>(*call); }
 }

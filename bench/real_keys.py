@@ -1,4 +1,4 @@
-"""Makes keys from real models for the GPU benchmark. The text is the docstrings of Python's own library."""
+"""Makes real keys for the GPU benchmark: a public table's, and models' for Python's own docstrings."""
 
 import ast
 import os
@@ -9,6 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 import torch
+
+from bench import flights
 
 POSITIONS = 64
 SENTENCES = 16384
@@ -47,7 +49,9 @@ def main() -> None:
         batch = tokenizer(corpus[first : first + 64], padding=True, truncation=True, return_tensors="pt")
         pooled = (encoder(**batch).last_hidden_state * batch.attention_mask[..., None]).sum(1)
         embeddings.append(torch.nn.functional.normalize(pooled).half())
-    torch.save({"logits": logits, "embeddings": torch.cat(embeddings)}, path())
+    # They are all small whole numbers. Flights with gaps are left out, since peers differ on NaNs.
+    columns = torch.tensor(flights.read().select_dtypes("number").dropna().to_numpy("i2").T).contiguous()
+    torch.save({"logits": logits, "embeddings": torch.cat(embeddings), "flights": columns}, path())
 
 
 if __name__ == "__main__":

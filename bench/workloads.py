@@ -29,6 +29,9 @@ PATTERNS = (
     "mostly_minus_inf",
     "clustered",
     "rounded",
+    "half_zeros",
+    "prices",
+    "widened_bf16",
 )
 
 
@@ -135,7 +138,7 @@ def make_keys(case: Case, count: int) -> torch.Tensor:
         return keys
 
     def some_rows(rows: torch.Tensor) -> torch.Tensor:
-        return rows[torch.randperm(len(rows))[: case.rows]]
+        return rows[torch.randperm(max(len(rows), case.rows))[: case.rows] % len(rows)]
 
     makers: dict[str, Callable[[], torch.Tensor]] = {
         "normal": normal,
@@ -153,7 +156,12 @@ def make_keys(case: Case, count: int) -> torch.Tensor:
         "mostly_minus_inf": lambda: normal().masked_fill(integers(0, 10_000) != 0, -math.inf),
         "clustered": lambda: 1 + normal() * 1e-5,
         "rounded": lambda: (normal() * 10).round() / 10,
+        "half_zeros": lambda: normal().clamp(min=0),
+        "prices": lambda: (normal() + 3).exp().round(decimals=2),
+        "widened_bf16": lambda: normal().bfloat16().to(dtype),
         "gpt2_logits": lambda: some_rows(real("logits")),
+        "gpt2_probabilities": lambda: some_rows(real("logits")).softmax(1),
+        "flights": lambda: some_rows(real("flights")),
         "sentence_similarities": lambda: some_rows(embeddings := real("embeddings")) @ embeddings.T,
     }
     return makers[case.keys]()
