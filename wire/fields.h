@@ -13,6 +13,8 @@ template <typename Request>
 v1::Array& input_field(Request& request, ArrayId id) {
   const auto column = static_cast<int>(id.column);
   if (id.kind == ArrayKind::kKeys) return *request.mutable_keys(column)->mutable_data();
+  if (id.kind == ArrayKind::kTextOffsets) return *request.mutable_keys(column)->mutable_text_offsets();
+  if (id.kind == ArrayKind::kValidity) return *request.mutable_keys(column)->mutable_validity();
   if (id.kind == ArrayKind::kValues) return *request.mutable_values(column)->mutable_data();
   if constexpr (std::same_as<Request, v1::TopKRequest>) {
     if (id == kRowK) return *request.mutable_row_k();
@@ -23,6 +25,9 @@ v1::Array& input_field(Request& request, ArrayId id) {
 v1::BufferRange& destination_field(auto& request, ArrayId id) {
   const auto column = static_cast<int>(id.column);
   if (id.kind == ArrayKind::kKeys) return *request.mutable_keys(column)->mutable_destination();
+  if (id.kind == ArrayKind::kTextOffsets)
+    return *request.mutable_keys(column)->mutable_text_offsets_destination();
+  if (id.kind == ArrayKind::kValidity) return *request.mutable_keys(column)->mutable_validity_destination();
   if (id.kind == ArrayKind::kValues) return *request.mutable_values(column)->mutable_destination();
   v1::Outputs& outputs = *request.mutable_outputs();
   return id == kIndices ? *outputs.mutable_indices_destination() : *outputs.mutable_row_offsets_destination();
@@ -30,17 +35,23 @@ v1::BufferRange& destination_field(auto& request, ArrayId id) {
 
 // Calls function(id, range, the field's name) for each that is set, in the order of arrays_of.
 void for_each_destination(const auto& request, const auto& function) {
-  const auto visit_columns = [&](ArrayKind kind, const auto& columns) {
-    for (ArrayId id{kind, 0, true}; const auto& column : columns) {
-      if (column.has_destination()) function(id, column.destination(), id.name() + ".destination");
-      ++id.column;
-    }
+  const auto visit = [&](ArrayKind kind, int column, const v1::BufferRange& range) {
+    const ArrayId id{kind, static_cast<uint32_t>(column), true};
+    function(id, range, id.name() + (id.is_column() ? ".destination" : "_destination"));
   };
   const v1::Outputs& outputs = request.outputs();
   if (outputs.has_row_offsets_destination())
     function(kResultOffsets, outputs.row_offsets_destination(), "outputs.row_offsets_destination");
-  visit_columns(ArrayKind::kKeys, request.keys());
-  visit_columns(ArrayKind::kValues, request.values());
+  for (int i = 0; i < request.keys_size(); ++i) {
+    const v1::KeyColumn& keys = request.keys(i);
+    if (keys.has_text_offsets_destination())
+      visit(ArrayKind::kTextOffsets, i, keys.text_offsets_destination());
+    if (keys.has_destination()) visit(ArrayKind::kKeys, i, keys.destination());
+    if (keys.has_validity_destination()) visit(ArrayKind::kValidity, i, keys.validity_destination());
+  }
+  for (int i = 0; i < request.values_size(); ++i) {
+    if (request.values(i).has_destination()) visit(ArrayKind::kValues, i, request.values(i).destination());
+  }
   if (outputs.has_indices_destination())
     function(kIndices, outputs.indices_destination(), "outputs.indices_destination");
 }
@@ -49,7 +60,10 @@ void for_each_destination(const auto& request, const auto& function) {
 inline v1::Array& result_field(v1::Result& result, ArrayId id) {
   if (id == kIndices) return *result.mutable_indices();
   if (id == kResultOffsets) return *result.mutable_row_offsets();
-  auto& columns = id.kind == ArrayKind::kKeys ? *result.mutable_keys() : *result.mutable_values();
+  auto& columns = id.kind == ArrayKind::kKeys       ? *result.mutable_keys()
+                  : id.kind == ArrayKind::kValues   ? *result.mutable_values()
+                  : id.kind == ArrayKind::kValidity ? *result.mutable_validity()
+                                                    : *result.mutable_text_offsets();
   const auto column = static_cast<int>(id.column);
   while (columns.size() <= column) columns.Add();
   return columns[column];

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/core/sizes.h"
+#include "kernels/core/job_shape.h"
 
 namespace sortwire::wire {
 
@@ -20,8 +20,9 @@ inline void check_column_count(uint64_t count, uint64_t max_columns) {
 }
 
 // Whether a job's arrays fit one message, with room for their tags or buffer ranges, and for a report.
-inline bool fits_one_message(uint64_t data_bytes, uint64_t column_count) {
-  return checked_add(data_bytes, 160 * column_count + kKiB) <= kMaxMessageBytes;
+inline bool fits_one_message(uint64_t data_bytes, const JobShape& shape) {
+  const uint64_t arrays = shape.column_count() + 2 * shape.extents.size();
+  return checked_add(data_bytes, 160 * arrays + kKiB) <= kMaxMessageBytes;
 }
 
 }  // namespace sortwire::wire

@@ -24,7 +24,7 @@ class RowOrder {
 
  private:
   template <typename Index>
-  void keep_first_of_each_key(const std::vector<Keys>& keys);
+  void keep_first_of_each_key(const std::vector<Codes>& keys);
 
   uint64_t first_ = 0;
   uint64_t size_;

@@ -127,10 +127,11 @@ class TableSort {
   }
 
   void write_keys(const Block& block, const RowOrder& order) {
-    ValueColumn values = readers_.empty() ? ValueColumn(0) : readers_[0].read(block);
+    const bool are_numbers =
+        readers_.empty() || readers_[0].type().value_or(ColumnType::kNumber) == ColumnType::kNumber;
+    ValueColumn values = readers_.empty() || !are_numbers ? ValueColumn(0) : readers_[0].read(block);
     values.unify(true);
-    if (!values.remainders.empty() ||
-        (!readers_.empty() && readers_[0].type().value_or(ColumnType::kNumber) != ColumnType::kNumber))
+    if (!values.remainders.empty() || !are_numbers)
       throw InvalidArgument(
           input_.name(),
           ": no NumPy type of number holds all of its keys exactly; write text, or use argsort");

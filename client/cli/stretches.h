@@ -8,13 +8,14 @@
 
 namespace sortwire::cli {
 
+inline constexpr uint64_t kStretchRows = uint64_t{1} << 16;
+
 // Calls function(begin, end) on stretches that cover [0, count). They depend on the count alone.
 template <typename Function>
 void in_stretches(uint64_t count, const Function& function) {
-  constexpr uint64_t kLongest = uint64_t{1} << 16;
-  if (count <= kLongest) return function(0, count);
+  if (count <= kStretchRows) return function(0, count);
   tbb::parallel_for(
-      tbb::blocked_range<uint64_t>(0, count, kLongest),
+      tbb::blocked_range<uint64_t>(0, count, kStretchRows),
       [&](const auto& range) { function(range.begin(), range.end()); }, tbb::simple_partitioner());
 }
 

@@ -16,13 +16,6 @@ uint64_t bytes_without_range(const auto& arrays) {
   return total;
 }
 
-// An older server ignores the fields that it does not know, and answers another question.
-void check_revision(const v1::Result& result, const JobShape& shape) {
-  if (result.revision() < shape.revision())
-    throw Error(
-        "the server is too old for lengths, start or an unsorted top-k; upgrade it to 0.2.0 or later");
-}
-
 Report decode(const v1::Report& message, Transport transport) {
   const auto duration = [](const google::protobuf::Duration& time) {
     return std::chrono::nanoseconds(google::protobuf::util::TimeUtil::DurationToNanoseconds(time));
@@ -50,8 +43,7 @@ Call::Call(const HostJob& job)
 uint64_t Call::travelling_bytes() const { return bytes_without_range(inputs) + bytes_without_range(outputs); }
 
 bool Call::fits_unary() const {
-  return wire::fits_one_message(std::max(bytes_without_range(inputs), bytes_without_range(outputs)),
-                                shape_.column_count());
+  return wire::fits_one_message(std::max(bytes_without_range(inputs), bytes_without_range(outputs)), shape_);
 }
 
 // Sort with explicit outputs covers argsort too. put(array, field) is called for each input that travels.
@@ -69,6 +61,7 @@ void Call::encode(Message& message, const Put& put) const {
     column.set_direction(order.direction == Direction::kAscending ? v1::DIRECTION_ASCENDING
                                                                   : v1::DIRECTION_DESCENDING);
     column.set_nan_order(order.nans == NanOrder::kLast ? v1::NAN_ORDER_LAST : v1::NAN_ORDER_GREATEST);
+    if (order.nulls == NullOrder::kFirst) column.set_null_order(v1::NULL_ORDER_FIRST);
   }
   for (const uint64_t width : shape_.value_widths) message.add_values()->set_width(width);
   v1::Outputs& wanted = *message.mutable_outputs();
@@ -84,15 +77,28 @@ void Call::encode(Message& message, const Put& put) const {
   }
 }
 
+void Call::accept_header(v1::Result& result) {
+  // An older server ignores the fields that it does not know, and answers another question.
+  if (result.revision() < shape_.revision())
+    throw Error(
+        "the server is too old for lengths, start, nulls or an unsorted top-k; upgrade it to 0.2.0 or later");
+  for (auto& [array, bytes, range] : outputs) {
+    if (array.kind != ArrayKind::kKeys || !shape_.is_text(array.column)) continue;
+    const v1::Array& text = wire::result_field(result, array);
+    array.count = std::min(array.count, text.raw().size() + text.streamed_bytes() + text.buffer().length());
+    bytes = bytes.first(array.count);
+  }
+}
+
 template <typename Message, typename Response>
 Report Call::send_unary(Connection::Method<Message, Response> method, const Connection& connection,
-                        const CallContext& context, std::chrono::microseconds busy_time) const {
+                        const CallContext& context, std::chrono::microseconds busy_time) {
   Message message;
   encode(message, [](const auto& input, v1::Array& field) {
     field.mutable_raw()->assign(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size());
   });
   Response response = connection.call(method, message, context, busy_time);
-  check_revision(response.result(), shape_);
+  accept_header(*response.mutable_result());
   for (const auto& [array, bytes, range] : outputs) {
     if (range) continue;
     const std::string& raw = wire::result_field(*response.mutable_result(), array).raw();
@@ -105,12 +111,12 @@ Report Call::send_unary(Connection::Method<Message, Response> method, const Conn
 }
 
 Report Call::send_unary(const Connection& connection, const CallContext& context,
-                        std::chrono::microseconds busy_time) const {
+                        std::chrono::microseconds busy_time) {
   return shape_.k ? send_unary(&Connection::Stub::AsyncTopK, connection, context, busy_time)
                   : send_unary(&Connection::Stub::AsyncSort, connection, context, busy_time);
 }
 
-Report Call::send_stream(const Connection& connection, const CallContext& context) const {
+Report Call::send_stream(const Connection& connection, const CallContext& context) {
   wire::ChunkWriter writer(wire::kRequestChunkData);
   const auto put = [&](const auto& input, v1::Array& field) {
     field.set_streamed_bytes(input.bytes.size());
@@ -119,11 +125,14 @@ Report Call::send_stream(const Connection& connection, const CallContext& contex
   v1::StreamSortRequest header;
   shape_.k ? encode(*header.mutable_top_k(), put) : encode(*header.mutable_sort(), put);
   wire::ChunkReader reader;
-  for (const auto& [array, bytes, range] : outputs) {
-    if (!range) reader.expect(array, bytes.data());
-  }
+  const auto expect_outputs = [&] {
+    for (const auto& [array, bytes, range] : outputs) {
+      if (!range) reader.expect(array, bytes.data());
+    }
+  };
 
   bool has_sent_header = false;
+  bool has_header = false;
   std::optional<Report> report;
   const auto send = [&](const wire::Lender& lender) {
     return std::exchange(has_sent_header, true) ? writer.next(lender) : wire::serialize(header);
@@ -131,13 +140,17 @@ Report Call::send_stream(const Connection& connection, const CallContext& contex
   const auto receive = [&](grpc::ByteBuffer& received) {
     v1::StreamSortResponse message;
     const wire::Payload data(received, wire::kResponseChunkData, message);
-    if (message.has_header()) check_revision(message.header(), shape_);
+    if (message.has_header()) {
+      accept_header(*message.mutable_header());
+      expect_outputs();
+    }
+    has_header = has_header || message.has_header();
     if (message.has_chunk()) reader.accept(message.chunk(), data);
     if (message.has_summary()) report = decode(message.summary(), Transport::kStream);
   };
   connection.exchange("StreamSort", context, send, receive);
   reader.check_complete();
-  if (!report) throw Error("the server ended the stream without a result");
+  if (!has_header || !report) throw Error("the server ended the stream without a result");
   return *report;
 }
 

@@ -33,10 +33,11 @@ class Call {
   bool fits_unary() const;
 
   Report send_unary(const Connection& connection, const CallContext& context,
-                    std::chrono::microseconds busy_time) const;
-  Report send_stream(const Connection& connection, const CallContext& context) const;
+                    std::chrono::microseconds busy_time);
+  Report send_stream(const Connection& connection, const CallContext& context);
 
   std::vector<CallArray<const std::byte>> inputs;
+  // Those of text are cut to their true size when the result comes.
   std::vector<CallArray<std::byte>> outputs;
 
  private:
@@ -44,7 +45,8 @@ class Call {
   void encode(Message& message, const Put& put) const;
   template <typename Message, typename Response>
   Report send_unary(Connection::Method<Message, Response> method, const Connection& connection,
-                    const CallContext& context, std::chrono::microseconds busy_time) const;
+                    const CallContext& context, std::chrono::microseconds busy_time);
+  void accept_header(v1::Result& result);
 
   const JobShape& shape_;
   // The job has these already, so the server's are not looked at.

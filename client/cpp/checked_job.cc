@@ -41,12 +41,23 @@ JobShape check_shape(const Request& request) {
   }
   for (const Values& values : request.values) shape.value_widths.push_back(values.width);
 
-  const uint64_t count = request.keys[0].bytes.size() / shape.width(0);
-  for (size_t i = 0; i < shape.column_count(); ++i) {
+  const auto count_of = [&](size_t i, const std::string& name) {
+    const std::span offsets = shape.is_key(i) ? request.keys[i].text_offsets : std::span<const uint64_t>();
+    if (!shape.is_text(i) && !offsets.empty())
+      throw InvalidArgument(name, " has text_offsets, but is not text");
+    if (!shape.is_text(i)) return count_elements(input_of(request, i).size(), shape.width(i), name);
+    shape.extent_of(i).text_bytes = request.keys[i].bytes.size();
+    return count_texts(offsets.size(), i);
+  };
+  const uint64_t count = count_of(0, "keys[0]");
+  for (size_t i = 1; i < shape.column_count(); ++i) {
     const std::string name = ArrayId::of_column(shape, i).name();
-    check_element_count(count_elements(input_of(request, i).size(), shape.width(i), name), count, name);
+    check_element_count(count_of(i, name), count, name);
   }
   shape.rows = check_rows(request.rows, count);
+  for (size_t i = 0; i < request.keys.size(); ++i) {
+    if (const auto& validity = request.keys[i].validity) set_validity_bytes(shape, i, validity->size());
+  }
   if (request.row_k) set_row_k_count(shape, request.row_k->size());
   if (request.lengths) set_length_count(shape, request.lengths->size());
   check_index_type(shape);
@@ -56,6 +67,8 @@ JobShape check_shape(const Request& request) {
 // The caller's place for a result, if any, and the array that holds it otherwise.
 std::pair<std::span<std::byte>, Bytes&> places_of(ArrayId id, const Destinations& into, Result& result) {
   if (id == kIndices) return {into.indices, result.indices};
+  if (id.describes_keys())
+    return {{}, (id.kind == ArrayKind::kValidity ? result.validity : result.text_offsets)[id.column]};
   const bool is_key = id.kind == ArrayKind::kKeys;
   const auto& destinations = is_key ? into.keys : into.values;
   return {id.column < destinations.size() ? destinations[id.column] : std::span<std::byte>(),
@@ -77,6 +90,8 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
     job.result_offsets = result.row_offsets.data();
   }
   result.keys.resize(shape.returns_keys ? shape.keys.size() : 0);
+  result.text_offsets.resize(result.keys.size());
+  result.validity.resize(result.keys.size());
   result.values.resize(shape.value_widths.size());
   if (into.keys.size() > result.keys.size() || into.values.size() > result.values.size() ||
       (!into.indices.empty() && !shape.index_type))
@@ -93,10 +108,23 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
                 destination.data() != nullptr ? destination.data() : (own = Bytes(array.bytes())).data());
     } else if (array.is_column()) {
       job.place(array, input_of(request, array.number(shape)).data());
+    } else if (array.describes_keys()) {
+      const Keys& keys = request.keys[array.column];
+      array.kind == ArrayKind::kValidity
+          ? job.place(array, keys.validity.value_or(std::span<const uint8_t>()).data())
+          : job.place(array, keys.text_offsets.data());
     }
     overlaps.add({job.start_of(array), array.bytes()}, name, array.is_result);
   }
   overlaps.run();
+  check_text_offsets(job);
+}
+
+Result CheckedJob::take_result() {
+  for (size_t i = 0; i < result.keys.size(); ++i) {
+    if (job.shape.is_text(i)) result.keys[i].shrink_to(result.text_offsets[i].as<uint64_t>().back());
+  }
+  return std::move(result);
 }
 
 }  // namespace sortwire::client

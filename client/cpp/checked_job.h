@@ -10,6 +10,9 @@ namespace sortwire::client {
 struct CheckedJob {
   CheckedJob(const Request& request, const Destinations& into);
 
+  // Once the job has run.
+  Result take_result();
+
   HostJob job;
   Result result;
   std::vector<uint64_t> row_k;

@@ -82,20 +82,23 @@ Result Client::run(const Request& request, const Destinations& into) const {
   const ClientOptions& options = state.balancer.options();
   // A job whose data is on a server goes there whole.
   Endpoint* const home = home_of(job, state.residents);
+  // So does one with text or nulls, as a part that cannot be halved.
+  const Part whole{0, job.shape.is_plain() ? job.shape.rows.count : 1};
   const std::vector<Part> parts =
-      home != nullptr ? std::vector<Part>{{0, job.shape.rows.count}}
-                      : cut_into_parts(job, options.connections * state.balancer.endpoints().size());
+      home != nullptr || !job.shape.is_plain()
+          ? std::vector{whole}
+          : cut_into_parts(job, options.connections * state.balancer.endpoints().size());
 
   std::mutex mutex;
   const auto run_part = [&](Part part, Endpoint& endpoint, const Route& route) {
-    const bool is_whole = part.end_row - part.first_row == job.shape.rows.count;
+    const bool is_whole = part.end_row - part.first_row == whole.end_row;
     const Slab slab{part.first_row, is_whole ? job.shape : shape_of_rows(job, part.first_row, part.end_row)};
     Report report = deliver(SlabJob(job, slab).job(), options, state.residents, endpoint, route);
     const std::lock_guard lock(mutex);
     checked.result.report.add(std::move(report));
   };
   state.balancer.run(parts, run_part, home, parts.size() > 1 ? kind_of(job.shape) : "");
-  return std::move(checked.result);
+  return checked.take_result();
 }
 
 ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {

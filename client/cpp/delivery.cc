@@ -92,7 +92,7 @@ class Attempt {
       return slices;
     };
     const auto inputs = lay_out(call_.inputs);
-    const auto outputs = lay_out(call_.outputs);
+    auto outputs = lay_out(call_.outputs);
     has_tried_a_buffer_ = true;
     std::unique_ptr<Buffer> buffer = endpoint_.borrow_buffer(size, kind, route_);
     const auto name = [&](auto& arrays, const auto& slices) {
@@ -106,6 +106,10 @@ class Attempt {
 
     buffer->write(inputs, route_);
     Report report = send(buffer->is_shared());
+    for (auto slice = outputs.begin(); const auto& output : call_.outputs) {
+      if (slice != outputs.end() && output.range->buffer_id() == buffer->range(0, 0).buffer_id())
+        (slice++)->bytes = output.bytes;
+    }
     buffer->read(outputs, route_);
     report.transports = {transport_of(*buffer)};
     endpoint_.idle_buffers().keep(std::move(buffer));

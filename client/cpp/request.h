@@ -11,6 +11,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -46,9 +47,34 @@ consteval KeyType key_type_of() {
   throw InvalidArgument("no key type is this wide");
 }
 
+// Owns strings, laid end to end as a request needs them.
+struct Text {
+  std::string bytes;
+  std::vector<uint64_t> offsets = {0};
+
+  template <std::ranges::input_range Range>
+  static Text of(const Range& strings) {
+    Text text;
+    for (const std::string_view key : strings) text.offsets.push_back(text.bytes.append(key).size());
+    return text;
+  }
+};
+
 struct Keys {
   KeyOrder order;
   std::span<const std::byte> bytes;
+  // For KeyType::kText: key i is the bytes from text_offsets[i] to text_offsets[i + 1].
+  std::span<const uint64_t> text_offsets = {};
+  // Key i is null if bit i % 8 of validity[i / 8] is clear, as in Arrow.
+  std::optional<std::span<const uint8_t>> validity = {};
+
+  static Keys of(const Text& text, Direction direction = Direction::kAscending) {
+    return {{KeyType::kText, direction}, std::as_bytes(std::span(text.bytes)), text.offsets};
+  }
+
+  Keys with_nulls(std::span<const uint8_t> bitmap, NullOrder nulls = NullOrder::kLast) const {
+    return {{order.type, order.direction, order.nans, nulls}, bytes, text_offsets, bitmap};
+  }
 
   template <KeyRange Range>
   static Keys of(const Range& keys, Direction direction = Direction::kAscending,
@@ -101,7 +127,8 @@ struct Request {
 };
 
 // Memory of the caller's for a result's arrays, which the Result then has empty. Those with none are
-// allocated. A destination may be longer than its array, and must not overlap an input.
+// allocated. A destination may be longer than its array, and must not overlap an input. One for text needs
+// room for all the column's bytes.
 struct Destinations {
   std::vector<std::span<std::byte>> keys = {};
   std::vector<std::span<std::byte>> values = {};
@@ -153,6 +180,14 @@ struct Result {
   // For top-k of ragged rows, or with row_k: where each row's result starts, and where the last ends.
   Array<uint64_t> row_offsets;
   Report report;
+  // For each of `keys`. They are empty unless it is text, or has nulls.
+  std::vector<Bytes> text_offsets = {};
+  std::vector<Bytes> validity = {};
+
+  std::string_view text_at(size_t column, uint64_t i) const {
+    const std::span offsets = text_offsets.at(column).as<uint64_t>().subspan(i, 2);
+    return {keys.at(column).as<char>().data() + offsets[0], offsets[1] - offsets[0]};
+  }
 };
 
 }  // namespace sortwire

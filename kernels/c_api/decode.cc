@@ -11,27 +11,25 @@
 namespace sortwire::c_api {
 namespace {
 
+// A program built against 0.1.0 has shorter structs, of `first_size` bytes, and means zero by the fields that
+// they lack.
 template <typename Struct>
-const Struct& checked_struct(const Struct* structs, size_t i, std::string_view name) {
+Struct read_struct(const Struct* structs, size_t i, std::string_view name,
+                   size_t first_size = sizeof(Struct)) {
   if (structs == nullptr) throw InvalidArgument(name, " is null");
-  if (structs[i].struct_size != sizeof(Struct)) {
-    throw InvalidArgument(name, ": struct_size is ", structs[i].struct_size, "; expected ", sizeof(Struct));
-  }
-  return structs[i];
-}
-
-// A program built against 0.1.0 has a shorter struct, and means zero by the fields that it lacks.
-sortwire_job current_job(const sortwire_job* job) {
-  constexpr size_t kFirstSize = offsetof(sortwire_job, start);
-  if (job == nullptr || job->struct_size != kFirstSize) return checked_struct(job, 0, "job");
-  sortwire_job current{};
-  std::memcpy(&current, job, kFirstSize);
+  const size_t size = structs->struct_size == first_size ? first_size : sizeof(Struct);
+  const std::byte* source = reinterpret_cast<const std::byte*>(structs) + i * size;
+  Struct current{};
+  std::memcpy(&current.struct_size, source, sizeof(current.struct_size));
+  if (current.struct_size != size)
+    throw InvalidArgument(name, ": struct_size is ", current.struct_size, "; expected ", size);
+  std::memcpy(&current, source, size);
   return current;
 }
 
 KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
   if (!is_key_type(column.type)) {
-    throw InvalidArgument("keys[", i, "].type is ", column.type, "; expected SORTWIRE_I8 to SORTWIRE_F8E5M2");
+    throw InvalidArgument("keys[", i, "].type is ", column.type, "; expected SORTWIRE_I8 to SORTWIRE_TEXT");
   }
   if (column.direction > SORTWIRE_DESCENDING) {
     throw InvalidArgument("keys[", i, "].direction is ", column.direction,
@@ -41,8 +39,15 @@ KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
     throw InvalidArgument("keys[", i, "].nan_order is ", column.nan_order,
                           "; expected SORTWIRE_NANS_LAST or SORTWIRE_NANS_GREATEST");
   }
+  if (column.null_order > SORTWIRE_NULLS_FIRST ||
+      (column.null_order == SORTWIRE_NO_NULLS && column.validity != nullptr)) {
+    throw InvalidArgument(
+        "keys[", i, "].null_order is ", column.null_order,
+        "; expected SORTWIRE_NULLS_LAST or SORTWIRE_NULLS_FIRST, or else SORTWIRE_NO_NULLS and no validity");
+  }
   return {static_cast<KeyType>(column.type), static_cast<Direction>(column.direction),
-          static_cast<NanOrder>(column.nan_order)};
+          static_cast<NanOrder>(column.nan_order),
+          column.null_order == SORTWIRE_NULLS_FIRST ? NullOrder::kFirst : NullOrder::kLast};
 }
 
 RowShape decode_rows(const sortwire_job& job) {
@@ -83,36 +88,61 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
 // As the structs spell it.
 std::string name_of(ArrayId id) {
   if (id == kResultOffsets) return "result_offsets";
+  if (id.describes_keys() && id.is_result) return id.name().insert(id.name().find('.') + 1, "result_");
   return id.name() + (id.is_column() ? id.is_result ? ".result" : ".input" : "");
+}
+
+// Only its offsets tell how long a column's text is.
+template <Memory kMemory>
+uint64_t find_text_bytes(const Job<kMemory>& job, size_t i) {
+  const RowShape& rows = job.shape.rows;
+  if (kMemory == Memory::kDevice)
+    throw InvalidArgument("keys[", i, "].type is SORTWIRE_TEXT, which only sortwire_run_on_host takes");
+  if (job.shape.returns_keys && rows.extent() < rows.element_count)
+    throw InvalidArgument("row_stride is less than row_length, so the text of keys[", i,
+                          "] might not fit its result");
+  const uint64_t* offsets = job.columns[i].text_offsets;
+  if (offsets == nullptr || reinterpret_cast<uintptr_t>(offsets) % sizeof(uint64_t) != 0)
+    throw InvalidArgument("keys[", i, "].text_offsets is null, or not aligned to 8 bytes");
+  return offsets[rows.extent()];
 }
 
 }  // namespace
 
 template <Memory kMemory>
 Job<kMemory> decode(const sortwire_job* job) {
-  const sortwire_job source = current_job(job);
+  const sortwire_job source = read_struct(job, 0, "job", offsetof(sortwire_job, start));
   Job<kMemory> decoded;
   JobShape& shape = decoded.shape;
-  const auto add_column = [&](const auto& column) {
-    decoded.columns.push_back(
-        {static_cast<const std::byte*>(column.input), static_cast<std::byte*>(column.result)});
+  const auto add_column = [&](const auto& column) -> Column& {
+    return decoded.columns.emplace_back(
+        Column{static_cast<const std::byte*>(column.input), static_cast<std::byte*>(column.result)});
   };
   if (source.key_count == 0) throw InvalidArgument("key_count is 0; expected at least one key column");
+  std::vector<size_t> with_nulls;
   for (size_t i = 0; i < source.key_count; ++i) {
-    shape.keys.push_back(decode_order(checked_struct(source.keys, i, "keys"), i));
-    add_column(source.keys[i]);
+    const auto keys = read_struct(source.keys, i, "keys", offsetof(sortwire_key_column, text_offsets));
+    shape.keys.push_back(decode_order(keys, i));
+    Column& column = add_column(keys);
+    column = {column.input,  column.result,       keys.text_offsets, keys.result_text_offsets,
+              keys.validity, keys.result_validity};
+    if (keys.null_order != SORTWIRE_NO_NULLS) with_nulls.push_back(i);
   }
   for (size_t i = 0; i < source.value_count; ++i) {
-    shape.value_widths.push_back(checked_struct(source.values, i, "values").width);
-    if (shape.value_widths.back() == 0)
-      throw InvalidArgument("values[", i, "].width is 0; expected 1 or more");
-    add_column(source.values[i]);
+    const auto values = read_struct(source.values, i, "values");
+    if (values.width == 0) throw InvalidArgument("values[", i, "].width is 0; expected 1 or more");
+    shape.value_widths.push_back(values.width);
+    add_column(values);
   }
   shape.rows = decode_rows(source);
   decode_flags(source, shape);
   if (shape.result_width() == 0)
     throw InvalidArgument("flags asks for no keys or indices, and there are no values");
   check_index_type(shape);
+  for (const size_t i : with_nulls) set_validity_bytes(shape, i, bitmap_bytes(shape.rows.extent()));
+  for (size_t i = 0; i < shape.keys.size(); ++i) {
+    if (shape.is_text(i)) shape.extent_of(i).text_bytes = find_text_bytes(decoded, i);
+  }
 
   decoded.indices = static_cast<std::byte*>(source.indices);
   if (shape.rows.is_ragged) decoded.row_offsets = source.row_offsets;

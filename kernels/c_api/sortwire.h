@@ -41,7 +41,8 @@ enum {
   SORTWIRE_F32 = 11,
   SORTWIRE_F64 = 12,
   SORTWIRE_F8E4M3 = 13, /* float8_e4m3fn, which has NaN but no infinity. */
-  SORTWIRE_F8E5M2 = 14
+  SORTWIRE_F8E5M2 = 14,
+  SORTWIRE_TEXT = 15 /* Byte strings, in the order of their bytes. Only for sortwire_run_on_host. */
 };
 
 /* Directions. Equal keys keep their input order in both. */
@@ -49,6 +50,10 @@ enum { SORTWIRE_ASCENDING = 0, SORTWIRE_DESCENDING = 1 };
 
 /* Where NaNs go. */
 enum { SORTWIRE_NANS_LAST = 0, SORTWIRE_NANS_GREATEST = 1 };
+
+/* Whether a column has nulls, and where they go. They are equal, and lie beyond the NaNs in both directions.
+ */
+enum { SORTWIRE_NO_NULLS = 0, SORTWIRE_NULLS_LAST = 1, SORTWIRE_NULLS_FIRST = 2 };
 
 /* Flags of a job. They share no bit with the values above, so that one of those among them is refused. */
 enum {
@@ -70,6 +75,17 @@ typedef struct sortwire_key_column {
   uint32_t type;
   uint16_t direction;
   uint16_t nan_order;
+
+  /* Text only: key i is the bytes of `input` from text_offsets[i] to text_offsets[i + 1]. `result` needs room
+   * for all the bytes up to the last offset, and result_text_offsets for one entry more than the result has.
+   */
+  const uint64_t* text_offsets;
+  uint64_t* result_text_offsets;
+
+  /* Unless it is SORTWIRE_NO_NULLS: key i is null if bit i % 8 of validity[i / 8] is clear, as in Arrow. */
+  uint64_t null_order;
+  const uint8_t* validity;
+  uint8_t* result_validity; /* With SORTWIRE_RETURN_KEYS. */
 } sortwire_key_column;
 
 typedef struct sortwire_value_column {

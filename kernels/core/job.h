@@ -1,8 +1,11 @@
 // The one job that sort, argsort and top-k are spellings of.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "kernels/core/job_arrays.h"
@@ -20,6 +23,11 @@ struct DeviceSpan {
 struct Column {
   const std::byte* input = nullptr;
   std::byte* result = nullptr;
+  // Key i of a text column is the bytes from text_offsets[i] to text_offsets[i + 1].
+  const uint64_t* text_offsets = nullptr;
+  uint64_t* result_text_offsets = nullptr;
+  const uint8_t* validity = nullptr;
+  uint8_t* result_validity = nullptr;
 };
 
 // A view of the caller's arrays.
@@ -70,11 +78,31 @@ struct Job {
     if (id == kResultOffsets) return function(job.result_offsets);
     if (id == kIndices) return function(job.indices);
     auto& column = job.columns[id.number(job.shape)];
+    if (id.kind == ArrayKind::kTextOffsets)
+      return id.is_result ? function(column.result_text_offsets) : function(column.text_offsets);
+    if (id.kind == ArrayKind::kValidity)
+      return id.is_result ? function(column.result_validity) : function(column.validity);
     id.is_result ? function(column.result) : function(column.input);
   }
 };
 
 using HostJob = Job<Memory::kHost>;
 using DeviceJob = Job<Memory::kDevice>;
+
+// They need not start at 0, nor end where the text does.
+inline void check_text_offsets(const HostJob& job) {
+  for (size_t column = 0; column < job.shape.keys.size(); ++column) {
+    if (!job.shape.is_text(column)) continue;
+    const std::span offsets(job.columns[column].text_offsets, job.shape.rows.extent() + 1);
+    const std::string name = concat("keys[", column, "].text_offsets");
+    if (const size_t i = std::ranges::is_sorted_until(offsets) - offsets.begin(); i != offsets.size()) {
+      throw InvalidArgument(name, "[", i, "] is ", offsets[i], ", less than the ", offsets[i - 1],
+                            " before it; offsets must not decrease");
+    }
+    if (const uint64_t bytes = job.shape.extents[column].text_bytes; offsets.back() > bytes)
+      throw InvalidArgument(name, "[", offsets.size() - 1, "] is ", offsets.back(), ", past the end of the ",
+                            bytes, " bytes of text");
+  }
+}
 
 }  // namespace sortwire

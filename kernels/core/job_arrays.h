@@ -13,7 +13,16 @@
 namespace sortwire {
 
 // Numbered as in the protocol.
-enum class ArrayKind : int { kRowOffsets = 1, kRowK, kKeys, kValues, kIndices, kLengths };
+enum class ArrayKind : int {
+  kRowOffsets = 1,
+  kRowK,
+  kKeys,
+  kValues,
+  kIndices,
+  kLengths,
+  kTextOffsets,
+  kValidity
+};
 
 struct ArrayId {
   ArrayKind kind;
@@ -28,15 +37,22 @@ struct ArrayId {
 
   bool is_column() const { return kind == ArrayKind::kKeys || kind == ArrayKind::kValues; }
   // Whether it has an entry for each row, and not for each key.
-  bool describes_rows() const { return !is_column() && kind != ArrayKind::kIndices; }
+  bool describes_rows() const {
+    return kind == ArrayKind::kRowOffsets || kind == ArrayKind::kRowK || kind == ArrayKind::kLengths;
+  }
+  // Whether it goes with a key column's data.
+  bool describes_keys() const { return kind == ArrayKind::kTextOffsets || kind == ArrayKind::kValidity; }
+  // Whether other arrays are read by its values, which must then not change once they are checked.
+  bool holds_counts() const { return describes_rows() || kind == ArrayKind::kTextOffsets; }
   // Of a column, as the job numbers them.
   size_t number(const JobShape& shape) const {
-    return kind == ArrayKind::kKeys ? column : shape.keys.size() + column;
+    return kind == ArrayKind::kValues ? shape.keys.size() + column : column;
   }
 
   // As a request spells it: "keys[0]", "row_offsets".
   std::string name() const {
-    const std::string subscript = is_column() || column != 0 ? '[' + std::to_string(column) + ']' : "";
+    const std::string subscript =
+        is_column() || describes_keys() || column != 0 ? '[' + std::to_string(column) + ']' : "";
     switch (kind) {
       case ArrayKind::kRowOffsets: return "row_offsets" + subscript;
       case ArrayKind::kRowK: return "row_k" + subscript;
@@ -44,6 +60,8 @@ struct ArrayId {
       case ArrayKind::kValues: return "values" + subscript;
       case ArrayKind::kIndices: return "indices" + subscript;
       case ArrayKind::kLengths: return "lengths" + subscript;
+      case ArrayKind::kTextOffsets: return "keys" + subscript + ".text_offsets";
+      case ArrayKind::kValidity: return "keys" + subscript + ".validity";
     }
     return concat("array kind ", static_cast<int>(kind));
   }
@@ -68,6 +86,23 @@ struct JobArray : ArrayId {
   int unused_byte() const { return kind == ArrayKind::kIndices ? 0xff : 0; }
 };
 
+// Of `count` elements. Text's result has room for all of it, since only the sort shows how much is used.
+inline void add_column_arrays(const JobShape& shape, size_t column, uint64_t count, bool is_result,
+                              std::vector<JobArray>& arrays) {
+  const ArrayId id = ArrayId::of_column(shape, column, is_result);
+  if (shape.is_text(column)) {
+    arrays.push_back(
+        {{ArrayKind::kTextOffsets, id.column, is_result}, checked_add(count, 1), sizeof(uint64_t)});
+    arrays.push_back({id, shape.extents[column].text_bytes, 1});
+  } else {
+    arrays.push_back({id, count, shape.width(column)});
+  }
+  if (shape.has_nulls(column))
+    arrays.push_back({{ArrayKind::kValidity, id.column, is_result},
+                      is_result ? bitmap_bytes(count) : shape.extents[column].validity_bytes,
+                      1});
+}
+
 // The inputs and then the results, each in the order that a stream sends them.
 inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_count) {
   std::vector<JobArray> arrays;
@@ -76,13 +111,11 @@ inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_co
   if (rows.is_ragged) arrays.push_back({kRowOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});
   if (shape.has_row_k) arrays.push_back({kRowK, rows.count, sizeof(uint64_t)});
   if (shape.has_lengths) arrays.push_back({kLengths, rows.count, sizeof(int64_t)});
-  for (size_t i = 0; i < shape.column_count(); ++i)
-    arrays.push_back({ArrayId::of_column(shape, i), rows.extent(), shape.width(i)});
+  for (size_t i = 0; i < shape.column_count(); ++i) add_column_arrays(shape, i, rows.extent(), false, arrays);
   if (shape.has_result_offsets())
     arrays.push_back({kResultOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});
   for (size_t i = 0; i < shape.column_count(); ++i) {
-    if (shape.returns(i))
-      arrays.push_back({ArrayId::of_column(shape, i, true), result_count, shape.width(i)});
+    if (shape.returns(i)) add_column_arrays(shape, i, result_count, true, arrays);
   }
   if (shape.index_type) arrays.push_back({kIndices, result_count, shape.index_width()});
   return arrays;

@@ -16,6 +16,15 @@ namespace sortwire {
 
 inline constexpr uint64_t kLongestRowForU32 = uint64_t{1} << 32;
 
+// The sizes of a key column's text, and of the bitmap that says which of its keys are valid, and not null.
+struct KeyExtent {
+  uint64_t text_bytes = 0;
+  uint64_t validity_bytes = 0;
+};
+
+constexpr uint64_t bitmap_bytes(uint64_t bits) { return bits / 8 + (bits % 8 != 0 ? 1 : 0); }
+constexpr bool bit_at(const uint8_t* bitmap, uint64_t i) { return (bitmap[i / 8] >> i % 8 & 1) != 0; }
+
 // Types, counts and options: all that routing and memory needs depend on. Columns are numbered with the key
 // columns first, then the value columns.
 struct JobShape {
@@ -33,6 +42,20 @@ struct JobShape {
   bool is_unsorted = false;
   // For equal rows: whether each has a length, past which its keys do not count.
   bool has_lengths = false;
+  // One for each key column if any has text or nulls, and otherwise none.
+  std::vector<KeyExtent> extents = {};
+
+  // A plain job has no text and no nulls.
+  bool is_plain() const { return extents.empty(); }
+  bool is_text(size_t column) const { return is_key(column) && keys[column].type == KeyType::kText; }
+  bool has_nulls(size_t column) const {
+    return column < extents.size() && extents[column].validity_bytes != 0;
+  }
+  // Once all the key columns are there.
+  KeyExtent& extent_of(size_t column) {
+    extents.resize(keys.size());
+    return extents[column];
+  }
 
   size_t column_count() const { return keys.size() + value_widths.size(); }
   bool is_key(size_t column) const { return column < keys.size(); }
@@ -43,7 +66,7 @@ struct JobShape {
   uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
 
   // The first revision of the contract that has all that the job uses.
-  uint32_t revision() const { return start != 0 || is_unsorted || has_lengths ? 1 : 0; }
+  uint32_t revision() const { return start != 0 || is_unsorted || has_lengths || !is_plain() ? 1 : 0; }
 
   // Whether the result's rows need offsets of their own.
   bool has_result_offsets() const { return k && (rows.is_ragged || has_row_k); }
@@ -82,6 +105,24 @@ inline uint64_t count_elements(uint64_t bytes, uint64_t width, const std::string
 inline void check_element_count(uint64_t count, uint64_t expected, const std::string& name) {
   if (count != expected)
     throw InvalidArgument(name, " has ", count, " elements; expected ", expected, ", as in keys[0]");
+}
+
+// Gives a column a bitmap of that size, which may be longer than it need be.
+inline void set_validity_bytes(JobShape& shape, size_t column, uint64_t bytes) {
+  if (const uint64_t count = shape.rows.extent(); bytes < bitmap_bytes(count)) {
+    throw InvalidArgument("keys[", column, "].validity has ", bytes,
+                          " bytes; expected a bit for each of the ", count, " keys, so ", bitmap_bytes(count),
+                          " or more");
+  }
+  if (bytes != 0) shape.extent_of(column).validity_bytes = bytes;
+}
+
+// Returns how many keys that many offsets mark off.
+inline uint64_t count_texts(uint64_t offset_count, size_t column) {
+  if (offset_count == 0)
+    throw InvalidArgument("keys[", column,
+                          "].text_offsets is empty; expected one entry more than there are keys");
+  return offset_count - 1;
 }
 
 // Checks an array that has an entry for each row.

@@ -23,10 +23,13 @@ enum class KeyType : uint8_t {
   kF32,
   kF64,
   kF8E4M3,
-  kF8E5M2
+  kF8E5M2,
+  // Byte strings. The others are numbers, and have KeyTraits.
+  kText
 };
 enum class Direction : uint8_t { kAscending, kDescending };
 enum class NanOrder : uint8_t { kLast, kGreatest };
+enum class NullOrder : uint8_t { kLast, kFirst };
 enum class IndexType : uint8_t { kU32, kI64 };
 
 enum class NumberKind : uint8_t { kSigned, kUnsigned, kFloat };
@@ -57,9 +60,12 @@ inline constexpr std::array<KeyTraits, 14> kKeyTraits = {{
     {KeyType::kF8E5M2, "f8e5m2", 1, NumberKind::kFloat, 0x7c},
 }};
 
-inline bool is_key_type(int64_t number) { return number >= 1 && number <= std::ssize(kKeyTraits); }
+inline bool is_key_type(int64_t number) { return number >= 1 && number <= static_cast<int>(KeyType::kText); }
 inline const KeyTraits& traits_of(KeyType type) { return kKeyTraits.at(static_cast<size_t>(type) - 1); }
-inline size_t width_of(KeyType type) { return traits_of(type).width; }
+inline std::string_view name_of(KeyType type) {
+  return type == KeyType::kText ? "text" : traits_of(type).name;
+}
+inline size_t width_of(KeyType type) { return type == KeyType::kText ? 1 : traits_of(type).width; }
 constexpr size_t width_of(IndexType type) { return type == IndexType::kU32 ? 4 : 8; }
 
 constexpr KeyType unsigned_type(size_t width) {
@@ -70,6 +76,7 @@ struct KeyOrder {
   KeyType type = KeyType::kF32;
   Direction direction = Direction::kAscending;
   NanOrder nans = NanOrder::kLast;
+  NullOrder nulls = NullOrder::kLast;
 };
 
 // Calls `function` with a zero of the unsigned type that is `width` bytes wide.

@@ -1,4 +1,4 @@
-// Cuts a job into slabs of whole rows. A server's lanes run slabs, and a client spreads them over
+// Cuts a plain job into slabs of whole rows. A server's lanes run slabs, and a client spreads them over
 // connections.
 #pragma once
 

@@ -12,6 +12,13 @@
 
 namespace sortwire::cpu {
 
+// Calls function(width). A width that the compiler knows turns each copy of an element into one move.
+void with_width(uint64_t width, const auto& function) {
+  if (width == 4) return function(std::integral_constant<uint64_t, 4>());
+  if (width == 8) return function(std::integral_constant<uint64_t, 8>());
+  function(width);
+}
+
 // One core copies at a fraction of a GPU bus's speed, and slower still into pages that are new.
 inline void parallel_copy(std::byte* target, const std::byte* source, uint64_t size) {
   if (size == 0) return;

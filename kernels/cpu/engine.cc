@@ -4,15 +4,20 @@
 #include <mutex>
 
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/rounds.h"
 #include "kernels/cpu/row_sorter.h"
 #include "kernels/cpu/tuning.h"
 
 namespace sortwire::cpu {
 namespace {
 
+// Small enough for a core's cache.
+constexpr uint64_t kKeysInBatch = uint64_t{1} << 15;
+
+bool takes_rounds(const JobShape& shape) { return shape.keys.size() > 1 || !shape.is_plain(); }
+
 bool fits_narrow_entries(const JobShape& shape) {
-  return shape.rows.length <= kLongestNarrowRow &&
-         std::ranges::all_of(shape.keys, [](const KeyOrder& key) { return width_of(key.type) <= 4; });
+  return shape.rows.length <= kLongestNarrowRow && shape.width(0) <= 4;
 }
 
 template <typename Entry>
@@ -46,8 +51,10 @@ uint64_t scratch_bytes(const JobShape& shape) {
   // Threads from outside the arena, such as a server's lanes, work alongside its own.
   const uint64_t rows_at_once = 2 * thread_count() + 2;
   const RowShape& rows = shape.rows;
+  const uint64_t each = rows.length + (takes_rounds(shape) ? kKeysInBatch : 0);
   const uint64_t keys_at_once =
-      rows.length > rows.element_count / rows_at_once ? rows.element_count : rows.length * rows_at_once;
+      each > rows.element_count / rows_at_once ? rows.element_count : each * rows_at_once;
+  if (takes_rounds(shape)) return bytes_for_rounds(shape, keys_at_once);
   const uint64_t entry_bytes = fits_narrow_entries(shape) ? sizeof(NarrowEntry) : sizeof(WideEntry);
   if (!rows.is_ragged && !shape.has_row_k && !shape.has_lengths &&
       filters(shape, {.length = rows.length, .result_length = shape.result_length()})) {
@@ -56,9 +63,8 @@ uint64_t scratch_bytes(const JobShape& shape) {
            entry_bytes;
   }
   // Keys alone need no entries, unless they are selected from.
-  const uint64_t bytes_per_key = sorts_keys_alone(shape) && !shape.k
-                                     ? lane_width(shape.width(0))
-                                     : (shape.keys.size() > 1 ? 2 : 1) * entry_bytes;
+  const uint64_t bytes_per_key =
+      sorts_keys_alone(shape) && !shape.k ? lane_width(shape.width(0)) : entry_bytes;
   const uint64_t bucket_byte = 1;
   return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);
 }
@@ -74,6 +80,16 @@ void mark_unused(const HostJob& job, uint64_t first_slot) {
 }
 
 KernelSet run(const HostJob& job) {
+  if (takes_rounds(job.shape)) {
+    KernelSet kernels;
+    std::mutex mutex;
+    sort_in_rounds(job, kKeysInBatch, [&](const HostJob& round) {
+      const KernelSet used = run(round);
+      const std::lock_guard lock(mutex);
+      kernels.add(used);
+    });
+    return kernels;
+  }
   if (job.shape.max_result_count() == 0 || job.shape.result_width() == 0) return {};
   if (job.shape.has_lengths) mark_unused(job, 0);
   return fits_narrow_entries(job.shape) ? sort_rows<NarrowEntry>(job) : sort_rows<WideEntry>(job);

@@ -11,6 +11,7 @@
 #include "kernels/core/key_codec.h"
 #include "kernels/cpu/array.h"
 #include "kernels/cpu/bracket.h"
+#include "kernels/cpu/copy.h"
 #include "kernels/cpu/entry.h"
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/sort_values.h"
@@ -19,11 +20,10 @@
 namespace sortwire::cpu {
 
 inline bool filters(const JobShape& shape, const Row& row) {
-  return shape.keys.size() == 1 && filter_pays(row.length, shape.start + row.result_length);
+  return filter_pays(row.length, shape.start + row.result_length);
 }
 
 inline bool selects(const JobShape& shape, const Row& row) {
-  if (shape.keys.size() > 1) return 3 * row.result_length < row.length;
   return filters(shape, row) || bracket_pays(row.length, shape.start, row.result_length);
 }
 
@@ -31,7 +31,7 @@ inline bool sorts_keys_alone(const JobShape& shape) {
   return shape.column_count() == 1 && !shape.index_type && shape.start == 0 && !shape.is_unsorted;
 }
 
-// Does a job's work for one row after another, reusing its memory.
+// Does the work of a plain job with one key column, for one row after another, reusing its memory.
 template <typename Entry>
 class RowSorter {
  public:
@@ -40,7 +40,6 @@ class RowSorter {
 
   void sort(const Row& row) {
     row_ = row;
-    if (job_.shape.keys.size() > 1) return store(order_by_columns(), 0);
     with_bits(job_.shape.width(0), [&]<typename Bits>(Bits) { sort_by_one_column<Bits>(); });
   }
 
@@ -123,64 +122,13 @@ class RowSorter {
     }
   }
 
-  // Moves the first `rank` entries to the front. Only those that tie with the next one need the later
-  // columns.
-  void cut_by_columns(std::span<Entry> entries, uint64_t rank) const {
-    for (size_t column = 0; column < job_.shape.keys.size() && rank != 0 && rank != entries.size();
-         ++column) {
-      with_bits(job_.shape.width(column), [&]<typename Bits>(Bits) {
-        const KeyCodec<Bits> codec(job_.shape.keys[column]);
-        for_each_index(entries.size(), [=, keys = input<Bits>(column)](uint64_t i) {
-          entries[i] = pack<Entry>(codec.encode(keys[index_of(entries[i])]), index_of(entries[i]));
-        });
-      });
-      const auto cut = entries.begin() + static_cast<ptrdiff_t>(rank);
-      std::ranges::nth_element(entries, cut);
-      const uint64_t code = code_of(*cut);
-      const auto first_tie =
-          std::partition(entries.begin(), cut, [=](Entry entry) { return code_of(entry) != code; });
-      entries = {first_tie,
-                 std::partition(cut, entries.end(), [=](Entry entry) { return code_of(entry) == code; })};
-      rank = cut - first_tie;
-    }
-  }
-
-  // Sorts from the last column to the first: each sort is stable, so it leaves its ties in the order of those
-  // after it.
-  std::span<Entry> order_by_columns() {
-    std::span<Entry> order = room_for_row<Entry>(entries_);
-    for_each_index(order.size(), [=](uint64_t i) { order[i] = pack<Entry>(0, i); });
-    if (selects(job_.shape, row_)) {
-      const uint64_t reach = job_.shape.start + row_.result_length;
-      cut_by_columns(order, reach);
-      cut_by_columns(order.first(reach), job_.shape.start);
-      order = result_of(order);
-      sort_by_index(order);
-    }
-    std::span<Entry> step = room_for_row<Entry>(spare_).first(order.size());
-    for (size_t column = job_.shape.keys.size(); column-- > 0;) {
-      with_bits(job_.shape.width(column), [&]<typename Bits>(Bits) {
-        const KeyCodec<Bits> codec(job_.shape.keys[column]);
-        const Bits* keys = input<Bits>(column);
-        sort_values(
-            step, [=](uint64_t i) { return pack<Entry>(codec.encode(keys[index_of(order[i])]), i); },
-            threads_);
-      });
-      for_each_index(step.size(), [=](uint64_t i) { step[i] = order[index_of(step[i])]; });
-      std::swap(order, step);
-    }
-    return selects(job_.shape, row_) ? order : result_of(order);
-  }
-
-  static void sort_by_index(std::span<Entry> entries) {
-    for (Entry& entry : entries) entry = pack<Entry>(0, index_of(entry));
-    vector_sort(entries);
-  }
-
   // Writes the indices, and gathers the columns from `first_column` on.
   void store(std::span<Entry> order, size_t first_column) const {
     const JobShape& shape = job_.shape;
-    if (shape.is_unsorted) sort_by_index(order);
+    if (shape.is_unsorted) {
+      for (Entry& entry : order) entry = pack<Entry>(0, index_of(entry));
+      vector_sort(order);
+    }
     const auto store_indices = [&]<typename Index>(Index* indices) {
       for_each_index(row_.result_length,
                      [=](uint64_t i) { indices[i] = static_cast<Index>(index_of(order[i])); });
@@ -188,13 +136,8 @@ class RowSorter {
     if (shape.index_type == IndexType::kU32) store_indices(result<uint32_t>(job_.indices));
     if (shape.index_type == IndexType::kI64) store_indices(result<uint64_t>(job_.indices));
     for (size_t column = first_column; column < shape.column_count(); ++column) {
-      if (!shape.returns(column)) continue;
-      // A width known to the compiler turns each copy into one move.
-      switch (const uint64_t width = shape.width(column)) {
-        case 4: gather(job_.columns[column], std::integral_constant<uint64_t, 4>(), order); break;
-        case 8: gather(job_.columns[column], std::integral_constant<uint64_t, 8>(), order); break;
-        default: gather(job_.columns[column], width, order);
-      }
+      if (shape.returns(column))
+        with_width(shape.width(column), [&](auto width) { gather(job_.columns[column], width, order); });
     }
   }
 
@@ -211,7 +154,6 @@ class RowSorter {
   uint64_t threads_;
   Row row_;
   Bytes entries_;
-  Bytes spare_;
   std::vector<Entry> best_;
 };
 

@@ -34,20 +34,21 @@ void run(Launcher& launcher, const DeviceJob& job) {
   if (shape.has_lengths) mark_all_unused(launcher, job);
   ColumnTask task{shape.keys[0], job.columns[0].input, shape.returns_keys ? job.columns[0].result : nullptr,
                   job.indices, shape.index_type};
-  if (shape.column_count() == 1) return sort_column(launcher, task, job.layout());
+  if (shape.column_count() == 1 && shape.is_plain()) return sort_column(launcher, task, job.layout());
 
   const Order order = result_order(launcher.scratch, job);
-  const bool has_one_key = shape.keys.size() == 1;
-  if (has_one_key) {
+  const bool is_one_sort = shape.keys.size() == 1 && shape.is_plain();
+  if (is_one_sort) {
     task.indices = order.indices;
     task.index_type = order.type;
     sort_column(launcher, task, job.layout());
   } else {
     order_by_columns(launcher, job, order);
   }
-  for (size_t column = has_one_key ? 1 : 0; column < shape.column_count(); ++column) {
-    if (shape.returns(column))
-      gather(launcher, job.columns[column], shape.width(column), order, job.layout());
+  for (size_t column = is_one_sort ? 1 : 0; column < shape.column_count(); ++column) {
+    if (!shape.returns(column)) continue;
+    gather(launcher, job.columns[column], shape.width(column), order, job.layout());
+    if (shape.has_nulls(column)) gather_validity(launcher, job.columns[column], order, job.layout());
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/core/job.h"
 #include "kernels/cuda/launcher.cuh"
+#include "kernels/cuda/threads.cuh"
 
 namespace sortwire::cuda {
 
@@ -31,7 +32,41 @@ __device__ inline uint64_t row_of_result(const RowLayout& layout, uint64_t resul
   return low;
 }
 
+// The same rows, each sorted whole.
+inline RowLayout without_k(const RowLayout& layout) {
+  return {.shape = layout.shape,
+          .offsets = layout.offsets,
+          .result_length = layout.shape.length,
+          .result_offsets = layout.offsets,
+          .lengths = layout.lengths,
+          .has_result_offsets = layout.shape.is_ragged};
+}
+
+// The same rows with no gaps between them, as they lie in scratch.
+inline RowLayout without_gaps(RowLayout layout) {
+  if (!layout.shape.is_ragged) layout.shape.stride = layout.shape.length;
+  return layout;
+}
+
+// Calls function(row, the key's place in the input, its place with no gaps) for this thread's share of the
+// keys that matter to the result. `whole` is without_k(layout).
+template <typename Function>
+__device__ void for_each_key(const RowLayout& layout, const RowLayout& whole, const Function& function) {
+  for (uint64_t i = grid_thread_id(); i < layout.shape.element_count; i += grid_thread_count()) {
+    const Row row = layout[layout.shape.count == 1 ? 0 : row_of_result(whole, i)];
+    const uint64_t index = i - layout.packed_begin(row);
+    if (index < row.length && row.result_length != 0) function(row, row.begin + index, i);
+  }
+}
+
+inline Grid grid_for_keys(const Launcher& launcher, uint64_t count) {
+  constexpr unsigned kThreads = 256;
+  return {launcher.limit_blocks(divide_up(count, kThreads), 16), kThreads};
+}
+
 // Copies a column of `width`-byte elements into that order.
 void gather(Launcher& launcher, Column column, uint64_t width, const Order& order, const RowLayout& layout);
+// The same for its bitmap.
+void gather_validity(Launcher& launcher, Column column, const Order& order, const RowLayout& layout);
 
 }  // namespace sortwire::cuda

@@ -1,5 +1,6 @@
-// Several key columns are sorted one after another from the last to the first: each sort is stable, so it
-// leaves its ties in the order of the columns after it.
+// Key columns and their nulls are first packed into words, and often into just one. Several columns of words
+// are sorted one after another from the last to the first: each sort is stable, so it leaves its ties in the
+// order of the columns after it.
 //
 // A top-k first selects its entries, from the first column to the last, and sorts only those. Each column's
 // own top-k gives the code at an end of the result. Keys on either side of it are settled, and ties go on to
@@ -10,27 +11,10 @@
 #include <utility>
 
 #include "kernels/cuda/column_task.cuh"
+#include "kernels/cuda/pack_columns.cuh"
 
 namespace sortwire::cuda {
 namespace {
-
-constexpr unsigned kThreads = 256;
-
-// The same rows, each sorted whole.
-RowLayout without_k(const RowLayout& layout) {
-  return {.shape = layout.shape,
-          .offsets = layout.offsets,
-          .result_length = layout.shape.length,
-          .result_offsets = layout.offsets,
-          .lengths = layout.lengths,
-          .has_result_offsets = layout.shape.is_ragged};
-}
-
-// The same rows with no gaps between them, as they lie in scratch.
-RowLayout without_gaps(RowLayout layout) {
-  if (!layout.shape.is_ragged) layout.shape.stride = layout.shape.length;
-  return layout;
-}
 
 // A byte for each key says where it lies from the result's first entry, and from its last, in two bits each.
 // The bytes rise with the keys.
@@ -44,20 +28,17 @@ template <typename Bits>
 __global__ void take_sides_kernel(KeyColumn<Bits> column, RowLayout layout, RowLayout whole, End end,
                                   uint8_t* sides, Bits* codes, const Bits* results) {
   const auto shift = static_cast<unsigned>(end);
-  for (uint64_t i = grid_thread_id(); i < layout.shape.element_count; i += grid_thread_count()) {
-    const Row row = layout[row_of_result(whole, i)];
-    const uint64_t index = i - layout.packed_begin(row);
-    if (index >= row.length || row.result_length == 0) continue;
+  for_each_key(layout, whole, [&](const Row& row, uint64_t position, uint64_t i) {
     const unsigned side = sides[i] >> shift & 3;
     if (results == nullptr) {
-      codes[i] = side == kTied     ? column.codec.encode(column.keys[row.begin + index])
+      codes[i] = side == kTied     ? column.codec.encode(column.keys[position])
                  : side == kBefore ? 0
                                    : KeyCodec<Bits>::kLastCode;
     } else if (side == kTied) {
       const Bits bound = results[row.result_begin + (end == End::kFirst ? 0 : row.result_length - 1)];
       if (codes[i] != bound) sides[i] ^= (kTied ^ (codes[i] < bound ? kBefore : kAfter)) << shift;
     }
-  }
+  });
 }
 
 template <typename Bits>
@@ -67,8 +48,7 @@ void take_sides(Launcher& launcher, const DeviceJob& job, size_t column, End end
   auto* codes = launcher.scratch.take<Bits>(count);
   auto* results = launcher.scratch.take<Bits>(job.shape.max_result_count());
   const auto launch = [&](const Bits* known) {
-    launcher.launch(take_sides_kernel<Bits>,
-                    {launcher.limit_blocks(divide_up(count, kThreads), 256), kThreads},
+    launcher.launch(take_sides_kernel<Bits>, grid_for_keys(launcher, count),
                     KeyColumn<Bits>({job.shape.keys[column], job.columns[column].input}), job.layout(),
                     without_k(job.layout()), end, sides, codes, known);
   };
@@ -101,9 +81,7 @@ void select_by_columns(Launcher& launcher, const DeviceJob& job, const Order& se
               layout);
 }
 
-}  // namespace
-
-void order_by_columns(Launcher& launcher, const DeviceJob& job, const Order& result) {
+void order_by_words(Launcher& launcher, const DeviceJob& job, const Order& result) {
   const JobShape& shape = job.shape;
   if (shape.is_unsorted) return select_by_columns(launcher, job, result);
   const bool selects = shape.start != 0 || 3 * shape.result_length() < shape.rows.length;
@@ -135,6 +113,16 @@ void order_by_columns(Launcher& launcher, const DeviceJob& job, const Order& res
     gather(launcher, {so_far.indices, target.indices}, width_of(result.type), step, layout);
     std::swap(so_far, next);
   }
+}
+
+}  // namespace
+
+void order_by_columns(Launcher& launcher, const DeviceJob& job, const Order& result) {
+  const Scratch::Scope scope(launcher.scratch);
+  const DeviceJob packed = pack_columns(launcher, job);
+  if (packed.shape.keys.size() > 1) return order_by_words(launcher, packed, result);
+  sort_column(launcher, {packed.shape.keys[0], packed.columns[0].input, nullptr, result.indices, result.type},
+              packed.layout());
 }
 
 }  // namespace sortwire::cuda

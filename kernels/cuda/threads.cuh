@@ -146,6 +146,10 @@ __device__ inline void atomic_max(uint64_t* target, uint64_t value) {
   atomicMax(reinterpret_cast<unsigned long long*>(target), static_cast<unsigned long long>(value));
 }
 
+__device__ inline void atomic_or(uint64_t* target, uint64_t bits) {
+  atomicOr(reinterpret_cast<unsigned long long*>(target), static_cast<unsigned long long>(bits));
+}
+
 // One atomic addition for the whole warp. Every lane learns the old value.
 template <typename T>
 __device__ T add_for_warp(T* target, std::type_identity_t<T> amount) {

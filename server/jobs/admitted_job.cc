@@ -4,7 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "kernels/cpu/copy.h"
 #include "kernels/cpu/engine.h"
+#include "kernels/cpu/rounds.h"
 
 namespace sortwire::server {
 namespace {
@@ -20,6 +22,8 @@ uint64_t working_bytes(const Plan& plan) {
   const JobShape& shape = plan.job.shape;
   // The slabs have offsets of their own, and the result's are copied to be returned.
   const uint64_t bookkeeping = 2 * row_bytes(shape) + kKiB * shape.column_count();
+  if (!shape.is_plain())
+    return checked_add(bookkeeping, cpu::bytes_for_rounds(shape, shape.rows.element_count));
   if (plan.device_kind == DeviceKind::kGpu) return bookkeeping;
   const uint64_t copy =
       plan.inputs == Inputs::kMayChange ? shape.rows.element_count * shape.input_width() : 0;
@@ -39,7 +43,7 @@ uint64_t bytes_in(const JobBuffers& buffers) {
 Admission::Reservation admit(const Plan& plan, const JobBuffers& buffers, uint64_t most_message_bytes,
                              Admission& admission) {
   const uint64_t arrays = array_bytes(plan.job.shape, [&](const JobArray& array) {
-    return array.describes_rows() || !buffers.contains(array);
+    return array.holds_counts() || !buffers.contains(array);
   });
   const uint64_t messages = 2 * std::min(arrays, most_message_bytes);
   return admission.reserve(checked_add(checked_add(arrays, messages), working_bytes(plan)),
@@ -63,9 +67,9 @@ AdmittedJob::AdmittedJob(const JobShape& shape, JobBuffers buffers, uint64_t mos
     const std::span memory = inputs_.emplace_back(find_memory(array)).memory;
     plan_.job.place(array, memory.data());
     // A client could change these in its buffer after they were checked.
-    if (array.describes_rows() && buffers_.contains(array)) {
+    if (array.holds_counts() && buffers_.contains(array)) {
       plan_.job.place(array, own_.emplace_back(memory.size()).data());
-      std::ranges::copy(memory, own_.back().begin());
+      cpu::parallel_copy(own_.back().data(), memory.data(), memory.size());
     }
   }
 }
@@ -97,7 +101,7 @@ const Plan& AdmittedJob::plan() {
     const std::span memory = results_.emplace_back(find_memory(array)).memory;
     if (array != kResultOffsets) job.place(array, memory.data());
   }
-  pool_.cut(plan_);
+  if (shape.is_plain()) pool_.cut(plan_);
   // Split rows take turns.
   uint64_t run_bytes = 0;
   for (const auto& [slab, split] : plan_.splits) run_bytes = std::max(run_bytes, split.host_bytes());
@@ -106,6 +110,19 @@ const Plan& AdmittedJob::plan() {
   if (shape.has_result_offsets())
     std::ranges::copy(std::as_bytes(std::span(result_offsets_)), results_.front().memory.begin());
   return plan_;
+}
+
+std::vector<HostArray> AdmittedJob::written_results() const {
+  std::vector<HostArray> arrays = results_;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (arrays[i].kind != ArrayKind::kTextOffsets) continue;
+    HostArray& text = arrays[i + 1];
+    // A client may have changed the offsets in its buffer.
+    text.count =
+        std::min(text.count, reinterpret_cast<const uint64_t*>(arrays[i].memory.data())[arrays[i].count - 1]);
+    text.memory = text.memory.first(text.count);
+  }
+  return arrays;
 }
 
 }  // namespace sortwire::server

@@ -45,7 +45,8 @@ class AdmittedJob {
   // Checks the offsets, sizes the results and cuts the slabs. Throws if the job cannot run.
   const Plan& plan();
 
-  std::span<const HostArray> results() const { return results_; }
+  // Text has room for more than it may need, so this is only for a job that is plain, or has run.
+  std::vector<HostArray> written_results() const;
 
  private:
   // Throws if its buffer is too short.

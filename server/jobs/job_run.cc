@@ -1,7 +1,11 @@
 #include "server/jobs/job_run.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
+
+#include "kernels/cpu/rounds.h"
+#include "server/pool/devices.h"
 
 namespace sortwire::server {
 
@@ -71,6 +75,8 @@ void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& t
           self->fail(std::make_exception_ptr(Cancelled("the call has ended")));
       });
     }
+    if (!plan_.job.shape.is_plain() && element_count == UINT64_MAX && submitted_count_++ == 0)
+      begin_rounds(tag);
     for (; submitted_count_ < plan_.slabs.size() && !has_failed_; ++submitted_count_) {
       const Row last = plan_.job.layout().padded(plan_.slabs[submitted_count_].last_row());
       if (last.begin + last.length > element_count) break;
@@ -79,6 +85,36 @@ void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& t
   } catch (...) {
     fail(std::current_exception());
   }
+}
+
+// The work between rounds waits for lanes, so it cannot be done on one.
+void JobRun::begin_rounds(const Tag& tag) {
+  const auto work = [this, self = shared_from_this(), tag] {
+    try {
+      cpu::sort_in_rounds(plan_.job, UINT64_MAX, [&](const HostJob& round) { run_round(round, tag); });
+      listener_.on_progress(UINT64_MAX);
+    } catch (...) {
+      fail(std::current_exception());
+    }
+  };
+  const JobShape& shape = plan_.job.shape;
+  const bool is_tiny = shape.rows.element_count <= Pool::kTinyJobKeys && array_bytes(shape) <= kSmallJobBytes;
+  is_tiny ? work() : pool_.run_beside_lanes(work);
+}
+
+void JobRun::run_round(const HostJob& round, const Tag& tag) {
+  if (has_failed_) throw Cancelled("the job has failed");
+  // Long text can take thousands of small rounds, which no GPU would repay.
+  if (round.shape.rows.element_count <= Pool::kTinyJobKeys)
+    return report_.add(pool_.run(*open_cpu()->make_lane(LaneKind::kExpress), {round}));
+  Plan plan{round, pool_.place(round.shape)};
+  pool_.cut(plan);
+  const auto outcome = std::make_shared<std::promise<Report>>();
+  const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {
+    error ? outcome->set_exception(error) : outcome->set_value(report);
+  };
+  std::make_shared<JobRun>(pool_, plan, stop_, Listener{on_done})->submit(UINT64_MAX, tag);
+  report_.add(outcome->get_future().get());
 }
 
 void JobRun::submit_slab(size_t slab, const Tag& tag) {

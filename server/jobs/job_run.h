@@ -37,7 +37,7 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
   ~JobRun();
 
   // Submits the further slabs whose rows lie within the first so many elements of the input. Each keeps a
-  // copy of `tag` until it is done.
+  // copy of `tag` until it is done. A job that is not plain has no slabs, and waits for all its input.
   void submit(uint64_t element_count = UINT64_MAX, const std::shared_ptr<const void>& tag = {}) noexcept;
 
   // Drops the slabs that have not begun. The first error is the outcome.
@@ -58,6 +58,8 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
 
   void note_start(Clock::time_point pushed);
   void note_end(const Report& report);
+  void begin_rounds(const Tag& tag);
+  void run_round(const HostJob& round, const Tag& tag);
   void submit_slab(size_t slab, const Tag& tag);
   void begin_split_row(size_t slab, const Tag& tag);
   void end_split_row(size_t slab, const Tag& tag);

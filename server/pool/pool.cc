@@ -40,6 +40,17 @@ void Pool::push(const Plan& plan, const JobShape& shape, DeviceQueue::Work work)
   queue.push(is_small ? LaneKind::kExpress : LaneKind::kBulk, &plan, bytes, std::move(work));
 }
 
+void Pool::run_beside_lanes(std::function<void()> work) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(beside_lanes_, [](const auto& thread) {
+    return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  beside_lanes_.reserve(beside_lanes_.size() + 1);
+  // What the work holds must go when it ends, and not when the future does.
+  beside_lanes_.push_back(
+      std::async(std::launch::async, [held = std::move(work)]() mutable { std::exchange(held, nullptr)(); }));
+}
+
 void Pool::drop(const Plan& plan) {
   for (const auto& queue : queues_) queue->drop(&plan);
 }

@@ -3,7 +3,10 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
+#include <future>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <stop_token>
 #include <vector>
@@ -31,6 +34,8 @@ class Pool {
   // Gives the work for a part of the plan, of this shape, to the least loaded device. A tiny job on the CPU
   // is done here and now, since waking a lane would take longer.
   void push(const Plan& plan, const JobShape& shape, DeviceQueue::Work work);
+  // Gives work a thread of its own, which the pool outlives.
+  void run_beside_lanes(std::function<void()> work);
   // Forgets the plan's slabs that have not begun.
   void drop(const Plan& plan);
 
@@ -59,6 +64,9 @@ class Pool {
   std::vector<std::unique_ptr<DeviceQueue>> queues_;
   std::vector<DeviceQueue*> cpus_;
   std::vector<DeviceQueue*> gpus_;
+  std::mutex mutex_;
+  // Last, since they use the queues.
+  std::vector<std::future<void>> beside_lanes_;
 };
 
 }  // namespace sortwire::server

@@ -50,6 +50,14 @@ const InputArray& decode_array(const v1::Array& array, ArrayId id, Sources sourc
   consider("int64s", array.int64s(), KeyType::kI64);
   consider("uint64s", array.uint64s(), KeyType::kU64);
   consider("uint32s", array.uint32s(), KeyType::kU32);
+  if (!array.strings().empty()) {
+    if (id.kind != ArrayKind::kKeys) throw InvalidArgument(name, " has strings, which only keys can be");
+    JoinedText& text = decoded.joined.emplace_back();
+    for (const std::string& key : array.strings()) text.offsets.push_back(text.bytes.append(key).size());
+    consider("strings", text.offsets, KeyType::kText);
+    decoded.inputs[{ArrayKind::kTextOffsets, id.column}] = input;
+    input = {text.bytes.size(), std::as_bytes(std::span(text.bytes)), KeyType::kText};
+  }
   if (array.streamed_bytes() != 0) {
     // No machine has this much memory, and below it the sums of a job's sizes are far from overflowing.
     if (constexpr uint64_t kMost = uint64_t{1} << 50; array.streamed_bytes() > kMost)
@@ -71,8 +79,7 @@ uint64_t decode_counts(const v1::Array& array, ArrayId id, Sources sources, Deco
   const InputArray& input = decode_array(array, id, sources, decoded);
   const std::string name = id.name();
   if (input.list_type && input.list_type != KeyType::kU64 && input.list_type != KeyType::kI64) {
-    throw InvalidArgument(name, " is a list of ", traits_of(*input.list_type).name,
-                          "; expected uint64s or int64s");
+    throw InvalidArgument(name, " is a list of ", name_of(*input.list_type), "; expected uint64s or int64s");
   }
   // Lengths are signed, and the other counts are not.
   const auto check_range = [&](const auto& list, const char* expected) {
@@ -91,11 +98,11 @@ KeyType decode_type(v1::KeyType type, const InputArray& data, const std::string&
     throw InvalidArgument(name, ".type is not set; keys that are not a list need one, such as KEY_TYPE_F32");
   }
   if (!is_key_type(type))
-    throw InvalidArgument(name, ".type is ", type, "; expected KEY_TYPE_I8 (1) to KEY_TYPE_F8E5M2 (14)");
+    throw InvalidArgument(name, ".type is ", type, "; expected KEY_TYPE_I8 (1) to KEY_TYPE_TEXT (15)");
   const auto decoded = static_cast<KeyType>(type);
   if (data.list_type.value_or(decoded) != decoded) {
-    throw InvalidArgument(name, ".type is ", traits_of(decoded).name, ", but its data is a list of ",
-                          traits_of(*data.list_type).name, "; leave the type out, or send raw bytes");
+    throw InvalidArgument(name, ".type is ", name_of(decoded), ", but its data is a list of ",
+                          name_of(*data.list_type), "; leave the type out, or send raw bytes");
   }
   return decoded;
 }
@@ -110,7 +117,13 @@ KeyOrder decode_order(const v1::KeyColumn& column, const InputArray& data, Direc
     throw InvalidArgument(name, ".nan_order is ", column.nan_order(),
                           "; expected NAN_ORDER_LAST or NAN_ORDER_GREATEST");
   }
-  KeyOrder order{decode_type(column.type(), data, name), fallback};
+  if (!v1::NullOrder_IsValid(column.null_order())) {
+    throw InvalidArgument(name, ".null_order is ", column.null_order(),
+                          "; expected NULL_ORDER_LAST or NULL_ORDER_FIRST");
+  }
+  const bool is_text = column.type() == v1::KEY_TYPE_UNSPECIFIED && column.has_text_offsets();
+  KeyOrder order{decode_type(is_text ? v1::KEY_TYPE_TEXT : column.type(), data, name), fallback};
+  if (column.null_order() == v1::NULL_ORDER_FIRST) order.nulls = NullOrder::kFirst;
   if (column.direction() == v1::DIRECTION_ASCENDING) order.direction = Direction::kAscending;
   if (column.direction() == v1::DIRECTION_DESCENDING) order.direction = Direction::kDescending;
   if (column.nan_order() == v1::NAN_ORDER_GREATEST) order.nans = NanOrder::kGreatest;
@@ -127,6 +140,37 @@ uint64_t decode_width(uint64_t width, const InputArray& data, const std::string&
   return width;
 }
 
+// Returns the number of keys.
+uint64_t decode_keys(const v1::KeyColumn& column, ArrayId id, Direction direction, Sources sources,
+                     DecodedRequest& decoded) {
+  const std::string name = id.name();
+  const InputArray& data = decode_array(column.data(), id, sources, decoded);
+  const KeyType type = (decoded.shape.keys[id.column] = decode_order(column, data, direction, name)).type;
+  if (column.has_text_offsets() && (type != KeyType::kText || data.list_type))
+    throw InvalidArgument(name, ".text_offsets is set, but only text that is not a list has those");
+  if (type != KeyType::kText) return count_elements(data.size, width_of(type), name + ".data");
+  decoded.shape.extent_of(id.column).text_bytes = data.size;
+  const ArrayId offsets{ArrayKind::kTextOffsets, id.column};
+  if (column.has_text_offsets() ||
+      (!data.list_type && (data.size != 0 || sources.delivery == Delivery::kStreamed)))
+    return count_texts(decode_counts(column.text_offsets(), offsets, sources, decoded), id.column);
+  if (column.has_destination() || column.has_text_offsets_destination())
+    throw InvalidArgument(name,
+                          " is a list of strings, which has no destination; send raw bytes and text_offsets");
+  // An empty list looks like no data at all.
+  static constexpr uint64_t kZero = 0;
+  decoded.inputs.try_emplace(offsets,
+                             InputArray{sizeof(kZero), std::as_bytes(std::span(&kZero, 1)), KeyType::kText});
+  return column.data().strings().size();
+}
+
+void decode_validity(const v1::KeyColumn& column, uint32_t number, Sources sources, DecodedRequest& decoded) {
+  const ArrayId id{ArrayKind::kValidity, number};
+  const InputArray& bitmap = decode_array(column.validity(), id, sources, decoded);
+  if (bitmap.list_type) throw InvalidArgument(id.name(), " is a list; expected raw bytes");
+  set_validity_bytes(decoded.shape, number, bitmap.size);
+}
+
 // Returns the number of elements in each column.
 template <typename Request>
 uint64_t decode_columns(const Request& request, Direction direction, Sources sources,
@@ -141,14 +185,14 @@ uint64_t decode_columns(const Request& request, Direction direction, Sources sou
     const auto id = ArrayId::of_column(shape, i);
     const std::string name = id.name();
     const auto number = static_cast<int>(id.column);
-    const v1::Array& array = shape.is_key(i) ? request.keys(number).data() : request.values(number).data();
-    const InputArray& data = decode_array(array, id, sources, decoded);
+    uint64_t count = 0;
     if (shape.is_key(i)) {
-      shape.keys[i] = decode_order(request.keys(number), data, direction, name);
+      count = decode_keys(request.keys(number), id, direction, sources, decoded);
     } else {
+      const InputArray& data = decode_array(request.values(number).data(), id, sources, decoded);
       shape.value_widths[id.column] = decode_width(request.values(number).width(), data, name);
+      count = count_elements(data.size, shape.width(i), name + ".data");
     }
-    const uint64_t count = count_elements(data.size, shape.width(i), name + ".data");
     if (i == 0) element_count = count;
     check_element_count(count, element_count, name);
   }
@@ -217,6 +261,9 @@ DecodedRequest decode_common(const Request& request, Defaults defaults, Sources 
   DecodedRequest decoded;
   const uint64_t element_count = decode_columns(request, defaults.direction, sources, decoded);
   decoded.shape.rows = decode_rows(request, element_count, sources, decoded);
+  for (int i = 0; i < request.keys_size(); ++i) {
+    if (request.keys(i).has_validity()) decode_validity(request.keys(i), i, sources, decoded);
+  }
   if constexpr (std::same_as<Request, v1::TopKRequest>) decode_limit(request, sources, decoded);
   if (request.has_lengths())
     set_length_count(decoded.shape, decode_counts(request.lengths(), kLengths, sources, decoded));

@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "kernels/core/job.h"
 #include "server/jobs/admitted_job.h"
@@ -32,10 +35,17 @@ struct InputArray {
   std::optional<KeyType> list_type;
 };
 
+struct JoinedText {
+  std::string bytes;
+  std::vector<uint64_t> offsets = {0};
+};
+
 struct DecodedRequest {
   JobShape shape;
   std::map<ArrayId, InputArray> inputs;
   JobBuffers buffers;
+  // What the inputs view in place of a list of strings.
+  std::list<JoinedText> joined = {};
 
   bool has_list() const;
 };

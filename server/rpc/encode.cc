@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "wire/fields.h"
+#include "wire/limits.h"
 
 namespace sortwire::server {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 // messages say where they are.
 void for_each_array(const AdmittedJob& job, v1::Result& result, const auto& function) {
   result.set_revision(job.shape().revision());
-  for (const HostArray& array : job.results()) {
+  for (const HostArray& array : job.written_results()) {
     v1::Array& message = wire::result_field(result, array);
     if (array.buffer == nullptr) {
       function(array, message);
@@ -26,8 +27,8 @@ void for_each_array(const AdmittedJob& job, v1::Result& result, const auto& func
 
 std::optional<KeyType> list_type_of(ArrayId id, const DecodedRequest& request) {
   if (id.is_column()) return request.inputs.at({id.kind, id.column}).list_type;
-  if (!request.has_list()) return std::nullopt;
-  if (id.describes_rows()) return KeyType::kU64;
+  if (!request.has_list() || id.kind == ArrayKind::kValidity) return std::nullopt;
+  if (id.holds_counts()) return KeyType::kU64;
   return request.shape.index_type == IndexType::kU32 ? KeyType::kU32 : KeyType::kI64;
 }
 
@@ -39,17 +40,30 @@ void fill(google::protobuf::RepeatedField<T>* list, std::span<const std::byte> b
 
 }  // namespace
 
-uint64_t reply_bytes(const AdmittedJob& job) {
+void check_reply_size(const AdmittedJob& job) {
   uint64_t total = 0;
-  for (const HostArray& array : job.results()) total += array.buffer == nullptr ? array.bytes() : 0;
-  return total;
+  for (const HostArray& array : job.written_results()) total += array.buffer == nullptr ? array.bytes() : 0;
+  if (!wire::fits_one_message(total, job.shape())) {
+    throw TooLarge("the result would take ", total, " bytes, too many for one reply of ",
+                   format_bytes(wire::kMaxMessageBytes), "; use StreamSort");
+  }
 }
 
 void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Result& result) {
+  // Of a list of strings. They come just before its bytes.
+  std::span<const uint64_t> offsets;
   for_each_array(job, result, [&](const HostArray& source, v1::Array& array) {
     const std::span bytes = source.memory;
+    if (source.kind == ArrayKind::kTextOffsets &&
+        request.inputs.at({source.kind, source.column}).list_type == KeyType::kText) {
+      offsets = {reinterpret_cast<const uint64_t*>(bytes.data()), source.count};
+      return result.mutable_text_offsets()->RemoveLast();
+    }
     const std::optional<KeyType> list_type = list_type_of(source, request);
     if (!list_type) array.set_raw(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    for (size_t i = 1; list_type == KeyType::kText && i < offsets.size(); ++i)
+      array.add_strings(reinterpret_cast<const char*>(bytes.data()) + offsets[i - 1],
+                        offsets[i] - offsets[i - 1]);
     if (list_type == KeyType::kF32) fill(array.mutable_floats(), bytes);
     if (list_type == KeyType::kF64) fill(array.mutable_doubles(), bytes);
     if (list_type == KeyType::kI64) fill(array.mutable_int64s(), bytes);

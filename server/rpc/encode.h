@@ -8,8 +8,8 @@
 
 namespace sortwire::server {
 
-// Of the arrays that have no destination.
-uint64_t reply_bytes(const AdmittedJob& job);
+// Throws TooLarge unless the arrays that have no destination fit one reply. For text, the job must have run.
+void check_reply_size(const AdmittedJob& job);
 
 // Each array takes the form that the request's had.
 void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Result& result);

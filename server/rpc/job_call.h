@@ -33,11 +33,7 @@ class JobCall final : public Handler {
     };
     fill(true);
     const Plan& plan = job->plan();
-    if (const uint64_t bytes = reply_bytes(*job);
-        !wire::fits_one_message(bytes, decoded_.shape.column_count())) {
-      throw TooLarge("the result would take ", bytes, " bytes, too many for one reply of ",
-                     format_bytes(wire::kMaxMessageBytes), "; use StreamSort");
-    }
+    if (decoded_.shape.is_plain()) check_reply_size(*job);
     fill(false);
     job_ = std::move(job);
     const auto on_done = [this, self = shared_from_this(), starter = std::this_thread::get_id()](
@@ -54,6 +50,7 @@ class JobCall final : public Handler {
     grpc::ByteBuffer reply;
     if (!error) {
       error = error_of([&] {
+        if (!decoded_.shape.is_plain()) check_reply_size(*job_);
         Response response;
         encode_result(*job_, decoded_, *response.mutable_result());
         encode_report(report, *response.mutable_report());

@@ -44,7 +44,7 @@ void StreamCall::accept_message(grpc::ByteBuffer& received) {
     accept_header(message);
   } else if (!message.has_chunk()) {
     throw InvalidArgument("a message after the header is not a chunk; a stream carries one job");
-  } else if (!run_ && wire::array_of(chunk).is_column()) {
+  } else if (!run_ && !wire::array_of(chunk).describes_rows()) {
     throw InvalidArgument("a chunk of ", wire::array_of(chunk).name(),
                           " came too soon; expected all of row_offsets and row_k first, and of lengths");
   } else {

@@ -56,6 +56,14 @@ void draw_start_and_lengths(Case& drawn, Random& random) {
   drawn.set_lengths(std::move(lengths));
 }
 
+void draw_nulls(Case& drawn, size_t column, Random& random) {
+  const uint64_t chances = 1 + any_size(100, random);
+  std::vector<bool> is_null(drawn.shape.rows.element_count);
+  std::generate(is_null.begin(), is_null.end(), [&] { return one_in(chances, random); });
+  drawn.set_nulls(column, is_null);
+  drawn.shape.keys[column].nulls = static_cast<NullOrder>(random() % 2);
+}
+
 }  // namespace
 
 Case Case::argsort(KeyOrder order, Blob keys, uint64_t rows) {
@@ -74,6 +82,24 @@ Case Case::top_k(KeyType type, Blob keys, uint64_t rows, uint64_t k) {
   return made;
 }
 
+void Case::set_text(size_t column, const std::vector<std::string>& keys) {
+  // Offsets need not start at 0, nor end where the text does.
+  std::string bytes = "<";
+  std::vector<uint64_t>& offsets = text_offsets[column] = {bytes.size()};
+  for (const std::string& key : keys) offsets.push_back(bytes.append(key).size());
+  columns.at(column) = to_blob(keys.size() % 2 == 0 ? bytes : bytes + ">");
+  shape.keys.at(column).type = KeyType::kText;
+  shape.extent_of(column).text_bytes = columns[column].size();
+}
+
+void Case::set_nulls(size_t column, const std::vector<bool>& is_null) {
+  if (is_null.empty()) return;
+  std::vector<uint8_t>& bitmap = validity[column];
+  bitmap.assign(is_null.size() / 8 + 1, 0xff);
+  for (size_t i = 0; i < is_null.size(); ++i) bitmap[i / 8] ^= is_null[i] ? 1 << i % 8 : 0;
+  shape.extent_of(column).validity_bytes = bitmap.size();
+}
+
 void Case::set_ragged_rows(const std::vector<uint64_t>& row_lengths) {
   row_offsets.assign(row_lengths.size() + 1, 0);
   std::partial_sum(row_lengths.begin(), row_lengths.end(), row_offsets.begin() + 1);
@@ -90,13 +116,13 @@ std::string Case::describe() const {
   std::string text =
       concat(shape.rows.count, shape.rows.is_ragged ? " ragged rows up to " : " rows of ", shape.rows.length);
   for (const KeyOrder& key : shape.keys) {
-    text +=
-        concat(", ", traits_of(key.type).name, key.direction == Direction::kDescending ? " descending" : "",
-               key.nans == NanOrder::kGreatest ? " with NaNs greatest" : "");
+    text += concat(", ", name_of(key.type), key.direction == Direction::kDescending ? " descending" : "",
+                   key.nans == NanOrder::kGreatest ? " with NaNs greatest" : "");
   }
   if (shape.k)
     text += concat(shape.has_row_k ? ", k for each row up to " : ", k = ", *shape.k, " from ", shape.start);
-  text += concat(shape.is_unsorted ? ", unsorted" : "", shape.has_lengths ? ", with lengths" : "");
+  text += concat(shape.is_unsorted ? ", unsorted" : "", shape.has_lengths ? ", with lengths" : "", ", ",
+                 validity.size(), " with nulls");
   return text + concat(", ", shape.value_widths.size(), " value columns, ",
                        shape.returns_keys ? "keys, " : "", "index width ", shape.index_width());
 }
@@ -157,6 +183,36 @@ Case random_case(uint64_t seed, uint64_t max_elements) {
   if (!one_in(3, random)) shape.index_type = static_cast<IndexType>(random() % 2);
   shape.returns_keys = one_in(2, random) || shape.result_width() == 0;
   draw_start_and_lengths(drawn, random);
+  for (size_t i = 0; i < shape.keys.size(); ++i) {
+    if (one_in(8, random)) draw_nulls(drawn, i, random);
+  }
+  return drawn;
+}
+
+std::vector<std::string> make_text(uint64_t count, Random& random) {
+  const uint64_t longest_tail = any_size(20, random);
+  std::vector<std::string> keys;
+  const std::string start(any_size(70, random) * (random() % 2), 'p');
+  const bool builds_on_others = one_in(2, random);
+  while (keys.size() < count) {
+    std::string key = builds_on_others && !keys.empty() ? keys[random() % keys.size()] : start;
+    if (one_in(4, random) && builds_on_others) key.resize(random() % (key.size() + 1));
+    for (uint64_t i = random() % (longest_tail + 1); i > 0; --i)
+      key += std::array{'\0', 'a', 'b', '\xff'}.at(random() % 4);
+    keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+Case random_text_case(uint64_t seed, uint64_t max_elements) {
+  Case drawn = random_case(seed, max_elements);
+  Random random(~seed);
+  const size_t certain = random() % drawn.shape.keys.size();
+  for (size_t i = 0; i < drawn.shape.keys.size(); ++i) {
+    if (i == certain || one_in(2, random))
+      drawn.set_text(i, make_text(drawn.shape.rows.element_count, random));
+    if (one_in(4, random)) draw_nulls(drawn, i, random);
+  }
   return drawn;
 }
 

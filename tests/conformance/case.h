@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <random>
 #include <span>
@@ -29,7 +30,13 @@ std::vector<T> from_blob(std::span<const std::byte> blob) {
   return {values, values + blob.size() / sizeof(T)};
 }
 
-struct Case {
+// For the key columns that have them.
+struct TextAndNulls {
+  std::map<size_t, std::vector<uint64_t>> text_offsets = {};
+  std::map<size_t, std::vector<uint8_t>> validity = {};
+};
+
+struct Case : TextAndNulls {
   JobShape shape;
   std::vector<Blob> columns;
   std::vector<uint64_t> row_offsets;
@@ -41,6 +48,8 @@ struct Case {
   // The same, for the largest k, with the keys returned too.
   static Case top_k(KeyType type, Blob keys, uint64_t rows, uint64_t k);
 
+  void set_text(size_t column, const std::vector<std::string>& keys);
+  void set_nulls(size_t column, const std::vector<bool>& is_null);
   void set_ragged_rows(const std::vector<uint64_t>& row_lengths);
   void set_lengths(std::vector<int64_t> counted);
   std::string describe() const;
@@ -52,6 +61,7 @@ struct Answer {
   Blob indices;
   std::vector<uint64_t> result_offsets;
   std::vector<std::string> kernels;
+  TextAndNulls of_keys = {};
 };
 
 enum class Pattern : uint8_t {
@@ -68,7 +78,12 @@ inline constexpr int kPatternCount = 8;
 
 Blob make_keys(KeyType type, Pattern pattern, uint64_t count, Random& random);
 
-// A case that draws every option, with at most `max_elements` keys in a column.
+// Of few letters, the least and the greatest byte among them, with ties and shared prefixes of every length.
+std::vector<std::string> make_text(uint64_t count, Random& random);
+
+// A case that draws every option but text, with at most `max_elements` keys in a column.
 Case random_case(uint64_t seed, uint64_t max_elements);
+// The same, with one or more columns of text.
+Case random_text_case(uint64_t seed, uint64_t max_elements);
 
 }  // namespace sortwire::test

@@ -46,18 +46,35 @@ Number number_at(KeyType type, const Blob& keys, uint64_t i) {
     case KeyType::kF8E5M2: return from_half(read(uint8_t{}) << 8);
     case KeyType::kF8E4M3: return from_e4m3(read(uint8_t{}));
     case KeyType::kF64: return read(double{});
+    case KeyType::kText: break;
   }
   return 0;
+}
+
+std::string_view text_at(const Case& given, size_t column, uint64_t i) {
+  if (!given.shape.is_text(column)) return {};
+  const std::vector<uint64_t>& offsets = given.text_offsets.at(column);
+  return {reinterpret_cast<const char*>(given.columns[column].data()) + offsets[i],
+          offsets[i + 1] - offsets[i]};
+}
+
+bool is_null(const Case& given, size_t column, uint64_t i) {
+  return given.validity.contains(column) && (given.validity.at(column)[i / 8] & 1 << i % 8) == 0;
 }
 
 // NaN is kept out of the arithmetic, where the x87 unit is very slow with it.
 struct Key {
   Number number;
+  std::string_view text;
   bool is_nan;
+  bool is_null;
 };
 
 bool comes_before(const Key& a, const Key& b, const KeyOrder& order) {
   const bool descending = order.direction == Direction::kDescending;
+  if (a.is_null || b.is_null)
+    return a.is_null != b.is_null && a.is_null == (order.nulls == NullOrder::kFirst);
+  if (order.type == KeyType::kText) return descending ? a.text > b.text : a.text < b.text;
   if (a.is_nan || b.is_nan) {
     const bool nans_first = descending && order.nans == NanOrder::kGreatest;
     return a.is_nan != b.is_nan && a.is_nan == nans_first;
@@ -71,7 +88,8 @@ std::vector<uint64_t> stable_order(const Case& given, uint64_t begin, uint64_t l
   for (size_t column = 0; column < orders.size(); ++column) {
     for (uint64_t i = begin; i < begin + length; ++i) {
       const Number number = number_at(orders[column].type, given.columns[column], i);
-      keys[column].push_back({number, std::isnan(number)});
+      keys[column].push_back(
+          {number, text_at(given, column, i), std::isnan(number), is_null(given, column, i)});
     }
   }
   std::vector<uint64_t> order(length);
@@ -106,12 +124,34 @@ void append(Blob& blob, const void* source, uint64_t bytes) {
               static_cast<const std::byte*>(source) + bytes);
 }
 
+void append_entry(const Case& given, size_t column, uint64_t position, uint64_t slot, Answer& answer) {
+  const JobShape& shape = given.shape;
+  Blob& bytes = answer.columns[column];
+  if (shape.is_text(column)) {
+    const std::string_view text = position == kUnused ? "" : text_at(given, column, position);
+    append(bytes, text.data(), text.size());
+    answer.of_keys.text_offsets[column].push_back(bytes.size());
+  } else if (position == kUnused) {
+    bytes.resize(bytes.size() + shape.width(column));
+  } else {
+    append(bytes, &given.columns[column][position * shape.width(column)], shape.width(column));
+  }
+  if (!shape.has_nulls(column)) return;
+  std::vector<uint8_t>& bitmap = answer.of_keys.validity[column];
+  bitmap.resize(slot / 8 + 1);
+  if (position != kUnused && !is_null(given, column, position)) bitmap.back() |= 1 << slot % 8;
+}
+
 }  // namespace
 
 Answer expected_answer(const Case& given) {
   const JobShape& shape = given.shape;
   Answer answer{.columns = std::vector<Blob>(given.columns.size()), .result_offsets = {0}};
-  for (uint64_t row = 0; row < shape.rows.count; ++row) {
+  for (size_t column = 0; column < shape.keys.size() && shape.returns_keys; ++column) {
+    if (shape.is_text(column)) answer.of_keys.text_offsets[column] = {0};
+    if (shape.has_nulls(column)) answer.of_keys.validity[column] = {};
+  }
+  for (uint64_t row = 0, slot = 0; row < shape.rows.count; ++row) {
     const uint64_t begin = shape.rows.is_ragged ? given.row_offsets[row] : row * shape.rows.length;
     const uint64_t length = shape.rows.is_ragged ? given.row_offsets[row + 1] - begin : shape.rows.length;
     const std::vector<uint64_t> order = slots_of_row(given, row, begin, length);
@@ -119,14 +159,10 @@ Answer expected_answer(const Case& given) {
     for (const uint64_t index : order) {
       append(answer.indices, &index, shape.index_width());
       for (size_t column = 0; column < given.columns.size(); ++column) {
-        const uint64_t width = shape.width(column);
-        if (!shape.returns(column)) continue;
-        if (index == kUnused) {
-          answer.columns[column].resize(answer.columns[column].size() + width);
-        } else {
-          append(answer.columns[column], &given.columns[column][(begin + index) * width], width);
-        }
+        if (shape.returns(column))
+          append_entry(given, column, index == kUnused ? kUnused : begin + index, slot, answer);
       }
+      ++slot;
     }
   }
   if (!shape.has_result_offsets()) answer.result_offsets.clear();

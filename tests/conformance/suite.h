@@ -23,6 +23,8 @@ struct Backend {
   std::function<Answer(const Case&)> run;
   bool needs_gpu = false;
   Effort effort = Effort::kFull;
+  // The calls that only enqueue work on a GPU do not.
+  bool takes_text = true;
 };
 
 inline std::ostream& operator<<(std::ostream& stream, const Backend& backend) {

@@ -91,7 +91,10 @@ T atomicMax(T* target, std::type_identity_t<T> value) {
   return std::exchange(*target, value > *target ? value : *target);
 }
 
-inline unsigned atomicOr(unsigned* target, unsigned bits) { return std::exchange(*target, *target | bits); }
+template <typename T>
+T atomicOr(T* target, std::type_identity_t<T> bits) {
+  return std::exchange(*target, *target | bits);
+}
 
 enum cudaError_t : uint8_t {
   cudaSuccess,

@@ -42,8 +42,8 @@ TEST(ScratchTest, PlacementTakesAtMostAQuarterMoreThanARadixSort) {
 
 INSTANTIATE_TEST_SUITE_P(Emulated, Conformance,
                          testing::Values(Backend{"LowLimits", run_on_gpu_with_low_limits, false,
-                                                 Effort::kReduced},
-                                         Backend{"CApi", run_c_api, false, Effort::kReduced}),
+                                                 Effort::kReduced, false},
+                                         Backend{"CApi", run_c_api, false, Effort::kReduced, false}),
                          testing::PrintToStringParamName());
 
 }  // namespace

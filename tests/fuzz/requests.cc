@@ -49,6 +49,10 @@ struct Author {
                                          : *access.MutableMessage(&message, field));
       case FieldDescriptor::CPPTYPE_STRING:
         if (field->name() == "buffer_id") return access.SetString(&message, field, buffer_id);
+        // Few letters, so that texts tie, and are UTF-8 as a list's must be.
+        if (field->is_repeated())
+          return access.AddString(&message, field,
+                                  std::string(number() % 32, 'a') + static_cast<char>('a' + number() % 3));
         return access.SetString(&message, field,
                                 input.ConsumeBytesAsString(input.ConsumeIntegral<uint8_t>()));
       case FieldDescriptor::CPPTYPE_ENUM:
@@ -128,7 +132,7 @@ void check_stream(std::vector<grpc::ByteBuffer>& written) {
     bytes += replies[i].chunk().data().size();
   }
   const v1::Result& header = replies.at(0).header();
-  for (const auto* columns : {&header.keys(), &header.values()}) {
+  for (const auto* columns : {&header.keys(), &header.values(), &header.text_offsets(), &header.validity()}) {
     for (const v1::Array& column : *columns) bytes -= column.streamed_bytes();
   }
   require(bytes == header.indices().streamed_bytes() + header.row_offsets().streamed_bytes());

@@ -56,11 +56,11 @@ void read_table(FuzzedDataProvider data) {
   const Block block(text.substr(layout.head.size()), layout, {.reaches_end = reaches_end});
   check_rows_read_back(block, layout);
   for (const KeyColumn& key : layout.keys) {
-    ValueColumn values = KeyReader(key, layout, options).read(block);
-    values.unify(false);
     std::vector<Codes> codes;
-    add_codes(values, key.option.direction.value_or(Direction::kAscending), codes);
-    require(codes.at(0).bytes.size() == block.size() * width_of(codes[0].order.type));
+    KeyReader(key, layout, options)
+        .add_codes(block, key.option.direction.value_or(Direction::kAscending), codes);
+    require(block.size() == 0 ||
+            std::to_address(codes.at(0).of_row(block.size() - 1).end()) == codes[0].bytes.end());
   }
 }
 

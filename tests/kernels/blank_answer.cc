@@ -14,16 +14,29 @@ Answer blank_answer(const Case& given) {
   }
   const uint64_t count = shape.has_result_offsets() ? answer.result_offsets.back() : shape.max_result_count();
   for (size_t i = 0; i < shape.column_count(); ++i) {
-    answer.columns.emplace_back(shape.returns(i) ? count * shape.width(i) : 0, kPoison);
+    answer.columns.emplace_back(!shape.returns(i)  ? 0
+                                : shape.is_text(i) ? given.columns[i].size()
+                                                   : count * shape.width(i),
+                                kPoison);
+    if (shape.returns(i) && shape.is_text(i)) answer.of_keys.text_offsets[i].assign(count + 1, 0xcd);
+    if (shape.returns(i) && shape.has_nulls(i)) answer.of_keys.validity[i].assign(bitmap_bytes(count), 0xcd);
   }
   answer.indices.assign(count * shape.index_width(), kPoison);
   return answer;
+}
+
+void trim_text(Answer& answer) {
+  for (const auto& [i, offsets] : answer.of_keys.text_offsets) answer.columns[i].resize(offsets.back());
 }
 
 HostJob host_job(const Case& given, Answer& answer) {
   HostJob job{given.shape, {}, answer.indices.data()};
   for (size_t i = 0; i < given.columns.size(); ++i)
     job.columns.push_back({given.columns[i].data(), answer.columns[i].data()});
+  for (const auto& [i, offsets] : given.text_offsets) job.columns[i].text_offsets = offsets.data();
+  for (const auto& [i, bitmap] : given.validity) job.columns[i].validity = bitmap.data();
+  for (auto& [i, offsets] : answer.of_keys.text_offsets) job.columns[i].result_text_offsets = offsets.data();
+  for (auto& [i, bitmap] : answer.of_keys.validity) job.columns[i].result_validity = bitmap.data();
   if (given.shape.rows.is_ragged) job.row_offsets = given.row_offsets.data();
   job.row_k = given.row_k.data();
   if (given.shape.has_lengths) job.lengths = given.lengths.data();

@@ -17,6 +17,16 @@ inline Blob with_gaps(const Blob& column, const RowShape& rows, uint64_t stride,
   return spaced;
 }
 
+inline std::vector<uint8_t> bits_with_gaps(const std::vector<uint8_t>& bitmap, const RowShape& rows,
+                                           uint64_t stride) {
+  std::vector<uint8_t> spaced(bitmap_bytes((rows.count - 1) * stride + rows.length));
+  for (uint64_t i = 0; i < rows.element_count; ++i) {
+    const uint64_t place = i / rows.length * stride + i % rows.length;
+    spaced[place / 8] |= bit_at(bitmap.data(), i) ? 1 << place % 8 : 0;
+  }
+  return spaced;
+}
+
 inline uint64_t job_flags(const JobShape& shape) {
   const auto flag = [](bool is_set, uint64_t bit) { return is_set ? bit : 0; };
   return flag(shape.returns_keys, SORTWIRE_RETURN_KEYS) |
@@ -36,7 +46,8 @@ template <typename Arrays>
 Answer run_as_struct(const Case& given, const auto& run) {
   const JobShape& shape = given.shape;
   const RowShape& rows = shape.rows;
-  const uint64_t stride = rows.is_ragged ? 0 : rows.length + rows.count % 4 * 19;
+  const uint64_t stride =
+      rows.is_ragged ? 0 : rows.length + (given.text_offsets.empty() ? rows.count % 4 * 19 : 0);
   // With a k for each row, a k of 0 means no cap.
   const uint64_t room = shape.has_row_k && shape.k == 0 ? rows.element_count
                         : shape.has_result_offsets()    ? rows.most_kept(shape.k.value_or(0))
@@ -50,7 +61,10 @@ Answer run_as_struct(const Case& given, const auto& run) {
     const void* input = stride <= rows.length
                             ? arrays.upload(given.columns[i], width)
                             : arrays.upload(with_gaps(given.columns[i], rows, stride, width), width);
-    results.push_back(arrays.allocate(shape.returns(i) ? room * width : 0, width));
+    results.push_back(arrays.allocate(!shape.returns(i)  ? 0
+                                      : shape.is_text(i) ? given.columns[i].size()
+                                                         : room * width,
+                                      width));
     if (shape.is_key(i)) {
       const KeyOrder& order = shape.keys[i];
       keys.push_back({sizeof(sortwire_key_column), input, results[i], static_cast<uint32_t>(order.type),
@@ -58,6 +72,15 @@ Answer run_as_struct(const Case& given, const auto& run) {
     } else {
       values.push_back({sizeof(sortwire_value_column), input, results[i], width});
     }
+  }
+  for (const auto& [i, offsets] : given.text_offsets) {
+    keys[i].text_offsets = arrays.upload(offsets);
+    keys[i].result_text_offsets = reinterpret_cast<uint64_t*>(arrays.allocate((room + 1) * sizeof(uint64_t)));
+  }
+  for (const auto& [i, bitmap] : given.validity) {
+    keys[i].null_order = shape.keys[i].nulls == NullOrder::kLast ? SORTWIRE_NULLS_LAST : SORTWIRE_NULLS_FIRST;
+    keys[i].validity = arrays.upload(stride <= rows.length ? bitmap : bits_with_gaps(bitmap, rows, stride));
+    keys[i].result_validity = reinterpret_cast<uint8_t*>(arrays.allocate(bitmap_bytes(room)));
   }
   Answer answer = blank_answer(given);
   const bool hides_longest = rows.is_ragged && rows.count % 2 == 0 && rows.element_count <= kLongestRowForU32;
@@ -84,6 +107,10 @@ Answer run_as_struct(const Case& given, const auto& run) {
   run(job, arrays);
 
   for (size_t i = 0; i < results.size(); ++i) Arrays::download(answer.columns[i], results[i]);
+  for (auto& [i, offsets] : answer.of_keys.text_offsets)
+    Arrays::download(offsets, keys[i].result_text_offsets);
+  for (auto& [i, bitmap] : answer.of_keys.validity) Arrays::download(bitmap, keys[i].result_validity);
+  trim_text(answer);
   Arrays::download(answer.indices, job.indices);
   Arrays::download(answer.result_offsets, job.result_offsets);
   return answer;

@@ -36,6 +36,10 @@ TEST(CApiTest, RefusesBadDescriptions) {
   expect_refusal("keys[0].type is 0", [](Call& call) { call.column.type = 0; });
   expect_refusal("no job's flags", [](Call& call) { call.job.flags |= SORTWIRE_DESCENDING; });
   expect_refusal("keys[0].direction is 256", [](Call& call) { call.column.direction = SORTWIRE_TOP_K; });
+  expect_refusal("only sortwire_run_on_host", [](Call& call) { call.column.type = SORTWIRE_TEXT; });
+  expect_refusal("keys[0].null_order is 3", [](Call& call) { call.column.null_order = 3; });
+  expect_refusal("keys[0].validity is null",
+                 [](Call& call) { call.column.null_order = SORTWIRE_NULLS_LAST; });
   expect_refusal("no keys or indices", [](Call& call) { call.job.flags = 0; });
   expect_refusal("both u32 and i64", [](Call& call) { call.job.flags |= SORTWIRE_RETURN_I64_INDICES; });
   expect_refusal("start is 1", [](Call& call) { call.job.start = 1; });

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "kernels/cpu/engine.h"
+#include "kernels/cpu/rounds.h"
 #include "kernels/cpu/tuning.h"
 #include "tests/conformance/oracle.h"
 #include "tests/conformance/suite.h"
@@ -18,6 +19,7 @@ Answer run_on_threads(const Case& given, int threads) {
   const HostJob job = host_job(given, answer);
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
   answer.kernels = tbb::task_arena(threads).execute([&] { return cpu::run(job); }).names();
+  trim_text(answer);
   return answer;
 }
 
@@ -98,13 +100,56 @@ TEST(CpuTest, ShortRowsOfEveryLengthSortWithAndWithoutIndices) {
 }
 
 TEST(CpuTest, LessThanATenthOfARowIsNeverFoundBySortingIt) {
+  Random random(1);
   for (uint64_t length = 11; length < 5000; length += length / 3) {
-    Case given = Case::top_k(KeyType::kF32, to_blob(std::vector<float>(length)), 1, (length - 1) / 10);
+    Case given = Case::top_k(KeyType::kF32, make_keys(KeyType::kF32, Pattern::kRandomBits, length, random), 1,
+                             (length - 1) / 10);
     EXPECT_EQ(run_on_threads(given, 1).kernels, std::vector<std::string>{"cpu_select"}) << length;
     given.shape.keys.push_back(given.shape.keys[0]);
     given.columns.push_back(given.columns[0]);
     EXPECT_EQ(run_on_threads(given, 1).kernels, std::vector<std::string>{"cpu_select"}) << length;
   }
+}
+
+// Of each round that a job takes: how many keys it has, and how many it keeps.
+using RoundSizes = std::vector<std::pair<uint64_t, uint64_t>>;
+
+RoundSizes rounds_of(const Case& given) {
+  Answer answer = blank_answer(given);
+  RoundSizes sizes;
+  cpu::sort_in_rounds(host_job(given, answer), UINT64_MAX, [&](const HostJob& round) {
+    sizes.emplace_back(round.shape.rows.element_count, round.result_count());
+    cpu::run(round);
+  });
+  return sizes;
+}
+
+TEST(RoundsTest, ColumnsWhoseRangesFitOneKeyTakeOneRound) {
+  Case given = Case::argsort({KeyType::kI64}, to_blob(std::vector<int64_t>{-5, 900, -5, 900}));
+  given.shape.keys.insert(given.shape.keys.end(), 2, {KeyType::kI64});
+  given.columns.resize(3, to_blob(std::vector<int64_t>{1'700'000'000'000, 1'700'000'000'001,
+                                                       1'700'000'000'000, 1'700'000'009'000}));
+  given.set_text(1, {"JFK", "EWR", "JFK", "LGA"});
+  given.set_nulls(0, {false, true, false, false});
+  EXPECT_EQ(rounds_of(given), (RoundSizes{{4, 4}}));
+}
+
+TEST(RoundsTest, ALaterColumnIsSortedOnlyWhereTheEarlierOnesTie) {
+  Case given = Case::argsort({KeyType::kI64}, to_blob(std::vector<int64_t>{INT64_MIN, 3, 4, 3, INT64_MAX}));
+  given.shape.keys.push_back({KeyType::kI8});
+  given.columns.push_back(to_blob(std::vector<int8_t>{1, 2, 3, 4, 5}));
+  EXPECT_EQ(rounds_of(given), (RoundSizes{{5, 5}, {2, 2}}));
+}
+
+TEST(RoundsTest, SharedTextIsSkippedAndATopKKeepsOnlyK) {
+  std::vector<std::string> keys(1000, std::string(1000, 'x'));
+  Case given = Case::argsort({KeyType::kU8}, Blob(keys.size()));
+  given.set_text(0, keys);
+  EXPECT_EQ(rounds_of(given), RoundSizes{});
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] += std::to_string(i);
+  given.set_text(0, keys);
+  given.shape.k = 5;
+  EXPECT_EQ(rounds_of(given), (RoundSizes{{1000, 5}}));
 }
 
 TEST(CpuTest, SmallKSelectsAndLargeKSorts) {

@@ -30,11 +30,17 @@ Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
     job.columns.push_back({device.upload(given.columns[i]),
                            device.allocate(given.shape.returns(i) ? room * given.shape.width(i) : 0)});
   }
+  for (const auto& [i, bitmap] : given.validity) {
+    job.columns[i].validity = device.upload(bitmap);
+    job.columns[i].result_validity = reinterpret_cast<uint8_t*>(device.allocate(bitmap_bytes(room)));
+  }
   SplitScratch scratch(device);
   answer.kernels = cuda::enqueue(job, limits, scratch, nullptr).names();
   cuda::check(cudaDeviceSynchronize(), "run the kernels");
   for (size_t i = 0; i < given.columns.size(); ++i)
     DeviceArrays::download(answer.columns[i], job.columns[i].result);
+  for (auto& [i, bitmap] : answer.of_keys.validity)
+    DeviceArrays::download(bitmap, job.columns[i].result_validity);
   DeviceArrays::download(answer.indices, job.indices);
   return answer;
 }

@@ -48,9 +48,10 @@ TEST_F(GpuTest, LargeJobsOfKeysThatDefeatAnEstimate) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Gpu, Conformance,
-                         testing::Values(Backend{"Kernels", run_on_gpu, true},
-                                         Backend{"LowLimits", run_on_gpu_with_low_limits, true},
-                                         Backend{"CApiInAGraph", run_in_graph, true}),
+                         testing::Values(Backend{"Kernels", run_on_gpu, true, Effort::kFull, false},
+                                         Backend{"LowLimits", run_on_gpu_with_low_limits, true, Effort::kFull,
+                                                 false},
+                                         Backend{"CApiInAGraph", run_in_graph, true, Effort::kFull, false}),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -131,6 +131,30 @@ TEST(ServerTest, ChargesATopKOnlyForTheScratchThatItUses) {
   EXPECT_EQ(server.run(given).indices.size(), 20);
 }
 
+TEST(ServerTest, ChargesForTextAndForItsRounds) {
+  const TestServer server({"--devices", "cpu", "--host-memory", "64MiB"});
+  const auto text = [](size_t count, size_t length) {
+    Case given = Case::argsort({KeyType::kU8}, Blob(count));
+    given.set_text(0, std::vector(count, std::string(length, 'a')));
+    return given;
+  };
+  EXPECT_THROW(server.run(text(70, kMiB)), TooLarge);
+  EXPECT_THROW(server.run(text(kMiB, 1)), TooLarge);
+  EXPECT_EQ(server.run(text(20, kMiB)).indices.size(), 80);
+  EXPECT_EQ(server.job_memory_in_use(), 0);
+}
+
+TEST(ServerTest, SortsAListOfStrings) {
+  const TestServer server({"--devices", "cpu"});
+  const Text names = Text::of(std::array{"pear", "fig", "apple"});
+  const std::array<uint8_t, 1> fig_is_null = {0b101};
+  const Result result =
+      server.client.run({.keys = {Keys::of(names).with_nulls(fig_is_null)}, .returns_keys = true});
+  EXPECT_THAT((std::array{result.text_at(0, 0), result.text_at(0, 1), result.text_at(0, 2)}),
+              ElementsAre("apple", "pear", "fig"));
+  EXPECT_THAT(result.validity[0].as<uint8_t>(), ElementsAre(0b011));
+}
+
 using GpuServerTest = GpuTest;
 
 TEST_F(GpuServerTest, SpreadsABatchLargerThanADeviceOverThePool) {

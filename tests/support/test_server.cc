@@ -25,6 +25,8 @@ Request request_for(const Case& given) {
       request.values.push_back({shape.width(i), given.columns[i]});
     }
   }
+  for (const auto& [i, offsets] : given.text_offsets) request.keys[i].text_offsets = offsets;
+  for (const auto& [i, bitmap] : given.validity) request.keys[i].validity = bitmap;
   return request;
 }
 
@@ -35,6 +37,10 @@ Answer answer_of(const Case& given, const Result& result) {
   if (!given.shape.returns_keys) answer.columns.resize(given.shape.keys.size());
   for (const Bytes& keys : result.keys) answer.columns.push_back(to_blob(keys));
   for (const Bytes& values : result.values) answer.columns.push_back(to_blob(values));
+  for (size_t i = 0; i < result.keys.size(); ++i) {
+    if (given.shape.is_text(i)) answer.of_keys.text_offsets[i] = from_blob<uint64_t>(result.text_offsets[i]);
+    if (given.shape.has_nulls(i)) answer.of_keys.validity[i] = from_blob<uint8_t>(result.validity[i]);
+  }
   return answer;
 }
 

@@ -1,17 +1,35 @@
-// Turns a key's values into what the server sorts: unsigned integers, as narrow as their range allows. That
-// halves the memory and the time for most tables.
+// Turns a key's values into what the server sorts: text, or unsigned integers, as narrow as their range
+// allows. That halves the memory and the time for most tables.
 #pragma once
 
 #include <vector>
 
+#include "client/cli/table/block.h"
 #include "client/cli/table/column.h"
+#include "client/cpp/request.h"
 
 namespace sortwire::cli {
 
 struct Codes {
   KeyOrder order;
   Bytes bytes;
+  // For text. A missing one is null, and empty, which no other is.
+  Array<uint64_t> text_offsets = {};
+  std::vector<uint8_t> validity = {};
+
+  Keys keys() const {
+    if (validity.empty()) return {order, bytes};
+    return {order, bytes, text_offsets, validity};
+  }
+
+  std::span<const std::byte> of_row(uint64_t row) const {
+    const size_t width = width_of(order.type);
+    if (text_offsets.empty()) return {bytes.data() + row * width, width};
+    return {bytes.data() + text_offsets[row], bytes.data() + text_offsets[row + 1]};
+  }
 };
+
+Codes text_codes(const Block& block, const KeyColumn& key, Direction direction);
 
 // Adds one or more key columns whose order is the unified values', with missing ones last in either
 // direction. Equal values get equal bytes.

@@ -11,7 +11,6 @@
 #include "client/cli/table/durations.h"
 #include "client/cli/table/guess.h"
 #include "client/cli/table/numbers.h"
-#include "client/cli/table/ranks.h"
 
 namespace sortwire::cli {
 namespace {
@@ -74,10 +73,15 @@ KeyReader::KeyReader(const KeyColumn& key, const Layout& layout, const TableOpti
   if (!type_ && options.is_numeric && !key.option.has_own_letters) type_ = ColumnType::kNumber;
 }
 
-ValueColumn KeyReader::read(const Block& block) {
+void KeyReader::add_codes(const Block& block, Direction direction, std::vector<Codes>& keys) {
   if (type_ != ColumnType::kText && readings_.empty()) learn(block);
-  if (type_ == ColumnType::kText) return rank_text(block, key_.index, key_.option.type.has_value());
+  if (type_ == ColumnType::kText) return keys.push_back(text_codes(block, key_, direction));
+  ValueColumn values = read(block);
+  values.unify(false);
+  cli::add_codes(values, direction, keys);
+}
 
+ValueColumn KeyReader::read(const Block& block) {
   ValueColumn column(block.size());
   if (type_ == ColumnType::kDate) column.remainders = Array<int32_t>(block.size());
   if (readings_.empty()) {

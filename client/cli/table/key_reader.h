@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/cli/table/block.h"
-#include "client/cli/table/column.h"
+#include "client/cli/table/codes.h"
 
 namespace sortwire::cli {
 
@@ -17,7 +17,9 @@ class KeyReader {
   // The options must outlive it.
   KeyReader(const KeyColumn& key, const Layout& layout, const TableOptions& options);
 
-  // Not yet unified. Throws InvalidArgument for a cell that does not fit, or that could be read in two ways.
+  // Throws InvalidArgument for a cell that does not fit, or that could be read in two ways.
+  void add_codes(const Block& block, Direction direction, std::vector<Codes>& keys);
+  // Of a block that has been through add_codes, and is not text. They are not yet unified.
   ValueColumn read(const Block& block);
 
   const KeyOption& option() const { return key_.option; }

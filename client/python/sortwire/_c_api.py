@@ -12,6 +12,7 @@ from typing import Any
 from sortwire._arrays import job as jobs
 from sortwire._bundled import LIBRARY
 
+_NULLS_LAST, _NULLS_FIRST = 1, 2
 _ERRORS = {1: ValueError, 4: MemoryError}
 
 
@@ -34,6 +35,11 @@ class KeyColumn(ctypes.Structure):
         ("type", c_uint32),
         ("direction", c_uint16),
         ("nan_order", c_uint16),
+        ("text_offsets", c_void_p),
+        ("result_text_offsets", c_void_p),
+        ("null_order", c_uint64),
+        ("validity", c_void_p),
+        ("result_validity", c_void_p),
     )
 
 
@@ -74,7 +80,16 @@ def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
     for column in job.columns:
         arrays = address_of(column.data), None if column.result is None else address_of(column.result)
         if order := column.order:
-            keys.append((_KEY_COLUMN_BYTES, *arrays, order.type, order.descends, order.has_nans_greatest))
+            keys.append(
+                key := KeyColumn(
+                    _KEY_COLUMN_BYTES, *arrays, order.type, order.descends, order.has_nans_greatest
+                )
+            )
+            if column.text_offsets is not None:
+                key.text_offsets = address_of(column.text_offsets)
+            if column.validity is not None:
+                key.null_order = _NULLS_FIRST if order.has_nulls_first else _NULLS_LAST
+                key.validity = address_of(column.validity)
         elif column.width:
             values.append((ctypes.sizeof(ValueColumn), *arrays, column.width))
     rows = job.rows
@@ -122,7 +137,7 @@ class PreparedJob:
         wants_indices: bool,
         _device: int = -1,
     ) -> None:
-        """`order` is a KeyColumn's last three fields. Indices have 64 bits."""
+        """`order` is a KeyColumn's type, direction and NaN order. Indices have 64 bits."""
         *batch, length = shape
         k, start, is_sorted = top or (length, 0, True)
         kept = min(k, max(length - start, 0))

@@ -24,7 +24,9 @@ def normal(*shape):
 
 def test_batch_of_rows(on_gpu):
     keys = normal(16384, 1024)
-    assert np.array_equal(on_gpu(keys, "argsort", "block_radix, block_placement"), np.argsort(keys, kind="stable"))
+    assert np.array_equal(
+        on_gpu(keys, "argsort", "block_radix, block_placement"), np.argsort(keys, kind="stable")
+    )
 
 
 def test_top_k_of_logits(on_gpu):

@@ -56,6 +56,43 @@ TEST_F(ProtocolTest, LengthsStartAndUnsortedWorkWithLists) {
                 "keys { floats: [1, 0, 7, 8] } indices { uint32s: [1, 4294967295, 0, 2] } revision: 1");
 }
 
+TEST_F(ProtocolTest, TextIsAListOrOffsetsAndBytes) {
+  ASSERT_TRUE(sort("keys { data { strings: ['b', '', 'ab'] } }").ok());
+  expect_result(result, "keys { strings: ['', 'ab', 'b'] } revision: 1");
+  ASSERT_TRUE(top_k("keys { data { raw: 'bzzab' } text_offsets { uint64s: [0, 1, 3, 5] } validity { raw: "
+                    "'\\x05' } } k: 2")
+                  .ok());
+  expect_result(result,
+                "keys { raw: 'bab' } indices { uint32s: [0, 2] } revision: 1 text_offsets { uint64s: [0, 1, "
+                "3] } validity { raw: '\\x03' }");
+  ASSERT_TRUE(sort("keys { type: KEY_TYPE_TEXT }").ok());
+  expect_result(result, "keys { raw: '' } revision: 1");
+}
+
+TEST_F(ProtocolTest, BadTextAndBitmapsNameTheirField) {
+  const std::string nine = "keys { data { uint32s: [1, 2, 3, 4, 5, 6, 7, 8, 9] } ";
+  for (const auto& [request, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"keys { data { raw: 'abc' } text_offsets { uint64s: [0, 2, 1] } }",
+            "keys[0].text_offsets[2] is 1, less than"},
+           {"keys { data { raw: 'abc' } text_offsets { uint64s: [0, 4] } }",
+            "keys[0].text_offsets[1] is 4, past the end"},
+           {"keys { data { raw: 'abc' } type: KEY_TYPE_TEXT }", "keys[0].text_offsets is empty"},
+           {"keys { data { raw: 'abc' } text_offsets { floats: [0, 3] } }",
+            "keys[0].text_offsets is a list of f32"},
+           {"keys { data { strings: 'a' } text_offsets { uint64s: [0, 1] } }", "keys[0].text_offsets is set"},
+           {"keys { data { strings: 'a' } type: KEY_TYPE_U8 }", "its data is a list of text"},
+           {"keys { data { strings: 'a' } } keys { data { floats: [1, 2] } }", "keys[1] has 2 elements"},
+           {"keys { data { floats: 1 } } values { data { strings: 'a' } }", "values[0].data has strings"},
+           {nine + "validity { raw: 'a' } }", "keys[0].validity has 1 bytes"},
+           {nine + "validity {} }", "keys[0].validity has 0 bytes"},
+           {nine + "validity { uint32s: 1 } }", "keys[0].validity is a list"},
+           {nine + "null_order: 3 }", "keys[0].null_order is 3"}}) {
+    const grpc::Status status = sort(request);
+    EXPECT_EQ(status.error_code(), grpc::INVALID_ARGUMENT) << request;
+    EXPECT_THAT(status.error_message(), testing::HasSubstr(cause));
+  }
+}
+
 TEST_F(ProtocolTest, EachColumnComesBackInItsOwnForm) {
   ASSERT_TRUE(top_k("keys { data { int64s: [5, -1, 7, 7] } direction: DIRECTION_ASCENDING } keys { data { "
                     "doubles: [0, 0, 1, 2] } }"
