@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sortwire._arrays import arguments
-from sortwire._arrays.host_plan import HostPlan
+from sortwire._arrays.columns import keyed
+from sortwire._arrays.host_plan import ClientPlan
 from sortwire._arrays.job import bytes_of
 from sortwire._arrays.operand import are_on_one_gpu
 from sortwire._arrays.plan import Plan, Runner
@@ -24,7 +25,7 @@ from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.fork import is_inherited
 from sortwire._transport.interrupts import shielded
 from sortwire._transport.session import Session
-from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Nans
+from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Names, Nans, Nulls
 
 if TYPE_CHECKING:
     import torch
@@ -36,14 +37,17 @@ _FOREVER = 1e9
 class Client:
     """Sorts on a sortwire server. Threads may share one, and it keeps its connections between calls.
 
-    The operations take NumPy arrays, lists or torch tensors, and answer in kind. A tuple of them is several
-    key columns, compared first column first. Every sort is stable. These keywords are common to them:
+    The operations take NumPy arrays, lists, torch tensors, or columns of Arrow, pandas and Polars, and answer
+    in kind. A tuple of them is several key columns, compared first column first. Every sort is stable. These
+    keywords are common to them:
 
+    by: For a table: the name of its key column, or a list of names. Only those columns travel.
     descending, largest: The direction; or one for each key column.
     axis: The axis to sort along.
     offsets: For 1-D keys that hold ragged rows: rows + 1 entries, from 0 to the number of keys.
     lengths: For padded rows: how many of each one's first keys count. Unused slots get index -1, and zeros.
     nans: NaN and NaT come "last" in both directions, or count as "greatest", as in torch.
+    nulls: Nulls come "last" in both directions, after NaNs, or "first".
     index_dtype: int64, int32 or uint32. By default that of `out`, or else int64.
     out: Where to put the result; or a tuple like the result, with None for any part to allocate.
     timeout: Seconds for this call with its retries, in place of the client's own limit.
@@ -108,34 +112,40 @@ class Client:
         self,
         a: Keys,
         *,
+        by: Names = None,
         descending: Directions = False,
         axis: int = -1,
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
+        nulls: Nulls = "last",
         out: "Keys | None" = None,
         timeout: float | None = None,
     ) -> Keys:
         """Returns the sorted keys."""
         plan, run = self._begin_job(timeout, a, out)
-        return cast(Keys, plan(a, descending, axis, offsets, lengths, nans).sort(run, out))
+        return cast(Keys, plan(keyed(a, by), descending, axis, offsets, lengths, nans, nulls).sort(run, out))
 
     def argsort(
         self,
         a: Columns,
         *,
+        by: Names = None,
         descending: Directions = False,
         axis: int = -1,
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
+        nulls: Nulls = "last",
         index_dtype: IndexType = None,
         out: "NDArray[Any] | torch.Tensor | None" = None,
         timeout: float | None = None,
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
         plan, run = self._begin_job(timeout, a, out)
-        return plan(a, descending, axis, offsets, lengths, nans).argsort(run, index_dtype, out)
+        return plan(keyed(a, by), descending, axis, offsets, lengths, nans, nulls).argsort(
+            run, index_dtype, out
+        )
 
     def sort_by_key(
         self,
@@ -147,6 +157,7 @@ class Client:
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
+        nulls: Nulls = "last",
         out: tuple[Any, Any] | None = None,
         timeout: float | None = None,
     ) -> SortedByKey:
@@ -155,13 +166,14 @@ class Client:
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
         plan, run = self._begin_job(timeout, keys, values, out)
-        return plan(keys, descending, axis, offsets, lengths, nans).sort_by_key(run, values, out)
+        return plan(keys, descending, axis, offsets, lengths, nans, nulls).sort_by_key(run, values, out)
 
     def topk(
         self,
         a: Columns,
         k: "int | np.integer[Any] | Counts",
         *,
+        by: Names = None,
         largest: Directions = True,
         sorted: bool = True,
         start: int = 0,
@@ -169,6 +181,7 @@ class Client:
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
+        nulls: Nulls = "last",
         index_dtype: IndexType = None,
         carry: "Columns | None" = None,
         out: tuple[Any, ...] | None = None,
@@ -181,7 +194,7 @@ class Client:
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
         plan, run = self._begin_job(timeout, a, carry, out)
-        return plan(a, largest, axis, offsets, lengths, nans).topk(
+        return plan(keyed(a, by), largest, axis, offsets, lengths, nans, nulls).topk(
             run, (k, start, sorted), index_dtype, carry, out
         )
 
@@ -229,7 +242,7 @@ class Client:
     def _begin_job(self, timeout: float | None, *arrays: Any) -> tuple[type[Plan[Any]], Runner]:
         context = self._begin(timeout)
         if not are_on_one_gpu(arrays):
-            return HostPlan, lambda job: shielded(functools.partial(self._session.run, job), context)
+            return ClientPlan, lambda job: shielded(functools.partial(self._session.run, job), context)
         from sortwire._arrays.torch_plan import TorchPlan
         from sortwire._transport.staging import staged
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from sortwire import _c_api
 from sortwire._arrays import dlpack_plan
+from sortwire._arrays.columns import keyed
 from sortwire._arrays.host_plan import HostPlan
 from sortwire._arrays.job import KEY_TYPES, Job, Top
 from sortwire._arrays.operand import columns_in, has_gradient, is_tensor
 from sortwire._arrays.plan import Plan, Runner
 from sortwire._results import CarriedTopK, RaggedTopK, SortedByKey, TopK
-from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Nans
+from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Names, Nans, Nulls
 
 _ARRAY_KEY_TYPES = {np.dtype(code): KEY_TYPES[np.dtype(code).name] for code in "?bBhHiIlLefd"}
 
@@ -19,19 +20,23 @@ _ARRAY_KEY_TYPES = {np.dtype(code): KEY_TYPES[np.dtype(code).name] for code in "
 def sort(
     a: Keys,
     *,
+    by: Names = None,
     descending: Directions = False,
     axis: int = -1,
     offsets: "Counts | None" = None,
     lengths: "Counts | None" = None,
     nans: Nans = "last",
+    nulls: Nulls = "last",
     out: "Keys | None" = None,
 ) -> Keys:
     """Returns the sorted keys."""
-    if offsets is None is lengths is out and (
-        plain := _plain_call(a, None, descending, axis, nans, True, False)
+    if (
+        offsets is None is lengths is out is by
+        and nulls == "last"
+        and (plain := _plain_call(a, None, descending, axis, nans, True, False))
     ):
         return cast(Keys, plain[0])
-    if _need_gradients(a):
+    if by is None and _need_gradients(a):
         return cast(
             Keys,
             sort_by_key(
@@ -42,30 +47,35 @@ def sort(
                 offsets=offsets,
                 lengths=lengths,
                 nans=nans,
+                nulls=nulls,
                 out=cast(Any, out),
             ).keys,
         )
-    plan, run = _begin(a, descending, axis, offsets, lengths, nans)
+    plan, run = _begin(keyed(a, by), descending, axis, offsets, lengths, nans, nulls)
     return cast(Keys, plan.sort(run, out))
 
 
 def argsort(
     a: Columns,
     *,
+    by: Names = None,
     descending: Directions = False,
     axis: int = -1,
     offsets: "Counts | None" = None,
     lengths: "Counts | None" = None,
     nans: Nans = "last",
+    nulls: Nulls = "last",
     index_dtype: IndexType = None,
     out: Any = None,
 ) -> Any:
     """Returns the indices that sort the keys. They count from the start of their row."""
-    if offsets is None is lengths is out is index_dtype and (
-        plain := _plain_call(a, None, descending, axis, nans, False, True)
+    if (
+        offsets is None is lengths is out is index_dtype is by
+        and nulls == "last"
+        and (plain := _plain_call(a, None, descending, axis, nans, False, True))
     ):
         return plain[1]
-    plan, run = _begin(a, descending, axis, offsets, lengths, nans)
+    plan, run = _begin(keyed(a, by), descending, axis, offsets, lengths, nans, nulls)
     return plan.argsort(run, index_dtype, out)
 
 
@@ -78,13 +88,14 @@ def sort_by_key(
     offsets: "Counts | None" = None,
     lengths: "Counts | None" = None,
     nans: Nans = "last",
+    nulls: Nulls = "last",
     out: tuple[Any, Any] | None = None,
 ) -> SortedByKey:
     """Returns the sorted keys, and the values in the same order.
 
     `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
     """
-    plan, run = _begin(keys, descending, axis, offsets, lengths, nans)
+    plan, run = _begin(keys, descending, axis, offsets, lengths, nans, nulls)
     if not _need_gradients(keys, values):
         return plan.sort_by_key(run, values, out)
     from sortwire._arrays.gradients import positions_for, reattached
@@ -99,6 +110,7 @@ def topk(
     a: Columns,
     k: "int | np.integer[Any] | Counts",
     *,
+    by: Names = None,
     largest: Directions = True,
     sorted: bool = True,
     start: int = 0,
@@ -106,6 +118,7 @@ def topk(
     offsets: "Counts | None" = None,
     lengths: "Counts | None" = None,
     nans: Nans = "last",
+    nulls: Nulls = "last",
     index_dtype: IndexType = None,
     carry: "Columns | None" = None,
     out: tuple[Any, ...] | None = None,
@@ -117,11 +130,15 @@ def topk(
     does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
     """
     top: Any = k, start, sorted
-    is_plain = offsets is None is lengths is out is index_dtype is carry and type(sorted) is bool
+    is_plain = (
+        offsets is None is lengths is out is index_dtype is carry is by
+        and nulls == "last"
+        and type(sorted) is bool
+    )
     is_plain = is_plain and type(k) is int is type(start) and 0 <= k | start < 2**63
     if is_plain and (plain := _plain_call(a, top, largest, axis, nans, True, True)):
         return TopK(*plain)
-    plan, run = _begin(a, largest, axis, offsets, lengths, nans)
+    plan, run = _begin(keyed(a, by), largest, axis, offsets, lengths, nans, nulls)
     if not _need_gradients(a, carry):
         return plan.topk(run, top, index_dtype, carry, out)
     from sortwire._arrays.gradients import positions_for, reattached
@@ -172,7 +189,7 @@ def _plain_call(
 
 
 def _begin(
-    keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str
+    keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str, nulls: str
 ) -> tuple[Plan[Any], Runner]:
     first = keys[0] if isinstance(keys, tuple) and keys else keys
     plan_type: Any = dlpack_plan.plan_type_of(first)
@@ -180,7 +197,7 @@ def _begin(
         from sortwire._arrays.torch_plan import TorchPlan
 
         plan_type = TorchPlan
-    plan: Any = (plan_type or HostPlan)(keys, descending, axis, offsets, lengths, nans)
+    plan: Any = (plan_type or HostPlan)(keys, descending, axis, offsets, lengths, nans, nulls)
     return plan, plan.enqueue if plan_type else _run_on_host
 
 

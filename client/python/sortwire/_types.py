@@ -1,6 +1,6 @@
 """The types of the operations' arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -15,3 +15,6 @@ Counts: TypeAlias = "Sequence[int] | NDArray[np.integer[Any]] | torch.Tensor"
 IndexType: TypeAlias = "DTypeLike | torch.dtype | None"
 Directions: TypeAlias = bool | Sequence[bool]
 Nans: TypeAlias = Literal["last", "greatest"]
+Nulls: TypeAlias = Literal["last", "first"]
+# Of a table's columns.
+Names: TypeAlias = Hashable | list[Any] | None

@@ -1,7 +1,8 @@
 """Sort, argsort and top-k for Dask arrays of any size, however they are chunked.
 
-Results are lazy, have known chunk sizes, and equal those of one server. Indices are int64. `descending`,
-`largest`, `axis` and `nans` are as for `Client`. These keywords say who sorts:
+Results are lazy, have known chunk sizes, and equal those of one server. Indices are int64. A tuple of arrays
+is several key columns. `descending`, `largest`, `axis` and `nans` are as for `Client`. These keywords say who
+sorts:
 
 servers: Addresses that every worker can reach. By default each worker uses its own SORTWIRE_SERVER, or else
     starts a private server.
@@ -12,7 +13,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 import dask.array as da
 import numpy as np
@@ -21,11 +22,13 @@ from sortwire._arrays.arguments import integer_of
 from sortwire._arrays.host_plan import HostPlan
 from sortwire._credentials import Credentials
 from sortwire._dask.exchange import check_length, even_chunks, sort_row
-from sortwire._dask.sorter import Output, Sorter
+from sortwire._dask.sorter import Output, Sorter, columns_of, records_of
 from sortwire._results import TopK
+from sortwire._types import Directions
 
 __all__ = ["argsort", "sort", "topk"]
 
+_Keys = TypeVar("_Keys", da.Array, tuple[da.Array, ...])
 _Servers: TypeAlias = str | Sequence[str] | None
 _Nans: TypeAlias = Literal["last", "greatest"]
 # How many chunks' best are merged at once.
@@ -33,22 +36,25 @@ _FAN_IN = 16
 
 
 def sort(
-    x: da.Array,
+    x: _Keys,
     *,
-    descending: bool = False,
+    descending: Directions = False,
     axis: int = -1,
     nans: _Nans = "last",
     servers: _Servers = None,
     credentials: Credentials | None = None,
-) -> da.Array:
+) -> _Keys:
     """Returns the sorted keys."""
-    return _run(x, axis, None, Sorter.of(Output.VALUES, descending, nans, servers, credentials))
+    return cast(
+        _Keys,
+        columns_of(_run(x, axis, None, Sorter.of(Output.VALUES, descending, nans, servers, credentials))),
+    )
 
 
 def argsort(
-    x: da.Array,
+    x: da.Array | tuple[da.Array, ...],
     *,
-    descending: bool = False,
+    descending: Directions = False,
     axis: int = -1,
     nans: _Nans = "last",
     servers: _Servers = None,
@@ -59,10 +65,10 @@ def argsort(
 
 
 def topk(
-    x: da.Array,
+    x: da.Array | tuple[da.Array, ...],
     k: int,
     *,
-    largest: bool = True,
+    largest: Directions = True,
     axis: int = -1,
     nans: _Nans = "last",
     servers: _Servers = None,
@@ -75,20 +81,20 @@ def topk(
     if integer_of(k, "k") < 0:
         raise ValueError(f"k is {k}; expected 0 or more")
     both = _run(x, axis, int(k), Sorter.of(Output.BOTH, largest, nans, servers, credentials))
-    return TopK(both["values"], both["indices"])
+    return TopK(columns_of(both["values"]), both["indices"])
 
 
-def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
-    if isinstance(x, tuple):
-        raise TypeError("x is a tuple, and only Client takes several key columns; expected one Dask array")
-    if not isinstance(x, da.Array):
-        raise TypeError(f"x is a {type(x).__name__}; expected one Dask array, such as da.from_array(x)")
-    if math.isnan(x.size):
-        raise ValueError("x has chunks of unknown size; call x.compute_chunk_sizes() first")
-    if not -x.ndim <= integer_of(axis, "axis") < x.ndim:
-        raise ValueError(f"axis is {axis}, but the keys have shape {x.shape}")
+def _run(keys: Any, axis: int, k: int | None, sorter: Sorter) -> da.Array:
+    columns = keys if isinstance(keys, tuple) and keys else (keys,)
+    for column in columns:
+        _check_column(column, columns[0], axis)
     # It finds the other mistakes now, and not on a worker.
-    HostPlan(x._meta, sorter.descending, axis, None, None, sorter.nans)
+    models = tuple(np.empty((0,) * column.ndim, column.dtype) for column in columns)
+    HostPlan(models, sorter.descending, axis, None, None, sorter.nans)
+    x = keys
+    if isinstance(keys, tuple):
+        alike = (column.rechunk(keys[0].chunks) for column in keys)
+        x = da.map_blocks(lambda *chunks: records_of(chunks), *alike, meta=records_of(models))
     is_last = axis % x.ndim == x.ndim - 1
     rows = x if is_last else da.moveaxis(x, axis, -1)
     count = rows.shape[-1] if k is None else min(k, rows.shape[-1])
@@ -102,6 +108,27 @@ def _run(x: da.Array, axis: int, k: int | None, sorter: Sorter) -> da.Array:
         result = _sort_rows(rows, count, sorter)
     moved: da.Array = result if is_last else da.moveaxis(result, -1, axis)
     return moved
+
+
+def _check_column(x: Any, first: da.Array, axis: int) -> None:
+    if not isinstance(x, da.Array):
+        raise TypeError(f"x is a {type(x).__name__}; expected a Dask array, such as da.from_array(x)")
+    if math.isnan(x.size):
+        raise ValueError("x has chunks of unknown size; call x.compute_chunk_sizes() first")
+    if not -x.ndim <= integer_of(axis, "axis") < x.ndim:
+        raise ValueError(f"axis is {axis}, but the keys have shape {x.shape}")
+    if x.shape != first.shape:
+        raise ValueError(
+            f"the key columns have shapes {first.shape} and {x.shape}; expected them to be the same"
+        )
+    if isinstance(x._meta, np.ma.MaskedArray):
+        raise TypeError(
+            "x is a masked array, whose mask would be lost; pass (da.ma.getmaskarray(x), da.ma.filled(x, 0))"
+        )
+    if x.dtype.hasobject:
+        raise TypeError(
+            f"cannot sort {x.dtype} across chunks; expected numbers, or text of a fixed width such as U20"
+        )
 
 
 def _sort_rows(rows: da.Array, count: int, sorter: Sorter) -> da.Array:

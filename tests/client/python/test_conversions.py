@@ -11,7 +11,6 @@ pl = pytest.importorskip("polars")
 
 BIG = 1_700_000_000_000_000_001
 FAR, NEAR = np.datetime64("2500-01-01", "D"), np.datetime64("2020-01-01", "ns")
-MASKED = np.ma.array([5, 9, 7], mask=[False, True, False])
 SIZES = pd.Categorical([3, 1, 2], categories=[3, 2, 1], ordered=True)
 
 
@@ -56,21 +55,28 @@ MIX_TYPES = [
 
 @pytest.mark.parametrize(
     ("column", "advice"),
-    [*((c, "pass two columns") for c in HAVE_NULLS), *((c, "a tuple of its columns") for c in MIX_TYPES)],
+    [*((c, "has nulls") for c in HAVE_NULLS), *((c, "a tuple of its columns") for c in MIX_TYPES)],
 )
-def test_what_numpy_would_change_is_refused_in_every_role(client, column, advice):
-    for call in (client.argsort, client.upload, lambda values: client.sort_by_key([3, 2, 1], values)):
-        with pytest.raises(TypeError, match=advice):
-            call(column)
+def test_what_numpy_would_change_is_never_converted(client, column, advice):
+    with pytest.raises(TypeError, match=advice):
+        client.upload(column)
+    with pytest.raises(TypeError, match=advice):
+        client.argsort([column])
+
+
+@pytest.mark.parametrize("column", [*HAVE_NULLS[:-1], *MIX_TYPES])
+def test_what_numpy_would_change_is_carried_in_kind(sorter, column):
+    carried = sorter.sort_by_key([3, 2, 1], column).values
+    assert type(carried) is type(column)
+    assert sorter.sort_by_key([3, 2, 1], carried).values.equals(column)
 
 
 @pytest.mark.parametrize(
     ("keys", "advice"),
     [
-        (pd.Series(SIZES), "pass their codes"),
-        (SIZES.as_unordered(), "pass their codes"),
-        (pd.Series(pd.arrays.ArrowExtensionArray(pa.array(SIZES))), "pass their codes"),
-        (pa.array(SIZES), "pass their codes"),
+        (pd.DataFrame({"size": SIZES}), "pass their codes"),
+        (MIX_TYPES[0], "name the key columns with `by`"),
+        (NullableIntegers(), "has nulls"),
         ([FAR, NEAR], "units of time"),
         ([np.array([FAR]), np.array([NEAR])], "units of time"),
         ([np.timedelta64(1, "s"), 5], "mixes types"),
@@ -93,6 +99,11 @@ def test_keys_whose_order_would_change_are_refused(sorter, keys, advice):
         (pd.Series(np.array(["NaT", "2020"], "M8[s]")), [1, 0]),
         (pd.Series([30, 10], dtype="category"), [1, 0]),
         (pl.Series([2.5, 1.5]), [1, 0]),
+        (pd.Series(SIZES), [0, 2, 1]),
+        (SIZES.as_unordered(), [0, 2, 1]),
+        (pa.array(SIZES), [1, 2, 0]),
+        (pa.array([None, None], pa.dictionary(pa.int8(), pa.int64())), [0, 1]),
+        (pa.array([None, BIG + 1, BIG]), [2, 1, 0]),
         (pd.DataFrame({"a": [2], "b": [1.5]}), [[1, 0]]),
         (pl.DataFrame({"a": [BIG + 1], "b": [BIG]}), [[1, 0]]),
         ([np.datetime64("2021", "Y"), NEAR, np.datetime64("NaT", "s")], [1, 0, 2]),
@@ -104,30 +115,14 @@ def test_what_converts_exactly_is_sorted(sorter, keys, order):
     assert np.asarray(sorter.argsort(keys)).tolist() == order
 
 
-def test_values_that_convert_exactly_are_carried(sorter):
+def test_a_client_carries_values_that_convert_exactly_as_numpy_arrays(client):
     table = pd.DataFrame({"id": [BIG + 1, BIG], "name": ["b", "a"]})
-    assert sorter.sort_by_key([2, 1], table).values.tolist() == [[BIG, "a"], [BIG + 1, "b"]]
-    assert sorter.sort_by_key([2, 1], pa.array(["b", None])).values.tolist() == [None, "b"]
-    assert sorter.sort_by_key([3, 2, 1], SIZES).values.tolist() == [2, 1, 3]
+    assert client.sort_by_key([2, 1], table).values.tolist() == [[BIG, "a"], [BIG + 1, "b"]]
+    assert client.sort_by_key([2, 1], pa.array(["b", None])).values.tolist() == [None, "b"]
+    assert client.sort_by_key([3, 2, 1], SIZES).values.tolist() == [2, 1, 3]
     table = pd.DataFrame({"id": pd.array([BIG, None], "Int64"), "time": np.array([NEAR] * 2)})
-    assert sorter.sort_by_key([2, 1], table).values[1].tolist() == [BIG, pd.Timestamp(NEAR)]
+    assert client.sort_by_key([2, 1], table).values[1].tolist() == [BIG, pd.Timestamp(NEAR)]
     for lists in (pa.array, pl.Series):
-        carried = sorter.sort_by_key([3, 2, 1], lists([[BIG, 1], None, []])).values
+        carried = client.sort_by_key([3, 2, 1], lists([[BIG, 1], None, []])).values
         assert (carried[1], carried[2].tolist()) == (None, [BIG, 1])
-        assert sorter.sort_by_key([2, 1], lists([["a", None], ["b"]])).values[1].tolist() == ["a", None]
-
-
-def test_the_advice_leads_to_the_right_order(sorter):
-    with pytest.raises(
-        TypeError, match=r"\(np.ma.getmaskarray\(a\), a.filled\(0\)\).*largest=\(False, True\)"
-    ):
-        sorter.topk(MASKED, 2)
-    columns = (np.ma.getmaskarray(MASKED), MASKED.filled(0))
-    assert sorter.topk(columns, 2, largest=(False, True)).indices.tolist() == [2, 0]
-    gappy = pa.array([BIG, None, BIG + 1])
-    assert sorter.argsort((gappy.is_null(), gappy.fill_null(0)), descending=(False, True)).tolist() == [
-        2,
-        0,
-        1,
-    ]
-    assert sorter.argsort(pd.Series(SIZES).cat.codes).tolist() == [0, 2, 1]
+        assert client.sort_by_key([2, 1], lists([["a", None], ["b"]])).values[1].tolist() == ["a", None]

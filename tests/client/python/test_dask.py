@@ -86,6 +86,19 @@ def test_equals_numpy(cluster, kind, chunks):
     assert_same(argsort(x), order)
 
 
+def test_several_key_columns_need_not_be_chunked_alike(cluster):
+    names = np.random.default_rng(0).choice(["b", "ab", "é", ""], 20_000)
+    numbers = np.random.default_rng(1).integers(-50, 50, 20_000)
+    columns = da.from_array(names, (UNEVEN,)), da.from_array(numbers, 7000)
+    order = np.lexsort((-numbers, names))
+    assert_same(argsort(columns, descending=(False, True)), order)
+    for lazy, keys in zip(sort(columns, descending=[False, True]), (names, numbers), strict=True):
+        assert_same(lazy, keys[order])
+    best = topk(columns, 7, largest=(False, True))
+    assert_same(best.indices, order[:7])
+    assert_same(best.values[1], numbers[order[:7]])
+
+
 @pytest.mark.parametrize("nans", ["last", "greatest"])
 def test_descending_and_topk_equal_one_server(cluster, client, nans):
     keys = keys_of("floats")
@@ -160,7 +173,7 @@ def test_chunks_that_are_not_of_their_stated_size_are_an_error(client, chunks):
 def test_mistakes_are_found_at_once():
     x = da.arange(10, chunks=3)
     for call, kind, words in (
-        (lambda: sort(np.arange(3)), TypeError, "expected one Dask array"),
+        (lambda: sort(np.arange(3)), TypeError, "expected a Dask array"),
         (lambda: sort(x[x > 2]), ValueError, "compute_chunk_sizes"),
         (lambda: sort(x.astype(complex)), TypeError, "cannot sort complex"),
         (lambda: sort(da.ma.masked_less(x, 2)), TypeError, "masked"),
@@ -171,7 +184,8 @@ def test_mistakes_are_found_at_once():
         (lambda: sort(x, servers=[("host", 1)]), ValueError, "servers is"),
         (lambda: sort(x, credentials="token"), TypeError, "expected sortwire.Credentials"),
         (lambda: sort(x, axis=None), TypeError, "axis is None"),
-        (lambda: sort((x, x)), TypeError, "several key columns"),
+        (lambda: sort((x, x[1:])), ValueError, "the key columns have shapes"),
+        (lambda: sort(x.astype(object)), TypeError, "text of a fixed width"),
         (lambda: topk(x, -1), ValueError, "k is -1"),
         (lambda: topk(x, 2.0), TypeError, "k is 2.0"),
     ):

@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 ROOT = Path(__file__).parents[3]
@@ -25,8 +27,16 @@ def test_the_example_prints_its_output(name, environment):
 
 def test_the_docs_show_each_example_and_its_output():
     page = (ROOT / "docs/examples.md").read_text()
-    for example in (ROOT / "examples/python").glob("*.py"):
-        assert f"```python\n{example.read_text()}```\n\n```\n{OUTPUTS[example.name]}```\n" in page
+    for name, output in OUTPUTS.items():
+        assert f"```python\n{(ROOT / 'examples/python' / name).read_text()}```\n\n```\n{output}```\n" in page
+
+
+def test_the_parquet_example_sorts_a_file_and_is_in_the_docs(environment, tmp_path):
+    example, source, target = ROOT / "examples/python/sort_parquet.py", tmp_path / "in", tmp_path / "out"
+    pq.write_table(pa.table({"city": ["Oslo", None, "Lima", "Oslo"], "n": [4, 3, 2, 1]}), source)
+    subprocess.check_call([sys.executable, example, source, target, "city", "n"], env=environment)
+    assert pq.read_table(target).to_pydict() == {"city": ["Lima", "Oslo", "Oslo", None], "n": [2, 1, 4, 3]}
+    assert example.read_text() in (ROOT / "docs/dataframes.md").read_text()
 
 
 def test_the_stock_grpc_client_agrees_with_pythons_sort(serve, environment):

@@ -218,8 +218,8 @@ THREE = np.zeros(3)
     ("call", "error", "message"),
     [
         (lambda c: c.sort(np.zeros(3, "c8")), TypeError, "cannot sort complex64"),
-        (lambda c: c.sort([1, None]), TypeError, "cannot sort object"),
-        (lambda c: c.sort(np.ma.array([1, 2], mask=[0, 1])), TypeError, "masked array"),
+        (lambda c: c.sort([1, object()]), TypeError, "objects of type int and object"),
+        (lambda c: c.upload(np.ma.array([1, 2], mask=[0, 1])), TypeError, "masked array"),
         (lambda c: c.sort([[np.ma.array([1, 2], mask=[0, 1])]]), TypeError, "a row of .* masked array"),
         (lambda c: c.sort(THREE, axis=None), TypeError, "axis is None"),
         (lambda c: c.sort([[1, 2], [3]]), ValueError, "`offsets`"),

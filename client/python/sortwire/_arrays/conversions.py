@@ -10,14 +10,14 @@ import numpy as np
 
 from sortwire._arrays.job import Array
 
-_GAPS_LAST = (
-    "as keys, give the first the direction False, as in descending=(False, True) or largest=(False, True)"
-)
-
 
 def array_of(value: Any, name: str, *, is_key: bool) -> Array:
     array = np.asanyarray(value)
-    refuse_masked(array, name)
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError(
+            f"{name} is a masked array, whose mask would be lost here; pass a.filled(...), or to sort with "
+            "nulls, one masked array as the keys"
+        )
     array = np.asarray(array)
     if hasattr(getattr(value, "dtype", None), "pyarrow_dtype"):
         value = getattr(value, "array", value).__arrow_array__()
@@ -30,12 +30,12 @@ def array_of(value: Any, name: str, *, is_key: bool) -> Array:
             if array.shape != (*own.shape, len(columns)) or not is_same(own, array[:, i]):
                 raise TypeError(
                     f"{name} is a table whose columns have no one type that holds them exactly; pass a tuple "
-                    "of its columns"
+                    "of its columns, or to sort its rows, name the key columns with `by`"
                 )
     elif _loses_nulls(value, array):
         raise TypeError(
-            f"{name} has nulls, which NumPy cannot hold; pass two columns: whether each entry is null, and "
-            f"the entries with one value in place of every null; {_GAPS_LAST}"
+            f"{name} has nulls, which NumPy cannot hold; fill them, or to sort with nulls, pass a masked "
+            "array or a flat column of Arrow, pandas or Polars"
         )
     elif is_key and _has_own_order(value):
         raise TypeError(
@@ -43,14 +43,6 @@ def array_of(value: Any, name: str, *, is_key: bool) -> Array:
             "a.cat.codes, or to sort by value, np.asarray(a)"
         )
     return array
-
-
-def refuse_masked(value: Any, name: str) -> None:
-    if isinstance(value, np.ma.MaskedArray):
-        raise TypeError(
-            f"{name} is a masked array, whose mask would be lost; pass the two columns "
-            f"(np.ma.getmaskarray(a), a.filled(0)); {_GAPS_LAST}"
-        )
 
 
 def is_same(original: Array, converted: Array) -> bool:
@@ -123,9 +115,4 @@ def _parts_of(nested: Any) -> list[Any]:
 
 def _has_own_order(value: Any) -> bool:
     categories: Any = getattr(getattr(value, "dtype", None), "categories", None)
-    if hasattr(categories, "is_monotonic_increasing"):
-        return not categories.is_monotonic_increasing
-    if getattr(getattr(value, "type", None), "ordered", False):
-        dictionaries = [np.asarray(chunk.dictionary) for chunk in getattr(value, "chunks", [value])]
-        return any(np.any(values[1:] < values[:-1]) for values in dictionaries)
-    return False
+    return not getattr(categories, "is_monotonic_increasing", True)

@@ -4,7 +4,7 @@ import abc
 import math
 from typing import Any
 
-from sortwire._arrays.job import Column, Job, Order
+from sortwire._arrays.job import Column, Job
 from sortwire._arrays.plan import Answer, Plan
 
 
@@ -18,10 +18,19 @@ class DeviceOperand:
 
 
 class DevicePlan(Plan[DeviceOperand]):
-    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str) -> None:
+    def __init__(
+        self,
+        keys: Any,
+        descending: Any,
+        axis: int,
+        offsets: Any,
+        lengths: Any,
+        nans: str,
+        nulls: str = "last",
+    ) -> None:
         self._first = keys[0] if isinstance(keys, tuple) else keys
         self._outs: list[Any] = []
-        super().__init__(keys, descending, axis, offsets, lengths, nans)
+        super().__init__(keys, descending, axis, offsets, lengths, nans, nulls)
 
     @abc.abstractmethod
     def enqueue(self, job: Job) -> None: ...
@@ -46,8 +55,8 @@ class DevicePlan(Plan[DeviceOperand]):
             raise TypeError(f"{name} must be an array of the same library as the keys, on their CUDA device")
         return DeviceOperand(value)
 
-    def _add_key(self, key: DeviceOperand, order: Order) -> None:
-        key.column.order = order
+    def _add_key(self, key: DeviceOperand, descends: bool) -> None:
+        key.column.order = self._order(key.type_name, descends)
         self._add_value(key, ())
 
     def _add_value(self, value: DeviceOperand, trailing: tuple[int, ...]) -> None:

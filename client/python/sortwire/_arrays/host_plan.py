@@ -1,4 +1,7 @@
-"""Jobs in host memory, from NumPy arrays, lists and whatever converts to those."""
+"""Jobs in host memory, from NumPy arrays, lists and whatever converts to those.
+
+A job returns plain numbers itself. Text, objects and keys with nulls stay here, and are taken by its indices.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from sortwire._arrays import arguments, lists
-from sortwire._arrays.job import Array, Column, Job, Order, bytes_of
-from sortwire._arrays.operand import Operand, is_tensor, name_of
+from sortwire._arrays import arguments, columns, lists
+from sortwire._arrays.job import Array, Column, Job, Rows, bytes_of
+from sortwire._arrays.keys import KeyData, text_of_fixed_width
+from sortwire._arrays.operand import MaskedOperand, Operand, is_tensor, name_of
 from sortwire._arrays.overlap import Footprint, any_overlap
 from sortwire._arrays.plan import Answer, Plan, Runner
 
@@ -18,7 +22,7 @@ _INT64 = np.dtype(np.int64)
 
 @dataclass(slots=True)
 class _Source:
-    """What a column's result is made from.
+    """What the result of a column of the job is made from.
 
     Nothing here may refer to the plan: a cycle would keep the caller's arrays until the next collection.
     """
@@ -26,68 +30,154 @@ class _Source:
     column: Column
     # What the job's elements are.
     dtype: np.dtype[Any]
-    trailing: tuple[int, ...] = ()
     is_shifted: bool = False
-    objects: Array | None = None
 
 
 class HostPlan(Plan[Operand]):
-    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str) -> None:
+    # Whether another library's column is answered with a NumPy array, if one can hold it exactly.
+    _prefers_numpy = False
+
+    def __init__(
+        self,
+        keys: Any,
+        descending: Any,
+        axis: int,
+        offsets: Any,
+        lengths: Any,
+        nans: str,
+        nulls: str = "last",
+    ) -> None:
         # As in torch. NumPy's own answer for such an array has one dimension.
         self._is_scalar = is_tensor(keys) and keys.dim() == 0
         self._sources: dict[Operand, _Source] = {}
         self._outs: list[Array] = []
         self._inputs: Footprint | None = None
-        super().__init__(keys, descending, axis, offsets, lengths, nans)
+        self._takes_any = False
+        self._positions: Array | None = None
+        super().__init__(keys, descending, axis, offsets, lengths, nans, nulls)
+        # A job returns all its keys, or none.
+        if len(self._sources) < len(self._keys):
+            self._sources.clear()
+
+    def _key_operands(self, keys: Any) -> list[Operand]:
+        return list(keys.keys) if isinstance(keys, columns.KeyedTable) else super()._key_operands(keys)
 
     def _operand(self, value: Any, name: str, *, is_key: bool) -> Operand:
+        if type(value) is np.ndarray:
+            return Operand(value)
         if isinstance(value, list) and not is_key:
             return lists.objects_of(value, self._shape, "a list of values")
+        if isinstance(value, str | bytes) and is_key:
+            raise TypeError(f"cannot sort {name}, which is one string; expected a list or an array of them")
+        if isinstance(value, np.ma.MaskedArray):
+            return MaskedOperand(value)
+        if columns.is_column_or_table(value):
+            return columns.operand_of(value, name, is_key=is_key, prefers_numpy=self._prefers_numpy)
         return arguments.operand_of(value, name, is_key=is_key)
 
     def _in_kind(self, counts: Array) -> Any:
         return self._keys[0].answer_counts(counts)
 
-    def _add_key(self, key: Operand, order: Order) -> None:
-        dtype = key.array.dtype if key.array.dtype.isnative else key.array.dtype.newbyteorder()
-        data = np.ascontiguousarray(self._rows_last(key.array), dtype)
+    def _add_key(self, key: Operand, descends: bool) -> None:
+        found = key.keys() if isinstance(key, columns.ColumnOperand) else self._rows_last(key.array)
+        parts = found if isinstance(found, list) else [_key_data_of(found)]
+        for part in parts:
+            if isinstance(key, MaskedOperand):
+                part.only_where(~self._rows_last(key.mask.array).reshape(-1))
+            # A tensor's bfloat16 passes as integers.
+            is_plain = _is_array(key) and key.array.dtype.kind not in "OSUT"
+            source = self._add_key_data(
+                part, key.type_name if is_plain else name_of(part.values.dtype), descends
+            )
+            if is_plain:
+                self._sources[key] = source
+
+    def _add_key_data(self, keys: KeyData, type_name: str, descends: bool) -> _Source:
+        order = self._order(type_name if keys.text_offsets is None else "text", descends)
+        dtype = keys.values.dtype if keys.values.dtype.isnative else keys.values.dtype.newbyteorder()
+        data = np.ascontiguousarray(keys.values, dtype)
         # NaT is the least int64. Where it must count as the greatest, taking 1 from every key wraps it round.
         is_shifted = (
             dtype.kind in "mM" and (order.has_nans_greatest or not order.descends) and np.isnat(data).any()
         )
-        column = Column(bytes_of(data.view(_INT64) - 1 if is_shifted else data), dtype.itemsize, order)
-        self._job.columns.append(column)
-        self._sources[key] = _Source(column, dtype, is_shifted=bool(is_shifted))
+        validity = (
+            None if keys.is_valid is None or not len(keys) else np.packbits(keys.is_valid, bitorder="little")
+        )
+        bits = bytes_of(data.view(_INT64) - 1 if is_shifted else data)
+        self._job.columns.append(
+            column := Column(bits, dtype.itemsize, order, None, keys.text_offsets, validity)
+        )
+        return _Source(column, dtype, bool(is_shifted))
 
     def _add_value(self, value: Operand, trailing: tuple[int, ...]) -> None:
-        array, objects = self._rows_last(value.array), None
-        if array.dtype.hasobject:
-            # Objects stay here, and their positions travel.
-            objects = array.flatten().reshape(math.prod(self._shape), *trailing)
-            column = Column(bytes_of(np.arange(len(objects), dtype=_INT64)), _INT64.itemsize)
-        else:
-            column = Column(bytes_of(np.ascontiguousarray(array)), array.itemsize * math.prod(trailing))
+        if not _is_array(value) or value.array.dtype.hasobject:
+            return
+        array = self._rows_last(value.array)
+        column = Column(bytes_of(np.ascontiguousarray(array)), array.itemsize * math.prod(trailing))
         if column.width:
             self._job.columns.append(column)
-        self._sources[value] = _Source(column, array.dtype, trailing, objects=objects)
+        self._sources[value] = _Source(column, array.dtype)
+
+    def _want_keys(self, out: Any) -> Answer:
+        given = self._keys_given
+        return (
+            self._want(given.whole, out) if isinstance(given, columns.KeyedTable) else super()._want_keys(out)
+        )
 
     def _want(self, column: Operand, out: Any) -> Answer:
-        source = self._sources[column]
-        memory, answer = self._new_result(out, column, column.answer, source.dtype, source.trailing)
-        positions = memory if source.objects is None else np.empty(self._result_shape(), _INT64)
-        source.column.result = bytes_of(positions)
+        if (source := self._sources.get(column)) is None:
+            return self._want_taken(column, out)
+        memory, answer = self._new_result(
+            out, column, column.answer, source.dtype, column.shape[len(self._shape) :]
+        )
+        source.column.result = bytes_of(memory)
 
         def restore() -> Any:
             if source.is_shifted:
                 memory.view(_INT64)[...] += 1
-            if source.objects is not None:
-                memory[...] = source.objects[positions]
-            if self._job.lengths is not None and (source.is_shifted or source.objects is not None):
-                unused = _unused_slots(self._job).reshape(self._result_shape())
-                memory[unused] = None if memory.dtype == object else np.zeros((), memory.dtype)
+                self._blank_unused(memory)
             return answer()
 
         return restore
+
+    def _want_taken(self, column: Operand, out: Any) -> Answer:
+        self._takes_any = True
+        if not _is_array(column) and out is not None:
+            raise TypeError(
+                "out is for NumPy arrays and tensors, and this result is a masked array, a column or a table"
+            )
+        if isinstance(column, columns.ColumnOperand):
+            if self._job.lengths is not None:
+                raise ValueError("lengths is for padded arrays; slice a column or a table instead")
+            return lambda: column.take(self._find_positions())
+        if isinstance(column, MaskedOperand):
+            data, mask = self._want_taken(Operand(column.array), None), self._want_taken(column.mask, None)
+            return lambda: np.ma.MaskedArray(data(), mask(), fill_value=column.fill_value)
+        trailing = column.shape[len(self._shape) :]
+        memory, answer = self._new_result(out, column, column.answer, column.array.dtype, trailing)
+        # A copy, since any result's `out` may lie over it.
+        entries = self._rows_last(column.array).flatten().reshape(math.prod(self._shape), *trailing)
+
+        def take() -> Any:
+            memory[...] = entries[self._find_positions().reshape(self._result_shape())]
+            self._blank_unused(memory)
+            return answer()
+
+        return take
+
+    def _find_positions(self) -> Array:
+        """In the flat input, for each slot of the result. An unused slot has 0."""
+        if self._positions is None:
+            job, positions = self._job, self._job.indices.astype(_INT64, copy=False)
+            if job.rows.count > 1:
+                positions = positions + _starts_of(job.rows)[:-1].repeat(np.diff(_starts_of(job.result_rows)))
+            self._positions = positions if job.lengths is None else np.where(_unused_slots(job), 0, positions)
+        return self._positions
+
+    def _blank_unused(self, memory: Array) -> None:
+        if self._job.lengths is not None:
+            unused = _unused_slots(self._job).reshape(self._result_shape())
+            memory[unused] = None if memory.dtype == object else np.zeros((), memory.dtype)
 
     def _want_indices(self, out: Any, type_name: str) -> Answer:
         model = Operand(np.empty(0, type_name))
@@ -98,6 +188,8 @@ class HostPlan(Plan[Operand]):
     def _finish(self, run: Runner, *answers: Answer) -> list[Any]:
         if len(self._outs) > 1 and any_overlap(self._outs):
             raise ValueError("two arrays in out overlap; each result needs memory of its own")
+        if self._takes_any and self._job.indices is None:
+            self._job.indices = np.empty(self._job.result_count, _INT64)
         return super()._finish(run, *answers)
 
     def _new_result(
@@ -151,10 +243,30 @@ class HostPlan(Plan[Operand]):
         return array if self._axis == self._last_axis else np.moveaxis(array, self._axis, self._last_axis)
 
 
+class ClientPlan(HostPlan):
+    """Programs written against 0.1.0's client expect NumPy arrays for the columns that it could sort."""
+
+    _prefers_numpy = True
+
+
+def _is_array(operand: Operand) -> bool:
+    return not isinstance(operand, columns.ColumnOperand | MaskedOperand)
+
+
+def _key_data_of(array: Array) -> KeyData:
+    if array.dtype.kind in "SU":
+        return text_of_fixed_width(array)
+    flat = array.reshape(-1)
+    return lists.keys_of(flat, "keys") if array.dtype.kind in "OT" else KeyData(flat)
+
+
+def _starts_of(rows: Rows) -> Array:
+    return np.arange(rows.count + 1) * rows.length if rows.offsets is None else rows.offsets
+
+
 def _unused_slots(job: Job) -> Array:
     """Whether each slot of the result lies past what its row's length yields."""
-    rows = job.result_rows
-    starts = np.arange(rows.count + 1) * rows.length if rows.offsets is None else rows.offsets
+    starts = _starts_of(job.result_rows)
     ends: Array = starts[:-1] + job.lengths.clip(0, job.rows.length) - job.start
     return np.arange(starts[-1]) >= ends.repeat(np.diff(starts))
 

@@ -16,7 +16,7 @@ BYTE = np.dtype(np.uint8)
 KEY_TYPES = {
     **{"int8": 1, "uint8": 2, "int16": 3, "uint16": 4, "int32": 5, "uint32": 6, "int64": 7, "uint64": 8},
     **{"float16": 9, "bfloat16": 10, "float32": 11, "float64": 12, "float8_e4m3fn": 13, "float8_e5m2": 14},
-    **{"bool": 2, "datetime64": 7, "timedelta64": 7},
+    **{"bool": 2, "datetime64": 7, "timedelta64": 7, "text": 15},
 }
 _OFFSET_BYTES = 8
 # Of a top-k with one k: that k, its start, and whether it is sorted.
@@ -49,6 +49,7 @@ class Order:
     type: int
     descends: bool
     has_nans_greatest: bool
+    has_nulls_first: bool = False
 
 
 @dataclass(slots=True)
@@ -59,6 +60,23 @@ class Column:
     width: int
     order: Order | None = None
     result: Any = None
+    # For keys in host memory, laid out as in Arrow. Such keys are never asked back.
+    text_offsets: Array | None = None
+    validity: Array | None = None
+
+    def start(self, key: int) -> int:
+        """In bytes."""
+        return key * self.width if self.text_offsets is None else int(self.text_offsets[key])
+
+    def between(self, begin: int, end: int) -> "Column":
+        """With no result."""
+        piece = Column(self.data[self.start(begin) : self.start(end)], self.width, self.order)
+        if self.text_offsets is not None:
+            piece.text_offsets = self.text_offsets[begin : end + 1] - self.start(begin)
+        if self.validity is not None:
+            bits = np.unpackbits(self.validity[begin // 8 : end // 8 + 1], bitorder="little")
+            piece.validity = np.packbits(bits[begin % 8 :][: end - begin], bitorder="little")
+        return piece
 
 
 @dataclass(slots=True)
@@ -80,7 +98,8 @@ class Job:
     @property
     def revision(self) -> int:
         """The first revision of the contract that has all that the job uses."""
-        return 1 if self.start or self.is_unsorted or self.lengths is not None else 0
+        has_nulls = any(column.validity is not None for column in self.columns)
+        return 1 if self.start or self.is_unsorted or self.lengths is not None or has_nulls else 0
 
     @property
     def result_count(self) -> int:
@@ -103,7 +122,8 @@ class Job:
         """A part for each connection, of a size that repays a call and that most servers have room for."""
         if self.rows.count == 1:
             return [self]
-        input_width = sum(column.width for column in self.columns)
+        texts = [column for column in self.columns if column.text_offsets is not None]
+        input_width = sum(c.width if c.text_offsets is None else _OFFSET_BYTES for c in self.columns)
         result_width = sum(column.width for column in self.columns if column.result is not None)
         result_width += 0 if self.indices is None else self.indices.itemsize
         row_width = _OFFSET_BYTES * (2 * (self.result_rows.offsets is not None) + (self.lengths is not None))
@@ -113,6 +133,7 @@ class Job:
                 self.rows.start(row) * input_width
                 + self.result_rows.start(row) * result_width
                 + row * row_width
+                + sum(text.start(self.rows.start(row)) for text in texts)
             )
 
         total = bytes_before(self.rows.count)
@@ -137,8 +158,7 @@ class Job:
 
         columns = [
             replace(
-                column,
-                data=piece(column.data, self.rows, column.width),
+                column.between(self.rows.start(begin), self.rows.start(end)),
                 result=None
                 if column.result is None
                 else piece(column.result, self.result_rows, column.width),

@@ -8,6 +8,7 @@ import numpy as np
 
 from sortwire._arrays.conversions import array_of, is_same
 from sortwire._arrays.job import Array
+from sortwire._arrays.keys import KeyData, text_of_objects
 from sortwire._arrays.operand import Operand
 
 
@@ -21,6 +22,9 @@ class ListOperand(Operand):
 
 def numbers_of(items: list[Any], name: str, *, is_key: bool) -> Array:
     pieces = _pieces_of(items, name, is_key=is_key)
+    # NumPy's own strings would all take the room of the longest, and lose the zero bytes at their ends.
+    if is_key and isinstance(next(itertools.chain.from_iterable(pieces), None), str | bytes):
+        return np.array(items, object)
     try:
         array = np.asarray(items)
     except ValueError:
@@ -42,7 +46,7 @@ def numbers_of(items: list[Any], name: str, *, is_key: bool) -> Array:
 def _pieces_of(items: Any, name: str, *, is_key: bool) -> list[Any]:
     """The innermost lists. Other libraries' arrays among them must convert exactly too."""
     kinds = set(map(type, items))
-    if all(issubclass(kind, numbers.Number | np.generic | str | bytes) for kind in kinds):
+    if all(issubclass(kind, numbers.Number | np.generic | str | bytes | None) for kind in kinds):
         return [items]
     pieces = []
     for item in items:
@@ -85,6 +89,29 @@ def _exactly(objects: Array, name: str) -> Array:
                 "rounded, pass np.array(..., float)"
             )
     return objects.astype(np.float64)
+
+
+def keys_of(objects: Array, name: str) -> KeyData:
+    """Of a flat array of str, of bytes or of numbers. A null is None, or a StringDType's own."""
+    items = objects.tolist()
+    null = getattr(objects.dtype, "na_object", None)
+    is_valid = np.fromiter((item is not null or isinstance(null, str) for item in items), bool, len(items))
+    items = list(itertools.compress(items, is_valid))
+    kinds = set(map(type, items))
+    if any(all(issubclass(kind, text) for kind in kinds) for text in (str, bytes)):
+        return text_of_objects(items, is_valid)
+    if (
+        not all(issubclass(kind, numbers.Real | np.bool_ | np.datetime64) for kind in kinds)
+        or (valid := numbers_of(items, name, is_key=True)).dtype == object
+    ):
+        names = " and ".join(sorted(kind.__name__ for kind in kinds))
+        raise TypeError(
+            f"cannot sort {name}, which has objects of type {names}; expected str, bytes or numbers, "
+            "and None for a null"
+        )
+    values = np.zeros(len(is_valid), valid.dtype)
+    values[is_valid] = valid
+    return KeyData(values).only_where(is_valid)
 
 
 def objects_of(items: list[Any], shape: tuple[int, ...], name: str) -> ListOperand:

@@ -60,3 +60,11 @@ class Operand:
 
     def write_back(self) -> None:
         """Makes a change to `array` reach the caller's own, if that is elsewhere."""
+
+
+class MaskedOperand(Operand):
+    """Masked entries are nulls."""
+
+    def __init__(self, masked: np.ma.MaskedArray[Any, Any]) -> None:
+        super().__init__(np.asarray(masked.data))
+        self.mask, self.fill_value = Operand(np.ma.getmaskarray(masked)), masked.fill_value

@@ -31,9 +31,21 @@ class Typed(Protocol):
 class Plan(abc.ABC, Generic[_Operand]):
     """Make one, and call one operation. A job has its rows along the last axis, with no gaps."""
 
-    def __init__(self, keys: Any, descending: Any, axis: int, offsets: Any, lengths: Any, nans: str) -> None:
+    def __init__(
+        self,
+        keys: Any,
+        descending: Any,
+        axis: int,
+        offsets: Any,
+        lengths: Any,
+        nans: str,
+        nulls: str = "last",
+    ) -> None:
         if not isinstance(nans, str) or nans not in ("last", "greatest"):
             raise ValueError(f'nans is {nans!r}; expected "last" or "greatest"')
+        if not isinstance(nulls, str) or nulls not in ("last", "first"):
+            raise ValueError(f'nulls is {nulls!r}; expected "last" or "first"')
+        self._has_nans_greatest, self._has_nulls_first = nans == "greatest", nulls == "first"
         self._keys_given = keys
         self._keys = self._key_operands(keys)
         self._values: list[_Operand] = []
@@ -54,15 +66,10 @@ class Plan(abc.ABC, Generic[_Operand]):
         for key, descends in zip(
             self._keys, arguments.directions_of(descending, len(self._keys)), strict=True
         ):
-            if not (key_type := KEY_TYPES.get(key.type_name.partition("[")[0])):
-                raise TypeError(
-                    f"cannot sort {key.type_name}; expected bool, integers, floats of 8 to 64 bits, "
-                    "datetime64 or timedelta64"
-                )
-            self._add_key(key, Order(key_type, bool(descends), nans == "greatest"))
+            self._add_key(key, bool(descends))
 
     def sort(self, run: Runner, out: Any = None) -> Any:
-        return self._finish(run, self._want_all(self._keys, self._keys_given, out))[0]
+        return self._finish(run, self._want_keys(out))[0]
 
     def argsort(self, run: Runner, index_dtype: Any, out: Any = None) -> Any:
         return self._finish(run, self._want_indices(out, self._index_type(index_dtype, out)))[0]
@@ -70,7 +77,7 @@ class Plan(abc.ABC, Generic[_Operand]):
     def sort_by_key(self, run: Runner, values: Any, out: Any = None) -> SortedByKey:
         self._carry(values)
         keys_out, values_out = arguments.entries_of(out, 2)
-        keys = self._want_all(self._keys, self._keys_given, keys_out)
+        keys = self._want_keys(keys_out)
         return SortedByKey(*self._finish(run, keys, self._want_all(self._values, values, values_out)))
 
     def topk(
@@ -82,7 +89,7 @@ class Plan(abc.ABC, Generic[_Operand]):
             self._carry(carry)
         outs = arguments.entries_of(out, 2 if carry is None else 3)
         answers = [
-            self._want_all(self._keys, self._keys_given, outs[0]),
+            self._want_keys(outs[0]),
             self._want_indices(outs[1], self._index_type(index_dtype, outs[1])),
         ]
         if carry is not None:
@@ -96,7 +103,7 @@ class Plan(abc.ABC, Generic[_Operand]):
     def _operand(self, value: Any, name: str, *, is_key: bool) -> _Operand: ...
 
     @abc.abstractmethod
-    def _add_key(self, key: _Operand, order: Order) -> None: ...
+    def _add_key(self, key: _Operand, descends: bool) -> None: ...
 
     @abc.abstractmethod
     def _add_value(self, value: _Operand, trailing: tuple[int, ...]) -> None:
@@ -108,6 +115,17 @@ class Plan(abc.ABC, Generic[_Operand]):
 
     @abc.abstractmethod
     def _want_indices(self, out: Any, type_name: str) -> Answer: ...
+
+    def _order(self, type_name: str, descends: bool) -> Order:
+        if not (key_type := KEY_TYPES.get(type_name.partition("[")[0])):
+            raise TypeError(
+                f"cannot sort {type_name}; expected bool, integers, floats of 8 to 64 bits, "
+                "datetime64, timedelta64 or text"
+            )
+        return Order(key_type, descends, self._has_nans_greatest, self._has_nulls_first)
+
+    def _want_keys(self, out: Any) -> Answer:
+        return self._want_all(self._keys, self._keys_given, out)
 
     def _counts(self, counts: Any, name: str) -> Any:
         """Offsets or each row's k, as int64."""

@@ -24,6 +24,20 @@ _lock = threading.Lock()
 _clients: dict[tuple[tuple[str, ...], Credentials | None], tuple[Client, PrivateServer | None]] = {}
 
 
+def records_of(columns: Any) -> Array:
+    """Several key columns go from task to task as one array of records."""
+    if not isinstance(columns, tuple):
+        return np.asarray(columns)
+    records = np.empty(columns[0].shape, [(f"f{i}", column.dtype) for i, column in enumerate(columns)])
+    for i, column in enumerate(columns):
+        records[f"f{i}"] = column
+    return records
+
+
+def columns_of(keys: Any) -> Any:
+    return tuple(keys[name] for name in keys.dtype.names) if keys.dtype.names else keys
+
+
 class Output(enum.Enum):
     VALUES = "sort"
     INDICES = "argsort"
@@ -34,7 +48,8 @@ class Output(enum.Enum):
 @dataclass(frozen=True)
 class Sorter:
     output: Output
-    descending: bool
+    # One for each key column, if there are several.
+    descending: bool | tuple[bool, ...]
     nans: Literal["last", "greatest"]
     servers: tuple[str, ...]
     credentials: Credentials | None
@@ -43,7 +58,7 @@ class Sorter:
     def of(
         cls,
         output: Output,
-        descending: bool,
+        descending: bool | Sequence[bool],
         nans: Literal["last", "greatest"],
         servers: str | Sequence[str] | None,
         credentials: Credentials | None,
@@ -59,7 +74,8 @@ class Sorter:
             )
         if not isinstance(credentials, Credentials | None):
             raise TypeError(f"credentials is a {type(credentials).__name__}; expected sortwire.Credentials")
-        return cls(output, descending, nans, () if addresses is None else tuple(addresses), credentials)
+        direction = tuple(descending) if isinstance(descending, Sequence) else descending
+        return cls(output, direction, nans, () if addresses is None else tuple(addresses), credentials)
 
     def result_type(self, key_type: np.dtype[Any]) -> np.dtype[Any]:
         if self.output is Output.BOTH:
@@ -86,24 +102,33 @@ class Sorter:
     def first(self, keys: Array, count: int) -> tuple[Array, Array | None]:
         """The start of the sorted rows, with narrow indices if the result has any."""
         if self.output is Output.VALUES:
-            return self._call(lambda c: c.sort(keys, descending=self.descending, nans=self.nans)), None
+            return records_of(
+                self._call(lambda c: c.sort(columns_of(keys), descending=self.descending, nans=self.nans))
+            ), None
         index_type = np.uint32 if keys.shape[-1] <= 2**32 else np.int64
         values, indices = self._call(
-            lambda c: c.topk(keys, count, largest=self.descending, nans=self.nans, index_dtype=index_type)
+            lambda c: c.topk(
+                columns_of(keys), count, largest=self.descending, nans=self.nans, index_dtype=index_type
+            )
         )
-        return values, indices
+        return records_of(values), indices
 
     def best_of(self, both: Array, k: int) -> Array:
-        values, indices = both["values"], both["indices"]
+        values, indices = columns_of(both["values"]), both["indices"]
         best = self._call(lambda c: c.topk(values, k, largest=self.descending, nans=self.nans, carry=indices))
-        return self.result_of(best.values, best.carried)
+        return self.result_of(records_of(best.values), best.carried)
 
     def argsort(self, keys: Array) -> Array:
-        order: Array = self._call(lambda c: c.argsort(keys, descending=self.descending, nans=self.nans))
+        order: Array = self._call(
+            lambda c: c.argsort(columns_of(keys), descending=self.descending, nans=self.nans)
+        )
         return order
 
     def sort_by_key(self, keys: Array, values: Array) -> tuple[Array, Array]:
-        return self._call(lambda c: c.sort_by_key(keys, values, descending=self.descending, nans=self.nans))
+        both = self._call(
+            lambda c: c.sort_by_key(columns_of(keys), values, descending=self.descending, nans=self.nans)
+        )
+        return records_of(both.keys), both.values
 
     def _call(self, call: Callable[[Client], _Result]) -> _Result:
         give_up = time.monotonic() + _PATIENCE

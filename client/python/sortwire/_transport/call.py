@@ -20,11 +20,15 @@ from sortwire.v1.data_pb2 import (
     ARRAY_KIND_LENGTHS,
     ARRAY_KIND_ROW_K,
     ARRAY_KIND_ROW_OFFSETS,
+    ARRAY_KIND_TEXT_OFFSETS,
+    ARRAY_KIND_VALIDITY,
     ARRAY_KIND_VALUES,
     DIRECTION_ASCENDING,
     DIRECTION_DESCENDING,
     NAN_ORDER_GREATEST,
     NAN_ORDER_LAST,
+    NULL_ORDER_FIRST,
+    NULL_ORDER_LAST,
 )
 
 _U32, _I32 = np.dtype(np.uint32), np.dtype(np.int32)
@@ -88,6 +92,16 @@ class Call:
                     direction=DIRECTION_DESCENDING if order.descends else DIRECTION_ASCENDING,
                     nan_order=NAN_ORDER_GREATEST if order.has_nans_greatest else NAN_ORDER_LAST,
                 )
+                if column.text_offsets is not None:
+                    offsets = ArraySlice(bytes_of(column.text_offsets))
+                    self.inputs.append(
+                        CallArray(ARRAY_KIND_TEXT_OFFSETS, number, offsets, message.text_offsets)
+                    )
+                if column.validity is not None:
+                    message.null_order = NULL_ORDER_FIRST if order.has_nulls_first else NULL_ORDER_LAST
+                    self.inputs.append(
+                        CallArray(ARRAY_KIND_VALIDITY, number, ArraySlice(column.validity), message.validity)
+                    )
             else:
                 kind, number = ARRAY_KIND_VALUES, len(values)
                 message = values.add(width=column.width)
@@ -168,7 +182,8 @@ class Call:
         """An older server ignores the fields that it does not know, and answers another question."""
         if result.revision < self._job.revision:
             raise SortwireError(
-                "the server is too old for lengths, start or an unsorted top-k; upgrade it to 0.2.0 or later"
+                "the server is too old for lengths, start, nulls or an unsorted top-k; upgrade it to 0.2.0 "
+                "or later"
             )
 
     def _stream_requests(self, inputs: list[CallArray]) -> Iterator[bytes]:
@@ -185,7 +200,7 @@ class Call:
 
 def _chunks_in_turn(array: CallArray) -> Iterator[tuple[float, CallArray, memoryview]]:
     """What describes rows goes first. Columns then keep abreast, so the server can start on early rows."""
-    is_column = array.kind in (ARRAY_KIND_KEYS, ARRAY_KIND_VALUES)
+    is_column = array.kind not in (ARRAY_KIND_ROW_OFFSETS, ARRAY_KIND_ROW_K, ARRAY_KIND_LENGTHS)
     for position, data in array.piece.chunks():
         yield position / array.piece.wire_bytes if is_column else -1, array, data
 
