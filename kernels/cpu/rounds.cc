@@ -20,15 +20,26 @@
 namespace sortwire::cpu {
 namespace {
 
+// After the first round, reaching a text costs two cache misses: one for its offset, and one for its bytes.
+// GCC would drop a call that only prefetches.
+[[gnu::always_inline]] inline void fetch_ahead(const Column& column, std::span<const uint64_t> positions,
+                                               uint64_t depth) {
+  if (positions.size() <= 32) return;
+  __builtin_prefetch(column.text_offsets + positions[32]);
+  __builtin_prefetch(column.input + column.text_offsets[positions[16]] + depth);
+}
+
 // How many bytes from `depth` on all the texts share, nulls aside. It looks ever further, so that it reads at
 // most about twice as many.
-uint64_t shared_length(const Column& column, std::span<const uint64_t> positions, uint64_t depth) {
+uint64_t shared_length(const Column& column, std::span<const uint64_t> positions, uint64_t depth,
+                       const uint64_t* end_of_order) {
   const auto is_valid = [&](uint64_t position) { return !is_null(column, position); };
   const auto first = std::ranges::find_if(positions, is_valid);
   if (first == positions.end()) return 0;
   for (uint64_t length = 0, window = 32;; window *= 2) {
     std::string_view shared = text_at(column, *first).substr(depth + length, window);
     for (auto other = first + 1; other != positions.end() && !shared.empty(); ++other) {
+      fetch_ahead(column, {&*other, end_of_order}, depth + length);
       if (!is_valid(*other)) continue;
       const std::string_view text = text_at(column, *other).substr(depth + length);
       if (!text.starts_with(shared)) shared = {shared.begin(), std::ranges::mismatch(shared, text).in1};
@@ -116,6 +127,7 @@ class Rounds {
   // part).
   template <typename Function>
   void share_out_parts(size_t column, Reading reading, const Function& function) {
+    const bool fetches_ahead = !is_first_ && job_.shape.is_text(column);
     with_parts(job_, column, [&](const auto& read) {
       share_out(offsets_, [&](const auto& for_each_own_piece) {
         function([&, read](const auto& visit) {
@@ -124,6 +136,7 @@ class Rounds {
             const uint64_t depth = column == column_ ? groups_[piece.group].depth : 0;
             const uint64_t offset = offsets_[piece.group];
             for (uint64_t i = piece.begin; i < piece.end; ++i) {
+              if (fetches_ahead) fetch_ahead(job_.columns[column], {positions + i, order_.end()}, depth);
               Part part = read(positions[i], depth);
               if (reading == Reading::kOnlyNulls ||
                   (reading == Reading::kAllButNulls && part.kind == Part::kNull))
@@ -153,7 +166,7 @@ class Rounds {
   std::vector<Field> choose_fields() {
     if (job_.shape.is_text(column_)) {
       for_each_group(groups_, [&](Group& group) {
-        group.depth += shared_length(job_.columns[column_], members_of(group), group.depth);
+        group.depth += shared_length(job_.columns[column_], members_of(group), group.depth, order_.end());
       });
     }
     std::vector<Field> fields = {survey(column_, reading_)};

@@ -25,7 +25,7 @@ def normal(*shape):
 def test_batch_of_rows(on_gpu):
     keys = normal(16384, 1024)
     assert np.array_equal(
-        on_gpu(keys, "argsort", "block_radix, block_placement"), np.argsort(keys, kind="stable")
+        on_gpu(keys, "argsort", "block_placement, block_radix"), np.argsort(keys, kind="stable")
     )
 
 

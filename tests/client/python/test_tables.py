@@ -140,7 +140,9 @@ PRICES = [decimal.Decimal(price) if price else None for price in ("1.5", "", "-2
     ],
 )
 def test_pandas_columns_sort_as_pandas_sorts_them(sorter, column):
-    pd.testing.assert_series_equal(sorter.sort(column), column.sort_values(kind="stable"))
+    # pandas 3.0 turns objects into its own strings as it sorts them.
+    right = column.loc[column.sort_values(kind="stable").index]
+    pd.testing.assert_series_equal(sorter.sort(column), right)
     assert pd.Index(sorter.sort(column.array)).equals(pd.Index(column.sort_values().array))
 
 

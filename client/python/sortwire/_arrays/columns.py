@@ -1,11 +1,10 @@
-"""The columns and tables of Arrow, pandas and Polars. None of those libraries is imported here.
+"""The columns and tables of Arrow, pandas and Polars. None of those libraries is required.
 
 Keys are read through Arrow's C interface. A result is what the library's own `take` makes of the order, so it
 keeps its type, and of a table only the key columns are ever read.
 """
 
 import contextlib
-import sys
 from typing import Any
 
 import numpy as np
@@ -100,5 +99,9 @@ def _holds_lists(column: Any) -> bool:
 
 
 def _exportable(column: Any) -> Any:
-    """Of pandas' columns, only a Series speaks Arrow."""
-    return sys.modules["pandas"].Series(column, copy=False) if _is_from_pandas(column) else column
+    """pandas speaks Arrow only through pyarrow, and before version 3 a Series cannot ask it."""
+    if not _is_from_pandas(column):
+        return column
+    import pyarrow
+
+    return pyarrow.array(column, from_pandas=True)
