@@ -21,6 +21,7 @@ dependencies:
   - libgrpc>=1.83
   - cli11
   - fmt
+  - libboost-devel
   - libevent
   - libhwy
   - libiconv

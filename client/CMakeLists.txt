@@ -1,3 +1,4 @@
+find_package(Boost CONFIG REQUIRED COMPONENTS iostreams)
 find_package(fmt REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(TBB REQUIRED)
@@ -27,10 +28,29 @@ file(GLOB table_sources CONFIGURE_DEPENDS cli/table/*.cc)
 add_library(sortwire_readers STATIC cli/npy/format.cc ${table_sources})
 target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/io/*.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
 add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc)
-target_link_libraries(sortwire PRIVATE sortwire_client sortwire_readers sortwire_wire Iconv::Iconv nlohmann_json::nlohmann_json)
+target_link_libraries(sortwire PRIVATE sortwire_client sortwire_machine sortwire_readers sortwire_wire
+                      Boost::iostreams Iconv::Iconv nlohmann_json::nlohmann_json)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
-set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O1)  # Flag parsing, which is slow to optimise.
+# These are slow to optimise, and gain nothing by it.
+set_source_files_properties(cli/flags/flags.cc cli/flags/usage.cc cli/table/advice.cc cli/table/options.cc
+                            PROPERTIES COMPILE_OPTIONS -O1)
 add_dependencies(sortwire sortwire-server)
 install(TARGETS sortwire)
+
+# Installs what `sortwire --generate KIND` prints.
+function(sortwire_install_generated kind folder name)
+  set(file "${CMAKE_CURRENT_BINARY_DIR}/usage/${kind}/${name}")
+  file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/usage/${kind}")
+  add_custom_command(OUTPUT "${file}" COMMAND sortwire --generate ${kind} > "${file}" DEPENDS sortwire)
+  add_custom_target(sortwire_usage_${kind} ALL DEPENDS "${file}")
+  install(FILES "${file}" DESTINATION "${CMAKE_INSTALL_DATADIR}/${folder}")
+endfunction()
+
+if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+  sortwire_install_generated(man man/man1 sortwire.1)
+  sortwire_install_generated(bash bash-completion/completions sortwire)
+  sortwire_install_generated(zsh zsh/vendor-completions _sortwire)
+  sortwire_install_generated(fish fish/vendor_completions.d sortwire.fish)
+endif()

@@ -39,7 +39,7 @@ configure() {
   local libraries
   mapfile -t libraries < <(cut -d ' ' -f 1 "$root/cmake/packages.txt")
   need_packages g++ cmake ninja-build "${libraries[@]}"
-  [[ $1 == OFF ]] || need_packages libgtest-dev libgmock-dev libboost-context-dev dpkg-dev file haproxy openssl
+  [[ $1 == OFF ]] || need_packages libgtest-dev libgmock-dev libboost-context-dev dpkg-dev file haproxy locales openssl zstd
   [[ -f $build/build.ninja && $(cat "$build/configured-with" 2>/dev/null) == "${arguments[*]}" ]] && return
   cmake -S "$root" -B "$build" -G Ninja --log-level=NOTICE "${arguments[@]}" >&2 </dev/null
   echo "${arguments[*]}" >"$build/configured-with"

@@ -5,9 +5,9 @@ pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra
 
 # Everything below rpc/, which alone knows protobuf.
 file(GLOB job_sources CONFIGURE_DEPENDS jobs/*.cc)
-add_library(sortwire_jobs STATIC ${job_sources} machine_limits.cc memory/buffer.cc memory/buffer_table.cc
+add_library(sortwire_jobs STATIC ${job_sources} memory/buffer.cc memory/buffer_table.cc
   pool/arena.cc pool/cpu_device.cc pool/device_queue.cc pool/devices.cc pool/pool.cc)
-target_link_libraries(sortwire_jobs PUBLIC sortwire_cpu spdlog::spdlog)
+target_link_libraries(sortwire_jobs PUBLIC sortwire_cpu sortwire_machine spdlog::spdlog)
 if(SORTWIRE_HAS_CUDA)
   target_sources(sortwire_jobs PRIVATE pool/gpu_device.cc pool/gpu_lane.cc pool/staging.cc)
   target_link_libraries(sortwire_jobs PRIVATE sortwire_cuda)

@@ -14,12 +14,12 @@
 #include <thread>
 
 #include "kernels/cpu/parallel.h"
-#include "server/machine_limits.h"
 #include "server/memory/descriptor_server.h"
 #include "server/monitoring/log.h"
 #include "server/rpc/health.h"
 #include "server/rpc/server.h"
 #include "server/unix_socket.h"
+#include "wire/machine_limits.h"
 #include "wire/runtime.h"
 
 // For jemalloc. Freed memory is outside the budget, so it goes back to the system: large arrays at once, and

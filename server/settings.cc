@@ -5,7 +5,8 @@
 #include <cstdlib>
 
 #include "kernels/core/sizes.h"
-#include "server/machine_limits.h"
+#include "server/budgets.h"
+#include "wire/machine_limits.h"
 
 namespace sortwire::server {
 namespace {

@@ -27,3 +27,6 @@ endfunction()
 add_library(sortwire_wire STATIC chunks.cc credentials.cc payload.cc status.cc tickets.cc)
 sortwire_compile_protos(sortwire_wire "${SORTWIRE_ROOT}/proto" sortwire/v1/buffers sortwire/v1/data sortwire/v1/service)
 target_link_libraries(sortwire_wire PUBLIC sortwire_core PkgConfig::grpc)
+
+add_library(sortwire_machine STATIC machine_limits.cc)
+target_link_libraries(sortwire_machine PUBLIC sortwire_core PRIVATE sortwire_cpu)

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
+#include "client/cli/io/temporary_file.h"
 #include "client/cli/npy/format.h"
 #include "client/cli/with_client.h"
 #include "wire/limits.h"
@@ -41,15 +42,28 @@ void print_status(const std::string& server, const ServerInfo& info) {
 }  // namespace
 
 void run_sort(const SortCommand& command) {
+  // These should not fail an hour into the work.
+  for (const std::string& path : command.inputs) {
+    if (path != "-") check_system(access(path.c_str(), R_OK), path);
+  }
+  if (!command.temporary_folder.empty()) const TemporaryFile trial(command.temporary_folder);
+  if (command.task == Task::kMerge && command.writes_npy())
+    throw InvalidArgument("-m writes text; leave it out to write a .npy file");
   Workspace workspace(command);
   // A server may well refuse so many, which a job with no rows shows before the file is read.
   if (const size_t count = command.table.keys.size(); count > wire::kDefaultMaxColumns)
     workspace.client(0).run({.keys = std::vector<Keys>(count), .returns_keys = true});
-  workspace.input.extend_to(kBlockBytes);
-  is_npy(workspace.input.contents()) || command.input.ends_with(".npy") ? sort_npy(workspace)
-                                                                        : sort_table(workspace);
+  workspace.input.extend_to(kKiB);
+  if (is_npy(workspace.input.contents()) || without_compression(command.inputs[0]).ends_with(".npy")) {
+    sort_npy(workspace);
+  } else {
+    (command.task == Task::kSort    ? sort_table
+     : command.task == Task::kMerge ? merge_tables
+                                    : check_table)(workspace);
+  }
   workspace.output.commit();
   workspace.progress.end();
+  for (const std::string& note : workspace.notes) fmt::print(stderr, "sortwire: note: {}\n", note);
   if (command.is_verbose) print_report(workspace.report);
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <functional>
+#include <string>
 #include <vector>
 
-#include "client/cli/table/block.h"
-#include "client/cli/table/key_reader.h"
+#include "client/cli/table/table_keys.h"
 #include "client/cli/workspace.h"
 
 namespace sortwire::cli {
@@ -13,7 +13,7 @@ namespace sortwire::cli {
 // The rows of a block that a command keeps, in their order.
 class RowOrder {
  public:
-  RowOrder(const Block& block, std::deque<KeyReader>& readers, Workspace& workspace);
+  RowOrder(const Block& block, TableKeys& keys, Workspace& workspace);
 
   uint64_t size() const { return size_ - first_; }
   uint64_t operator[](uint64_t i) const {
@@ -22,10 +22,14 @@ class RowOrder {
 
   void skip(uint64_t count) { first_ = std::min(count, size_); }
 
+  // Calls append(row, bytes) for each row on any thread, and write(bytes) for all the bytes in order.
+  void gather(const std::function<void(uint64_t, std::string&)>& append, const Write& write) const;
+
  private:
   template <typename Index>
-  void keep_first_of_each_key(const std::vector<Codes>& keys);
+  void keep_first_of_each_key(const TableKeys& keys, const std::vector<Codes>& codes);
 
+  const Block& block_;
   uint64_t first_ = 0;
   uint64_t size_;
   const bool is_wide_;

@@ -19,6 +19,13 @@ void in_stretches(uint64_t count, const Function& function) {
       [&](const auto& range) { function(range.begin(), range.end()); }, tbb::simple_partitioner());
 }
 
+template <typename Function>
+void for_each_row(uint64_t count, const Function& function) {
+  in_stretches(count, [&](uint64_t begin, uint64_t end) {
+    for (uint64_t row = begin; row < end; ++row) function(row);
+  });
+}
+
 // The first i for which predicate(i) is true, or else `count`. It is called for each earlier i, and for some
 // later.
 template <typename Predicate>

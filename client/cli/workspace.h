@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/cli/io/input.h"
 #include "client/cli/io/output.h"
@@ -13,11 +14,15 @@
 
 namespace sortwire::cli {
 
+enum class Task : uint8_t { kSort, kMerge, kCheck };
 enum class Wanted : uint8_t { kKeys, kIndices };
 
 struct SortCommand {
-  std::string input = "-";
+  Task task = Task::kSort;
+  std::vector<std::string> inputs = {"-"};
   std::string output = "-";
+  uint64_t memory = 0;
+  std::string temporary_folder;
   std::string encoding;
   ServerChoice server;
   // Of keys that have none of their own, before -r.
@@ -31,9 +36,9 @@ struct SortCommand {
   bool is_verbose = false;
   TableOptions table;
 
-  bool writes_npy() const { return output.ends_with(".npy"); }
+  bool writes_npy() const { return without_compression(output).ends_with(".npy"); }
   Direction direction_of(const KeyOption& key = {}) const {
-    const bool is_descending = (direction == Direction::kDescending) != (is_reversed && !key.has_own_letters);
+    const bool is_descending = (direction == Direction::kDescending) != (is_reversed && key.letters.empty());
     return key.direction.value_or(is_descending ? Direction::kDescending : Direction::kAscending);
   }
 };
@@ -44,7 +49,7 @@ inline constexpr size_t kBlockBytes = 16 * kMiB;
 class Workspace {
  public:
   explicit Workspace(const SortCommand& given)
-      : command(given), input(given.input, given.encoding), output(given.output) {}
+      : command(given), input(given.inputs[0], given.encoding), output(given.output) {}
 
   // The first call starts a private server if none is named, on devices that suit so many keys.
   const Client& client(uint64_t key_count) {
@@ -61,11 +66,17 @@ class Workspace {
     command.output == "-" && isatty(STDOUT_FILENO) == 1 ? progress.end() : progress.set_stage("writing");
   }
 
+  // For standard error, once the work is done.
+  void note(const std::string& text) {
+    if (!text.empty()) notes.push_back(text);
+  }
+
   const SortCommand& command;
   Input input;
   Output output;
   Progress progress{input};
   Report report;
+  std::vector<std::string> notes;
 
  private:
   std::optional<PrivateServer> server_;

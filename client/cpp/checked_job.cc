@@ -108,11 +108,10 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
                 destination.data() != nullptr ? destination.data() : (own = Bytes(array.bytes())).data());
     } else if (array.is_column()) {
       job.place(array, input_of(request, array.number(shape)).data());
-    } else if (array.describes_keys()) {
-      const Keys& keys = request.keys[array.column];
-      array.kind == ArrayKind::kValidity
-          ? job.place(array, keys.validity.value_or(std::span<const uint8_t>()).data())
-          : job.place(array, keys.text_offsets.data());
+    } else if (array.kind == ArrayKind::kValidity) {
+      job.place(array, request.keys[array.column].validity.value_or(std::span<const uint8_t>()).data());
+    } else if (array.kind == ArrayKind::kTextOffsets) {
+      job.place(array, request.keys[array.column].text_offsets.data());
     }
     overlaps.add({job.start_of(array), array.bytes()}, name, array.is_result);
   }

@@ -107,7 +107,8 @@ class Attempt {
     buffer->write(inputs, route_);
     Report report = send(buffer->is_shared());
     for (auto slice = outputs.begin(); const auto& output : call_.outputs) {
-      if (slice != outputs.end() && output.range->buffer_id() == buffer->range(0, 0).buffer_id())
+      if (slice != outputs.end() && output.range &&
+          output.range->buffer_id() == buffer->range(0, 0).buffer_id())
         (slice++)->bytes = output.bytes;
     }
     buffer->read(outputs, route_);

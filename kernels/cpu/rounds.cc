@@ -127,26 +127,28 @@ class Rounds {
   // part).
   template <typename Function>
   void share_out_parts(size_t column, Reading reading, const Function& function) {
-    const bool fetches_ahead = !is_first_ && job_.shape.is_text(column);
     with_parts(job_, column, [&](const auto& read) {
       share_out(offsets_, [&](const auto& for_each_own_piece) {
-        function([&, read](const auto& visit) {
-          for_each_own_piece([&](Piece piece) {
-            const uint64_t* positions = &order_[groups_[piece.group].begin];
-            const uint64_t depth = column == column_ ? groups_[piece.group].depth : 0;
-            const uint64_t offset = offsets_[piece.group];
-            for (uint64_t i = piece.begin; i < piece.end; ++i) {
-              if (fetches_ahead) fetch_ahead(job_.columns[column], {positions + i, order_.end()}, depth);
-              Part part = read(positions[i], depth);
-              if (reading == Reading::kOnlyNulls ||
-                  (reading == Reading::kAllButNulls && part.kind == Part::kNull))
-                part = {0, reading == Reading::kOnlyNulls ? part.kind : Part::kValue};
-              visit(offset + i, part);
-            }
-          });
+        function([&](const auto& visit) {
+          for_each_own_piece([&](Piece piece) { visit_parts(piece, column, reading, read, visit); });
         });
       });
     });
+  }
+
+  [[gnu::always_inline]] void visit_parts(Piece piece, size_t column, Reading reading, const auto read,
+                                          const auto& visit) const {
+    const bool fetches_ahead = !is_first_ && job_.shape.is_text(column);
+    const uint64_t* positions = &order_[groups_[piece.group].begin];
+    const uint64_t depth = column == column_ ? groups_[piece.group].depth : 0;
+    const uint64_t offset = offsets_[piece.group];
+    for (uint64_t i = piece.begin; i < piece.end; ++i) {
+      if (fetches_ahead) fetch_ahead(job_.columns[column], {positions + i, order_.end()}, depth);
+      Part part = read(positions[i], depth);
+      if (reading == Reading::kOnlyNulls || (reading == Reading::kAllButNulls && part.kind == Part::kNull))
+        part = {0, reading == Reading::kOnlyNulls ? part.kind : Part::kValue};
+      visit(offset + i, part);
+    }
   }
 
   Field survey(size_t column, Reading reading) {
@@ -174,7 +176,8 @@ class Rounds {
     for (unsigned bits = fields[0].numbers.bits();
          waiting_.empty() && is_whole(fields.back()) && fields.back().column + 1 < job_.shape.keys.size();) {
       const Field next = survey(fields.back().column + 1, Reading::kAll);
-      if ((bits += next.numbers.bits()) > 64) break;
+      bits += next.numbers.bits();
+      if (bits > 64) break;
       fields.push_back(next);
     }
     return fields;
@@ -213,17 +216,20 @@ class Rounds {
     open(stays ? std::move(going_on) : std::exchange(waiting_, {}));
   }
 
+  Array<uint64_t> open_positions() const {
+    Array<uint64_t> positions(offsets_.back());
+    for_each_piece(offsets_, [&](Piece piece) {
+      std::copy_n(&order_[groups_[piece.group].begin + piece.begin], piece.end - piece.begin,
+                  &positions[offsets_[piece.group] + piece.begin]);
+    });
+    return positions;
+  }
+
   // Applies a round's result. Of the groups that tie in its last field, returns those that have more of that
   // column to read, and leaves the others waiting.
   template <typename Word>
   std::vector<Group> reorder(const RoundJob<Word>& round, const Field* last) {
-    Array<uint64_t> before(is_first_ ? 0 : offsets_.back());
-    if (!is_first_) {
-      for_each_piece(offsets_, [&](Piece piece) {
-        std::copy_n(&order_[groups_[piece.group].begin + piece.begin], piece.end - piece.begin,
-                    &before[offsets_[piece.group] + piece.begin]);
-      });
-    }
+    const Array<uint64_t> before = is_first_ ? Array<uint64_t>() : open_positions();
     std::vector<Group> going_on;
     std::mutex mutex;
     share_out(round.result_offsets(), [&](const auto& for_each_own) {

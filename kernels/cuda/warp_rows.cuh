@@ -76,27 +76,33 @@ struct LaneRun {
   }
 };
 
+template <typename Bits, unsigned kKeys>
+__device__ void load_vectors(const Bits* source, const LaneRun<kKeys>& run, Bits padding,
+                             Code<Bits> (&codes)[kKeys]) {
+  constexpr unsigned kLength = kVectorLength<Bits, kKeys>;
+  using Keys = Vector<Bits, kLength>;
+  Keys keys[kKeys / kLength];
+#pragma unroll
+  for (unsigned i = 0; i < kKeys; ++i) keys[i / kLength].values[i % kLength] = padding;
+#pragma unroll
+  for (unsigned i = 0; i < kKeys; i += kLength) {
+    if (run.has(i)) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + run.first + i);
+  }
+#pragma unroll
+  for (unsigned i = 0; i < kKeys; ++i) codes[i] = keys[i / kLength].values[i % kLength];
+}
+
 // Loads this lane's run of the row. The whole warp calls this, and passes a barrier before it uses `stage`
 // again.
 template <typename Bits, unsigned kKeys>
 __device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, const Row& row,
                            const Team& team, Stage<Code<Bits>, kKeys>& stage, Code<Bits> (&codes)[kKeys]) {
-  constexpr unsigned kLength = kVectorLength<Bits, kKeys>;
-  using Keys = Vector<Bits, kLength>;
   const LaneRun<kKeys> run(team, row.length);
   const Bits* source = column.keys + row.begin;
   // Padding comes last in position as well as in order, so it never takes a real key's place.
   const Bits padding = column.codec.last_key();
   if (!any_lane(!run.suits_vectors(source))) {
-    Keys keys[kKeys / kLength];
-#pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) keys[i / kLength].values[i % kLength] = padding;
-#pragma unroll
-    for (unsigned i = 0; i < kKeys; i += kLength) {
-      if (run.has(i)) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + run.first + i);
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) codes[i] = keys[i / kLength].values[i % kLength];
+    load_vectors(source, run, padding, codes);
   } else if (rows.has_no_gaps()) {
     // Neighbouring lanes read neighbouring keys, which takes far fewer trips to the cache than their runs
     // would.

@@ -4,9 +4,10 @@
 #include <utility>
 
 #include "kernels/cuda/engine.h"
-#include "server/machine_limits.h"
+#include "server/budgets.h"
 #include "server/pool/devices.h"
 #include "server/pool/gpu_lane.h"
+#include "wire/machine_limits.h"
 
 namespace sortwire::server {
 namespace {

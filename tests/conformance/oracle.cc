@@ -158,9 +158,9 @@ Answer expected_answer(const Case& given) {
     answer.result_offsets.push_back(answer.result_offsets.back() + order.size());
     for (const uint64_t index : order) {
       append(answer.indices, &index, shape.index_width());
+      const uint64_t position = index == kUnused ? kUnused : begin + index;
       for (size_t column = 0; column < given.columns.size(); ++column) {
-        if (shape.returns(column))
-          append_entry(given, column, index == kUnused ? kUnused : begin + index, slot, answer);
+        if (shape.returns(column)) append_entry(given, column, position, slot, answer);
       }
       ++slot;
     }

@@ -55,8 +55,8 @@ TEST_P(Conformance, RandomJobsWithText) {
 
 TEST_P(Conformance, PrefixesOfEveryLengthAndLongTextsThatDifferLast) {
   if (!GetParam().takes_text) GTEST_SKIP() << "no text";
-  std::vector<std::string> keys;
-  for (size_t i = 0; i < 1500; ++i) keys.emplace_back(i * 7 % 1500, 'x');
+  std::vector<std::string> keys(1500);
+  for (size_t i = 0; i < keys.size(); ++i) keys[i].assign(i * 7 % keys.size(), 'x');
   for (const char last : {'c', 'a', 'c', 'b'}) keys.push_back(std::string(100'000, 'y') + last);
   Case given = argsort_of(keys);
   given.shape.returns_keys = true;

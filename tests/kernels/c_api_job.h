@@ -41,6 +41,21 @@ inline void check_status(int status) {
   if (status != SORTWIRE_OK) throw Error(sortwire_last_error());
 }
 
+void add_text_and_nulls(const Case& given, uint64_t stride, uint64_t room, auto& arrays,
+                        std::vector<sortwire_key_column>& keys) {
+  const JobShape& shape = given.shape;
+  const RowShape& rows = shape.rows;
+  for (const auto& [i, offsets] : given.text_offsets) {
+    keys[i].text_offsets = arrays.upload(offsets);
+    keys[i].result_text_offsets = reinterpret_cast<uint64_t*>(arrays.allocate((room + 1) * sizeof(uint64_t)));
+  }
+  for (const auto& [i, bitmap] : given.validity) {
+    keys[i].null_order = shape.keys[i].nulls == NullOrder::kLast ? SORTWIRE_NULLS_LAST : SORTWIRE_NULLS_FIRST;
+    keys[i].validity = arrays.upload(stride <= rows.length ? bitmap : bits_with_gaps(bitmap, rows, stride));
+    keys[i].result_validity = reinterpret_cast<uint8_t*>(arrays.allocate(bitmap_bytes(room)));
+  }
+}
+
 // With arrays aligned only to their elements, and gaps between equal rows. Calls run(job, arrays).
 template <typename Arrays>
 Answer run_as_struct(const Case& given, const auto& run) {
@@ -73,15 +88,7 @@ Answer run_as_struct(const Case& given, const auto& run) {
       values.push_back({sizeof(sortwire_value_column), input, results[i], width});
     }
   }
-  for (const auto& [i, offsets] : given.text_offsets) {
-    keys[i].text_offsets = arrays.upload(offsets);
-    keys[i].result_text_offsets = reinterpret_cast<uint64_t*>(arrays.allocate((room + 1) * sizeof(uint64_t)));
-  }
-  for (const auto& [i, bitmap] : given.validity) {
-    keys[i].null_order = shape.keys[i].nulls == NullOrder::kLast ? SORTWIRE_NULLS_LAST : SORTWIRE_NULLS_FIRST;
-    keys[i].validity = arrays.upload(stride <= rows.length ? bitmap : bits_with_gaps(bitmap, rows, stride));
-    keys[i].result_validity = reinterpret_cast<uint8_t*>(arrays.allocate(bitmap_bytes(room)));
-  }
+  add_text_and_nulls(given, stride, room, arrays, keys);
   Answer answer = blank_answer(given);
   const bool hides_longest = rows.is_ragged && rows.count % 2 == 0 && rows.element_count <= kLongestRowForU32;
   const sortwire_job job{

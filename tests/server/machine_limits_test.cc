@@ -1,4 +1,5 @@
-#include "server/machine_limits.h"
+#include "wire/machine_limits.h"
+#include "server/budgets.h"
 
 #include <gtest/gtest.h>
 #include <tbb/global_control.h>

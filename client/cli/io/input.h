@@ -1,51 +1,47 @@
 #pragma once
 
-#include <iconv.h>
-
 #include <atomic>
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "client/cli/io/input_file.h"
 #include "kernels/cpu/array.h"
-#include "wire/system.h"
 
 namespace sortwire::cli {
 
-// A window on a file, or on standard input for "-".
+// A window on one file after another.
 class Input {
  public:
-  // With an encoding, the contents are converted from it to UTF-8.
-  explicit Input(const std::string& path, const std::string& encoding = "");
+  // As InputFile.
+  Input(const std::string& path, std::string encoding);
 
-  // For messages.
-  const std::string& name() const { return name_; }
-  bool is_terminal() const { return isatty(file_.get()) == 1; }
+  // Goes on with another file, or with other bytes. The contents stay.
+  void open(const std::string& path);
+  void open(Read read);
+
+  const std::string& name() const { return file_->name(); }
+  bool is_terminal() const { return file_->is_terminal(); }
   // Any thread may ask for this.
   uint64_t bytes_read() const { return bytes_read_; }
 
   std::string_view contents() const { return {memory_.data(), size_}; }
   bool has_ended() const { return has_ended_; }
 
-  // Reads until the contents have at least this many bytes, or the file ends. Like the next, it ends earlier
-  // views.
-  void extend_to(size_t size = SIZE_MAX);
-  // Puts other text in place of the contents' first `count` bytes.
-  void replace_start(size_t count, std::string_view text);
+  // All of these end earlier views.
+  // Reads until the contents have at least this many bytes, or the file ends.
+  void extend_to(size_t size);
+  // Saves copying the contents as they grow. Room takes no memory until it is used.
+  void make_room(size_t size);
+  void replace(size_t position, size_t count, std::string_view text);
+  // Of the contents, and their memory.
+  void let_go();
 
  private:
-  void make_room(size_t size);
-  size_t read_some(char* target, size_t size);
-  void read_and_convert();
-
-  std::string name_;
-  Descriptor file_;
-  uint64_t file_size_ = 0;
-  std::string encoding_;
-  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
-  // The start of a character that the next read will complete.
-  std::string unconverted_;
+  const std::string encoding_;
+  std::unique_ptr<InputFile> file_;
+  Read read_;
   Array<char> memory_;
   size_t size_ = 0;
   std::atomic<uint64_t> bytes_read_ = 0;

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <tuple>
 
 #include "kernels/core/sizes.h"
 
@@ -22,13 +23,18 @@ void remove_unfinished_and_die(int signal) {
   std::raise(signal);
 }
 
-// What a file made in the usual way would have: mkstemp's are private.
-mode_t permissions_for(const std::filesystem::path& target) {
-  struct stat status{};
-  if (stat(target.c_str(), &status) == 0) return status.st_mode & ACCESSPERMS;
+// Those of the file that it replaces, or of one made in the usual way. Each step fails harmlessly where the
+// user or the file system may not take it.
+void give_owner_and_mode(const Descriptor& file, const std::filesystem::path& target) {
+  if (struct stat status{}; stat(target.c_str(), &status) == 0) {
+    const bool is_given = fchown(file.get(), status.st_uid, status.st_gid) == 0;
+    if (!is_given) std::ignore = fchown(file.get(), -1, status.st_gid);
+    fchmod(file.get(), status.st_mode & (is_given ? ALLPERMS : ACCESSPERMS));
+    return;
+  }
   const mode_t mask = umask(0);
   umask(mask);
-  return DEFFILEMODE & ~mask;
+  fchmod(file.get(), DEFFILEMODE & ~mask);
 }
 
 // As `>` would, even to a file that does not exist yet.
@@ -41,6 +47,13 @@ std::filesystem::path follow_links(std::filesystem::path path) {
 }  // namespace
 
 Output::Output(const std::string& path) : name_(path == "-" ? "standard output" : path) {
+  if (const Format* format = format_named(path); format != nullptr && format->compression)
+    write_ = compressing(*format->compression, write_);
+  if (const Format* format = format_named(without_compression(path))) {
+    throw InvalidArgument(name_, " is named as ", format->name,
+                          ", which the CLI does not write; it writes text or .npy, "
+                          "and compresses them for a name that ends in .gz, .zst, .bz2 or .xz");
+  }
   std::error_code unknown;
   const auto status = std::filesystem::status(path, unknown);
   if (path == "-" || std::filesystem::equivalent(path, "/dev/stdout", unknown)) {
@@ -55,12 +68,25 @@ Output::Output(const std::string& path) : name_(path == "-" ? "standard output" 
 }
 
 void Output::open_temporary() {
+  // Only through /proc can it be given a name later.
+  if (access("/proc/self/fd", F_OK) == 0)
+    file_ =
+        Descriptor(open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (file_.get() < 0) name_temporary();
+}
+
+void Output::name_temporary() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ}) {
     if (std::signal(signal, remove_unfinished_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   temporary_ = target_.parent_path() / ".sortwire-XXXXXX";
-  file_ = Descriptor(check_system(mkostemp(temporary_.data(), O_CLOEXEC), name_));
+  Descriptor named(check_system(mkostemp(temporary_.data(), O_CLOEXEC), name_));
   unfinished_path = temporary_.c_str();
+  if (file_.get() < 0) return std::swap(file_, named);
+  unlink(temporary_.c_str());
+  check_system(linkat(AT_FDCWD, concat("/proc/self/fd/", file_.get()).c_str(), AT_FDCWD, temporary_.c_str(),
+                      AT_SYMLINK_FOLLOW),
+               name_);
 }
 
 Output::~Output() {
@@ -68,16 +94,21 @@ Output::~Output() {
 }
 
 void Output::write(std::string_view bytes) {
-  if (buffer_.size() + bytes.size() > kBufferBytes) {
-    write_through(buffer_);
+  if (buffer_.size() + bytes.size() > kBufferBytes && !buffer_.empty()) {
+    write_(buffer_);
     buffer_.clear();
   }
-  if (bytes.size() > kBufferBytes) return write_through(bytes);
+  if (bytes.size() > kBufferBytes / 2 && buffer_.empty()) return write_(bytes);
   buffer_ += bytes;
 }
 
-void Output::write_through(std::string_view bytes) {
+void Output::store(std::string_view bytes) {
   if (file_.get() < 0) open_temporary();
+  // The disk can then work while the rest is sorted.
+  if (!target_.empty() && (unsynced_bytes_ += bytes.size()) > 16 * kMiB) {
+    sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    unsynced_bytes_ = 0;
+  }
   while (!bytes.empty()) {
     const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
     // A closed pipe is no trouble, even if whoever started this process had the signal ignored.
@@ -87,9 +118,12 @@ void Output::write_through(std::string_view bytes) {
 }
 
 void Output::commit() {
-  write_through(buffer_);
-  if (temporary_.empty()) return;
-  fchmod(file_.get(), permissions_for(target_));  // Fails harmlessly where files have no permissions.
+  if (!buffer_.empty()) write_(buffer_);
+  write_({});
+  if (target_.empty()) return;
+  check_system(fsync(file_.get()) == 0 || errno == EINVAL ? 0 : -1, name_);
+  if (temporary_.empty()) name_temporary();
+  give_owner_and_mode(file_, target_);
   check_system(close(file_.release()), name_);
   check_system(rename(temporary_.c_str(), target_.c_str()), name_);
   unfinished_path = nullptr;

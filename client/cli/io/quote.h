@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,21 @@ namespace sortwire::cli {
 inline std::string quote(std::string_view text) {
   constexpr size_t kLongest = 60;
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+}
+
+// Whether quote() would show all of it as it is.
+inline bool is_plain_text(std::string_view text) { return quote(text).size() == text.size() + 2; }
+
+// As a user would type it in a shell.
+inline std::string shell_word(std::string_view text) {
+  const bool is_safe = std::ranges::all_of(text, [](char letter) {
+    return std::isalnum(static_cast<uint8_t>(letter)) != 0 ||
+           std::string_view("_-+.,:/%@").find(letter) != std::string_view::npos;
+  });
+  if (is_safe) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return word + "'";
 }
 
 }  // namespace sortwire::cli

@@ -27,25 +27,33 @@ Block::Block(std::string_view text, const Layout& layout, Origin origin)
       offset += line.size();
       continue;
     }
-    Cells cells(from(start), dialect_);
-    Filling filling;
-    while (const std::optional<Cell> cell = cells.next()) {
-      ++filling.cell_count;
-      if (!cell->text.empty()) filling.width = filling.cell_count;
-    }
-    const std::string_view record = cells.record();
-    if (cells.has_open_quote() && !origin_.reaches_end && offset + record.size() == text_.size()) {
-      text_ = text_.substr(0, offset);
-    } else if (filling.width > 0 || cells.has_open_quote() ||
-               (filling.cell_count == 1 && trim(line).starts_with('"'))) {
-      // A lone missing cell is written as "", to tell it from a blank line.
-      check(cells, filling, layout);
-      add(start);
-    }
-    has_rows_of_several_lines_ |= record.size() > line.size();
-    offset += record.size();
+    const size_t size = read_record(start, layout);
+    if (size == 0) text_ = text_.substr(0, offset);
+    has_rows_of_several_lines_ |= size > line.size();
+    offset += size;
   }
   mark_columns(layout.keys);
+}
+
+size_t Block::read_record(const char* start, const Layout& layout) {
+  Cells cells(from(start), dialect_);
+  Filling filling;
+  while (const std::optional<Cell> cell = cells.next()) {
+    ++filling.cell_count;
+    if (!cell->text.empty()) filling.width = filling.cell_count;
+  }
+  const std::string_view record = cells.record();
+  if (cells.has_open_quote() && !origin_.reaches_end && record.size() == from(start).size()) return 0;
+  // A lone missing cell is written as "", to tell it from a blank line.
+  const bool is_empty = filling.width == 0 && !cells.has_open_quote() &&
+                        !(filling.cell_count == 1 && trim(record).starts_with('"'));
+  if (!is_empty) check(cells, filling, layout);
+  if (!is_empty || layout.keeps_empty_rows) {
+    add(start);
+  } else if (first_gap_ == nullptr) {
+    first_gap_ = start;
+  }
+  return record.size();
 }
 
 void Block::mark_columns(const std::vector<KeyColumn>& keys) {
@@ -80,11 +88,11 @@ void Block::check(const Cells& cells, Filling filling, const Layout& layout) con
   const auto refuse = [&](const auto&... fault) {
     throw InvalidArgument(place(&record.front()), ": ", fault...);
   };
-  const std::string_view line = line_at(&record.front());
-  if (cells.has_open_quote()) {
+  const std::string_view line = trim(record.substr(0, record.find(dialect_.newline)));
+  if (cells.has_open_quote() || &source_of(&record.front()) != &source_of(&record.back())) {
     refuse("a quote in ", quote(line), " is not closed at the end of its cell; close it, or add --no-quotes");
   }
-  if (layout.doubts_quotes && record.size() > line.size()) {
+  if (layout.doubts_quotes && record.size() > line_at(&record.front()).size()) {
     const size_t lines = 1 + count_of(dialect_.newline, record.substr(0, record.size() - 1));
     // Tabs show whether each line could be a row.
     if (dialect_.splitting != Splitting::kSeparator ||
@@ -96,18 +104,25 @@ void Block::check(const Cells& cells, Filling filling, const Layout& layout) con
   }
   if (filling.width > layout.row_widths.most) {
     refuse(quote(line), " has ", filling.width, " cells, and the header ", layout.row_widths.most,
-           "; put a cell that has the separator in quotes, or name the right separator with -t");
+           "; put a cell that has the separator in quotes, or name the right separator with -t",
+           advice_on_footer(&record.front(), layout));
   }
   if (filling.cell_count < layout.row_widths.least) {
     refuse(quote(line), " has ", filling.cell_count, " of ", layout.row_widths.least,
            " cells, and blanks do not show which is missing; write NA there, or use --header and a column's "
-           "number");
+           "number",
+           advice_on_footer(&record.front(), layout));
   }
 }
 
 std::string_view Block::line_at(const char* position) const {
   const std::string_view rest = from(position);
   return rest.substr(0, std::min(rest.find(dialect_.newline), rest.size() - 1) + 1);
+}
+
+std::string_view Block::line(uint64_t row) const {
+  const std::string_view text = line_at(start(row));
+  return text.substr(0, text.find_last_not_of("\r\n") + 1);
 }
 
 void Block::add(const char* start) {
@@ -127,9 +142,27 @@ void Block::append_row(const char* start, std::string& text) const {
   if (!record.ends_with(dialect_.newline)) text += line_ending_;
 }
 
+std::string Block::advice_on_footer(const char* start, const Layout& layout) const {
+  constexpr uint64_t kMostLines = 5;
+  for (uint64_t lines = 1; lines <= kMostLines && reaches_end() && size_ > 0 && start > this->start(0);
+       ++lines) {
+    if (without_footer(from(start), dialect_.newline, lines).empty())
+      return concat("; if the table ends above it, add --footer-lines ", lines + layout.footer_lines);
+  }
+  return "";
+}
+
+const Origin::Source& Block::source_of(const char* position) const {
+  const std::vector<Origin::Source>& sources = origin_.sources;
+  return std::ranges::upper_bound(sources.begin() + 1, sources.end(),
+                                  static_cast<uint64_t>(position - text_.data()), {},
+                                  &Origin::Source::offset)[-1];
+}
+
 std::string Block::place(const char* position) const {
-  const char* const first = std::min(position, text_.data() + origin_.kept_bytes);
-  return concat(origin_.file_name, ':', origin_.first_line + count_of(dialect_.newline, {first, position}));
+  const Origin::Source& source = source_of(position);
+  const char* const first = std::min(position, text_.data() + source.offset);
+  return concat(source.file_name, ':', source.first_line + count_of(dialect_.newline, {first, position}));
 }
 
 }  // namespace sortwire::cli

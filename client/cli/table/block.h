@@ -15,35 +15,47 @@ namespace sortwire::cli {
 // Where a block's text is from. It may begin with rows kept from earlier blocks, which have no faults left to
 // name.
 struct Origin {
-  std::string file_name;
-  size_t kept_bytes = 0;
-  // Of the text that follows those.
-  uint64_t first_line = 1;
+  // A stretch of one file.
+  struct Source {
+    std::string file_name;
+    uint64_t offset = 0;
+    uint64_t first_line = 1;
+  };
+
+  // The first starts after the kept rows.
+  std::vector<Source> sources = {{}};
   bool reaches_end = true;
 };
 
 class Block {
  public:
-  // Views the text. Blank rows are left out. Throws InvalidArgument for a row that is malformed.
+  // Views the text. Throws InvalidArgument for a row that is malformed.
   Block(std::string_view text, const Layout& layout, Origin origin);
 
   uint64_t size() const { return size_; }
   // What is left is the start of a row that the next block will have whole.
   size_t bytes_used() const { return text_.size(); }
+  bool reaches_end() const { return origin_.reaches_end; }
+  // The first empty row that was left out, or null.
+  const char* first_gap() const { return first_gap_; }
 
   const char* start(uint64_t row) const {
     return text_.data() + low_starts_[row] +
            (static_cast<uint64_t>(std::ranges::upper_bound(wraps_, row) - wraps_.begin()) << 32);
   }
   Cell cell(uint64_t row, size_t column) const {
-    return marked_columns_.empty() ? Cells(from(start(row)), dialect_).at(column)
-                                   : cell_after_mark(row, column);
+    return marked_columns_.empty() ? cells(row).at(column) : cell_after_mark(row, column);
   }
+  Cells cells(uint64_t row) const { return {from(start(row)), dialect_}; }
+  // Without its ending.
+  std::string_view line(uint64_t row) const;
   // Appends the row as it was written, with a line ending even if it had none.
   void append_row(const char* start, std::string& text) const;
 
   // "prices.csv:1042"
   std::string place(const char* position) const;
+  // For a message about a row that is among the table's last, such as psql's "(3 rows)". Otherwise empty.
+  std::string advice_on_footer(const char* start, const Layout& layout) const;
 
  private:
   struct Filling {
@@ -56,6 +68,9 @@ class Block {
   void check(const Cells& cells, Filling filling, const Layout& layout) const;
   std::string_view from(const char* position) const { return {position, std::to_address(text_.end())}; }
   std::string_view line_at(const char* position) const;
+  const Origin::Source& source_of(const char* position) const;
+  // Returns its size, or 0 if it goes on past the text.
+  size_t read_record(const char* start, const Layout& layout);
   void add(const char* start);
   void mark_columns(const std::vector<KeyColumn>& keys);
   Cell cell_after_mark(uint64_t row, size_t column) const;
@@ -65,6 +80,7 @@ class Block {
   const std::string_view line_ending_;
   const Origin origin_;
   bool has_rows_of_several_lines_ = false;
+  const char* first_gap_ = nullptr;
   // Each row's offset takes 32 bits, and `wraps_` has the first row past each 4 GiB.
   Array<uint32_t> low_starts_;
   uint64_t size_ = 0;

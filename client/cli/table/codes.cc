@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <mutex>
 
 #include "client/cli/stretches.h"
@@ -11,25 +10,6 @@
 
 namespace sortwire::cli {
 namespace {
-
-int64_t scaled(uint64_t bits, double scale) {
-  const double value = std::bit_cast<double>(bits) * scale;
-  return static_cast<int64_t>(value + std::copysign(0.5, value));
-}
-
-// A power of ten that makes every value a whole number, and keeps different ones apart. Or else 0.
-double find_scale(const ValueColumn& values) {
-  for (double scale = 1; scale <= 1e9; scale *= 10) {
-    const auto is_lost = [&](uint64_t row) {
-      const auto value = std::bit_cast<double>(values.bits[row]);
-      return !values.is_missing(row) &&
-             (std::abs(value * scale) > 1e15 ||
-              static_cast<double>(scaled(values.bits[row], scale)) / scale != value);
-    };
-    if (find_first(values.bits.size(), is_lost) == values.bits.size()) return scale;
-  }
-  return 0;
-}
 
 class Encoder {
  public:
@@ -76,9 +56,7 @@ class Encoder {
   void write(uint64_t greatest, const CodeOf& code_of) {
     with_bits(std::bit_ceil(divide_up<uint64_t>(std::bit_width(greatest), 8)), [&]<typename Bits>(Bits) {
       Array<Bits> codes(values_.bits.size());
-      in_stretches(codes.size(), [&](uint64_t begin, uint64_t end) {
-        for (uint64_t row = begin; row < end; ++row) codes[row] = static_cast<Bits>(code_of(row));
-      });
+      for_each_row(codes.size(), [&](uint64_t row) { codes[row] = static_cast<Bits>(code_of(row)); });
       keys_.push_back({{key_type_of<Bits>(), direction_}, Bytes(std::move(codes))});
     });
   }
@@ -91,17 +69,10 @@ class Encoder {
 }  // namespace
 
 void add_codes(const ValueColumn& values, Direction direction, std::vector<Codes>& keys) {
-  const KeyCodec<uint64_t> integers({KeyType::kI64});
+  const auto code_of = [](int64_t integer) { return static_cast<uint64_t>(integer) ^ uint64_t { 1 } << 63; };
   Encoder encoder(values, direction, keys);
-  if (const double scale = values.type == KeyType::kF64 ? find_scale(values) : 0; scale != 0) {
-    encoder.add([&](uint64_t row) { return integers.encode(scaled(values.bits[row], scale)); });
-  } else {
-    encoder.add([&, codec = KeyCodec<uint64_t>({values.type})](uint64_t row) {
-      return codec.encode(values.bits[row]);
-    });
-  }
-  if (!values.remainders.empty())
-    encoder.add([&](uint64_t row) { return integers.encode(int64_t{values.remainders[row]}); });
+  encoder.add([&](uint64_t row) { return code_of(values.bits[row]); });
+  if (!values.remainders.empty()) encoder.add([&](uint64_t row) { return code_of(values.remainders[row]); });
 }
 
 }  // namespace sortwire::cli

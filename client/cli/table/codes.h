@@ -2,9 +2,10 @@
 // allows. That halves the memory and the time for most tables.
 #pragma once
 
+#include <functional>
+#include <string>
 #include <vector>
 
-#include "client/cli/table/block.h"
 #include "client/cli/table/column.h"
 #include "client/cpp/request.h"
 
@@ -13,7 +14,7 @@ namespace sortwire::cli {
 struct Codes {
   KeyOrder order;
   Bytes bytes;
-  // For text. A missing one is null, and empty, which no other is.
+  // For text. A missing one is null, and empty.
   Array<uint64_t> text_offsets = {};
   std::vector<uint8_t> validity = {};
 
@@ -29,7 +30,9 @@ struct Codes {
   }
 };
 
-Codes text_codes(const Block& block, const KeyColumn& key, Direction direction);
+// append(row, text) adds a row's text, or returns false if it is missing.
+Codes text_codes(uint64_t size, Direction direction,
+                 const std::function<bool(uint64_t, std::string&)>& append);
 
 // Adds one or more key columns whose order is the unified values', with missing ones last in either
 // direction. Equal values get equal bytes.

@@ -1,38 +1,41 @@
 #include "client/cli/table/column.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
-#include <limits>
+
+#include "client/cli/stretches.h"
+#include "client/cli/table/decimal.h"
 
 namespace sortwire::cli {
+namespace {
 
-void ValueColumn::unify(bool needs_nan) {
-  using Int128 = __int128;
-  const auto has = [&](Form form) {
-    return !forms.empty() && std::memchr(forms.data(), static_cast<int>(form), forms.size()) != nullptr;
-  };
-  const auto integer = [&](uint64_t row) {
-    return forms[row] == Form::kSigned ? Int128{static_cast<int64_t>(bits[row])} : Int128{bits[row]};
-  };
-  if (!has(Form::kFloat) && !(needs_nan && has(Form::kMissing))) {
-    if (!has(Form::kUnsigned)) return;
-    type = KeyType::kU64;
-    uint64_t row = 0;
-    while (row < bits.size() && integer(row) >= 0) ++row;
-    if (row == bits.size()) return;
+// Prices and the like become whole numbers, which take fewer bits than their codes.
+void scale_up_if_exact(Array<int64_t>& codes) {
+  for (int places = 0; places <= 9; ++places) {
+    if (find_first(codes.size(), [&](uint64_t row) { return !scale_up(codes[row], places); }) < codes.size())
+      continue;
+    return for_each_row(codes.size(),
+                        [&](uint64_t row) { codes[row] = scale_up(codes[row], places).value_or(0); });
   }
-  type = KeyType::kF64;
-  for (uint64_t row = 0; row < bits.size(); ++row) {
-    if (is_missing(row)) bits[row] = std::bit_cast<uint64_t>(std::numeric_limits<double>::quiet_NaN());
-    if (is_missing(row) || forms[row] == Form::kFloat) continue;
-    const Int128 exact = integer(row);
-    const auto nearest = static_cast<double>(exact);
-    bits[row] = std::bit_cast<uint64_t>(nearest);
-    if (exact == static_cast<Int128>(nearest)) continue;
-    if (remainders.empty()) std::ranges::fill(remainders = Array<int32_t>(bits.size()), 0);
-    remainders[row] = static_cast<int32_t>(exact - static_cast<Int128>(nearest));
+}
+
+}  // namespace
+
+bool ValueColumn::has(Form form) const {
+  return !forms.empty() && std::memchr(forms.data(), static_cast<int>(form), forms.size()) != nullptr;
+}
+
+void ValueColumn::unify(ColumnType type) {
+  const bool has_decimals = has(Form::kDecimal) || has(Form::kLongDecimal);
+  if (has_decimals && has(Form::kInteger)) {
+    for_each_row(bits.size(), [&](uint64_t row) {
+      if (forms[row] == Form::kInteger) set(row, decimal_of(bits[row]));
+    });
   }
+  if ((type == ColumnType::kNumber && !has_decimals) ||
+      std::ranges::all_of(remainders, [](int32_t remainder) { return remainder == 0; }))
+    remainders = {};
+  if (has_decimals && remainders.empty()) scale_up_if_exact(bits);
 }
 
 }  // namespace sortwire::cli

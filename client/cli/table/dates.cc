@@ -227,6 +227,7 @@ std::optional<Value> parse_date(std::string_view cell, Reading reading) {
   int64_t seconds =
       3600 * parts->hours + 60 * (parts->minutes - parts->zone_minutes.value_or(0)) + parts->seconds;
   bool is_real = parts->minutes < 60 && parts->seconds <= 60;
+  bool has_short_year = false;
   std::string_view unit = parts->zone_minutes ? kZoned : "";
   if (parts->has_time && parts->number_count == 0 && parts->named_month == 0) {
     unit = kUndated;
@@ -236,14 +237,15 @@ std::optional<Value> parse_date(std::string_view cell, Reading reading) {
     if (!date) return std::nullopt;
     if (!date->unit.empty()) unit = date->unit;
     const auto& [year, digits] = date->year;
+    has_short_year = digits != 4;
     const int century = year < 69 ? 2000 : 1900;
     const auto day =
-        std::chrono::year(digits == 4 ? year : century + year) / (date->month % 100) / (date->day % 100);
+        std::chrono::year(has_short_year ? century + year : year) / (date->month % 100) / (date->day % 100);
     is_real = is_real && day.ok() && date->day < 100 && parts->hours <= 24;
     if (is_real) seconds += std::chrono::sys_seconds(std::chrono::sys_days(day)).time_since_epoch().count();
   }
-  return is_real ? Value{Form::kSigned, static_cast<uint64_t>(seconds), parts->nanoseconds, unit}
-                 : Value{Form::kOutOfRange};
+  return is_real ? Value{{Form::kInteger, seconds, parts->nanoseconds}, unit, {}, has_short_year}
+                 : Value{{Form::kOutOfRange}};
 }
 
 }  // namespace sortwire::cli

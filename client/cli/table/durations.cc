@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <string>
 
@@ -105,7 +104,11 @@ std::optional<Value> parse_duration(std::string_view cell) {
     total += std::round((is_negative ? -*count : *count) * unit->nanoseconds);
     previous = unit;
   } while (!cell.empty());
-  return Value{Form::kFloat, std::bit_cast<uint64_t>(total)};
+  if (!(std::abs(total) < 1e27)) return Value{{Form::kOutOfRange}};
+  const auto nanoseconds = static_cast<__int128>(total);
+  const auto second = static_cast<int64_t>(kSecond);
+  return Value{{Form::kInteger, static_cast<int64_t>(nanoseconds / second),
+                static_cast<int32_t>(nanoseconds % second)}};
 }
 
 }  // namespace sortwire::cli

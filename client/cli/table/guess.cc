@@ -39,7 +39,7 @@ std::optional<std::string_view> find_doubtful_clock(CellList cells) {
   bool has_others = false;
   for (const std::string_view cell : cells) {
     const std::optional<Value> value = parse_value(cell, Reading::kElapsed);
-    if (!value || value->bits == 0) continue;
+    if (!value || (value->bits == 0 && value->remainder == 0)) continue;
     if (count_of(':', cell) != 1 || !is_digit(cell.back())) {
       has_others = true;
     } else if (cell.find_first_of(".,") != std::string_view::npos) {
@@ -66,7 +66,14 @@ ColumnType commonest_type(CellList cells) {
 bool is_month_dot_year(std::string_view cell) {
   const std::string_view century = cell.substr(std::min<size_t>(cell.size(), 2), 3);
   return cell.size() == 7 && (century == ".19" || century == ".20") &&
-         parse_date(cell, Reading::kDayFirst).value_or(Value()).form == Form::kSigned;
+         parse_date(cell, Reading::kDayFirst).value_or(Value()).is_present();
+}
+
+bool is_in_no_calendar(std::string_view cell) {
+  return std::ranges::all_of(std::array{Reading::kDayFirst, Reading::kMonthFirst, Reading::kYearFirst},
+                             [&](Reading reading) {
+                               return parse_value(cell, reading).value_or(Value()).form == Form::kOutOfRange;
+                             });
 }
 
 TypeGuess guess_type(CellList cells) {
@@ -74,13 +81,14 @@ TypeGuess guess_type(CellList cells) {
   if (holds_for_most(cells, is_duration)) {
     if (const std::optional<std::string_view> clock = find_doubtful_clock(cells)) {
       return {ColumnType::kDuration, *clock,
-              "could be minutes and seconds, as under :duration, or hours and minutes",
+              "could be minutes and seconds, as a duration, or hours and minutes, as a date",
               date_if(std::ranges::all_of(cells, is_date))};
     }
     if (std::ranges::any_of(cells, is_only_a_duration) || has_several_units_of_time(cells))
       return {ColumnType::kDuration};
   }
   const ColumnType type = commonest_type(cells);
+  if (type == ColumnType::kDate && holds_for_most(cells, is_in_no_calendar)) return {ColumnType::kText};
   if (type == ColumnType::kText && holds_for_most(cells, resembles_a_value)) {
     return {type, *std::ranges::find_if(cells, resembles_a_value),
             "may be a date or an amount, in a spelling that is not known",

@@ -20,6 +20,9 @@ struct TypeGuess {
 // Such as 01.2024, which is a number too.
 bool is_month_dot_year(std::string_view cell);
 
+// Such as 47-2061, which has the shape of a date.
+bool is_in_no_calendar(std::string_view cell);
+
 // The cells all differ, none is missing, and there is at least one.
 TypeGuess guess_type(std::span<const std::string_view> cells);
 

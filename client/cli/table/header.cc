@@ -1,6 +1,7 @@
 #include "client/cli/table/header.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 
 #include "client/cli/io/quote.h"
@@ -35,11 +36,37 @@ const Record& skip_titles(const Sample& sample) {
   return *first;
 }
 
-// Whether the first record's numbers or dates may be the columns' names: "land,2023,2024", "name,25%", or
-// ",0,1".
+// How many cells at the end of a record count up by one, from `first`.
+size_t counted_cells(const Record& record, size_t first) {
+  const std::span cells(record.cells.data(), record.width);
+  const auto start = std::ranges::find(cells, std::to_string(first));
+  size_t next = first;
+  const auto is_next = [&](const std::string& cell) { return cell == std::to_string(next++); };
+  return std::all_of(start, cells.end(), is_next) ? cells.end() - start : 0;
+}
+
+// As pandas names columns that have no names: ",0", "team,0,1,2", or "0,1" above decimals.
+bool has_counted_names(const std::vector<Record>& records) {
+  const Record& top = records[0];
+  const std::span rows = std::span(records).subspan(1);
+  const size_t from_zero = counted_cells(top, 0);
+  const size_t count = std::max(from_zero, counted_cells(top, 1));
+  const auto has_decimals = [&](const Record& row) {
+    return row.width == top.width &&
+           std::ranges::all_of(std::span(row.cells).subspan(top.width - count, count),
+                               [](const std::string& cell) { return has_any(cell, ".,"); });
+  };
+  const auto counts_too = [&](const Record& row) { return counted_cells(row, 0) == from_zero; };
+  if (count > 1 && std::ranges::all_of(rows, has_decimals)) return true;
+  return from_zero > 0 && from_zero < top.width && (top.cells[0].empty() || from_zero > 2) &&
+         std::ranges::none_of(rows, counts_too);
+}
+
+// Whether the first record's numbers or dates may be the columns' names: "land,2023,2024" or "name,25%".
 bool has_values_as_names(const Sample& sample) {
   const std::vector<Record>& records = sample.records();
   if (records.size() < 2) return false;
+  if (has_counted_names(records)) return true;
   const auto kind_of = [](const std::string& cell) {
     const bool is_year =
         cell.size() == 4 && std::ranges::all_of(cell, is_digit) && cell >= "1900" && cell < "2100";
@@ -53,7 +80,7 @@ bool has_values_as_names(const Sample& sample) {
     const auto is_alike = [&](const Record& row) {
       return i < row.width && kind_of(row.cells[i]) == kind_of(records[0].cells[i]);
     };
-    if (std::any_of(records.begin() + 1, records.end(), is_alike)) return records[0].text.starts_with(",0,1");
+    if (std::any_of(records.begin() + 1, records.end(), is_alike)) return false;
   }
   return values > (sample.dialect().splitting == Splitting::kSeparator ? 0 : 1);
 }

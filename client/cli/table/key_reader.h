@@ -1,5 +1,4 @@
-// Reads one key from each block of a table. It learns the column's type and conventions from the cells, and
-// holds later blocks to them.
+// Reads one key from each block of a table, under the convention that a sample of its cells shows.
 #pragma once
 
 #include <atomic>
@@ -7,49 +6,65 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/table/block.h"
 #include "client/cli/table/codes.h"
+#include "client/cli/table/value_reader.h"
 
 namespace sortwire::cli {
 
 class KeyReader {
  public:
-  // The options must outlive it.
-  KeyReader(const KeyColumn& key, const Layout& layout, const TableOptions& options);
+  // The layout and the options must outlive it.
+  KeyReader(const KeyColumn& key, Direction direction, const Layout& layout, const TableOptions& options);
 
-  // Throws InvalidArgument for a cell that does not fit, or that could be read in two ways.
-  void add_codes(const Block& block, Direction direction, std::vector<Codes>& keys);
-  // Of a block that has been through add_codes, and is not text. They are not yet unified.
-  ValueColumn read(const Block& block);
+  // Adds a block's cells to the sample.
+  void survey(const Block& block);
+  // Does nothing once it knows the convention.
+  void learn(bool has_seen_all);
+  // With all of the table surveyed. Returns whether that has changed the convention.
+  bool learn_again();
 
-  const KeyOption& option() const { return key_.option; }
-  // Absent while every cell has been missing.
-  std::optional<ColumnType> type() const { return type_; }
+  // These throw InvalidArgument for a cell that does not fit.
+  void add_codes(const Block& block, std::vector<Codes>& keys);
+  void check(const Block& block);
+
+  // These take a block that has been through one of those. Unlike codes, keys compare across blocks.
+  void append_key(const Block& block, uint64_t row, std::string& key) const;
+  // What tells cells with equal keys apart for -u, as "NA" from an empty one.
+  void append_spelling(const Block& block, uint64_t row, std::string& spelling) const;
+  Value value_at(const Block& block, uint64_t row) const {
+    return values_ ? values_->value_at(block, row) : Value();
+  }
+
+  // As in ValueReader.
+  bool must_start_again();
+  void settle();
+
+  std::optional<ColumnType> type() const { return convention_.type; }
+  // Whether no later cell can change how the earlier ones are read.
+  bool is_certain() const { return key_.type == ColumnType::kText; }
+  bool has_spellings() const {
+    return values_ || has_missing_words_ || key_.order.kind == TextOrder::Kind::kLocale;
+  }
+  // For standard error. Empty if there is none.
+  const std::string& note() const { return values_ ? values_->note() : convention_.note; }
 
  private:
-  void learn(const Block& block);
-  void learn_readings(const std::vector<std::string_view>& sample);
-  std::optional<Value> parse(std::string_view cell, Reading reading) const;
-  uint64_t parse_all(const Block& block, Reading reading, ValueColumn& column);
-  void drop_other_readings(const Block& block, const ValueColumn& column);
-  void settle_doubt(const Block& block);
-  std::string flag_for(ColumnType type) const;
-  std::string describe(const Block& block, uint64_t row) const;
-  [[noreturn]] void refuse(const Block& block, uint64_t row, Reading reading) const;
+  void adopt(Convention convention);
+  Convention convention_of_sample(bool has_seen_all) const;
+  bool is_missing_text(std::string_view cell) const;
+  bool append_text(const Block& block, uint64_t row, std::string& text) const;
 
-  const KeyColumn key_;
+  const KeyColumn& key_;
+  const Direction direction_;
+  const Layout& layout_;
   const TableOptions& options_;
-  std::optional<Reading> usual_decimal_mark_;
-  bool has_semicolons_;
-  std::optional<ColumnType> type_;
-  std::string unit_;
-  // Those that no cell has ruled out. Empty until the first value.
-  std::vector<Reading> readings_;
-  // Plain integers are the same under all of them.
-  std::atomic<bool> has_more_than_integers_ = false;
-  // The first cell that two of them disagree on, described.
-  std::string doubt_;
-  bool doubt_has_point_ = false;
+  CellSample sample_;
+  Convention convention_;
+  // Unless it is text.
+  std::optional<ValueReader> values_;
+  bool has_read_ = false;
+  bool has_misread_ = false;
+  mutable std::atomic<bool> has_missing_words_ = false;
 };
 
 }  // namespace sortwire::cli

@@ -1,9 +1,13 @@
 #include "client/cli/table/layout.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <span>
 
+#include "client/cli/io/formats.h"
 #include "client/cli/io/quote.h"
+#include "client/cli/table/gnu_keys.h"
 #include "client/cli/table/header.h"
 #include "client/cli/table/sample.h"
 #include "kernels/core/error.h"
@@ -15,11 +19,21 @@ void check_is_text(std::string_view start, const std::string& file_name) {
   const std::string_view first = start.substr(0, 64);
   if (first.starts_with("\xff\xfe") || first.starts_with("\xfe\xff"))
     throw InvalidArgument(file_name, ": the text is UTF-16; add --encoding UTF-16");
-  if (first.find('\0') != std::string_view::npos) {
+  if (const size_t zero = first.find('\0'); zero != std::string_view::npos) {
     throw InvalidArgument(file_name,
                           ": this has zero bytes, so it is not plain text; if it is UTF-16, add --encoding ",
-                          first[0] == '\0' ? "UTF-16BE" : "UTF-16LE");
+                          zero % 2 == 0 ? "UTF-16BE" : "UTF-16LE");
   }
+}
+
+void check_is_not_json(const Sample& sample, const std::string& file_name) {
+  const auto is_object = [](const Record& record) {
+    const std::string_view line = trim(record.text.substr(0, record.text.find('\n')));
+    return line.starts_with('{') && line.ends_with('}') && trim(line.substr(1)).starts_with('"');
+  };
+  if (sample.width() > 1 && std::ranges::all_of(sample.records(), is_object))
+    throw InvalidArgument(file_name, " is JSON Lines, whose fields are not columns; ",
+                          advice_for_python("polars.read_ndjson"));
 }
 
 std::string_view line_ending_of(std::string_view text, bool has_quotes) {
@@ -35,10 +49,9 @@ std::string_view line_ending_of(std::string_view text, bool has_quotes) {
   return "\n";
 }
 
-bool has_table_extension(const std::string& name) {
-  const std::string_view extension =
-      std::string_view(name).substr(name.size() - std::min<size_t>(name.size(), 4));
-  return equal_ignoring_case(extension, ".csv") || equal_ignoring_case(extension, ".tsv");
+bool has_table_extension(std::string_view name) {
+  name = without_compression(name);
+  return has_extension(name, ".csv") || has_extension(name, ".tsv");
 }
 
 // Commas and spaces also occur inside a single value: 1,234 or Jan 5, 2024.
@@ -58,7 +71,7 @@ bool splits_single_values(const Sample& split, const Sample& whole) {
 std::vector<Sample> sample_dialects(std::string_view text, char newline, const std::string& file_name,
                                     const TableOptions& options) {
   const auto sample_by = [&](Splitting splitting, char separator) {
-    return Sample(text, {splitting, separator, newline, options.has_quotes != false});
+    return Sample(text, {splitting, separator, newline, options.has_quotes != false}, options);
   };
   if (options.dialect) return {sample_by(options.dialect->splitting, options.dialect->separator)};
   std::vector<Sample> samples;
@@ -98,13 +111,12 @@ KeyColumn find_column(const KeyOption& key, const Record& first, const std::opti
   std::vector<size_t> matches = names ? names->find(key.column) : std::vector<size_t>();
   if (const size_t number = key.number().value_or(SIZE_MAX); number <= width) matches = {number - 1};
   if (matches.empty()) {
-    key.refuse_gnu_form();
-    throw InvalidArgument(file_name, " has no column ", quote(key.column), "; ",
-                          list_columns(first, is_header),
-                          width == 1 ? "; if it has more, name their separator with -t" : "",
-                          key.column.find(':') == std::string::npos
-                              ? ""
-                              : "; a key may end in :asc, :desc, :num, :text, :date or :duration");
+    throw InvalidArgument(
+        file_name, " has no column ", quote(key.column), "; ", list_columns(first, is_header),
+        width == 1 ? "; if it has more, name their separator with -t" : "",
+        key.column.find(':') == std::string::npos
+            ? ""
+            : "; a key may end in :asc, :desc, :num, :text, :date, :duration, :version or :locale");
   }
   if (matches.size() > 1) {
     throw InvalidArgument(file_name, " has more than one column ", quote(key.column), "; use -k ",
@@ -173,53 +185,136 @@ void take_declared_separator(std::string_view& text, std::string_view line_endin
   if (!options.title_lines) text.remove_prefix(kDeclaration.size() + 1 + line_ending.size());
 }
 
+// Takes what is known to come before the header: a byte order mark, a separator's name and titles. Returns
+// the file's line ending.
+std::string_view take_top(std::string_view& text, const std::string& file_name, TableOptions& options) {
+  check_is_text(text, file_name);
+  text.remove_prefix(text.starts_with("\ufeff") ? 3 : 0);
+  const std::string_view line_ending = line_ending_of(text, options.has_quotes != false);
+  take_declared_separator(text, line_ending, options);
+  for (uint64_t i = 0; i < options.title_lines.value_or(0) && !text.empty(); ++i)
+    text.remove_prefix(std::min(text.find(line_ending.back()), text.size() - 1) + 1);
+  text = without_footer(text, line_ending.back(), options.footer_lines);
+  return line_ending;
+}
+
+void prefer_plain_names(const std::vector<Sample>& samples, const HeaderSearch& search,
+                        TableOptions& options) {
+  for (KeyOption& key : options.keys) {
+    if (key.column == "0" && options.has_header != true)
+      throw InvalidArgument("-k is 0; expected a column's number from 1, or with --header, its name");
+    const std::optional<KeyOption> name = key.as_plain_name();
+    if (!name) continue;
+    const TableOptions alone{
+        .keys = {*name}, .has_header = options.has_header, .title_lines = options.title_lines};
+    const HeaderSearch for_name{alone, search.file_name, search.text, search.is_named_as_table};
+    if (std::ranges::any_of(samples,
+                            [&](const Sample& sample) { return for_name.by_names(sample) != nullptr; }))
+      key = *name;
+  }
+}
+
+void find_keys(const Sample& sample, const Record* header, const TableOptions& options, Layout& layout) {
+  const Record& first = header != nullptr ? *header : sample.records().front();
+  if (options.keys.empty() && layout.width > 1 && options.letters.empty()) {
+    throw InvalidArgument(layout.file_name, " has several columns; ", list_columns(first, header != nullptr),
+                          "; choose with -k COLUMN, or take whole lines with -t none");
+  }
+  const size_t widest = std::ranges::max(sample.records(), {}, [](const Record& record) {
+                          return record.cells.size();
+                        }).cells.size();
+  std::optional<ColumnNames> names;
+  if (header != nullptr) names.emplace(*header);
+  // With no -k, a flag such as -f is for the whole row.
+  const KeyOption whole_row{.column = "1",
+                            .span = layout.width > 1 ? std::optional(FieldSpan()) : std::nullopt};
+  for (const KeyOption& key : options.keys.empty() ? std::vector{whole_row} : options.keys) {
+    KeyColumn& column = layout.keys.emplace_back(find_column(key, first, names, widest, layout.file_name));
+    column.seems_typed = sample.is_typed(column.index);
+    apply_letters(options, column);
+  }
+}
+
 }  // namespace
+
+std::string_view without_footer(std::string_view text, char newline, uint64_t lines) {
+  if (lines == 0) return text;
+  while (!text.empty()) {
+    const size_t start = text.substr(0, text.size() - 1).rfind(newline) + 1;
+    if (text.find_first_not_of(" \t\r\n", start) != std::string_view::npos && lines-- == 0) break;
+    text = text.substr(0, start);
+  }
+  return text;
+}
 
 std::optional<Layout> find_layout(std::string_view start, MoreText more, const std::string& file_name,
                                   const TableOptions& given) {
-  check_is_text(start, file_name);
   TableOptions options = given;
-  std::string_view text = start.substr(start.starts_with("\ufeff") ? 3 : 0);
-  Layout layout{.line_ending = line_ending_of(text, options.has_quotes != false)};
-  const char newline = layout.line_ending.back();
-  take_declared_separator(text, layout.line_ending, options);
-  for (uint64_t i = 0; i < options.title_lines.value_or(0) && !text.empty(); ++i)
-    text.remove_prefix(std::min(text.find(newline), text.size() - 1) + 1);
+  std::string_view text = start;
+  Layout layout{.file_name = file_name,
+                .footer_lines = options.footer_lines,
+                .keeps_empty_rows = options.keeps_empty_rows,
+                .line_ending = take_top(text, file_name, options)};
   layout.head = {start.begin(), text.begin()};
 
-  const std::vector<Sample> samples = sample_dialects(text, newline, file_name, options);
+  const std::vector<Sample> samples = sample_dialects(text, layout.line_ending.back(), file_name, options);
   if (more == MoreText::kToBeHad && std::ranges::any_of(samples, &Sample::has_used_all)) return std::nullopt;
   const HeaderSearch search{options, file_name, start, has_table_extension(file_name)};
+  prefer_plain_names(samples, search, options);
+  if (!search.is_named_as_table && !text.empty() && take_as_plain_lines(samples, options, layout))
+    return layout;
   const auto names_fit =
       std::ranges::find_if(samples, [&](const Sample& sample) { return search.by_names(sample) != nullptr; });
   const Sample& sample = names_fit == samples.end() ? samples.front() : *names_fit;
   layout.dialect = sample.dialect();
   if (sample.records().empty()) return layout;
 
+  if (!options.dialect) check_is_not_json(sample, file_name);
   check_commas_separate(sample, samples, file_name);
   const Record* header = search.in(sample);
-  const Record& first = header != nullptr ? *header : sample.records().front();
   const bool is_list =
       layout.dialect.splitting == Splitting::kOneColumn && header == nullptr && !search.is_named_as_table;
   layout.doubts_quotes = !options.has_quotes && (is_list || layout.dialect.separator == '\t' ||
                                                  layout.dialect.splitting == Splitting::kBlanks);
-  layout.width = std::max(first.width, sample.width());
-  if (header != nullptr) layout.head = {start.begin(), header->text.end()};
-  if (header != nullptr) layout.row_widths = widths_under(*header, sample, options, file_name);
-  layout.decimal_mark = sample.decimal_mark();
-  if (options.keys.empty() && layout.width > 1) {
-    throw InvalidArgument(file_name, " has several columns; ", list_columns(first, header != nullptr),
-                          "; choose with -k COLUMN, or take whole lines with -t none");
+  layout.width = std::max((header != nullptr ? *header : sample.records().front()).width, sample.width());
+  if (header != nullptr) {
+    layout.head = {start.begin(), header->text.end()};
+    layout.names = header->names();
+    layout.row_widths = widths_under(*header, sample, options, file_name);
   }
-  if (options.keys.empty()) options.keys = {{"1"}};
-  const size_t widest = std::ranges::max(sample.records(), {}, [](const Record& record) {
-                          return record.cells.size();
-                        }).cells.size();
-  std::optional<ColumnNames> names;
-  if (header != nullptr) names.emplace(*header);
-  for (const KeyOption& key : options.keys)
-    layout.keys.push_back(find_column(key, first, names, widest, file_name));
+  layout.decimal_mark = sample.decimal_mark();
+  find_keys(sample, header, options, layout);
   return layout;
+}
+
+std::optional<size_t> find_later_head(std::string_view start, MoreText more, const std::string& file_name,
+                                      const TableOptions& given, const Layout& first) {
+  TableOptions options = given;
+  std::string_view text = start;
+  const std::string_view line_ending = take_top(text, file_name, options);
+  const Sample sample(text, first.dialect, options);
+  if (more == MoreText::kToBeHad && sample.has_used_all()) return std::nullopt;
+  const auto refuse = [&](const auto&... fault) {
+    return InvalidArgument(first.file_name, " and ", file_name, " are not one table: ", fault...);
+  };
+  if (line_ending.back() != first.dialect.newline && has_any(text, line_ending))
+    throw refuse("their lines end differently");
+  if (sample.records().empty() || first.is_plain_lines) return text.begin() - start.begin();
+  const Record& top = sample.records().front();
+  if (first.has_header()) {
+    for (const Record& record : sample.records()) {
+      if (record.names() == first.names) return record.text.end() - start.begin();
+      if (sample.has_values(record) && record.width >= first.width) break;
+      if (record.width >= first.width && !sample.has_typed_column()) break;
+    }
+    throw refuse("the first has the header ", quote(fmt::to_string(fmt::join(first.names, ","))),
+                 ", and the second starts with ", quote(fmt::to_string(fmt::join(top.names(), ","))));
+  }
+  if (!options.has_header && first.width > 1 && sample.has_labels(top) && !sample.has_values(top))
+    throw refuse("only the second seems to have a header; if that is a row, add --no-header");
+  if (first.width > 1 && sample.width() == 1 && first.dialect.splitting == Splitting::kSeparator)
+    throw refuse("the second does not have the first's separator");
+  return text.begin() - start.begin();
 }
 
 }  // namespace sortwire::cli

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/cli/table/options.h"
+#include "kernels/core/error.h"
 
 namespace sortwire::cli {
 
@@ -16,6 +17,14 @@ struct KeyColumn {
   size_t index = 0;
   // For messages: ` in column "price"`, or nothing for the only column of a table with no header.
   std::string whereabouts = {};
+  // If the user has chosen it.
+  std::optional<ColumnType> type = {};
+  // Whether its first cells are numbers or dates.
+  bool seems_typed = false;
+  // If it is text.
+  TextOrder order = {};
+  // If it is not just one cell.
+  std::optional<FieldSpan> span = {};
 };
 
 // How many cells a row may have.
@@ -25,9 +34,14 @@ struct RowWidths {
 };
 
 struct Layout {
+  std::string file_name = {};
   Dialect dialect = {};
   // Any byte order mark, titles and header.
-  std::string_view head = {};
+  std::string head = {};
+  // The header's cells, if there is one.
+  std::vector<std::string> names = {};
+  uint64_t footer_lines = 0;
+  bool keeps_empty_rows = false;
   // For a last row that has none.
   std::string_view line_ending = "\n";
   size_t width = 1;
@@ -37,14 +51,28 @@ struct Layout {
   bool doubts_quotes = false;
   // What the table as a whole suggests, for numbers such as 1,234 that could be read either way.
   std::optional<Reading> decimal_mark = {};
+  // See gnu_keys.h. With no separator, blanks divide the fields of such lines.
+  bool is_plain_lines = false;
+  std::optional<char> field_separator = {};
+  // Empty if the file has no rows and no header.
   std::vector<KeyColumn> keys = {};
+
+  bool has_header() const { return !names.empty(); }
 };
+
+// Up to the last `lines` lines that are not blank, and any blank ones around them.
+std::string_view without_footer(std::string_view text, char newline, uint64_t lines);
 
 enum class MoreText : uint8_t { kNone, kToBeHad };
 
-// `start` is the file from its first byte, and the layout views it. Returns nothing if more text is to be had
+// `start` is the file from its first byte. Returns nothing if more text is to be had
 // and the first rows need it. Throws InvalidArgument rather than guess.
 std::optional<Layout> find_layout(std::string_view start, MoreText more, const std::string& file_name,
                                   const TableOptions& given);
+
+// The same for a file that goes on with the table of an earlier one. Returns the size of its head. Throws
+// InvalidArgument if it is another table.
+std::optional<size_t> find_later_head(std::string_view start, MoreText more, const std::string& file_name,
+                                      const TableOptions& given, const Layout& first);
 
 }  // namespace sortwire::cli

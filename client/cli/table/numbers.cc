@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <span>
 #include <string>
 
 #include "client/cli/table/cells.h"
+#include "client/cli/table/decimal.h"
 
 namespace sortwire::cli {
 namespace {
@@ -25,7 +24,7 @@ constexpr std::array<std::string_view, 3> kMinusSigns = {"-", "\u2212", "\u2013"
 constexpr std::array<std::string_view, 4> kDashesForCents = {"--", "-", "\u2013", "\u2014"};
 
 // Removes whichever of the choices the text starts with, and returns it.
-std::string_view take(std::string_view& text, std::span<const std::string_view> choices) {
+std::string_view take_any(std::string_view& text, std::span<const std::string_view> choices) {
   const auto found =
       std::ranges::find_if(choices, [&](std::string_view choice) { return text.starts_with(choice); });
   if (found == choices.end()) return {};
@@ -33,30 +32,17 @@ std::string_view take(std::string_view& text, std::span<const std::string_view> 
   return *found;
 }
 
-bool take(std::string_view& text, char letter) {
-  if (!text.starts_with(letter)) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
-std::string_view take_digits(std::string_view& text) {
-  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, is_digit));
-  text.remove_prefix(digits.size());
-  return digits;
-}
-
 // As C writes numbers.
 std::optional<Value> parse_plain(std::string_view text) {
-  int64_t integer = 0;
-  const std::errc integer_error = parse_whole(text, integer);
-  if (integer_error == std::errc()) return Value{Form::kSigned, static_cast<uint64_t>(integer)};
-  if (uint64_t large = 0; integer_error == std::errc::result_out_of_range)
-    return parse_whole(text, large) == std::errc() ? Value{Form::kUnsigned, large} : Value{Form::kOutOfRange};
-  double real = 0;
-  const std::errc error = parse_whole(text, real);
-  if (error == std::errc::invalid_argument) return std::nullopt;
-  if (error != std::errc()) return Value{Form::kOutOfRange};
-  return std::isnan(real) ? Value() : Value{Form::kFloat, std::bit_cast<uint64_t>(real)};
+  if (int64_t integer = 0; parse_whole(text, integer) == std::errc()) return Value{{Form::kInteger, integer}};
+  // Longer ones are hashes and addresses, which are text.
+  constexpr size_t kLongestHexadecimal = 2 + 16;
+  if (uint64_t integer = 0; equal_ignoring_case(text.substr(0, 2), "0x") &&
+                            text.size() <= kLongestHexadecimal &&
+                            parse_whole(text.substr(2), integer, 16) == std::errc())
+    return parse_plain(std::to_string(integer));
+  const std::optional<Point> decimal = parse_decimal(text);
+  return decimal ? std::optional(Value{*decimal, {}, std::string(text)}) : std::nullopt;
 }
 
 // Takes the digits before the decimal mark. Their groups have three digits, or as in India two before the
@@ -66,7 +52,8 @@ bool take_whole_part(std::string_view& text, std::string_view group_mark, std::s
   plain += first;
   std::string_view last = first;
   for (std::string_view rest = text;
-       !take(rest, std::span(&group_mark, 1)).empty() || !take(rest, kGroupMarks).empty(); text = rest) {
+       !take_any(rest, std::span(&group_mark, 1)).empty() || !take_any(rest, kGroupMarks).empty();
+       text = rest) {
     const std::string_view group = take_digits(rest);
     if (group.empty()) break;
     if (first.empty() || first.size() > 3 || first[0] == '0' || group.size() < 2 || group.size() > 3)
@@ -93,7 +80,7 @@ bool is_currency_code(std::string_view text) {
 
 std::string_view take_currency(std::string_view& text) {
   const bool has_code = text.size() > 4 && text[3] == ' ' && is_currency_code(text.substr(0, 3));
-  const std::string_view unit = has_code ? text.substr(0, 3) : take(text, kCurrencySigns);
+  const std::string_view unit = has_code ? text.substr(0, 3) : take_any(text, kCurrencySigns);
   text = trim(text.substr(has_code ? 3 : 0));
   return unit;
 }
@@ -102,6 +89,11 @@ bool is_unit(std::string_view text) {
   constexpr size_t kLongest = 8;
   if (text.size() > 2 && text.ends_with('.')) text.remove_suffix(1);
   return text.size() <= kLongest && text.find_first_of("0123456789.,:+-() ") == std::string_view::npos;
+}
+
+bool is_ordinal_ending(std::string_view text) {
+  return std::ranges::any_of(std::array{"st", "nd", "rd", "th"},
+                             [&](std::string_view ending) { return equal_ignoring_case(text, ending); });
 }
 
 bool has_dash_for_cents(std::string_view text) {
@@ -115,7 +107,7 @@ std::optional<Value> parse_dash_for_zero(std::string_view text, std::string_view
   if (!take(text, '-')) return std::nullopt;
   text = trim(text);
   if (currency.empty() ? !is_currency_sign(text) : !text.empty()) return std::nullopt;
-  return Value{Form::kSigned, 0, 0, currency.empty() ? text : currency};
+  return Value{{Form::kInteger}, currency.empty() ? text : currency};
 }
 
 // They also put losses in brackets, or the sign last.
@@ -139,20 +131,20 @@ std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
     return parse_plain(plain + "inf");
   const bool has_point = reading == Reading::kDecimalPoint;
   if (!take_whole_part(text, has_point ? "," : ".", plain)) return std::nullopt;
-  if (take(text, has_point ? '.' : ',') && take(text, kDashesForCents).empty())
+  if (take(text, has_point ? '.' : ',') && take_any(text, kDashesForCents).empty())
     plain.append(".").append(take_digits(text));
   take_exponent(text, plain);
   text = trim(text.substr(text.starts_with("\u202f") ? 3 : 0));
   std::optional<Value> value = (currency.empty() ? is_unit(text) : text.empty() || is_currency_code(text))
                                    ? parse_plain(plain)
                                    : std::nullopt;
-  if (value) value->unit = text.empty() ? currency : text;
+  if (value) value->unit = text.empty() ? currency : is_ordinal_ending(text) ? "th" : text;
   return value;
 }
 
 }  // namespace
 
-bool take_sign(std::string_view& text) { return !take(text, '+') && !take(text, kMinusSigns).empty(); }
+bool take_sign(std::string_view& text) { return !take(text, '+') && !take_any(text, kMinusSigns).empty(); }
 
 std::optional<Value> parse_number(std::string_view cell, Reading reading) {
   if (reading == Reading::kDecimalPoint || cell.find('.') == std::string_view::npos) {

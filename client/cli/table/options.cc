@@ -11,27 +11,24 @@
 namespace sortwire::cli {
 namespace {
 
-// FIELD[.CHARACTER][LETTERS][,FIELD[.CHARACTER][LETTERS]]
-struct GnuKey {
-  std::string first;
-  std::string last;
-  std::string letters;
-  bool is_supported = false;
-
-  static std::optional<GnuKey> parse(const std::string& text) {
-    constexpr size_t kLongest = 64;
-    static const std::regex form(R"((\d+)(\.\d+)?([bdfgiMhnRrV]*)(?:,(\d+)(\.\d+)?([bdfgiMhnRrV]*))?)");
-    std::smatch match;
-    if (text.size() > kLongest || !is_digit(text[0]) || !std::regex_match(text, match, form))
-      return std::nullopt;
-    GnuKey key{match[1], match[4], match.str(3) + match.str(6)};
-    key.is_supported = key.first == key.last && !match[2].matched && !match[5].matched &&
-                       key.letters.find_first_not_of("nrg") == std::string::npos;
-    return key;
-  }
-
-  bool has(std::string_view any) const { return letters.find_first_of(any) != std::string::npos; }
-};
+// Leaves the key as it is unless its column has one of GNU's forms.
+void take_gnu_form(KeyOption& key) {
+  constexpr size_t kLongest = 64;
+  static const std::regex form(
+      R"((0*[1-9]\d*)(?:\.(0*[1-9]\d*))?([bdfgiMhnRrV]*)(?:,(0*[1-9]\d*)(?:\.(\d+))?([bdfgiMhnRrV]*))?)");
+  std::smatch match;
+  if (key.column.size() > kLongest || key.number() || !std::regex_match(key.column, match, form)) return;
+  const auto number_at = [&](size_t group, size_t least) {
+    size_t number = match[group].matched ? SIZE_MAX : least;
+    parse_whole(match.str(group), number);
+    return number - least;
+  };
+  key.span = FieldSpan{{number_at(1, 1), number_at(2, 1), has_any(match.str(3), "b")}};
+  if (match[4].matched) key.span->last = {number_at(4, 1), number_at(5, 0), has_any(match.str(6), "b")};
+  key.letters = match.str(3) + match.str(6);
+  if (has_any(key.letters, "r")) key.direction = Direction::kDescending;
+  key.column = match.str(1);
+}
 
 template <typename T>
 bool take_suffix(std::string& text, const std::map<std::string_view, T>& choices, std::optional<T>& choice) {
@@ -44,48 +41,49 @@ bool take_suffix(std::string& text, const std::map<std::string_view, T>& choices
   return true;
 }
 
-}  // namespace
-
-KeyOption KeyOption::parse(std::string_view text) {
-  KeyOption key{std::string(text)};
-  while (take_suffix<Direction>(
+bool take_direction_or_type(KeyOption& key) {
+  return take_suffix<Direction>(
              key.column, {{"asc", Direction::kAscending}, {"desc", Direction::kDescending}}, key.direction) ||
          take_suffix<ColumnType>(key.column,
                                  {{"num", ColumnType::kNumber},
                                   {"text", ColumnType::kText},
                                   {"date", ColumnType::kDate},
                                   {"duration", ColumnType::kDuration}},
-                                 key.type)) {
-  }
-  if (const std::optional<GnuKey> gnu = GnuKey::parse(key.column); gnu && gnu->is_supported) {
-    key.column = gnu->first;
-    key.has_own_letters = !gnu->letters.empty();
-    if (gnu->has("r")) key.direction = Direction::kDescending;
-    if (gnu->has("ng")) key.type = ColumnType::kNumber;
-  }
-  if (key.column.empty() || key.number() == 0)
+                                 key.type);
+}
+
+bool take_text_order(KeyOption& key) {
+  using Kind = TextOrder::Kind;
+  if (key.type || !take_suffix<Kind>(key.column, {{"version", Kind::kVersion}, {"locale", Kind::kLocale}},
+                                     key.text_order))
+    return false;
+  key.type = ColumnType::kText;
+  return true;
+}
+
+}  // namespace
+
+KeyOption KeyOption::parse(std::string_view text) {
+  KeyOption key{.column = std::string(text), .text = std::string(text)};
+  while (take_direction_or_type(key) || take_text_order(key)) key.has_suffix = true;
+  if (key.column.empty())
     throw InvalidArgument("-k is ", quote(text), "; expected a column's name, or its number from 1");
+  take_gnu_form(key);
+  return key;
+}
+
+std::optional<KeyOption> KeyOption::as_plain_name() const {
+  if (!text_order && !span) return std::nullopt;
+  // 2,2n is a column's number, whatever the header has.
+  if (!text_order && span->is_one_field() && !has_any(letters, "bdfhiMRV")) return std::nullopt;
+  KeyOption key{.column = text, .text = text};
+  while (take_direction_or_type(key)) key.has_suffix = true;
   return key;
 }
 
 std::optional<size_t> KeyOption::number() const {
   size_t number = 0;
-  return parse_whole(column, number) == std::errc() ? std::optional(number) : std::nullopt;
-}
-
-void KeyOption::refuse_gnu_form() const {
-  const std::optional<GnuKey> gnu = number() ? std::nullopt : GnuKey::parse(column);
-  if (!gnu) return;
-  if (gnu->has("hMRV"))
-    throw InvalidArgument("-k ", column,
-                          " asks for an order of GNU sort's that is not supported; a key may be :num, :text, "
-                          ":date or :duration");
-  const std::string suffix = concat(gnu->has("ng") ? ":num" : "", gnu->has("r") ? ":desc" : "");
-  const bool is_span = !gnu->last.empty() && gnu->last != gnu->first;
-  throw InvalidArgument(
-      "-k ", column,
-      " is a key form of GNU sort's that is not supported; a key is one whole column, so use -k ", gnu->first,
-      suffix, is_span ? concat(" and a -k for each further column, up to -k ", gnu->last, suffix) : "");
+  return parse_whole(column, number) == std::errc() && number != 0 ? std::optional(number) : std::nullopt;
 }
 
 Dialect parse_separator(std::string_view text) {

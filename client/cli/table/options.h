@@ -1,6 +1,7 @@
 // What the user says about a table. Whatever they leave out is found from the table itself.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 #include <vector>
 
 #include "client/cli/table/cells.h"
+#include "client/cli/table/field_span.h"
+#include "client/cli/table/text_order.h"
 #include "client/cli/table/value.h"
 #include "kernels/core/key_type.h"
 
@@ -19,28 +22,50 @@ struct KeyOption {
   std::string column;
   std::optional<Direction> direction = {};
   std::optional<ColumnType> type = {};
-  // As in GNU sort, -r and -n do not reach a key such as 2,2n that has letters of its own.
-  bool has_own_letters = false;
+  // For :version and :locale, whose type is text.
+  std::optional<TextOrder::Kind> text_order = {};
+  // If it has one of GNU sort's forms, a plain number aside.
+  std::optional<FieldSpan> span = {};
+  // As in GNU sort, flags such as -r and -n do not reach a key that has letters of its own.
+  std::string letters = {};
+  bool has_suffix = false;
+  // As it was written.
+  std::string text = {};
 
-  // Takes COLUMN[:asc|:desc][:num|:text|:date|:duration], or GNU's N,N[nrg].
+  // Takes COLUMN[:asc|:desc][:TYPE], or GNU's FIELD[.CHARACTER][LETTERS][,FIELD[.CHARACTER][LETTERS]].
   static KeyOption parse(std::string_view text);
+  // A column may well be named "3M" or "app:version". This is the key if one is.
+  std::optional<KeyOption> as_plain_name() const;
 
   std::optional<size_t> number() const;
-  // Throws if this is a key form of GNU's that is not supported. Call it when no column has this name.
-  void refuse_gnu_form() const;
 };
 
 struct TableOptions {
   std::vector<KeyOption> keys = {};
+  // Of flags such as -n and -f, for keys with none of their own.
+  std::string letters = {};
   std::optional<Dialect> dialect = {};
   std::optional<bool> has_header = {};
   std::optional<bool> has_quotes = {};
   std::optional<uint64_t> title_lines = {};
+  uint64_t footer_lines = 0;
+  bool keeps_empty_rows = false;
   std::optional<Reading> decimal_mark = {};
   std::optional<Reading> date_order = {};
-  // For keys with no type of their own.
-  bool is_numeric = false;
+  // Those of --na.
+  std::vector<std::string> missing_cells = {};
+
+  const std::string& letters_of(const KeyOption& key) const {
+    return key.letters.empty() ? letters : key.letters;
+  }
+  bool says_missing(std::string_view cell) const {
+    return std::ranges::find(missing_cells, cell) != missing_cells.end();
+  }
 };
+
+inline bool has_any(std::string_view text, std::string_view letters) {
+  return text.find_first_of(letters) != std::string_view::npos;
+}
 
 // The argument of -t.
 Dialect parse_separator(std::string_view text);

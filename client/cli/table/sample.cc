@@ -19,7 +19,8 @@ bool is_rule(std::string_view line) {
 
 }  // namespace
 
-Sample::Sample(std::string_view text, const Dialect& dialect) : dialect_(dialect) {
+Sample::Sample(std::string_view text, const Dialect& dialect, const TableOptions& options)
+    : dialect_(dialect), options_(&options) {
   constexpr size_t kMostRecords = 200;
   constexpr size_t kEnoughBytes = size_t{1} << 20;
   const bool has_columns =
@@ -58,7 +59,8 @@ void Sample::measure() {
   };
   const auto cell_count = [](const Record& record) { return record.cells.size(); };
   width_ = most_common([](const Record& record) { return record.width; });
-  const size_t split_count = std::ranges::count_if(body, [](size_t count) { return count > 1; }, cell_count);
+  const size_t split_count = std::ranges::count_if(
+      body, [](size_t count) { return count > 1; }, cell_count);
   if (const size_t count = most_common(cell_count); 2 * split_count > body.size())
     score_ = std::ranges::count(records_, count, cell_count);
 
@@ -66,7 +68,7 @@ void Sample::measure() {
   is_typed_.resize(balance.size());
   for (const Record& record : body) {
     for (size_t i = 0; i < record.width; ++i) {
-      const std::optional<ColumnType> type = classify(record.cells[i]);
+      const std::optional<ColumnType> type = type_of(record.cells[i]);
       if (type) balance[i] += type == ColumnType::kText ? -1 : 1;
       if (type && type != ColumnType::kText) is_typed_[i] = true;
     }
@@ -78,7 +80,7 @@ bool Sample::has_typed_column() const { return std::ranges::count(is_typed_, tru
 
 bool Sample::has_in_typed_column(const Record& record, bool text) const {
   for (size_t i = 0; i < std::min(record.width, is_typed_.size()); ++i) {
-    const std::optional<ColumnType> type = is_typed_[i] ? classify(record.cells[i]) : std::nullopt;
+    const std::optional<ColumnType> type = is_typed_[i] ? type_of(record.cells[i]) : std::nullopt;
     if (type && (type == ColumnType::kText) == text) return true;
   }
   return false;

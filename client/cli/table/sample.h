@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "client/cli/table/cells.h"
-#include "client/cli/table/value.h"
+#include "client/cli/table/options.h"
 
 namespace sortwire::cli {
 
@@ -19,11 +18,14 @@ struct Record {
   // Up to the last cell that is not empty.
   size_t width = 0;
   bool is_followed_by_blank = false;
+
+  std::vector<std::string> names() const { return {cells.data(), cells.data() + width}; }
 };
 
 class Sample {
  public:
-  Sample(std::string_view text, const Dialect& dialect);
+  // The options must outlive it.
+  Sample(std::string_view text, const Dialect& dialect, const TableOptions& options);
 
   const Dialect& dialect() const { return dialect_; }
   // Without the blank ones.
@@ -46,10 +48,14 @@ class Sample {
   std::optional<Reading> decimal_mark() const;
 
  private:
+  std::optional<ColumnType> type_of(std::string_view cell) const {
+    return options_->says_missing(cell) ? std::nullopt : classify(cell);
+  }
   void measure();
   bool has_in_typed_column(const Record& record, bool text) const;
 
   Dialect dialect_;
+  const TableOptions* options_;
   std::vector<Record> records_;
   bool has_used_all_ = false;
   size_t width_ = 0;

@@ -20,6 +20,12 @@ std::string_view unwrap(std::string_view cell) {
   return begin == std::string_view::npos ? "" : cell.substr(begin, cell.find_last_not_of('"') + 1 - begin);
 }
 
+// "WHO (2004)" is a source more often than a loss in some currency.
+bool is_citation(std::string_view cell) {
+  const std::string_view start = cell.substr(0, cell.size() - 3);
+  return is_letter(cell[0]) && (start.ends_with(" (19") || start.ends_with(" (20"));
+}
+
 std::optional<Value> parse_present(std::string_view cell, Reading reading) {
   if (reading == Reading::kElapsed) return parse_duration(cell);
   const bool is_number = reading == Reading::kDecimalPoint || reading == Reading::kDecimalComma;
@@ -58,7 +64,7 @@ std::optional<ColumnType> classify(std::string_view cell) {
   const bool is_short_and_dotted = cell.size() < 8 && count_of('.', cell) == 2;
   // Before numbers with units, which "5 pm" would pass for.
   if (!is_short_and_dotted && parse_date(cell, Reading::kDayFirst)) return ColumnType::kDate;
-  return with_point || with_comma ? ColumnType::kNumber : ColumnType::kText;
+  return (with_point || with_comma) && !is_citation(cell) ? ColumnType::kNumber : ColumnType::kText;
 }
 
 bool resembles_a_value(std::string_view cell) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace sortwire::cli {
@@ -20,28 +21,38 @@ enum class Reading : uint8_t { kDecimalPoint, kDecimalComma, kDayFirst, kMonthFi
 
 // Past the first three, the cell is well formed but has no value here.
 enum class Form : uint8_t {
-  kSigned,
-  kUnsigned,  // Too large for i64.
-  kFloat,
+  kInteger,
+  kDecimal,      // See decimal.h.
+  kLongDecimal,  // With a tail.
   kMissing,
   kOutOfRange,
 };
 
-struct Value {
+// A value's place among the others of its form.
+struct Point {
   Form form = Form::kMissing;
-  // For a date or time, seconds.
-  uint64_t bits = 0;
-  int32_t nanoseconds = 0;
+  // An integer, a decimal's code, or the seconds of a date or duration.
+  int64_t bits = 0;
+  // A decimal's remainder, or nanoseconds.
+  int32_t remainder = 0;
+
+  bool is_present() const { return form < Form::kMissing; }
+  bool operator==(const Point&) const = default;
+};
+
+struct Value : Point {
   // Values compare only with those of the same unit, such as "%" or "kg". Dates have units too: see dates.h.
   std::string_view unit = {};
-
-  bool operator==(const Value&) const = default;
+  // A decimal, as C writes it.
+  std::string plain = {};
+  bool has_short_year = false;
 };
 
 inline char lower_case(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 32) : letter;
 }
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+inline bool is_letter(char letter) { return lower_case(letter) >= 'a' && lower_case(letter) <= 'z'; }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 

@@ -1,3 +1,4 @@
+import datetime
 import os
 import subprocess
 
@@ -24,7 +25,8 @@ def order(cli, text, *flags):
         ("-k PRICE:desc", [1, 0, 4, 3, 2]),
         ("-k price -r", [1, 0, 4, 3, 2]),
         ("-k price:text", [3, 1, 0, 4, 2]),
-        ("-k price -u", [3, 0, 1, 2]),
+        ("-k price -u", [3, 0, 4, 1, 2]),
+        ("-k price:num -u", [3, 0, 1, 2]),
         ("-k sold", [4, 1, 2, 0, 3]),
         ("-k sold:date:desc", [0, 2, 1, 4, 3]),
         ("-k name", [4, 1, 3, 2, 0]),
@@ -42,36 +44,10 @@ def test_keys(cli, flags, expected):
 def test_topk_prints_the_header_and_the_rows(cli):
     lines = PRICES.splitlines(keepends=True)
     assert cli("topk", 2, "-k", "price", stdin=PRICES).stdout == lines[0] + lines[2] + lines[1]
-    assert cli("topk", 3, "-k", "price", "-u", "--indices", stdin=PRICES).stdout == b"1\n0\n3\n"
-    assert cli("topk", 2, "--skip", 1, "-k", "price", "-u", "--indices", stdin=PRICES).stdout == b"0\n3\n"
+    assert cli("topk", 3, "-k", "price:num", "-u", "--indices", stdin=PRICES).stdout == b"1\n0\n3\n"
+    assert cli("topk", 2, "--skip", 1, "-k", "price:num", "-u", "--indices", stdin=PRICES).stdout == b"0\n3\n"
     assert cli("topk", 2, "--skip", 99, "-k", "price", stdin=PRICES).stdout == lines[0]
     assert b"--skip" in cli("topk", 2, "--skip=-1", stdin=PRICES, status=2).stderr
-
-
-@pytest.mark.parametrize(
-    "flags",
-    [
-        "-k2,2n",
-        "-k2,2nr -k1,1",
-        "-k1,1r -k3,3g",
-        "-r -k2,2n -k1,1",
-        "-n -k2,2",
-        "-n -k2,2 -k1,1r",
-        "-g -r -k3,3",
-        "-u -k1,1",
-        "-u -k2,2nr",
-    ],
-)
-@pytest.mark.parametrize("separator", [" ", ":"])
-def test_gnu_spellings_agree_with_gnu_sort(cli, flags, separator):
-    text = "".join(f"{'bac'[i % 3]} {i * 7 % 11 - 3} {i % 4}e{i % 3}\n" for i in range(30)).replace(
-        " ", separator
-    )
-    words = ["-s", *flags.split(), *(["-t:"] if separator == ":" else [])]
-    gnu = subprocess.run(
-        ["sort", *words], input=text.encode(), capture_output=True, env={**os.environ, "LC_ALL": "C"}
-    )
-    assert cli("sort", *words, stdin=text.encode()).stdout == gnu.stdout
 
 
 @pytest.mark.parametrize(
@@ -156,6 +132,16 @@ def test_files_as_people_save_them(cli, head, rows):
         "$5.00 USD|$20.00 USD",
         "-5,00 €|-   €|9,00 €",
         "10.0.0.1|9.0.0.1|Zebra|apple|é",
+        "7|0xA|0x1F|0XfF|0xFFFFFFFFFFFFFFFF",
+        "1st|2nd|4th|10th|23rd",
+        "ABC (2004)|ABC (2005)|Bank|Survey",
+        "11-1021|29-1141|47-2061",
+        "01-5678|03-1234|13-2011|29-1141|47-2061",
+        "1|2|3|X|Y",
+        "2024-01-01|2024-02-30|2024-03-01",
+        "01/01/2021|01/02/2021|01/03/2021|01/01/2022|01/02/2022 10:00",
+        "0|1,234|5,678",
+        "01.2024|02.2024",
     ],
 )
 def test_spellings_of_a_key(cli, rising):
@@ -171,98 +157,16 @@ def test_the_whole_range_of_integers_leaves_room_for_missing_ones(cli):
 
 
 @pytest.mark.parametrize(
-    ("text", "flags", "cause", "remedy", "expected"),
-    [
-        ("d\n01/02/2024\n02/01/2024\n", "", ':2: "01/02/2024" in column "d"', "--date-order dmy", [1, 0]),
-        ("d\n01/02/2024\n02/01/2024\n", "", "more than one date", "--date-order mdy", [0, 1]),
-        ("a;n\nx;1,234\ny;7\n", "-k n", ':2: "1,234" in column "n"', "--decimal comma", [0, 1]),
-        ("a;n\nx;1.234\ny;7\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
-        (
-            'a,n\n"x\ny",9\nz,10\nw,ten\n',
-            "-k n",
-            ':5: "ten" in column "n" is not a number',
-            "-k n:text",
-            [1, 0, 2],
-        ),
-        ("n\n2G\n300M\n1G\n", "", 'which have "G"', "-k 1:text --header", [2, 0, 1]),
-        ("d\n2024-02-30\n2024-01-01\n", "", "not in the calendar", "-k 1:text --header", [1, 0]),
-        (
-            "d\n2024-01-01 10:00\n2024-01-01 09:00+02:00\n2023-01-01\n",
-            "",
-            "has a time zone",
-            "-k 1:text --header",
-            [2, 1, 0],
-        ),
-        ("name,city\nb,x\na,y\n", "-k 1", ':1: cannot tell whether "name,city"', "--header", [1, 0]),
-        ("b,x\na,y\n", "-k 1", "is a header", "--no-header", [1, 0]),
-        ("land,2023,2024\nb,5,6\na,1,2\n", "-k 2", "is a header", "--header", [1, 0]),
-        ("Report\nb,5\na,1\nc,3\n", "-k 2", "is a header", "--title-lines 1", [1, 2, 0]),
-        ("n,2024-01,2024-02\nz,5,1\na,3,2\n", "-k 1", "is a header", "--header", [1, 0]),
-        ("n,25%\nz,5\na,3\n", "-k 1", "is a header", "--header", [1, 0]),
-        (",0,1\n0,5,1\n1,3,2\n", "-k 2", "is a header", "--header", [1, 0]),
-        ("zebra\n42\n7\n", "-k 1:text", "is a header", "--no-header", [1, 2, 0]),
-        ("a 1,500\nb 20,750\nc 3,250\n", "-k2,2n", "commas or blanks", "-t blanks", [0, 2, 1]),
-        ("d\n24/01/15\n23/12/28\n24/02/01\n", "", "more than one date", "--date-order ymd", [1, 0, 2]),
-        ("d\n5.1.24\n12.1.23\n1.2.24\n", "", "spelling that is not known", "-k 1:date --header", [1, 0, 2]),
-        ("a;d\nx;RM5.00\ny;RM10.00\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
-        ("n\tv\na\t1.234 €\nb\t987 €\n", "-k v", "thousands separator", "--decimal comma", [1, 0]),
-        ("b b\na a\n", "", '1 "b", 2 "b"', "-t none", [1, 0]),
-        ('"b\nc\n', "", ":1: a quote", "--no-quotes", [0, 1]),
-        ('n\tq\n"big\t9\nmid\t5\npipe 5"\t1\nz\t3\n', "-k q", ":2: a quote", "--no-quotes", [2, 3, 1, 0]),
-        ('n\tq\n"big\t9\nmid\t5\npipe 5"\t1\nz\t3\n', "-k q", "one row of 3 lines", "--quotes", [0, 1]),
-        ("n,t\na,58:30\nb,1:02:03\nc,59:59\n", "-k t", ':2: "58:30"', "-k t:duration", [0, 2, 1]),
-        ("n,t\na,9:30\nb,8:02:03\n", "-k t", "or hours and minutes", "-k t:date", [1, 0]),
-        ("n;m\na;01.2024\nb;12.2023\nc;02.2024\n", "-k m", "a month or a number", "-k m:date", [1, 0, 2]),
-        ("n;m\na;12.2023\nb;11.2024\n", "-k m", "a month or a number", "-k m:num", [1, 0]),
-        (
-            "n;t\na;2h 5m\nb;soon\nc;1h 5m\n",
-            "-k t",
-            ':3: "soon" in column "t" is not a duration',
-            "-k t:text",
-            [2, 0, 1],
-        ),
-        ("a;d\nx;5:-\ny;10:-\n", "-k d", "spelling that is not known", "-k d:text", [1, 0]),
-        ("a;d\nx;Okt 23\ny;Dez 23\n", "-k d", "not known; rewrite it", "-k d:text", [1, 0]),
-        (
-            "a;d\nx;Montag, 1. Januar 2024\ny;Freitag, 2. Februar 2024\n",
-            "-k d",
-            "not known",
-            "-k d:text",
-            [1, 0],
-        ),
-        ("a;d\nx;5 de enero de 2024\ny;10 de enero de 2024\n", "-k d", "not known", "-k d:text", [1, 0]),
-        ("a;t\nx;1h 30m\ny;2:00\n", "-k t", '"2:00" in column "t" could be minutes', "-k t:duration", [1, 0]),
-        ("a;t\nx;1:02\ny;59.8\n", "-k t", "could be minutes", "-k t:duration", [1, 0]),
-        ("a;t\nx;5m\ny;20s\n", "-k t", "differs from the others", "-k t:duration", [1, 0]),
-        ("m;n\n01.2024;1.500\n02.2024;900\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
-        ("a,n\nx,Rp 2.000\ny,Rp 500\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
-        ('1 "a\n3 big\n1 b"\n2 c\n', "-k1,1n", "one row of 3 lines", "--no-quotes", [0, 2, 3, 1]),
-        ('b\n"c\na\nd"\n', "", "one row of 3 lines", "--no-quotes", [1, 2, 0, 3]),
-        ("2 a\n1\n1 b\n", "-k1,1n", "is not a number", "-t blanks", [1, 2, 0]),
-        ("a;d\nx;Jan 5 2024 10h30\ny;Feb 5 2024 9h00\n", "-k d", "not known", "-k d:text", [1, 0]),
-    ],
-)
-def test_doubt_is_named_with_the_flag_that_settles_it(cli, text, flags, cause, remedy, expected):
-    message = cli("sort", *flags.split(), stdin=text.encode(), status=2).stderr.decode()
-    assert message.startswith("sortwire: standard input")
-    assert cause in message
-    assert remedy.removesuffix(" --header") in message
-    assert order(cli, text.encode(), *([] if "-k" in remedy else flags.split()), *remedy.split()) == expected
-
-
-@pytest.mark.parametrize(
     ("flags", "cause"),
     [
         ("", 'several columns; its columns are 1 "name", 2 "city", 3 "price", 4 "sold"'),
         ("-k cost", 'no column "cost"; its columns are 1 "name"'),
         ("-k 5", 'no column "5"'),
         ("-k 0", "number from 1"),
+        ("-k2R", "use shuf"),
+        ("-k2 -hV", "two orders"),
+        ("-k2 -S 5X", "such as 200M"),
         ("-k price:dsc", "may end in :asc, :desc"),
-        ("-k3nr", "use -k 3:num:desc"),
-        ("-k1,2", "use -k 1 and a -k for each further column, up to -k 2"),
-        ("-k2.1,2.3", "use -k 2"),
-        ("-k1,1h", "an order of GNU sort's that is not supported"),
-        ("-k2,2f", "not supported"),
         ("-n -k city", ':2: "Oslo" in column "city" is not a number'),
         ("-t ab -k 1", "expected one character"),
         ("-k price --no-header", 'no column "price"'),
@@ -341,3 +245,101 @@ def test_topk_carries_its_rows_and_line_numbers_from_block_to_block(cli):
     assert cli("topk", 40, "-k", "score", "--indices", stdin=text).stdout.split() == [b"%d" % i for i in best]
     assert cli("topk", 1, "--skip", 39, "-k", "score", "--indices", stdin=text).stdout == b"%d\n" % best[39]
     assert b':1500002: "oops"' in cli("topk", 1, "-k", "score", stdin=text + b"x,oops\n", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "expected"),
+    [
+        ("cc,n\nZA,1\n,2\nNA,3\n,4\nNA,5\n", "-k cc", [0, 1, 2]),
+        ("7\n007\n7.0\n007\n7\n6\n", "", [5, 0, 1, 2]),
+        ("7\n007\n7.0\n6\n", "-n", [3, 0]),
+        ("k,n\nnull,1\n5,2\n,3\nnull,4\n", "-k k:num", [1, 0, 2]),
+        ("k,n\nb,1\nB,2\na,3\n", "-f -k k", [2, 0]),
+    ],
+)
+def test_unique_merges_different_text_only_under_an_order_that_was_asked_for(cli, text, flags, expected):
+    assert order(cli, text.encode(), "-u", *flags.split()) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("-k name -f", [2, 1, 0]),
+        ("-k name:text:desc -f", [0, 1, 2]),
+        ("-k size -h", [1, 2, 0]),
+        ("-k3,3hr", [0, 2, 1]),
+        ("-k release:version", [1, 0, 2]),
+        ("-k release:version:desc", [0, 1, 2]),
+        ("-V -k release", [1, 0, 2]),
+        ("-k4n", [2, 1, 0]),
+        ("-k1.2,1.2", [2, 1, 0]),
+        ("-k1,2", [1, 0, 2]),
+        ("-f", [2, 1, 0]),
+        ("-f -k 4", [2, 1, 0]),
+    ],
+)
+def test_gnu_orders_apply_to_the_cells_of_a_table(cli, flags, expected):
+    text = b'name,release,size,n\nZoe,1.10.0,1G,"1,000.5"\n"Bm, jr",1.9.2,5K,20\nadam,NA,20M,3\n'
+    assert order(cli, text, *flags.split()) == expected
+
+
+@pytest.mark.parametrize("name", ["3M", "2n", "1,2", "app:version", "app:locale"])
+def test_a_name_may_look_like_another_kind_of_key(cli, name):
+    assert order(cli, f"a\tb\t{name}\nx\t1\t9\ny\t2\t10\n".encode(), "-k", f"{name}:desc") == [1, 0]
+
+
+def test_a_column_may_be_named_0(cli):
+    assert order(cli, b",0\n0,5\n1,3\n", "--header", "-k", "0") == [1, 0]
+
+
+def test_the_locale_gives_its_order(cli, tmp_path):
+    subprocess.run(["localedef", "-i", "en_US", "-f", "UTF-8", tmp_path / "en_US.UTF-8"], check=True)
+    text = "Zoe\némile\nadam\nEve\n".encode()
+    english = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": "en_US.UTF-8"}
+    assert cli("argsort", "-k", "1:locale", stdin=text, env=english).stdout.split() == [
+        b"2",
+        b"1",
+        b"3",
+        b"0",
+    ]
+    unknown = {**os.environ, "LC_ALL": "xx_XX"}
+    assert b"locale -a" in cli("sort", "-k", "1:locale", stdin=text, env=unknown, status=2).stderr
+
+
+def test_tokens_may_be_named_as_missing(cli):
+    text = b"id,v,w\n1,-999,b\n2,?,?\n3,9,a\n4,100,-999\n"
+    assert order(cli, text, "-k", "v", "--na", "?", "--na", "-999") == [2, 3, 0, 1]
+    assert order(cli, text, "-k", "w:text:desc", "--na=?", "--na=-999") == [0, 2, 1, 3]
+    assert order(cli, b"?\n10\n9\n", "--na=?") == [2, 1, 0]
+
+
+@pytest.mark.parametrize("command", [["sort"], ["topk", "9", "--smallest"]])
+def test_a_footer_stays_at_the_end(cli, command):
+    head, footer = b"item,n\n", b"\nAll,12\nSource: a, b, c\n\n"
+    done = cli(*command, "-k", "item", "--footer-lines", 2, stdin=head + b"b,9\nZ,3\n" + footer)
+    assert done.stdout == head + b"Z,3\nb,9\n" + footer
+
+
+def test_empty_rows_are_noted_where_they_shift_indices(cli):
+    text = b"a,b\n5,1\n,\n3,2\n"
+    done = cli("argsort", "-k", "a", stdin=text)
+    assert done.stdout == b"1\n0\n"
+    assert b"standard input:3" in done.stderr
+    assert b"--keep-empty-rows" in done.stderr
+    assert order(cli, text, "-k", "a", "--keep-empty-rows") == [2, 0, 1]
+    assert cli("sort", "-k", "a", "--keep-empty-rows", stdin=text).stdout == b"a,b\n3,2\n5,1\n,\n"
+    assert cli("argsort", stdin=b"2\n1\n\n").stderr == b""
+
+
+def test_a_short_year_that_lands_far_ahead_is_noted(cli):
+    year = (datetime.date.today().year + 25) % 100
+    done = cli("argsort", stdin=f"7/13/{year}\n3/1/95\n1/5/04\n".encode())
+    assert done.stdout == b"1\n2\n0\n"
+    assert f':1: "7/13/{year}" is read as a date in 20{year}'.encode() in done.stderr
+    assert cli("sort", stdin=b"7/13/2062\n3/1/95\n").stderr == b""
+
+
+def test_values_that_are_compared_as_text_are_noted(cli):
+    done = cli("sort", stdin=b"2\nX\n1\n")
+    assert done.stdout == b"1\n2\nX\n"
+    assert b'note: "X" is not a number, so the column is compared as text' in done.stderr

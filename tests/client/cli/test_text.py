@@ -28,11 +28,14 @@ def test_lines_come_out_as_they_were_written(cli, arguments, expected):
         "0 18446744073709551614 18446744073709551615",
         "-1 18446744073709551614 18446744073709551615",
         "0.5 9007199254740992.0 9007199254740993 9007199254740995 9007199254740996.0",
+        "-1e400 -18446744073709551617 -18446744073709551616 1e-400 18446744073709551616 1e400 inf",
+        "0.1 0.10000000000000000001 0.10000000000000000002 0.2",
+        " ".join(f"{sign}1.{'0' * 40}{last}" for sign, last in ("-2", "-1", "-0", " 0", " 1", " 2")),
     ],
 )
-def test_large_integers_are_exact(cli, ordered):
+def test_long_numbers_are_exact(cli, ordered):
     lines = ordered.split()
-    assert cli("sort", stdin="\n".join(reversed(lines)).encode()).stdout.decode().split() == lines
+    assert cli("sort", "-nu", stdin="\n".join(reversed(lines)).encode()).stdout.decode().split() == lines
 
 
 @pytest.mark.parametrize(
@@ -61,12 +64,12 @@ def test_empty_input(cli):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (b"1\n\nn/a?\n", 'standard input:3: "n/a?" is not a number'),
+        (b"10\n9\n\nn/a?\n", 'standard input:4: "n/a?" is not a number'),
         (b"1,5\n", "several columns"),
         (b"1 2\n", "several columns"),
         (b"1\n\x1b[2J\n", r'"\x1b[2J" is not a number'),
         (b"#DIV/0!\n1\n2\n", "--header or --no-header"),
-        (b"18446744073709551616\n", "outside the range of a 64-bit integer"),
+        (b'{"a": 1, "b": 2}\n{"a": 3, "b": 1}\n', "is JSON Lines"),
         (b"1e999\n", "outside the range"),
         ("1\n".encode("utf-16"), "UTF-16"),
     ],
@@ -77,7 +80,21 @@ def test_bad_text_is_named(cli, text, cause):
     assert done.stdout == b""
 
 
-def test_text_to_npy(cli, tmp_path):
-    cli("sort", "-o", "out.npy", stdin=b"2\n-1\n")
-    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), np.array([-1, 2]), strict=True)
-    assert b"no NumPy type" in cli("sort", "-o", "out.npy", stdin=b"0.5\n9007199254740993\n", status=2).stderr
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2 -1", np.array([-1, 2])),
+        ("18446744073709551615 0x10", np.array([16, 2**64 - 1], "u8")),
+        ("NA 0.1 -3 -0.0 inf", np.array([-3, -0.0, 0.1, np.inf, np.nan])),
+        ("9223372036854775808 -1", np.array([-1, 2.0**63])),
+    ],
+)
+def test_text_to_npy(cli, tmp_path, text, expected):
+    cli("sort", "-o", "out.npy", stdin=text.replace(" ", "\n").encode())
+    result = np.load(tmp_path / "out.npy")
+    assert (result.dtype, result.tobytes()) == (expected.dtype, expected.tobytes())
+
+
+@pytest.mark.parametrize("text", [b"0.5\n9007199254740993\n", b"18446744073709551617\n", b"1e400\n", b"a\n"])
+def test_no_number_is_changed_to_fit_an_array(cli, text):
+    assert b"no NumPy type" in cli("sort", "-o", "out.npy", stdin=text, status=2).stderr

@@ -1,5 +1,6 @@
-#include "server/machine_limits.h"
+#include "wire/machine_limits.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 #include "kernels/core/sizes.h"
 #include "kernels/cpu/parallel.h"
 
-namespace sortwire::server {
+namespace sortwire {
 namespace {
 
 using std::filesystem::path;
@@ -44,6 +45,21 @@ uint64_t memory_limit(const path& root) {
   return limit;
 }
 
+uint64_t available_memory(const path& root) {
+  uint64_t available = memory_limit(root);
+  std::ifstream figures(root / "proc/meminfo");
+  for (std::string word; figures >> word;) {
+    if (uint64_t kibibytes = 0; word == "MemAvailable:" && figures >> kibibytes)
+      available = std::min(available, kibibytes * kKiB);
+  }
+  // Libraries, stacks and heaps take much address space that they never fill.
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+      available = std::min<uint64_t>(available, limit.rlim_cur / 4);
+  }
+  return available;
+}
+
 uint64_t core_limit(const path& root) {
   uint64_t limit = cpu::thread_count();
   for (const path& group : groups_that_limit("cpu", root)) {
@@ -57,4 +73,4 @@ uint64_t core_limit(const path& root) {
   return limit;
 }
 
-}  // namespace sortwire::server
+}  // namespace sortwire

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "wire/system.h"
+
+namespace sortwire::cli {
+
+// It has no name, so it goes however the process ends.
+class TemporaryFile {
+ public:
+  // With no folder, it is in that of TMPDIR, or else /tmp.
+  explicit TemporaryFile(const std::string& folder) {
+    std::string path = folder.empty() ? std::filesystem::temp_directory_path().string() : folder;
+    name_ = "a temporary file in " + path + " (-T names another folder)";
+    path += "/.sortwire-XXXXXX";
+    file_ = Descriptor(check_system(mkostemp(path.data(), O_CLOEXEC), name_));
+    unlink(path.c_str());
+  }
+
+  uint64_t size() const { return size_; }
+
+  void append(std::string_view bytes) {
+    size_ += bytes.size();
+    while (!bytes.empty())
+      bytes.remove_prefix(check_system(write(file_.get(), bytes.data(), bytes.size()), name_));
+  }
+
+  // Returns 0 only at the end.
+  size_t read(uint64_t position, std::span<char> target) const {
+    return check_system(pread(file_.get(), target.data(), target.size(), static_cast<off_t>(position)),
+                        name_);
+  }
+
+ private:
+  std::string name_;
+  Descriptor file_;
+  uint64_t size_ = 0;
+};
+
+}  // namespace sortwire::cli

@@ -1,0 +1,117 @@
+#include "client/cli/table/advice.h"
+
+#include <algorithm>
+#include <regex>
+
+#include "client/cli/io/quote.h"
+#include "client/cli/table/dates.h"
+#include "client/cli/table/durations.h"
+
+namespace sortwire::cli {
+namespace {
+
+std::string flag_for(const KeyColumn& key, std::string_view type) {
+  const std::string_view direction = !key.option.direction                           ? ""
+                                     : key.option.direction == Direction::kAscending ? ":asc"
+                                                                                     : ":desc";
+  return "-k " + shell_word(concat(key.option.column, ':', type, direction));
+}
+
+std::string fault_of(std::string_view cell, const Convention& convention, Reading reading) {
+  const ColumnType type = convention.type.value_or(ColumnType::kNumber);
+  const bool is_number = type == ColumnType::kNumber;
+  const std::optional<Value> value = parse_value(cell, reading);
+  if (value && value->form == Form::kOutOfRange) {
+    return type == ColumnType::kDate ? "is not in the calendar, read like the dates above it"
+                                     : "is outside the range that can be compared";
+  }
+  if (value && !convention.unit.empty())
+    return concat("differs from the others, which have ",
+                  is_number ? quote(convention.unit) : convention.unit);
+  if (value && !is_number) return concat("has ", value->unit, ", unlike the others");
+  if (is_number && !value && classify(cell) == ColumnType::kNumber) {
+    return concat("is not a number with a decimal ", reading == Reading::kDecimalPoint ? "point" : "comma",
+                  " (see --decimal)");
+  }
+  return concat("is not a ", noun_for(type));
+}
+
+bool all_match(std::span<const std::string_view> cells, const std::regex& form) {
+  return std::ranges::all_of(cells, [&](std::string_view cell) {
+    return cell.size() < 100 && std::regex_match(cell.begin(), cell.end(), form);
+  });
+}
+
+// Another type that the whole column has.
+std::string advice_on_type(const Misfit& misfit, std::string_view cell) {
+  static const std::regex size(R"((0|[1-9]\d{0,2}|10[01]\d|102[0-3])(\.\d+)?([kKMGTP]i?)?B?)");
+  static const std::regex version(R"(v?\d+(\.\d+)*([-+~]?[a-zA-Z]+\.?\d*)?)");
+  const std::string& unit = misfit.convention.unit;
+  const bool has_durations = misfit.convention.type == ColumnType::kNumber
+                                 ? !unit.empty() && parse_duration("1" + unit)
+                                 : unit == kUndated;
+  if (has_durations && parse_duration(cell))
+    return "; if these are durations, use " + flag_for(misfit.key, "duration");
+  if (all_match({&cell, 1}, size) && all_match(misfit.sample, size) && misfit.layout.keys.size() == 1 &&
+      !misfit.key.type) {
+    const bool needs_header = misfit.layout.has_header() && misfit.key.option.number();
+    return concat("; if these are sizes, add -h", needs_header ? " --header" : "");
+  }
+  if (count_of('.', cell) > 1 && all_match({&cell, 1}, version))
+    return "; if these are versions, use " + flag_for(misfit.key, "version");
+  return "";
+}
+
+bool has_value_below(const Misfit& misfit) {
+  for (uint64_t row = misfit.row; row < misfit.block.size(); ++row) {
+    const auto value = misfit.convention.parse(misfit.block.cell(row, misfit.key.index).text, misfit.reading);
+    if (value && value->is_present()) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string_view noun_for(ColumnType type) { return type == ColumnType::kNumber ? "number" : name_of(type); }
+
+std::string describe_cell(const Block& block, uint64_t row, const KeyColumn& key) {
+  return concat(block.place(block.start(row)), ": ", quote(block.cell(row, key.index).unquoted()),
+                key.whereabouts);
+}
+
+std::string advice_for(const TypeGuess& guess, const KeyColumn& key) {
+  std::string advice(guess.doubt);
+  if (guess.rival)
+    advice += concat("; for a ", noun_for(*guess.rival), " use ", flag_for(key, name_of(*guess.rival)));
+  if (guess.type == ColumnType::kText)
+    return concat(advice, guess.rival ? "; " : "; rewrite it, or ", "if it is neither, use ",
+                  flag_for(key, "text"));
+  return concat(advice, guess.rival ? ", and" : "; rewrite it, or", " for a ", noun_for(guess.type), " use ",
+                flag_for(key, name_of(guess.type)));
+}
+
+std::string advice_if_missing(std::string_view cell) {
+  return is_plain_text(cell) ? concat("; if it means \"missing\", add --na=", shell_word(cell)) : "";
+}
+
+std::string Misfit::message() const {
+  const std::string_view cell = block.cell(row, key.index).text;
+  std::string advice = advice_on_type(*this, cell);
+  if (advice.empty()) {
+    const bool is_word = classify(cell) == ColumnType::kText;
+    const auto misfits = std::ranges::count_if(
+        sample, [&](std::string_view other) { return !convention.parse(other, reading); });
+    if (key.whereabouts.empty() && count_of(' ', cell) > 0)
+      advice += "; if its words are columns, add -t blanks";
+    if (is_word) advice += advice_if_missing(cell);
+    if (!is_digit(cell[0]) && !has_value_below(*this))
+      advice += block.advice_on_footer(block.start(row), layout);
+    if (misfits > 2 || (!has_any(cell, "0123456789") && misfits > 0 && !key.type &&
+                        convention.agrees_with_bytes(sample, reading)))
+      advice += "; if the column has names or codes, use " + flag_for(key, "text");
+  }
+  return concat(describe_cell(block, row, key), ' ', fault_of(cell, convention, reading),
+                advice.empty() ? "; correct it" : advice);
+}
+
+}  // namespace sortwire::cli

@@ -1,0 +1,37 @@
+// What to say of a cell that cannot be sorted. Each flag that is offered comes with the case in which it
+// gives the right order.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "client/cli/table/block.h"
+#include "client/cli/table/convention.h"
+#include "client/cli/table/guess.h"
+
+namespace sortwire::cli {
+
+std::string_view noun_for(ColumnType type);
+
+// prices.csv:1042: "--" in column "price"
+std::string describe_cell(const Block& block, uint64_t row, const KeyColumn& key);
+
+// These go on from a description of the cell.
+std::string advice_for(const TypeGuess& guess, const KeyColumn& key);
+std::string advice_if_missing(std::string_view cell);
+
+// A cell that does not fit its column.
+struct Misfit {
+  const Block& block;
+  uint64_t row;
+  const KeyColumn& key;
+  const Layout& layout;
+  const Convention& convention;
+  Reading reading;
+  std::span<const std::string_view> sample;
+
+  std::string message() const;
+};
+
+}  // namespace sortwire::cli

@@ -1,0 +1,35 @@
+// Some of a column's cells, from all over it. Which they are does not depend on how the table is cut into
+// blocks, so neither does the column's type.
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/table/block.h"
+
+namespace sortwire::cli {
+
+class CellSample {
+ public:
+  // What is kept of a long cell.
+  static constexpr size_t kLongest = 1024;
+
+  // Missing cells are left out.
+  void add(const Block& block, size_t column, const TableOptions& options);
+
+  // In byte order, and each once.
+  std::vector<std::string_view> cells() const;
+  bool has_every_cell() const { return stride_ == 1; }
+
+ private:
+  std::vector<std::string> cells_;
+  // The mean distance between them. Each distance is random, since rows often follow a cycle.
+  uint64_t stride_ = 1;
+  std::minstd_rand random_;
+  uint64_t rows_to_skip_ = 0;
+};
+
+}  // namespace sortwire::cli

@@ -1,0 +1,44 @@
+// How a column is written: its type, its unit, and the ways in which its cells might be read.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/table/layout.h"
+
+namespace sortwire::cli {
+
+struct Convention {
+  // Absent while every cell has been missing.
+  std::optional<ColumnType> type = {};
+  std::string unit = {};
+  // The likeliest first. Empty for text, and until there is a value.
+  std::vector<Reading> readings = {};
+  // A cell that leaves the type in doubt, and what to say of it. Such a column is refused.
+  std::string doubtful_cell = {};
+  std::string doubt = {};
+  // For a column of values that has to be read as text: why.
+  std::string note = {};
+
+  // `cells` are a sample, as guess_type takes it.
+  static Convention learn(std::span<const std::string_view> cells, bool are_all, Direction direction,
+                          const KeyColumn& key, const Layout& layout, const TableOptions& options);
+
+  bool is_known() const { return type == ColumnType::kText || !readings.empty(); }
+  bool reads_like(const Convention& other) const {
+    return type == other.type && unit == other.unit && readings == other.readings &&
+           doubt.empty() == other.doubt.empty();
+  }
+
+  // Nothing if the cell does not fit the column.
+  std::optional<Value> parse(std::string_view cell, Reading reading) const;
+  // Whether byte order has those of the cells that fit in the order of their values.
+  bool agrees_with_bytes(std::span<const std::string_view> cells, Reading reading) const;
+  // Of one form for the whole column.
+  Point comparable(Point point) const;
+};
+
+}  // namespace sortwire::cli

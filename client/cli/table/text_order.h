@@ -1,0 +1,27 @@
+// The orders of text: those of GNU sort under LC_ALL=C, and the locale's.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace sortwire::cli {
+
+struct TextOrder {
+  enum class Kind : uint8_t { kBytes, kLeadingNumber, kGeneralNumber, kSize, kMonth, kVersion, kLocale };
+
+  Kind kind = Kind::kBytes;
+  bool folds_case = false;
+  bool reads_only_words = false;
+  bool reads_only_printable = false;
+
+  // From GNU sort's letters. Throws InvalidArgument if they contradict each other.
+  static TextOrder of_letters(std::string_view letters);
+
+  // Appends bytes whose order is this one.
+  void append_key(std::string_view text, std::string& key) const;
+};
+
+inline bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+
+}  // namespace sortwire::cli
