@@ -1,5 +1,6 @@
 """Times the whole CLI process, with its private server, beside GNU sort on the same cores."""
 
+import argparse
 import contextlib
 import filecmp
 import os
@@ -72,7 +73,35 @@ def orders(count: int) -> list[str]:
     ]
 
 
+def duckdb_seconds(table: Path, column: int) -> float:
+    """Its sort is not stable, so its output is not compared. With its usual buffers it runs out of memory."""
+    import duckdb
+
+    start = time.perf_counter()
+    settings = {"memory_limit": "200MiB", "preserve_insertion_order": False}
+    with duckdb.connect(config=settings | {"temp_directory": str(table.with_name("spilled"))}) as database:
+        database.sql("SET enable_progress_bar = false")
+        rows = database.read_csv(str(table), header=False, buffer_size=4_000_000)
+        rows.order(f"column{column - 1}").write_csv(str(table.with_name("theirs")), header=False)
+    return time.perf_counter() - start
+
+
+def compare_past_memory(table: Path) -> None:
+    write(table, 20, orders)
+    for name, column, letter in (("text", 2, ""), ("a number", 3, "n")):
+        compare(
+            f"CSV in 200 MiB, by {name}",
+            table,
+            f"sort -S 200M -k{column}",
+            f"-S 200M -t, -k{column},{column}{letter}",
+        )
+        print(f"    DuckDB: {duckdb_seconds(table, column):.2f} s", flush=True)
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--large", action="store_true", help="sort 2 GB in 200 MiB, beside DuckDB too")
+    is_large = parser.parse_args().large
     numbers: dict[str, Callable[[int], list[str]]] = {
         "integers below 10^9": lambda count: list(map(str, RANDOM.integers(0, 10**9, count).tolist())),
         "decimals, 6 places": lambda count: [f"{x:.6f}" for x in RANDOM.normal(0, 100, count).tolist()],
@@ -80,6 +109,8 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "table")
+        if is_large:
+            return compare_past_memory(table)
         table.write_text("".join(f"{7 * i % 10}\n" for i in range(10)))
         shortest = min(seconds(PROGRAMS / "sortwire", "sort", table, "-o", table) for _ in range(9))
         print(f"ten lines: {shortest:.3f} s")

@@ -29,6 +29,17 @@ def test_the_deb_declares_its_dependencies(deb):
         assert library in depends
 
 
+def test_the_deb_has_the_manual_page_and_the_completions(deb):
+    listing = subprocess.check_output(["dpkg-deb", "--contents", deb], text=True)
+    for path in (
+        "man/man1/sortwire.1",
+        "bash-completion/completions/sortwire",
+        "zsh/vendor-completions/_sortwire",
+        "fish/vendor_completions.d/sortwire.fish",
+    ):
+        assert f"./usr/share/{path}" in listing
+
+
 def test_the_cli_and_the_python_client_find_the_installed_server(installed, tmp_path):
     def run(*command):
         return subprocess.check_output(command, input=b"2\n1\n", env=installed, cwd=tmp_path)

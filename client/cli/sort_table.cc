@@ -63,18 +63,20 @@ class TableSort {
 
   void merge(Runs& runs) {
     workspace_.progress.set_stage("merging");
-    const auto for_each_kept = [&](const auto& visit) {
+    const auto for_each_kept = [&](Runs::After after, const auto& visit) {
       Repeats repeats;
-      runs.merge([&](const Entry& entry) {
-        if (!command_.is_unique || !repeats.has_seen(entry)) visit(entry);
-      });
+      runs.merge(
+          [&](const Entry& entry) {
+            if (!command_.is_unique || !repeats.has_seen(entry)) visit(entry);
+          },
+          after);
     };
     if (command_.is_unique && command_.writes_npy()) {
       spilled_count_ = 0;
-      for_each_kept([&](const Entry& /*entry*/) { ++spilled_count_; });
+      for_each_kept(Runs::After::kKeep, [&](const Entry& /*entry*/) { ++spilled_count_; });
     }
     result_.begin(spilled_count_);
-    for_each_kept([&](const Entry& entry) { result_.write(entry.payload); });
+    for_each_kept(Runs::After::kDiscard, [&](const Entry& entry) { result_.write(entry.payload); });
   }
 
   void select() {

@@ -1,5 +1,7 @@
 // Tables that should be in order already. -c checks one and -m merges several, and neither needs a server.
 
+#include <sys/resource.h>
+
 #include <deque>
 
 #include "client/cli/commands.h"
@@ -78,7 +80,7 @@ class FileCursor {
     if (keys_.must_start_again())
       throw InvalidArgument(block_->place(block_->start(0)),
                             ": the keys after this line cast doubt on how those before it were read; leave "
-                            "out -m to sort the files");
+                            "out -m, or add --date-order or --decimal");
     keys_.settle();
   }
 
@@ -119,6 +121,11 @@ void check_table(Workspace& workspace) {
 
 void merge_tables(Workspace& workspace) {
   const SortCommand& command = workspace.command;
+  // Every file is open at once.
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
   Layout layout;
   std::deque<Input> later_inputs;
   std::deque<TableFiles> files;

@@ -21,8 +21,19 @@ TableFiles::TableFiles(Input& input, std::span<const std::string> paths, const S
 
 // Takes the file's head out of the contents.
 void TableFiles::begin_file() {
-  std::optional<size_t> head_size;
-  for (size_t size = 64 * kKiB; !head_size; size *= 2) {
+  if (file_number_ == head_sizes_.size()) {
+    head_sizes_.push_back(find_head());
+    const uint64_t head_lines = count_lines(input_.contents().substr(rows_size_, head_sizes_.back()));
+    sources_.push_back({input_.name(), bytes_passed_ + rows_size_ - kept_size_, 1 + head_lines});
+  }
+  input_.extend_to(rows_size_ + head_sizes_[file_number_]);
+  if (input_.contents().size() < rows_size_ + head_sizes_[file_number_])
+    throw Error(input_.name(), " has changed since it was first read");
+  input_.replace(rows_size_, head_sizes_[file_number_], "");
+}
+
+size_t TableFiles::find_head() {
+  for (size_t size = 64 * kKiB;; size *= 2) {
     input_.extend_to(rows_size_ + std::min(size, longest_row_ + kMiB));
     const std::string_view start = input_.contents().substr(rows_size_);
     if (is_npy(start))
@@ -30,30 +41,27 @@ void TableFiles::begin_file() {
     const MoreText more =
         input_.has_ended() || start.size() > longest_row_ ? MoreText::kNone : MoreText::kToBeHad;
     if (!layout_.keys.empty()) {
-      head_size = find_later_head(start, more, input_.name(), command_.table, layout_);
+      if (const auto head_size = find_later_head(start, more, input_.name(), command_.table, layout_))
+        return *head_size;
     } else if (std::optional<Layout> layout = find_layout(start, more, input_.name(), command_.table)) {
-      layout_ = std::move(*layout);
-      head_size = layout_.head.size();
-      if (layout_.has_header() && command_.inputs.size() > 1 &&
-          !layout_.head.ends_with(layout_.dialect.newline))
-        layout_.head += layout_.line_ending;
+      layout_ = *layout;
+      if (layout_.has_header()) layout_.head += ending_for(layout_.head);
+      return layout->head.size();
     }
   }
-  const uint64_t head_lines = count_lines(input_.contents().substr(rows_size_, *head_size));
-  sources_.push_back({input_.name(), bytes_passed_ + rows_size_ - kept_size_, 1 + head_lines});
-  input_.replace(rows_size_, *head_size, "");
+}
+
+// What must follow the text, since more may come from another file.
+std::string_view TableFiles::ending_for(std::string_view text) const {
+  const bool is_open = !text.empty() && !text.ends_with(layout_.dialect.newline);
+  return is_open && command_.inputs.size() > 1 ? layout_.line_ending : "";
 }
 
 void TableFiles::end_file() {
-  const auto needs_ending = [&](std::string_view text) {
-    return !text.empty() && !text.ends_with(layout_.dialect.newline);
-  };
   const std::string_view footer = input_.contents().substr(rows_size_);
-  footer_.append(footer).append(needs_ending(footer) && command_.inputs.size() > 1 ? layout_.line_ending
-                                                                                   : "");
+  footer_.append(footer).append(ending_for(footer));
+  input_.replace(rows_size_, footer.size(), ending_for(input_.contents().substr(0, rows_size_)));
   has_ended_ = reads_copy_ || file_number_ + 1 == paths_.size();
-  const bool joins_rows = !has_ended_ && needs_ending(input_.contents().substr(0, rows_size_));
-  input_.replace(rows_size_, footer.size(), joins_rows ? layout_.line_ending : "");
   rows_size_ = input_.contents().size();
   if (has_ended_) return;
   input_.open(paths_[++file_number_]);
@@ -64,13 +72,6 @@ void TableFiles::end_file() {
 void TableFiles::extend_to(size_t size) {
   while (rows_size_ < size && !has_ended_) {
     input_.extend_to(input_.contents().size() + 1);
-    // With no keys, all that is left of the file is blank.
-    if (layout_.keys.empty() && input_.has_ended())
-      input_.replace(
-          rows_size_,
-          without_footer(input_.contents().substr(rows_size_), layout_.dialect.newline, layout_.footer_lines)
-              .size(),
-          "");
     rows_size_ += without_footer(input_.contents().substr(rows_size_), layout_.dialect.newline,
                                  reads_copy_ ? 0 : layout_.footer_lines)
                       .size();
@@ -158,7 +159,6 @@ void TableFiles::rewind() {
       return count;
     });
   }
-  sources_.clear();
   footer_.clear();
   input_.open(paths_[file_number_ = 0]);
   begin_file();

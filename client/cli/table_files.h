@@ -35,6 +35,8 @@ class TableFiles {
 
  private:
   void begin_file();
+  size_t find_head();
+  std::string_view ending_for(std::string_view text) const;
   void end_file();
   void extend_to(size_t size);
   void find_gap(const Block& block);
@@ -48,6 +50,7 @@ class TableFiles {
   // A row or a header may be no longer.
   const uint64_t longest_row_;
   size_t file_number_ = 0;
+  std::vector<size_t> head_sizes_;
   bool has_ended_ = false;
   // The input's contents are the rows that were kept, then new ones, and then what may be a footer.
   size_t kept_size_ = 0;

@@ -89,7 +89,8 @@ void add_key_flags(CLI::App& app, SortCommand& command) {
   };
   app.add_option_function<std::vector<std::string>>(
          "-k,--key", add_keys,
-         "A column's name, or its number from 1, then any of :asc :desc :num :text :date :duration :version "
+         "A column's name, or its number from 1, then any of :asc :desc :num :text :date :duration :size "
+         ":version "
          ":locale. Or a key of GNU sort's, such as 2,3nr. May be repeated")
       ->allow_extra_args(false)
       ->type_name("COLUMN");
@@ -288,6 +289,9 @@ Invocation parse_flags(int argc, char** argv) {
   for (CLI::App* subcommand : {&sort, &argsort, &topk}) add_sort_flags(*subcommand, command);
   add_flags_for_sorted_input(sort, command);
   add_server_flags(status, command.server);
+  // CLI11 would take the next word for its value.
+  if (std::count(argv, argv + argc, std::string_view("--na=")) > 0)
+    throw InvalidArgument("--na= has no token; an empty cell is missing already");
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty() && generate == nullptr)

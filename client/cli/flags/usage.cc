@@ -148,9 +148,10 @@ std::string bash_completions(const Usage& program) {
   std::string cases;
   for (const Usage& command : program.commands) cases += bash_cases(command, command.name);
   return fmt::format(R"(_sortwire() {{
-  local words=
+  local words= before=$3
+  [[ $before != = ]] || before=${{COMP_WORDS[COMP_CWORD - 2]}}
   # The command, the word before the cursor's, and the cursor's.
-  case "${{COMP_WORDS[1]}} $3 $2" in
+  case "${{COMP_WORDS[1]}} $before $2" in
 {}{}  esac
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
 }}

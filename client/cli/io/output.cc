@@ -13,7 +13,7 @@
 namespace sortwire::cli {
 namespace {
 
-constexpr size_t kBufferBytes = 256 * kKiB;
+constexpr size_t kBufferBytes = 2 * kMiB;
 
 std::atomic<const char*> unfinished_path = nullptr;
 
@@ -54,6 +54,7 @@ Output::Output(const std::string& path) : name_(path == "-" ? "standard output" 
                           ", which the CLI does not write; it writes text or .npy, "
                           "and compresses them for a name that ends in .gz, .zst, .bz2 or .xz");
   }
+  if (path.empty()) throw InvalidArgument("-o is empty; expected a file's name");
   std::error_code unknown;
   const auto status = std::filesystem::status(path, unknown);
   if (path == "-" || std::filesystem::equivalent(path, "/dev/stdout", unknown)) {
@@ -90,16 +91,25 @@ void Output::name_temporary() {
 }
 
 Output::~Output() {
+  if (writing_.valid()) writing_.wait();
   if (const char* path = unfinished_path.exchange(nullptr); path != nullptr) unlink(path);
 }
 
 void Output::write(std::string_view bytes) {
-  if (buffer_.size() + bytes.size() > kBufferBytes && !buffer_.empty()) {
-    write_(buffer_);
-    buffer_.clear();
+  for (; buffer_.size() + bytes.size() >= kBufferBytes; hand_over()) {
+    const size_t room = kBufferBytes - buffer_.size();
+    buffer_ += bytes.substr(0, room);
+    bytes.remove_prefix(room);
   }
-  if (bytes.size() > kBufferBytes / 2 && buffer_.empty()) return write_(bytes);
   buffer_ += bytes;
+}
+
+// Another thread compresses and stores one buffer while the next is filled.
+void Output::hand_over() {
+  if (writing_.valid()) writing_.get();
+  std::swap(buffer_, handed_over_);
+  buffer_.clear();
+  writing_ = std::async(std::launch::async, [this] { write_(handed_over_); });
 }
 
 void Output::store(std::string_view bytes) {
@@ -118,6 +128,7 @@ void Output::store(std::string_view bytes) {
 }
 
 void Output::commit() {
+  if (writing_.valid()) writing_.get();
   if (!buffer_.empty()) write_(buffer_);
   write_({});
   if (target_.empty()) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,7 @@ class Output {
  private:
   void open_temporary();
   void name_temporary();
+  void hand_over();
   void store(std::string_view bytes);
 
   std::string name_;
@@ -34,6 +36,8 @@ class Output {
   Descriptor file_;
   Write write_ = [this](std::string_view bytes) { store(bytes); };
   std::string buffer_;
+  std::string handed_over_;
+  std::future<void> writing_;
   uint64_t unsynced_bytes_ = 0;
 };
 

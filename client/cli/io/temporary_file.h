@@ -38,6 +38,12 @@ class TemporaryFile {
                         name_);
   }
 
+  // Gives the disk back its room, where the file system can.
+  void discard(uint64_t position, uint64_t size) {
+    fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(position),
+              static_cast<off_t>(size));
+  }
+
  private:
   std::string name_;
   Descriptor file_;

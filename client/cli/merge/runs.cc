@@ -9,6 +9,7 @@ namespace {
 // Less for each run would keep a disk seeking, and more gains nothing.
 constexpr uint64_t kLeastRead = 32 * kKiB;
 constexpr uint64_t kMostRead = 512 * kKiB;
+constexpr uint64_t kLeastDiscarded = 4 * kMiB;
 
 // Returns false if the bytes end first.
 bool take_field(std::string_view& bytes, std::string_view& field) {
@@ -26,8 +27,12 @@ bool take_field(std::string_view& bytes, std::string_view& field) {
 
 class RunCursor {
  public:
-  RunCursor(const TemporaryFile& file, uint64_t begin, uint64_t end, uint64_t read_bytes)
-      : file_(file), position_(begin), end_(end), read_bytes_(read_bytes) {}
+  RunCursor(TemporaryFile& file, uint64_t begin, uint64_t end, uint64_t read_bytes, Runs::After after)
+      : file_(file),
+        position_(begin),
+        end_(end),
+        read_bytes_(read_bytes),
+        discarded_(after == Runs::After::kKeep ? end : begin) {}
 
   const Entry* next() {
     while (true) {
@@ -51,13 +56,18 @@ class RunCursor {
     const size_t count = file_.read(position_, std::span(buffer_).subspan(kept));
     if (count == 0) throw Error("a temporary file has been cut short");
     position_ += count;
+    if (position_ > discarded_ + kLeastDiscarded) {
+      file_.discard(discarded_, position_ - discarded_);
+      discarded_ = position_;
+    }
     unread_ = {buffer_.data(), kept + count};
   }
 
-  const TemporaryFile& file_;
+  TemporaryFile& file_;
   uint64_t position_;
   const uint64_t end_;
   const uint64_t read_bytes_;
+  uint64_t discarded_;
   std::string buffer_;
   std::string_view unread_;
   Entry entry_;
@@ -65,31 +75,35 @@ class RunCursor {
 
 }  // namespace
 
-void Runs::merge(const std::function<void(const Entry&)>& visit) {
+void Runs::merge(const std::function<void(const Entry&)>& visit, After after) {
   const size_t most_at_once = std::max<size_t>(memory_ / 2 / kLeastRead, 16);
   while (ends_.size() > most_at_once) {
     Runs longer(folder_, memory_);
     std::string entries;
     for (size_t first = 0; first < ends_.size(); first += most_at_once) {
-      merge_some(first, std::min(most_at_once, ends_.size() - first), [&](const Entry& entry) {
-        for (const std::string_view field : {entry.key, entry.spelling, entry.payload})
-          append_field(entries, [&](std::string& bytes) { bytes += field; });
-        if (entries.size() > kMostRead) longer.write(std::exchange(entries, {}));
-      });
+      merge_some(
+          first, std::min(most_at_once, ends_.size() - first),
+          [&](const Entry& entry) {
+            for (const std::string_view field : {entry.key, entry.spelling, entry.payload})
+              append_field(entries, [&](std::string& bytes) { bytes += field; });
+            if (entries.size() > kMostRead) longer.write(std::exchange(entries, {}));
+          },
+          After::kDiscard);
       longer.write(std::exchange(entries, {}));
       longer.end_run();
     }
     *this = std::move(longer);
   }
-  if (!ends_.empty()) merge_some(0, ends_.size(), visit);
+  if (!ends_.empty()) merge_some(0, ends_.size(), visit, after);
 }
 
-void Runs::merge_some(size_t first, size_t count, const std::function<void(const Entry&)>& visit) const {
+void Runs::merge_some(size_t first, size_t count, const std::function<void(const Entry&)>& visit,
+                      After after) {
   std::vector<RunCursor> cursors;
   cursors.reserve(count);
   for (size_t i = first; i < first + count; ++i)
     cursors.emplace_back(file_, i == 0 ? 0 : ends_[i - 1], ends_[i],
-                         std::clamp(memory_ / 2 / count, kLeastRead, kMostRead));
+                         std::clamp(memory_ / 2 / count, kLeastRead, kMostRead), after);
   cli::merge(cursors, visit);
 }
 

@@ -31,11 +31,13 @@ class Runs {
   void write(std::string_view entries) { file_.append(entries); }
   void end_run() { ends_.push_back(file_.size()); }
 
-  // As merge(). It may be called again.
-  void merge(const std::function<void(const Entry&)>& visit);
+  enum class After : uint8_t { kKeep, kDiscard };
+
+  // As merge(). Runs that are discarded give the disk its room back as they are read.
+  void merge(const std::function<void(const Entry&)>& visit, After after = After::kDiscard);
 
  private:
-  void merge_some(size_t first, size_t count, const std::function<void(const Entry&)>& visit) const;
+  void merge_some(size_t first, size_t count, const std::function<void(const Entry&)>& visit, After after);
 
   std::string folder_;
   uint64_t memory_;

@@ -6,6 +6,7 @@
 #include "client/cli/io/quote.h"
 #include "client/cli/table/dates.h"
 #include "client/cli/table/durations.h"
+#include "client/cli/table/numbers.h"
 
 namespace sortwire::cli {
 namespace {
@@ -36,15 +37,8 @@ std::string fault_of(std::string_view cell, const Convention& convention, Readin
   return concat("is not a ", noun_for(type));
 }
 
-bool all_match(std::span<const std::string_view> cells, const std::regex& form) {
-  return std::ranges::all_of(cells, [&](std::string_view cell) {
-    return cell.size() < 100 && std::regex_match(cell.begin(), cell.end(), form);
-  });
-}
-
 // Another type that the whole column has.
 std::string advice_on_type(const Misfit& misfit, std::string_view cell) {
-  static const std::regex size(R"((0|[1-9]\d{0,2}|10[01]\d|102[0-3])(\.\d+)?([kKMGTP]i?)?B?)");
   static const std::regex version(R"(v?\d+(\.\d+)*([-+~]?[a-zA-Z]+\.?\d*)?)");
   const std::string& unit = misfit.convention.unit;
   const bool has_durations = misfit.convention.type == ColumnType::kNumber
@@ -52,12 +46,11 @@ std::string advice_on_type(const Misfit& misfit, std::string_view cell) {
                                  : unit == kUndated;
   if (has_durations && parse_duration(cell))
     return "; if these are durations, use " + flag_for(misfit.key, "duration");
-  if (all_match({&cell, 1}, size) && all_match(misfit.sample, size) && misfit.layout.keys.size() == 1 &&
-      !misfit.key.type) {
-    const bool needs_header = misfit.layout.has_header() && misfit.key.option.number();
-    return concat("; if these are sizes, add -h", needs_header ? " --header" : "");
-  }
-  if (count_of('.', cell) > 1 && all_match({&cell, 1}, version))
+  if (misfit.convention.type == ColumnType::kNumber && parse_size(cell) &&
+      std::ranges::all_of(misfit.sample,
+                          [](std::string_view other) { return parse_size(other).has_value(); }))
+    return "; if these are sizes in bytes, use " + flag_for(misfit.key, "size");
+  if (count_of('.', cell) > 1 && cell.size() < 100 && std::regex_match(cell.begin(), cell.end(), version))
     return "; if these are versions, use " + flag_for(misfit.key, "version");
   return "";
 }
@@ -92,6 +85,11 @@ std::string advice_for(const TypeGuess& guess, const KeyColumn& key) {
 
 std::string advice_if_missing(std::string_view cell) {
   return is_plain_text(cell) ? concat("; if it means \"missing\", add --na=", shell_word(cell)) : "";
+}
+
+std::string advice_for_mixture(std::string_view word, const KeyColumn& key) {
+  return concat("would be out of place if the column were text, which ", quote(word), " suggests",
+                advice_if_missing(word), "; if the column has names or codes, use ", flag_for(key, "text"));
 }
 
 std::string Misfit::message() const {

@@ -48,7 +48,7 @@ size_t Block::read_record(const char* start, const Layout& layout) {
   const bool is_empty = filling.width == 0 && !cells.has_open_quote() &&
                         !(filling.cell_count == 1 && trim(record).starts_with('"'));
   if (!is_empty) check(cells, filling, layout);
-  if (!is_empty || layout.keeps_empty_rows) {
+  if (!is_empty || (layout.keeps_empty_rows && !layout.keys.empty())) {
     add(start);
   } else if (first_gap_ == nullptr) {
     first_gap_ = start;

@@ -19,6 +19,25 @@ void scale_up_if_exact(Array<int64_t>& codes) {
   }
 }
 
+// The 17 digits of a float fit in one integer, unless the exponents are far apart. Returns whether they did.
+bool join_if_exact(Array<int64_t>& codes, const Array<int32_t>& remainders) {
+  int64_t least = INT64_MAX;
+  int64_t most = 0;
+  int32_t unit = 100'000'000;
+  for (uint64_t row = 0; row < codes.size(); ++row) {
+    if (codes[row] != 0) least = std::min(least, std::abs(codes[row]));
+    most = std::max(most, std::abs(codes[row]));
+    while (remainders[row] % unit != 0) unit /= 10;
+  }
+  const int64_t room = 1'000'000'000 / unit;
+  if (most - least + 2 > INT64_MAX / room) return false;
+  for_each_row(codes.size(), [&](uint64_t row) {
+    const int64_t nearest_zero = codes[row] > 0 ? least - 1 : codes[row] < 0 ? 1 - least : 0;
+    codes[row] = (codes[row] - nearest_zero) * room + remainders[row] / unit;
+  });
+  return true;
+}
+
 }  // namespace
 
 bool ValueColumn::has(Form form) const {
@@ -35,7 +54,9 @@ void ValueColumn::unify(ColumnType type) {
   if ((type == ColumnType::kNumber && !has_decimals) ||
       std::ranges::all_of(remainders, [](int32_t remainder) { return remainder == 0; }))
     remainders = {};
-  if (has_decimals && remainders.empty()) scale_up_if_exact(bits);
+  if (!has_decimals) return;
+  if (remainders.empty()) return scale_up_if_exact(bits);
+  if (join_if_exact(bits, remainders)) remainders = {};
 }
 
 }  // namespace sortwire::cli

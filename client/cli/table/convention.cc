@@ -6,6 +6,7 @@
 
 #include "client/cli/io/quote.h"
 #include "client/cli/table/advice.h"
+#include "client/cli/table/cell_sample.h"
 #include "client/cli/table/decimal.h"
 #include "client/cli/table/guess.h"
 #include "client/cli/table/numbers.h"
@@ -32,6 +33,7 @@ std::vector<Reading> readings_of(CellList cells, ColumnType type, const Layout& 
   using enum Reading;
   if (type == ColumnType::kText) return {};
   if (type == ColumnType::kDuration) return {kElapsed};
+  if (type == ColumnType::kSize) return {kBytes};
   if (const auto given = type == ColumnType::kNumber ? options.decimal_mark : options.date_order)
     return {*given};
   if (type == ColumnType::kNumber)
@@ -109,6 +111,12 @@ bool is_safe_as_text(const Fit& fit, const Convention& convention, Direction dir
          std::ranges::all_of(fit.misfits, is_harmless);
 }
 
+std::string shape_of(std::string_view cell) {
+  std::string shape(cell);
+  std::ranges::replace_if(shape, is_digit, '0');
+  return shape;
+}
+
 bool give_one_order(CellList cells, const Convention& one, const Convention& other) {
   const auto orders_of = [&](const Convention& convention) {
     std::set<std::vector<std::string_view>> orders;
@@ -137,16 +145,34 @@ Convention Convention::learn(CellList cells, bool are_all, Direction direction, 
         are_all &&
         (cells.size() == 1 || (guess.rival && give_one_order(cells, convention, as(*guess.rival))));
     if (is_harmless) return convention;
-    return {
-        .type = ColumnType::kText, .doubtful_cell = std::string(guess.cell), .doubt = advice_for(guess, key)};
+    return {.type = ColumnType::kText,
+            .doubtful_cell = std::string(guess.cell),
+            .refusal = advice_for(guess, key)};
   }
   const std::vector<Fit> fits = best_fits(cells, convention);
   if (fits.empty() ||
       !std::ranges::all_of(fits, [&](const Fit& fit) { return is_safe_as_text(fit, convention, direction); }))
     return convention;
-  return {.type = ColumnType::kText,
-          .note = concat(quote(fits[0].misfits[0]), key.whereabouts, " is not a ", noun_for(guess.type),
-                         ", so the column is compared as text", advice_if_missing(fits[0].misfits[0]))};
+  const std::string_view word = fits[0].misfits[0];
+  Convention text{.type = ColumnType::kText,
+                  .note = concat(quote(word), key.whereabouts, " is not a ", noun_for(guess.type),
+                                 ", so the column is compared as text", advice_if_missing(word))};
+  if (are_all) return text;
+  // The cells that the sample lacks are in order too, if all have one shape that has its greatest digits
+  // first.
+  text.shape = shape_of(fits[0].values[0]);
+  text.refusal = advice_for_mixture(word, key);
+  const bool sorts_as_bytes =
+      guess.type == ColumnType::kDate
+          ? std::string_view("0000-00-00T00:00:00.000000000").starts_with(text.shape) ||
+                std::string_view("0000-00-00 00:00:00.000000000").starts_with(text.shape)
+          : guess.type == ColumnType::kNumber && text.shape.find_first_not_of("0.,") == std::string::npos;
+  return sorts_as_bytes ? text : convention;
+}
+
+bool Convention::refuses(std::string_view cell) const {
+  if (shape.empty()) return cell.substr(0, CellSample::kLongest) == doubtful_cell;
+  return shape_of(cell) != shape && !is_word(cell);
 }
 
 std::optional<Value> Convention::parse(std::string_view cell, Reading reading) const {

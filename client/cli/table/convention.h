@@ -17,10 +17,12 @@ struct Convention {
   std::string unit = {};
   // The likeliest first. Empty for text, and until there is a value.
   std::vector<Reading> readings = {};
-  // A cell that leaves the type in doubt, and what to say of it. Such a column is refused.
+  // For values among words that are read as text: what every value must look like, with 0 for each digit.
+  std::string shape = {};
+  // A cell that leaves the type in doubt.
   std::string doubtful_cell = {};
-  std::string doubt = {};
-  // For a column of values that has to be read as text: why.
+  // What to say of that cell, or of one with another shape.
+  std::string refusal = {};
   std::string note = {};
 
   // `cells` are a sample, as guess_type takes it.
@@ -29,10 +31,12 @@ struct Convention {
 
   bool is_known() const { return type == ColumnType::kText || !readings.empty(); }
   bool reads_like(const Convention& other) const {
-    return type == other.type && unit == other.unit && readings == other.readings &&
-           doubt.empty() == other.doubt.empty();
+    return type == other.type && unit == other.unit && readings == other.readings && shape == other.shape &&
+           refusal.empty() == other.refusal.empty();
   }
 
+  // Of text that has a refusal.
+  bool refuses(std::string_view cell) const;
   // Nothing if the cell does not fit the column.
   std::optional<Value> parse(std::string_view cell, Reading reading) const;
   // Whether byte order has those of the cells that fit in the order of their values.

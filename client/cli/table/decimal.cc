@@ -94,6 +94,11 @@ std::optional<Point> parse_decimal(std::string_view text) {
     position = digits.take(significant, end);
   }
   if (position - begin == (has_point ? 1 : 0)) return parse_infinity_or_nan(text);
+  if (position == end && !has_point) {
+    const auto magnitude = static_cast<int64_t>(digits.first);
+    if (digits.count <= kCodeDigits) return Point{Form::kInteger, is_negative ? -magnitude : magnitude};
+    if (int64_t integer = 0; parse_whole(text, integer) == std::errc()) return Point{Form::kInteger, integer};
+  }
   const std::optional<int64_t> exponent = parse_exponent({position, end});
   if (!exponent) return std::nullopt;
   digits.exponent += *exponent;

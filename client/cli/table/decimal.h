@@ -14,7 +14,7 @@ namespace sortwire::cli {
 // How many codes share a sign and an exponent.
 inline constexpr int64_t kCodesPerDecade = 9'000'000'000'000'000;
 
-// Takes what C's strtod does, other than hexadecimal numbers and a plus sign.
+// Takes what C's strtod does, other than hexadecimal numbers and a plus sign. An i64 is a kInteger.
 std::optional<Point> parse_decimal(std::string_view text);
 
 Point decimal_of(int64_t integer);

@@ -14,13 +14,24 @@ TextOrder order_of(const KeyOption& key, const TableOptions& options) {
   return TextOrder::of_letters(options.letters_of(key));
 }
 
-bool has_several_words(const Sample& sample) {
-  const auto is_words = [](const Record& line) {
-    return has_any(line.cells[0], " \t") && classify(line.cells[0]) != ColumnType::kNumber;
+// Whether a bare -n is for the number that starts each line. "1,234.5" and "USD 5" are numbers of another
+// kind.
+bool has_numbers_before_words(const Sample& sample) {
+  const std::vector<Record>& lines = sample.records();
+  const auto is_one_number = [](const Record& line) {
+    return classify(line.text.substr(0, line.text.find('\n'))) == ColumnType::kNumber;
   };
-  // The first line may be a header.
-  return sample.width() > 1 || sample.records().front().width > 1 ||
-         std::any_of(sample.records().begin() + 1, sample.records().end(), is_words);
+  const auto starts_with_number = [](const Record& line) {
+    return has_any(trim(line.text).substr(0, 2), "0123456789");
+  };
+  const auto first = std::ranges::find_if(lines, starts_with_number);
+  if (first == lines.end()) return false;
+  if (sample.width() > 1 || lines.front().width > 1)
+    return sample.dialect().separator != ',' || !std::all_of(first, lines.end(), is_one_number);
+  // Above the first number there may be titles.
+  return std::any_of(std::ranges::find_if(lines, is_one_number), lines.end(), [&](const Record& line) {
+    return has_any(line.cells[0], " \t") && !is_one_number(line);
+  });
 }
 
 // Whether the command makes sense only as GNU sort's.
@@ -30,13 +41,14 @@ bool is_gnu_command(const Sample& sample, const TableOptions& options) {
       options.has_quotes == true || !options.missing_cells.empty())
     return false;
   if (has_any(options.letters, kTextLetters)) return true;
-  if (options.keys.empty()) return !options.letters.empty() && has_several_words(sample);
+  if (options.keys.empty()) return !options.letters.empty() && has_numbers_before_words(sample);
   return std::ranges::any_of(options.keys, [](const KeyOption& key) {
     return key.span && (!key.span->is_one_field() || has_any(key.letters, kTextLetters));
   });
 }
 
 bool has_clear_header(const Sample& sample) {
+  if (sample.records().empty()) return false;
   const Record& first = sample.records().front();
   return sample.dialect().splitting == Splitting::kSeparator && first.width >= sample.width() &&
          sample.has_labels(first) && !sample.has_values(first);
@@ -58,10 +70,7 @@ std::optional<char> field_separator_of(const std::vector<Sample>& samples, const
 
 bool take_as_plain_lines(const std::vector<Sample>& samples, const TableOptions& options, Layout& layout) {
   const Sample& sample = samples[0];
-  if (sample.records().empty()
-          ? !has_any(options.letters, kTextLetters)
-          : !is_gnu_command(sample, options) || (!options.has_header && has_clear_header(sample)))
-    return false;
+  if (!is_gnu_command(sample, options) || (!options.has_header && has_clear_header(sample))) return false;
   layout.is_plain_lines = layout.keeps_empty_rows = true;
   layout.field_separator = field_separator_of(samples, options);
   layout.dialect = {.splitting = Splitting::kWholeLine, .newline = sample.dialect().newline};
@@ -89,6 +98,8 @@ void apply_letters(const TableOptions& options, KeyColumn& key) {
     key.span = option.span;
   if (!key.span && (key.order.kind == Kind::kLeadingNumber || key.order.kind == Kind::kGeneralNumber)) {
     key.type = ColumnType::kNumber;
+  } else if (!key.span && key.order.kind == Kind::kSize) {
+    key.type = ColumnType::kSize;
   } else if (key.span || key.order.kind != Kind::kBytes) {
     key.type = ColumnType::kText;
   }

@@ -44,11 +44,12 @@ void KeyReader::adopt(Convention convention) {
 void KeyReader::check(const Block& block) {
   has_read_ = true;
   if (values_) values_->read(block);
-  if (convention_.doubt.empty()) return;
+  if (convention_.refusal.empty()) return;
   const uint64_t row = find_first(block.size(), [&](uint64_t i) {
-    return block.cell(i, key_.index).text.substr(0, CellSample::kLongest) == convention_.doubtful_cell;
+    const std::string_view cell = block.cell(i, key_.index).text;
+    return convention_.refuses(cell) && !options_.says_missing(cell);
   });
-  if (row < block.size()) throw InvalidArgument(describe_cell(block, row, key_), ' ', convention_.doubt);
+  if (row < block.size()) throw InvalidArgument(describe_cell(block, row, key_), ' ', convention_.refusal);
 }
 
 void KeyReader::add_codes(const Block& block, std::vector<Codes>& keys) {

@@ -116,7 +116,7 @@ KeyColumn find_column(const KeyOption& key, const Record& first, const std::opti
         width == 1 ? "; if it has more, name their separator with -t" : "",
         key.column.find(':') == std::string::npos
             ? ""
-            : "; a key may end in :asc, :desc, :num, :text, :date, :duration, :version or :locale");
+            : "; a key may end in :asc, :desc, :num, :text, :date, :duration, :size, :version or :locale");
   }
   if (matches.size() > 1) {
     throw InvalidArgument(file_name, " has more than one column ", quote(key.column), "; use -k ",
@@ -216,7 +216,8 @@ void prefer_plain_names(const std::vector<Sample>& samples, const HeaderSearch& 
 
 void find_keys(const Sample& sample, const Record* header, const TableOptions& options, Layout& layout) {
   const Record& first = header != nullptr ? *header : sample.records().front();
-  if (options.keys.empty() && layout.width > 1 && options.letters.empty()) {
+  if (options.keys.empty() && layout.width > 1 &&
+      (options.letters.empty() || has_any(options.letters, "nghM"))) {
     throw InvalidArgument(layout.file_name, " has several columns; ", list_columns(first, header != nullptr),
                           "; choose with -k COLUMN, or take whole lines with -t none");
   }
@@ -230,7 +231,7 @@ void find_keys(const Sample& sample, const Record* header, const TableOptions& o
                             .span = layout.width > 1 ? std::optional(FieldSpan()) : std::nullopt};
   for (const KeyOption& key : options.keys.empty() ? std::vector{whole_row} : options.keys) {
     KeyColumn& column = layout.keys.emplace_back(find_column(key, first, names, widest, layout.file_name));
-    column.seems_typed = sample.is_typed(column.index);
+    column.seems_narrow = sample.has_narrow_values(column.index);
     apply_letters(options, column);
   }
 }
@@ -302,10 +303,16 @@ std::optional<size_t> find_later_head(std::string_view start, MoreText more, con
   if (sample.records().empty() || first.is_plain_lines) return text.begin() - start.begin();
   const Record& top = sample.records().front();
   if (first.has_header()) {
+    // What is above the header must be no row: either as many lines as in the first file, or plainly titles.
+    const auto lines_in = [&](std::string_view head) {
+      return count_of(first.dialect.newline, head.substr(0, head.size() - 1));
+    };
+    bool are_titles = true;
     for (const Record& record : sample.records()) {
-      if (record.names() == first.names) return record.text.end() - start.begin();
-      if (sample.has_values(record) && record.width >= first.width) break;
-      if (record.width >= first.width && !sample.has_typed_column()) break;
+      const std::string_view head(start.begin(), record.text.end());
+      if (record.names() == first.names && (are_titles || lines_in(head) == lines_in(first.head)))
+        return head.size();
+      are_titles &= (record.cells.size() == 1 && first.width > 1) || record.text.starts_with('#');
     }
     throw refuse("the first has the header ", quote(fmt::to_string(fmt::join(first.names, ","))),
                  ", and the second starts with ", quote(fmt::to_string(fmt::join(top.names(), ","))));

@@ -19,8 +19,8 @@ struct KeyColumn {
   std::string whereabouts = {};
   // If the user has chosen it.
   std::optional<ColumnType> type = {};
-  // Whether its first cells are numbers or dates.
-  bool seems_typed = false;
+  // Whether its first cells are values that one integer can stand for.
+  bool seems_narrow = false;
   // If it is text.
   TextOrder order = {};
   // If it is not just one cell.

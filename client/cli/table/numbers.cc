@@ -1,7 +1,10 @@
 #include "client/cli/table/numbers.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 #include <string>
 
@@ -34,7 +37,6 @@ std::string_view take_any(std::string_view& text, std::span<const std::string_vi
 
 // As C writes numbers.
 std::optional<Value> parse_plain(std::string_view text) {
-  if (int64_t integer = 0; parse_whole(text, integer) == std::errc()) return Value{{Form::kInteger, integer}};
   // Longer ones are hashes and addresses, which are text.
   constexpr size_t kLongestHexadecimal = 2 + 16;
   if (uint64_t integer = 0; equal_ignoring_case(text.substr(0, 2), "0x") &&
@@ -151,6 +153,21 @@ std::optional<Value> parse_number(std::string_view cell, Reading reading) {
     if (const std::optional<Value> value = parse_plain(cell)) return value;
   }
   return parse_dressed(cell, reading);
+}
+
+std::optional<Value> parse_size(std::string_view cell) {
+  std::optional<Value> number = parse_number(cell, Reading::kDecimalPoint);
+  if (!number) number = parse_number(cell, Reading::kDecimalComma);
+  if (!number || !number->is_present()) return number;
+  std::string_view unit = number->unit;
+  const size_t power = unit.empty() ? 0 : std::string_view("kmgtpezy").find(lower_case(unit[0])) + 1;
+  if (power != 0) unit.remove_prefix(unit.substr(1).starts_with('i') ? 2 : 1);
+  if (!unit.empty() && !equal_ignoring_case(unit, "b") && !equal_ignoring_case(unit, "bytes"))
+    return std::nullopt;
+  double count = 0;
+  parse_whole(number->plain, count);
+  return Value{parse_decimal(fmt::format("{:.16e}", std::ldexp(count, 10 * static_cast<int>(power))))
+                   .value_or(Point())};
 }
 
 bool is_currency_sign(std::string_view unit) {

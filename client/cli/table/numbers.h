@@ -34,6 +34,9 @@ bool take_sign(std::string_view& text);
 // Nothing if the cell is no number under that reading.
 std::optional<Value> parse_number(std::string_view cell, Reading reading);
 
+// Such as 512, 1.5K or 20 MiB, in which K is 1024.
+std::optional<Value> parse_size(std::string_view cell);
+
 // People leave these off some of a column's cells, which they do not with other units.
 bool is_currency_sign(std::string_view unit);
 

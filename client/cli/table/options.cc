@@ -52,8 +52,10 @@ bool take_direction_or_type(KeyOption& key) {
                                  key.type);
 }
 
-bool take_text_order(KeyOption& key) {
+// These may be part of a column's name.
+bool take_rare_type(KeyOption& key) {
   using Kind = TextOrder::Kind;
+  if (take_suffix<ColumnType>(key.column, {{"size", ColumnType::kSize}}, key.type)) return true;
   if (key.type || !take_suffix<Kind>(key.column, {{"version", Kind::kVersion}, {"locale", Kind::kLocale}},
                                      key.text_order))
     return false;
@@ -65,7 +67,7 @@ bool take_text_order(KeyOption& key) {
 
 KeyOption KeyOption::parse(std::string_view text) {
   KeyOption key{.column = std::string(text), .text = std::string(text)};
-  while (take_direction_or_type(key) || take_text_order(key)) key.has_suffix = true;
+  while (take_direction_or_type(key) || take_rare_type(key)) key.has_suffix = true;
   if (key.column.empty())
     throw InvalidArgument("-k is ", quote(text), "; expected a column's name, or its number from 1");
   take_gnu_form(key);
@@ -73,9 +75,9 @@ KeyOption KeyOption::parse(std::string_view text) {
 }
 
 std::optional<KeyOption> KeyOption::as_plain_name() const {
-  if (!text_order && !span) return std::nullopt;
   // 2,2n is a column's number, whatever the header has.
-  if (!text_order && span->is_one_field() && !has_any(letters, "bdfhiMRV")) return std::nullopt;
+  const bool is_like_a_name = span && (!span->is_one_field() || has_any(letters, "bdfhiMRV"));
+  if (!is_like_a_name && !text_order && type != ColumnType::kSize) return std::nullopt;
   KeyOption key{.column = text, .text = text};
   while (take_direction_or_type(key)) key.has_suffix = true;
   return key;

@@ -86,6 +86,13 @@ bool Sample::has_in_typed_column(const Record& record, bool text) const {
   return false;
 }
 
+bool Sample::has_narrow_values(size_t column) const {
+  constexpr size_t kLongest = 21;
+  return is_typed(column) && std::none_of(records_.begin() + 1, records_.end(), [&](const Record& record) {
+           return column < record.width && record.cells[column].size() > kLongest;
+         });
+}
+
 std::optional<Reading> Sample::decimal_mark() const {
   std::set<Reading> shown;
   for (const Record& record : records_) {

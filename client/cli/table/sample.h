@@ -43,6 +43,7 @@ class Sample {
   bool is_typed(size_t column) const { return column < is_typed_.size() && is_typed_[column]; }
   bool has_values(const Record& record) const { return has_in_typed_column(record, false); }
   bool has_labels(const Record& record) const { return has_in_typed_column(record, true); }
+  bool has_narrow_values(size_t column) const;
 
   // The decimal mark, if some cell shows it and none shows the other.
   std::optional<Reading> decimal_mark() const;

@@ -17,7 +17,7 @@ MemoryCost TableKeys::memory_cost() const {
   uint64_t span_copies = 0;
   for (size_t i = 0; i < readers_.size(); ++i) {
     const KeyColumn& key = layout_.keys[i];
-    if (readers_[i].type() ? readers_[i].type() != ColumnType::kText : key.seems_typed) continue;
+    if (key.seems_narrow && readers_[i].type() != ColumnType::kText) continue;
     const uint64_t growth = key.order.kind == Kind::kLocale ? 8 : key.order.kind == Kind::kVersion ? 4 : 1;
     key.span ? span_copies += growth : widest_cell_copy = std::max(widest_cell_copy, growth);
   }

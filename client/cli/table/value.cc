@@ -28,6 +28,7 @@ bool is_citation(std::string_view cell) {
 
 std::optional<Value> parse_present(std::string_view cell, Reading reading) {
   if (reading == Reading::kElapsed) return parse_duration(cell);
+  if (reading == Reading::kBytes) return parse_size(cell);
   const bool is_number = reading == Reading::kDecimalPoint || reading == Reading::kDecimalComma;
   return is_number ? parse_number(cell, reading) : parse_date(cell, reading);
 }

@@ -9,15 +9,23 @@
 
 namespace sortwire::cli {
 
-enum class ColumnType : uint8_t { kNumber, kDate, kDuration, kText };
+enum class ColumnType : uint8_t { kNumber, kDate, kDuration, kSize, kText };
 
 // As written after a key.
 inline std::string_view name_of(ColumnType type) {
-  return std::array{"num", "date", "duration", "text"}.at(static_cast<size_t>(type));
+  return std::array{"num", "date", "duration", "size", "text"}.at(static_cast<size_t>(type));
 }
 
 // The conventions by which the same text has different values.
-enum class Reading : uint8_t { kDecimalPoint, kDecimalComma, kDayFirst, kMonthFirst, kYearFirst, kElapsed };
+enum class Reading : uint8_t {
+  kDecimalPoint,
+  kDecimalComma,
+  kDayFirst,
+  kMonthFirst,
+  kYearFirst,
+  kElapsed,
+  kBytes
+};
 
 // Past the first three, the cell is well formed but has no value here.
 enum class Form : uint8_t {
@@ -43,7 +51,7 @@ struct Point {
 struct Value : Point {
   // Values compare only with those of the same unit, such as "%" or "kg". Dates have units too: see dates.h.
   std::string_view unit = {};
-  // A decimal, as C writes it.
+  // A number, as C writes it.
   std::string plain = {};
   bool has_short_year = false;
 };

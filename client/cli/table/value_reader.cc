@@ -53,11 +53,10 @@ std::optional<Value> ValueReader::parse(std::string_view cell, Reading reading) 
 inline std::optional<Point> ValueReader::parse_quickly(std::string_view cell, Reading reading) const {
   if (convention_.type != ColumnType::kNumber || !convention_.unit.empty() || options_.says_missing(cell))
     return std::nullopt;
-  if (cell.size() <= 20) {
-    if (int64_t integer = 0; parse_whole(cell, integer) == std::errc()) return Point{Form::kInteger, integer};
-  }
-  const std::optional<Point> point = reading == Reading::kDecimalPoint ? parse_decimal(cell) : std::nullopt;
-  return point && point->is_present() ? point : std::nullopt;
+  std::optional<Point> point = parse_decimal(cell);
+  if (point && !(reading == Reading::kDecimalPoint ? point->is_present() : point->form == Form::kInteger))
+    point.reset();
+  return point;
 }
 
 // Fills the column under the first reading that fits all of the block.

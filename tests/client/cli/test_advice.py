@@ -19,7 +19,8 @@ import pytest
             "--na=ten",
             [0, 1, 2],
         ),
-        ("n\n2G\n300M\n1G\n", "", 'which have "G"', "-h --header", [1, 2, 0]),
+        ("n\n2G\n300M\n1G\n", "", 'which have "G"', "-k 1:size", [1, 2, 0]),
+        ("my file,0.5 GB\nb c,5 KB\nd e,800 MB\nf,9\n", "-k 2", "sizes in bytes", "-k 2:size", [3, 1, 0, 2]),
         ("name,city\nb,x\na,y\n", "-k 1", ':1: cannot tell whether "name,city"', "--header", [1, 0]),
         ("b,x\na,y\n", "-k 1", "is a header", "--no-header", [1, 0]),
         ("land,2023,2024\nb,5,6\na,1,2\n", "-k 2", "is a header", "--header", [1, 0]),
@@ -96,7 +97,6 @@ def test_doubt_is_named_with_the_flag_that_settles_it(cli, text, flags, cause, r
         ("10|--|9|100", "is not a number"),
         ("10|<5|20", "is not a number"),
         ("5 kg|900 g|7 kg", "differs from the others"),
-        ("1.5 GB|900 MB|2 GB", "differs from the others"),
         ("13/02/2024|30/02/2024|14/01/2024", "not in the calendar"),
         ("2024-01-01 10:00|2024-01-01 09:00+02:00|2023-01-01", "has a time zone"),
     ],
@@ -106,7 +106,6 @@ def test_no_order_is_offered_that_would_be_wrong(cli, cells, cause):
     message = cli("sort", "-k", "key", stdin=text.encode(), status=2).stderr.decode()
     assert cause in message
     assert "-k " not in message
-    assert " -h" not in message
 
 
 @pytest.mark.parametrize(
@@ -124,3 +123,13 @@ def test_text_is_offered_for_an_unknown_spelling_only_if_it_is_no_value(cli, cel
     text = "".join(f"x;{cell}\n" for cell in ["key", *cells.split("|")])
     message = cli("sort", "-k", "key", stdin=text.encode(), status=2).stderr.decode()
     assert "not known; rewrite it, or if it is neither, use -k key:text" in message
+
+
+@pytest.mark.parametrize("memory", ["1G", "50K"])
+def test_a_rare_value_that_text_would_misplace_is_found(cli, memory):
+    ages = ["?" if i % 20 == 0 else str(18 + i % 70) for i in range(1, 30_000)]
+    assert cli("topk", 1, "--smallest", stdin="\n".join(ages).encode()).stdout == b"18\n"
+    ages[20_001] = "101"
+    message = cli("sort", "-S", memory, stdin="\n".join(ages).encode(), status=2).stderr
+    assert b':20002: "101"' in message
+    assert b"--na='?'" in message

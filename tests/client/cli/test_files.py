@@ -55,6 +55,16 @@ def test_files_are_one_table_with_one_header(cli, files, flags, texts, expected)
     assert cli("sort", "-k", "n", *flags, *files(*texts)).stdout == expected
 
 
+def test_files_that_are_read_twice_lose_their_titles_each_time(cli, files):
+    head = b"Exported,2024-01-05\n\nid,d\n"
+    names = files(head + b"1,02/01/2021\n" * 500, head + b"2,01/25/2021\n")
+    assert cli("sort", "-kd", "-S1", *names).stdout == head + b"2,01/25/2021\n" + b"1,02/01/2021\n" * 500
+
+
+def test_a_file_of_only_empty_rows_keeps_them(cli, files):
+    assert cli("sort", "--keep-empty-rows", *files(b"\n\n", b"b\na\n")).stdout == b"a\nb\n\n\n"
+
+
 def test_indices_and_footers_run_on_through_the_files(cli, files):
     names = files(b"5\n7\nsum", b"6\n4\nsum\n")
     assert cli("argsort", "--footer-lines", 1, *names, "-", stdin=b"3\nsum\n").stdout == b"4\n3\n0\n2\n1\n"
@@ -67,6 +77,7 @@ def test_indices_and_footers_run_on_through_the_files(cli, files):
     [
         (b"k,n\na,1\n", b"n,k\n1,a\n", 'the first has the header "k,n", and the second starts with "n,k"'),
         (b"k,n\na,1\n", b"b,2\n", 'the first has the header "k,n", and the second starts with "b,2"'),
+        (b"k,n\na,1\n", b"z,\nk,n\nb,2\n", 'the first has the header "k,n", and the second starts with "z"'),
         (b"a,1\nb,2\n", b"k,n\nc,3\n", "only the second seems to have a header"),
         (b"a,1\nb,2\n", b"c;3\n", "the second does not have the first's separator"),
         (b"a,1\nb,2\n", b"c,3\rd,4\r", "their lines end differently"),

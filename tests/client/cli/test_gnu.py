@@ -57,6 +57,8 @@ def test_random_commands_on_random_lines(cli, seed):
         ("-V", "10.0.0.1/9.1.1.1/10.0.0.10/10.0.0.9"),
         ("-f", "Zoe/émile/adam"),
         ("-rn", "      3 foo/     12 baz, qux/      3 "),
+        ("-rn", "     5 200/    12 404"),
+        ("-k1,2", "//"),
         ("-n", "10/9/8 a b/7/6"),
         ("-k2n", "a 10/b 9/c"),
         ("-k2nr", "a 9/b 10"),
@@ -93,3 +95,10 @@ def test_keys_that_are_whole_columns(cli, flags, separator):
 
 def test_fields_are_found_where_blanks_would_leave_a_key_empty(cli):
     assert cli("sort", "-k2n", stdin=b"a,10\nb,9\n").stdout == b"b,9\na,10\n"
+
+
+def test_a_column_of_numbers_stays_one_under_a_bare_n(cli):
+    head = b"# A title\nmy value\n"
+    assert cli("sort", "-rn", stdin=head + b"5\n1e3\n10\n").stdout == head + b"1e3\n10\n5\n"
+    for text in (b"1,234.5\n2,000.1\n1,100.3\n", b"USD 5\nUSD 10\n"):
+        assert b"-t none" in cli("sort", "-n", stdin=text, status=2).stderr

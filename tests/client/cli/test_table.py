@@ -163,6 +163,8 @@ def test_the_whole_range_of_integers_leaves_room_for_missing_ones(cli):
         ("-k cost", 'no column "cost"; its columns are 1 "name"'),
         ("-k 5", 'no column "5"'),
         ("-k 0", "number from 1"),
+        ("-h", "several columns"),
+        ("-h -k city", '"Oslo" in column "city" is not a size'),
         ("-k2R", "use shuf"),
         ("-k2 -hV", "two orders"),
         ("-k2 -S 5X", "such as 200M"),
@@ -283,7 +285,7 @@ def test_gnu_orders_apply_to_the_cells_of_a_table(cli, flags, expected):
     assert order(cli, text, *flags.split()) == expected
 
 
-@pytest.mark.parametrize("name", ["3M", "2n", "1,2", "app:version", "app:locale"])
+@pytest.mark.parametrize("name", ["3M", "2n", "1,2", "app:size", "app:version", "app:locale"])
 def test_a_name_may_look_like_another_kind_of_key(cli, name):
     assert order(cli, f"a\tb\t{name}\nx\t1\t9\ny\t2\t10\n".encode(), "-k", f"{name}:desc") == [1, 0]
 
