@@ -32,7 +32,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: server
-          image: sortwire:0.1.0
+          image: sortwire:0.2.0
           args:
             # Under auto, a driver that is too old would leave the server running on the CPU.
             - --devices=0

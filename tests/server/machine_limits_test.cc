@@ -42,6 +42,13 @@ TEST(MemoryLimitTest, FindsAContainersOwnGroupUnderTheFirstVersion) {
             6'000'000);
 }
 
+TEST(MemoryLimitTest, BoundsWhatIsAvailable) {
+  Files files = {{"proc/meminfo", "MemFree: 10 kB\nHugePages_Total: 0\nMemAvailable: 3000 kB\n"}};
+  EXPECT_EQ(limit_with(files, available_memory), 3'072'000);
+  files.insert({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/memory.max", "2000000\n"}});
+  EXPECT_EQ(limit_with(files, available_memory), 2'000'000);
+}
+
 TEST(MemoryLimitTest, IsTheMachinesMemoryWhereThatIsLess) {
   std::string label;
   uint64_t kibibytes = 0;
