@@ -11,7 +11,10 @@ inline TableKeys keys_of(const Layout& layout, const SortCommand& command) {
   return {layout, command.table, [&](const KeyOption& key) { return command.direction_of(key); }};
 }
 
-struct TableReading {
+class TableReading {
+ public:
+  using Use = std::function<void(const Block&, uint64_t)>;
+
   explicit TableReading(Workspace& workspace)
       : command(workspace.command),
         files(workspace.input, command.inputs, command, layout),
@@ -20,12 +23,17 @@ struct TableReading {
   // Calls use(block, the index of its first row) for each block that fits in the command's memory. Keys are
   // read as the first block suggests. If the whole table shows that to be wrong, it starts again from index
   // 0, so that the result is the same however much memory there is.
-  void read_all(const std::function<void(const Block&, uint64_t)>& use);
+  void read_all(const Use& use);
 
   const SortCommand& command;
   Layout layout;
   TableFiles files;
   TableKeys keys;
+
+ private:
+  enum class Pass : uint8_t { kOneBlock, kAllFit, kMisfit };
+
+  Pass read_once(const Use& use, bool is_surveying);
 };
 
 }  // namespace sortwire::cli

@@ -64,7 +64,7 @@ Read reading_through(auto filter, Read read, const std::string& complaint) {
 
 Write writing_through(auto filter, Write write) {
   return [filter, sink = Sink{{}, std::move(write)}](std::string_view bytes) mutable {
-    filter.write(sink, bytes.data(), std::ssize(bytes));
+    filter.write(sink, bytes.data(), static_cast<std::streamsize>(bytes.size()));
     if (bytes.empty()) filter.close(sink, std::ios_base::out);
   };
 }

@@ -115,7 +115,8 @@ void Output::hand_over() {
 void Output::store(std::string_view bytes) {
   if (file_.get() < 0) open_temporary();
   // The disk can then work while the rest is sorted.
-  if (!target_.empty() && (unsynced_bytes_ += bytes.size()) > 16 * kMiB) {
+  unsynced_bytes_ += bytes.size();
+  if (!target_.empty() && unsynced_bytes_ > 16 * kMiB) {
     sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
     unsynced_bytes_ = 0;
   }

@@ -165,7 +165,7 @@ std::optional<Value> parse_size(std::string_view cell) {
   if (!unit.empty() && !equal_ignoring_case(unit, "b") && !equal_ignoring_case(unit, "bytes"))
     return std::nullopt;
   double count = 0;
-  parse_whole(number->plain, count);
+  if (parse_whole(number->plain, count) == std::errc::result_out_of_range) return Value{{Form::kOutOfRange}};
   return Value{parse_decimal(fmt::format("{:.16e}", std::ldexp(count, 10 * static_cast<int>(power))))
                    .value_or(Point())};
 }

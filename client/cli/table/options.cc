@@ -19,9 +19,9 @@ void take_gnu_form(KeyOption& key) {
   std::smatch match;
   if (key.column.size() > kLongest || key.number() || !std::regex_match(key.column, match, form)) return;
   const auto number_at = [&](size_t group, size_t least) {
-    size_t number = match[group].matched ? SIZE_MAX : least;
-    parse_whole(match.str(group), number);
-    return number - least;
+    size_t number = least;
+    return parse_whole(match.str(group), number) == std::errc::result_out_of_range ? SIZE_MAX - 1
+                                                                                   : number - least;
   };
   key.span = FieldSpan{{number_at(1, 1), number_at(2, 1), has_any(match.str(3), "b")}};
   if (match[4].matched) key.span->last = {number_at(4, 1), number_at(5, 0), has_any(match.str(6), "b")};
