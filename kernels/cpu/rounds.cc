@@ -63,6 +63,9 @@ class Rounds {
       if (row.result_length != 0) rows_.push_back({begin, begin + row.length, i});
     }
     order_ = Array<uint64_t>(rows_.empty() ? 0 : rows_.back().end);
+    // Fetching ahead reads the places of rows that have no result too.
+    for (size_t i = 1; i < rows_.size(); ++i)
+      std::fill(&order_[rows_[i - 1].end], &order_[rows_[i].begin], 0);
   }
 
   void sort() {

@@ -55,6 +55,14 @@ std::string advice_on_type(const Misfit& misfit, std::string_view cell) {
   return "";
 }
 
+// Its numbers then keep their order as versions.
+bool has_only_counts(const Misfit& misfit) {
+  return misfit.convention.type == ColumnType::kNumber && misfit.convention.unit.empty() &&
+         std::ranges::none_of(misfit.sample, [&](std::string_view cell) {
+           return !std::ranges::all_of(cell, is_digit) && misfit.convention.parse(cell, misfit.reading);
+         });
+}
+
 bool has_value_below(const Misfit& misfit) {
   for (uint64_t row = misfit.row; row < misfit.block.size(); ++row) {
     const auto value = misfit.convention.parse(misfit.block.cell(row, misfit.key.index).text, misfit.reading);
@@ -101,12 +109,16 @@ std::string Misfit::message() const {
         sample, [&](std::string_view other) { return !convention.parse(other, reading); });
     if (key.whereabouts.empty() && count_of(' ', cell) > 0)
       advice += "; if its words are columns, add -t blanks";
-    if (is_word) advice += advice_if_missing(cell);
+    if (is_word && misfits <= 5) advice += advice_if_missing(cell);
     if (!is_digit(cell[0]) && !has_value_below(*this))
       advice += block.advice_on_footer(block.start(row), layout);
-    if (misfits > 2 || (!has_any(cell, "0123456789") && misfits > 0 && !key.type &&
-                        convention.agrees_with_bytes(sample, reading)))
+    const bool is_code = is_digit(cell[0]) || is_letter(cell[0]);
+    if (is_code && has_only_counts(*this)) {
+      advice += "; if the column has names or codes, use " + flag_for(key, "version");
+    } else if (misfits > 2 ||
+               (!has_any(cell, "0123456789") && !key.type && convention.agrees_with_bytes(sample, reading))) {
       advice += "; if the column has names or codes, use " + flag_for(key, "text");
+    }
   }
   return concat(describe_cell(block, row, key), ' ', fault_of(cell, convention, reading),
                 advice.empty() ? "; correct it" : advice);
