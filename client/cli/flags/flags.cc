@@ -97,8 +97,7 @@ void add_key_flags(CLI::App& app, SortCommand& command) {
   app.add_flag("-r,--reverse", command.is_reversed, "Reverse the keys that have no direction of their own");
   app.add_flag("-u,--unique", command.is_unique, "Keep only the first row of each key");
   const auto add_letter = [&](const char* names, const char* help) {
-    app.add_flag_callback(
-        names, [&table, names] { table.letters += names[1]; }, help);
+    app.add_flag_callback(names, [&table, names] { table.letters += names[1]; }, help);
   };
   add_letter("-n,--numeric-sort", "Keys are numbers");
   add_letter("-g,--general-numeric-sort", "Keys are numbers, perhaps with exponents");
@@ -109,8 +108,7 @@ void add_key_flags(CLI::App& app, SortCommand& command) {
   add_letter("-d,--dictionary-order", "Compare only letters, digits and blanks");
   add_letter("-i,--ignore-nonprinting", "Compare only printable ASCII");
   add_letter("-b,--ignore-leading-blanks", "Skip the blanks that start a key");
-  app.add_flag_callback(
-      "-s,--stable", [] {}, "Changes nothing: equal keys always keep their order");
+  app.add_flag_callback("-s,--stable", [] {}, "Changes nothing: equal keys always keep their order");
 }
 
 void add_layout_flags(CLI::App& app, TableOptions& table) {
@@ -118,8 +116,7 @@ void add_layout_flags(CLI::App& app, TableOptions& table) {
          "-t,--field-separator", [&table](const std::string& text) { table.dialect = parse_separator(text); },
          "One character, or tab, blanks or none (default: found from the file)")
       ->type_name("SEP");
-  app.add_flag_callback(
-      "--header", [&table] { table.has_header = true; }, "The first row names the columns");
+  app.add_flag_callback("--header", [&table] { table.has_header = true; }, "The first row names the columns");
   app.add_flag_callback(
          "--no-header", [&table] { table.has_header = false; }, "Every line is a row")
       ->excludes("--header");

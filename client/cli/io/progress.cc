@@ -10,7 +10,7 @@
 namespace sortwire::cli {
 
 Progress::Progress(const Input& input) {
-  struct stat output {};
+  struct stat output{};
   fstat(STDOUT_FILENO, &output);
   if (isatty(STDERR_FILENO) == 0 || input.is_terminal() || S_ISFIFO(output.st_mode)) return;
   thread_ = std::jthread([this, &input](const std::stop_token& stop) { show(stop, input); });

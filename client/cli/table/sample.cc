@@ -59,8 +59,7 @@ void Sample::measure() {
   };
   const auto cell_count = [](const Record& record) { return record.cells.size(); };
   width_ = most_common([](const Record& record) { return record.width; });
-  const size_t split_count = std::ranges::count_if(
-      body, [](size_t count) { return count > 1; }, cell_count);
+  const size_t split_count = std::ranges::count_if(body, [](size_t count) { return count > 1; }, cell_count);
   if (const size_t count = most_common(cell_count); 2 * split_count > body.size())
     score_ = std::ranges::count(records_, count, cell_count);
 
