@@ -74,17 +74,17 @@ void RowOrder::gather(const std::function<void(uint64_t, std::string&)>& append,
     return std::exchange(next, next + rows_at_once);
   };
   const auto join = [&](uint64_t begin) {
-    std::vector<const char*> starts(std::min(rows_at_once, size() - begin));
-    for (size_t i = 0; i < starts.size(); ++i) starts[i] = block_.start((*this)[begin + i]);
+    const uint64_t end = std::min(begin + rows_at_once, size());
     std::string bytes;
-    bytes.reserve(starts.size() * (row_bytes + 32));
-    for (size_t i = 0; i < starts.size(); ++i) {
+    bytes.reserve((end - begin) * (row_bytes + 32));
+    for (uint64_t i = begin; i < end; ++i) {
+      block_.fetch_start((*this)[std::min(i + 48, end - 1)]);
       // The search for a row's end reads well past a short one.
-      const char* soon = starts[std::min(i + 16, starts.size() - 1)];
-      for (const uint64_t ahead :
-           {uint64_t{0}, std::min<uint64_t>(row_bytes / 2 + 16, 64), std::min<uint64_t>(row_bytes + 16, 128)})
+      const char* soon = block_.start((*this)[std::min(i + 16, end - 1)]);
+      for (const uint64_t ahead : {uint64_t{0}, std::min<uint64_t>(row_bytes / 2 + 32, 64),
+                                   std::clamp<uint64_t>(row_bytes + 16, 32, 128)})
         __builtin_prefetch(soon + ahead);
-      append((*this)[begin + i], bytes);
+      append((*this)[i], bytes);
     }
     return bytes;
   };

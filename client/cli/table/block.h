@@ -43,6 +43,8 @@ class Block {
     return text_.data() + low_starts_[row] +
            (static_cast<uint64_t>(std::ranges::upper_bound(wraps_, row) - wraps_.begin()) << 32);
   }
+  // Brings what start() reads into the cache.
+  [[gnu::always_inline]] void fetch_start(uint64_t row) const { __builtin_prefetch(&low_starts_[row]); }
   Cell cell(uint64_t row, size_t column) const {
     return marked_columns_.empty() ? cells(row).at(column) : cell_after_mark(row, column);
   }

@@ -31,16 +31,16 @@ struct Digits {
 
   // Returns where the digits end.
   const char* take(const char* position, const char* end) {
-    for (; position != end && is_digit(*position); ++position, ++count) {
-      const unsigned digit = *position - '0';
-      if (count < kCodeDigits) {
-        first = 10 * first + digit;
-      } else if (count < kCodeDigits + kRemainderDigits) {
-        next = 10 * next + digit;
-      } else {
-        has_tail |= digit != 0;
-      }
-    }
+    const char* const begin = position;
+    const auto take_until = [&](int64_t limit, uint64_t number) {
+      const char* const stop = begin + std::min(limit - count, end - begin);
+      for (; position < stop && is_digit(*position); ++position) number = 10 * number + (*position - '0');
+      return number;
+    };
+    first = take_until(std::max<int64_t>(count, kCodeDigits), first);
+    next = take_until(std::max<int64_t>(count, kCodeDigits + kRemainderDigits), next);
+    for (; position != end && is_digit(*position); ++position) has_tail |= *position != '0';
+    count += position - begin;
     return position;
   }
 
