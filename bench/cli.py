@@ -73,12 +73,15 @@ def orders(count: int) -> list[str]:
     ]
 
 
-def duckdb_seconds(table: Path, column: int) -> float:
-    """Its sort is not stable, so its output is not compared. With its usual buffers it runs out of memory."""
+def duckdb_seconds(table: Path, column: int, threads: int) -> float:
+    """It runs out of memory with less than 200 MiB for each thread, or with its usual buffers.
+
+    Its sort is not stable, so its output is not compared.
+    """
     import duckdb
 
     start = time.perf_counter()
-    settings = {"memory_limit": "200MiB", "preserve_insertion_order": False}
+    settings = {"threads": threads, "memory_limit": f"{200 * threads}MiB", "preserve_insertion_order": False}
     with duckdb.connect(config=settings | {"temp_directory": str(table.with_name("spilled"))}) as database:
         database.sql("SET enable_progress_bar = false")
         rows = database.read_csv(str(table), header=False, buffer_size=4_000_000)
@@ -95,7 +98,10 @@ def compare_past_memory(table: Path) -> None:
             f"sort -S 200M -k{column}",
             f"-S 200M -t, -k{column},{column}{letter}",
         )
-        print(f"    DuckDB: {duckdb_seconds(table, column):.2f} s", flush=True)
+        for threads in (1, 2):
+            print(
+                f"    DuckDB, threads={threads}: {duckdb_seconds(table, column, threads):.2f} s", flush=True
+            )
 
 
 def main() -> None:
