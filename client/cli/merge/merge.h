@@ -1,9 +1,7 @@
 // Merges sorted sequences of entries.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <set>
 #include <string>
 #include <string_view>
@@ -20,37 +18,57 @@ struct Entry {
   std::string_view payload;
 };
 
+// The entry that a cursor is at.
+struct Head {
+  Head() = default;
+  explicit Head(const Entry* next) : entry(next) {
+    if (entry == nullptr) return;
+    start = 0;
+    entry->key.copy(reinterpret_cast<char*>(&start), sizeof(start));
+    start = __builtin_bswap64(start);
+  }
+
+  // The key's first bytes, which settle most comparisons.
+  uint64_t start = UINT64_MAX;
+  // Null at the cursor's end.
+  const Entry* entry = nullptr;
+};
+
 // Calls visit(entry) for each, in order. Of equal ones, those of an earlier cursor come first. A cursor's
 // next() points to its next entry, or is null at its end.
+//
+// The cursors play a tournament, in which node i is the match between the winners of nodes 2i and 2i + 1.
+// Each node keeps its loser, so a cursor that moves on replays only its own matches.
 template <typename Cursors, typename Visit>
 void merge(Cursors& cursors, const Visit& visit) {
-  struct Head {
-    // The key's first bytes, which settle most comparisons.
-    uint64_t start;
-    const Entry* entry;
-    size_t cursor;
+  const size_t count = cursors.size();
+  std::vector<Head> heads;
+  for (size_t i = 0; i < count; ++i) heads.emplace_back(cursors[i].next());
+  const auto loses = [&](size_t a, size_t b) {
+    if (heads[a].start != heads[b].start) [[likely]]
+      return heads[a].start > heads[b].start;
+    if (heads[a].entry == nullptr || heads[b].entry == nullptr) return heads[a].entry == nullptr;
+    const int order = heads[a].entry->key.compare(heads[b].entry->key);
+    return order != 0 ? order > 0 : a > b;
   };
-  const auto head_of = [&](size_t cursor) {
-    Head head{0, cursors[cursor].next(), cursor};
-    if (head.entry != nullptr) head.entry->key.copy(reinterpret_cast<char*>(&head.start), sizeof(head.start));
-    head.start = __builtin_bswap64(head.start);
-    return head;
+  // A cursor waits at an empty node for the winner of its other side.
+  std::vector<size_t> losers(count, count);
+  const auto play = [&](size_t winner) {
+    size_t node = (count + winner) / 2;
+    for (; node > 0 && losers[node] != count; node /= 2) {
+      // A swap with no branch, since either is as likely to win.
+      const size_t change = (winner ^ losers[node]) * size_t{loses(winner, losers[node])};
+      winner ^= change;
+      losers[node] ^= change;
+    }
+    losers[node] = winner;
   };
-  const auto is_later = [](const Head& a, const Head& b) {
-    if (a.start != b.start) return a.start > b.start;
-    const int order = a.entry->key.compare(b.entry->key);
-    return order != 0 ? order > 0 : a.cursor > b.cursor;
-  };
-  std::vector<Head> heap;
-  for (size_t i = 0; i < cursors.size(); ++i) {
-    if (const Head head = head_of(i); head.entry != nullptr) heap.push_back(head);
-  }
-  std::ranges::make_heap(heap, is_later);
-  while (!heap.empty()) {
-    visit(*heap.front().entry);
-    std::ranges::pop_heap(heap, is_later);
-    heap.back() = head_of(heap.back().cursor);
-    heap.back().entry == nullptr ? heap.pop_back() : (void)std::ranges::push_heap(heap, is_later);
+  for (size_t i = 0; i < count; ++i) play(i);
+  while (count > 0 && heads[losers[0]].entry != nullptr) {
+    const size_t best = losers[0];
+    visit(*heads[best].entry);
+    heads[best] = Head(cursors[best].next());
+    play(best);
   }
 }
 

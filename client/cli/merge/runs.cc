@@ -1,5 +1,8 @@
 #include "client/cli/merge/runs.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "kernels/core/error.h"
 #include "kernels/core/sizes.h"
 
@@ -12,7 +15,7 @@ constexpr uint64_t kMostRead = 512 * kKiB;
 constexpr uint64_t kLeastDiscarded = 4 * kMiB;
 
 // Returns false if the bytes end first.
-bool take_field(std::string_view& bytes, std::string_view& field) {
+inline bool take_field(std::string_view& bytes, std::string_view& field) {
   if (bytes.empty()) return false;
   uint64_t size = static_cast<uint8_t>(bytes[0]);
   bytes.remove_prefix(1);
@@ -40,6 +43,8 @@ class RunCursor {
       if (take_field(rest, entry_.key) && take_field(rest, entry_.spelling) &&
           take_field(rest, entry_.payload)) {
         unread_ = rest;
+        // The processor does not follow so many runs by itself.
+        for (const size_t ahead : {128, 192, 256}) __builtin_prefetch(rest.data() + ahead);
         return &entry_;
       }
       if (position_ == end_) return nullptr;

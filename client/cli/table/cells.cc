@@ -138,10 +138,12 @@ std::optional<Cell> Cells::read_quoted() {
 }
 
 [[gnu::flatten]] Cell Cells::at(size_t skipped) {
-  for (std::optional<Cell> cell; (cell = next()); --skipped) {
-    if (skipped == 0) return *cell;
+  for (; skipped > 0; --skipped) {
+    if (!next()) return {};
   }
-  return {};
+  // Copying the cell whole would wait for the stores of its parts.
+  const std::optional<Cell> cell = next();
+  return cell ? Cell{{cell->text.data(), cell->text.size()}, cell->escape} : Cell();
 }
 
 }  // namespace sortwire::cli
