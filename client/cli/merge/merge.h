@@ -42,8 +42,8 @@ struct Head {
 template <typename Cursors, typename Visit>
 void merge(Cursors& cursors, const Visit& visit) {
   const size_t count = cursors.size();
-  std::vector<Head> heads;
-  for (size_t i = 0; i < count; ++i) heads.emplace_back(cursors[i].next());
+  std::vector<Head> heads(count);
+  for (size_t i = 0; i < count; ++i) heads[i] = Head(cursors[i].next());
   const auto loses = [&](size_t a, size_t b) {
     if (heads[a].start != heads[b].start) [[likely]]
       return heads[a].start > heads[b].start;
