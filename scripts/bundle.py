@@ -17,6 +17,8 @@ PLATFORM = "manylinux_2_28_x86_64"
 NEWEST = {"GLIBC": [2, 28], "GLIBCXX": [3, 4, 24], "CXXABI": [1, 3, 11], "GCC": [7, 0, 0]}
 # Their code is inside our own files.
 COMPILED_IN = {"cli11", "nlohmann_json", "cuda-cudart-static_linux-64"}
+# conda-forge's Boost.Iostreams names these 40 MB, and calls none of them.
+NEVER_CALLED = ("libboost_random", "libboost_regex", "libicu")
 MOST_BYTES = 60 << 20
 
 
@@ -25,7 +27,8 @@ def run(*command: str | Path) -> str:
 
 
 def libraries_of(files: list[Path], toolchain: Path) -> set[Path]:
-    found = map(Path, re.findall(r"=> (/.*) \(", run("ldd", *files)))
+    named = map(Path, re.findall(r"=> (/.*) \(", run("ldd", *files)))
+    found = (path for path in named if not path.name.startswith(NEVER_CALLED))
     return {toolchain / "lib" / path.name for path in found if path.resolve().is_relative_to(toolchain)}
 
 
@@ -37,6 +40,9 @@ def gather(files: list[Path], names: dict[Path, str], folder: Path) -> None:
         run("x86_64-conda-linux-gnu-strip", file)
         if file in copies:
             run("patchelf", "--set-soname", file.name, file)
+        for needed in run("patchelf", "--print-needed", file).split():
+            if needed.startswith(NEVER_CALLED):
+                run("patchelf", "--remove-needed", needed, file)
         for library, name in names.items():
             # Exceptions must go through the system's libgcc_s. Highway needs a newer one for half floats.
             if name != library.name and (library.name != "libgcc_s.so.1" or file.name.startswith("libhwy-")):
