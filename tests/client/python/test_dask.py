@@ -269,3 +269,16 @@ def test_a_worker_and_a_server_are_killed_in_mid_sort(build, serve, eventually, 
         (servers[0][0] if named else eventually(psutil.Process(other).children)[0]).kill()
         assert not outcome.done()
         assert outcome.result(timeout=300) == 0
+
+
+def test_a_private_server_that_is_killed_as_it_starts_is_started_again(build, tmp_path):
+    program = tmp_path / "bin/sortwire-server"
+    program.parent.mkdir()
+    program.write_text(
+        f'#!/bin/sh\nmkdir "$0.tried" 2>/dev/null && kill -KILL $$\nexec "{build}/bin/sortwire-server" "$@"\n'
+    )
+    program.chmod(0o755)
+    with cluster_of(tmp_path, 1) as client, client.as_current():
+        order = client.compute(argsort(da.from_array(np.array([3, 1, 2]))))
+        assert_array_equal(order.result(timeout=60), [1, 2, 0])
+    assert (tmp_path / "bin/sortwire-server.tried").exists()

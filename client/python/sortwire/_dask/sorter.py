@@ -154,7 +154,11 @@ class Sorter:
 
     def _connect(self) -> tuple[Client, PrivateServer | None]:
         if not self.servers and not os.environ.get("SORTWIRE_SERVER"):
-            private = PrivateServer()
+            try:
+                private = PrivateServer()
+            except UnavailableError:
+                # It may have been killed as it started. One that cannot start fails again at once.
+                private = PrivateServer()
             return Client(private.address), private
         # Workers must not all begin with the same server.
         turn = os.getpid() % max(len(self.servers), 1)
