@@ -30,7 +30,7 @@ target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
 add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc)
-target_link_libraries(sortwire PRIVATE sortwire_client sortwire_machine sortwire_readers sortwire_wire
+target_link_libraries(sortwire PRIVATE sortwire_client sortwire_cpu sortwire_machine sortwire_readers sortwire_wire
                       Boost::iostreams Iconv::Iconv nlohmann_json::nlohmann_json)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 # These are slow to optimise, and gain nothing by it.

@@ -15,11 +15,13 @@ void print_report(const Report& report) {
   const auto in_ms = [](std::chrono::nanoseconds time) {
     return std::chrono::duration<double, std::milli>(time);
   };
-  fmt::print(stderr,
-             "sortwire: ran [{}] on [{}] by [{}]: queue {:.3}, upload {:.3}, kernels {:.3}, download {:.3}\n",
-             fmt::join(report.kernels, ", "), fmt::join(report.devices, ", "),
-             fmt::join(transport_names(report), ", "), in_ms(report.queue_time), in_ms(report.upload_time),
-             in_ms(report.kernel_time), in_ms(report.download_time));
+  fmt::print(
+      stderr,
+      "sortwire: ran [{}] on [{}] by [{}]: queue {:.3}, upload {:.3}, kernels {:.3}, download {:.3}\n",
+      fmt::join(report.kernels, ", "), fmt::join(report.devices, ", "),
+      report.transports.empty() ? "this process" : fmt::to_string(fmt::join(transport_names(report), ", ")),
+      in_ms(report.queue_time), in_ms(report.upload_time), in_ms(report.kernel_time),
+      in_ms(report.download_time));
 }
 
 void print_status(const std::string& server, const ServerInfo& info) {
@@ -52,7 +54,7 @@ void run_sort(const SortCommand& command) {
   Workspace workspace(command);
   // A server may well refuse so many, which a job with no rows shows before the file is read.
   if (const size_t count = command.table.keys.size(); count > wire::kDefaultMaxColumns)
-    workspace.client(0).run({.keys = std::vector<Keys>(count), .returns_keys = true});
+    workspace.sorter.run({.keys = std::vector<Keys>(count), .returns_keys = true}, 0);
   workspace.input.extend_to(kKiB);
   if (is_npy(workspace.input.contents()) || without_compression(command.inputs[0]).ends_with(".npy")) {
     sort_npy(workspace);
@@ -64,7 +66,7 @@ void run_sort(const SortCommand& command) {
   workspace.output.commit();
   workspace.progress.end();
   for (const std::string& note : workspace.notes) fmt::print(stderr, "sortwire: note: {}\n", note);
-  if (command.is_verbose) print_report(workspace.report);
+  if (command.is_verbose) print_report(workspace.sorter.report());
 }
 
 void run_status(const ServerChoice& server) {

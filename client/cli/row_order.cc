@@ -18,9 +18,7 @@ RowOrder::RowOrder(const Block& block, TableKeys& keys, Workspace& workspace)
                   .index_type = is_wide_ ? IndexType::kI64 : IndexType::kU32};
   for (const Codes& column : codes) request.keys.push_back(column.keys());
   if (!command.k) workspace.progress.set_stage("sorting");
-  Result result = workspace.client(size_).run(request);
-  workspace.report.add(std::move(result.report));
-  rows_ = std::move(result.indices);
+  rows_ = workspace.sorter.run(request, size_).indices;
   if (command.is_unique)
     is_wide_ ? keep_first_of_each_key<uint64_t>(keys, codes) : keep_first_of_each_key<uint32_t>(keys, codes);
   size_ = std::min(size_, command.k.value_or(size_));

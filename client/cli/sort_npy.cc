@@ -89,15 +89,13 @@ class ArraySort {
   Result sort(std::span<const std::byte> keys, uint64_t row_length, uint64_t skip) {
     const bool wants_indices = command_.wanted == Wanted::kIndices;
     if (!command_.k) workspace_.progress.set_stage("sorting");
-    Result result = workspace_.client(keys.size() / width_)
-                        .run({.keys = {{{header_.array.type, command_.direction_of()}, keys}},
-                              .rows = Rows::of_length(row_length),
-                              .k = command_.k ? std::optional(*command_.k - skip) : std::nullopt,
-                              .returns_keys = !wants_indices || row_length != length_,
-                              .index_type = wants_indices ? std::optional(IndexType::kI64) : std::nullopt,
-                              .start = skip});
-    workspace_.report.add(std::move(result.report));
-    return result;
+    return workspace_.sorter.run({.keys = {{{header_.array.type, command_.direction_of()}, keys}},
+                                  .rows = Rows::of_length(row_length),
+                                  .k = command_.k ? std::optional(*command_.k - skip) : std::nullopt,
+                                  .returns_keys = !wants_indices || row_length != length_,
+                                  .index_type = wants_indices ? std::optional(IndexType::kI64) : std::nullopt,
+                                  .start = skip},
+                                 keys.size() / width_);
   }
 
   void sort_long_row(uint64_t keys_at_once) {

@@ -9,8 +9,8 @@
 #include "client/cli/io/input.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/progress.h"
+#include "client/cli/sorter.h"
 #include "client/cli/table/options.h"
-#include "client/cli/with_client.h"
 
 namespace sortwire::cli {
 
@@ -51,17 +51,6 @@ class Workspace {
   explicit Workspace(const SortCommand& given)
       : command(given), input(given.inputs[0], given.encoding), output(given.output) {}
 
-  // The first call starts a private server if none is named, on devices that suit so many keys.
-  const Client& client(uint64_t key_count) {
-    // With fewer, the CPU is done before a GPU has started.
-    constexpr uint64_t kKeysToRepayAGpu = uint64_t{1} << 26;
-    if (client_) return *client_;
-    if (const auto& [addresses, credentials] = command.server; !addresses.empty())
-      return client_.emplace(addresses, ClientOptions{credentials});
-    server_.emplace(std::vector<std::string>{"--devices", key_count < kKeysToRepayAGpu ? "cpu" : "auto"});
-    return client_.emplace(server_->address());
-  }
-
   void begin_writing() {
     command.output == "-" && isatty(STDOUT_FILENO) == 1 ? progress.end() : progress.set_stage("writing");
   }
@@ -75,12 +64,8 @@ class Workspace {
   Input input;
   Output output;
   Progress progress{input};
-  Report report;
+  Sorter sorter{command.server};
   std::vector<std::string> notes;
-
- private:
-  std::optional<PrivateServer> server_;
-  std::optional<Client> client_;
 };
 
 }  // namespace sortwire::cli

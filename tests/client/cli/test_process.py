@@ -124,6 +124,18 @@ def test_help_has_examples(cli):
         assert b"sortwire topk 10 -k score results.csv" in cli(*command, "--help").stdout
 
 
+@pytest.mark.parametrize("count", [3, 100_000])
+def test_text_stays_in_the_process_unless_a_server_is_named(cli, start_server, count):
+    _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu")
+    rows = [(f"street of the {i * 7919 % 1000:x} elms" if i % 10 else "", i % 7) for i in range(count)]
+    ordered = sorted(rows, key=lambda row: (not row[0], row[0], -row[1]))
+    table, expected = ("".join(f"{a},{b}\n" for a, b in each).encode() for each in (rows, ordered))
+    for server in ([], ["--server", address]):
+        done = cli("sort", "-v", "-t,", "--no-header", "-k1", "-k2:desc", *server, stdin=table)
+        assert done.stdout == expected
+        assert (b"by [this process]" in done.stderr) == (not server)
+
+
 def test_a_named_server_is_used(cli, start_server, monkeypatch):
     _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu", "--host-memory", "1MiB")
     done = cli("sort", "-v", "--server", address, stdin=b"2\n1\n")
