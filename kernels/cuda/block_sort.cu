@@ -10,10 +10,9 @@
 namespace sortwire::cuda {
 namespace {
 
-template <typename Bits, unsigned kThreads>
+template <typename Bits, unsigned kThreads, unsigned kKeys>
 class BlockSorter {
  public:
-  static constexpr unsigned kKeys = block_sort_keys_per_thread(sizeof(Bits));
   static constexpr unsigned kCapacity = kThreads * kKeys;
 
   // Of the radix sort, in place of the block's bins.
@@ -108,10 +107,11 @@ class BlockSorter {
   const Row row_;
   const Share<kKeys> share_;
   Bits codes_[kKeys];
-  unsigned indices_[kKeys];
+  // Left unset, those of unused rounds would take registers from one row to the next.
+  unsigned indices_[kKeys] = {};
 };
 
-template <typename Bits, unsigned kThreads>
+template <typename Bits, unsigned kThreads, unsigned kKeys>
 __global__ void __launch_bounds__(kThreads, 1024 / kThreads)
     block_sort_kernel(KeyColumn<Bits> column, RowList rows, bool may_place) {
   assume(blockDim.x == kThreads);
@@ -119,14 +119,14 @@ __global__ void __launch_bounds__(kThreads, 1024 / kThreads)
   const uint64_t count = rows.size();
   for (uint64_t i = blockIdx.x; i < count; i += gridDim.x) {
     const Row row = rows[i];
-    if (row.result_length != 0) BlockSorter<Bits, kThreads>(block, column, row).sort(may_place);
+    if (row.result_length != 0) BlockSorter<Bits, kThreads, kKeys>(block, column, row).sort(may_place);
   }
 }
 
 // Launches the smallest block that holds the rows, or a larger one while the device has room to spare.
-template <typename Bits, unsigned kThreads = 64>
+template <typename Bits, unsigned kThreads = 64, unsigned kKeys = block_sort_keys_per_thread(sizeof(Bits))>
 void launch_block_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
-  using Sorter = BlockSorter<Bits, kThreads>;
+  using Sorter = BlockSorter<Bits, kThreads, kKeys>;
   if constexpr (kThreads < 1024) {
     const bool larger_is_sooner = kThreads < 512 && rows.max_length > 4 * kThreads &&
                                   rows.max_count * kThreads < launcher.device.multiprocessors * 512 &&
@@ -134,13 +134,17 @@ void launch_block_sort(Launcher& launcher, const ColumnTask& task, const RowList
     if (rows.max_length > Sorter::kCapacity || larger_is_sooner) {
       return launch_block_sort<Bits, 2 * kThreads>(launcher, task, rows);
     }
+  } else if constexpr (constexpr unsigned kCrammed = crammed_keys_per_thread(sizeof(Bits));
+                       kKeys < kCrammed) {
+    if (rows.max_length > Sorter::kCapacity)
+      return launch_block_sort<Bits, kThreads, kCrammed>(launcher, task, rows);
   }
-  const uint64_t placing_bytes = sorting_bytes(kThreads, Sorter::kKeys, sizeof(Bits), sizeof(uint16_t));
+  const uint64_t placing_bytes = sorting_bytes(kThreads, kKeys, sizeof(Bits), sizeof(uint16_t));
   const bool may_place = sizeof(Bits) > 2 && placing_bytes <= launcher.device.shared_bytes_per_block;
   if (may_place) launcher.kernels_used.add(Kernel::kBlockPlacement);
   const Grid grid{launcher.limit_blocks(rows.max_count, 16 * 1024 / kThreads), kThreads,
                   std::max(kExchangeBytes + sizeof(typename Sorter::Shared), may_place ? placing_bytes : 0)};
-  launcher.launch(block_sort_kernel<Bits, kThreads>, grid, KeyColumn<Bits>(task), rows, may_place);
+  launcher.launch(block_sort_kernel<Bits, kThreads, kKeys>, grid, KeyColumn<Bits>(task), rows, may_place);
 }
 
 }  // namespace

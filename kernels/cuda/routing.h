@@ -11,28 +11,15 @@
 
 namespace sortwire::cuda {
 
-inline constexpr unsigned kRadixBits = 8;
-inline constexpr unsigned kRadix = 1U << kRadixBits;
-
 // Of the kernels that keep a row within a warp.
 inline constexpr uint64_t kWarpRowLimit = 512;
-
-constexpr unsigned block_sort_keys_per_thread(size_t key_width) { return key_width == 8 ? 8 : 16; }
-
-// The longest row that fits: a key and a 16-bit index for each element, and counters for each warp.
-constexpr uint64_t block_sort_row_limit(size_t key_width, const DeviceLimits& device) {
-  const uint64_t keys_per_thread = block_sort_keys_per_thread(key_width);
-  const uint64_t bytes_per_thread = keys_per_thread * (key_width + 2) + kRadix * sizeof(uint32_t) / kWarpSize;
-  uint64_t threads = 1024;
-  while (threads * bytes_per_thread + 2 * kExchangeBytes > device.shared_bytes_per_block) threads /= 2;
-  return threads * keys_per_thread;
-}
 
 inline Kernel choose_sort(const Workload& work, const DeviceLimits& device) {
   // With too few rows to fill the device, a whole block finishes a row sooner than a few lanes do.
   const bool is_sparse = work.row_length > 128 && work.row_count < 4 * device.multiprocessors;
   if (work.row_length <= kWarpRowLimit && !is_sparse) return Kernel::kBitonic;
-  if (work.row_length <= block_sort_row_limit(work.key_width, device)) return Kernel::kBlockRadix;
+  if (work.row_length <= block_sort_row_limit(work.key_width, device) || suits_a_crammed_block(work, device))
+    return Kernel::kBlockRadix;
   return device_placement_pays(work, device) ? Kernel::kDevicePlacement : Kernel::kDeviceRadix;
 }
 

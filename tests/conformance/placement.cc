@@ -22,9 +22,29 @@ TEST_P(Conformance, ShortRowsOfKeysThatDefeatAnEstimate) {
   }
 }
 
+// On a GPU with much shared memory, these fit a block only if its bins are few.
+TEST_P(Conformance, CrammedRowsOfKeysThatDefeatAnEstimate) {
+  for (const auto& [type, length] : {std::pair(KeyType::kF32, 24'001), std::pair(KeyType::kF64, 12'001)}) {
+    for (int trap = 0; trap < kTrapCount; ++trap) {
+      SCOPED_TRACE(concat("trap ", trap));
+      Case given = Case::argsort({type}, trap_keys(type, static_cast<Trap>(trap), 1, length));
+      given.shape.returns_keys = trap % 2 == 0;
+      expect_contract(given);
+    }
+  }
+}
+
+TEST_P(Conformance, ManyCrammedRowsOfNarrowKeys) {
+  Random random(1);
+  const uint64_t rows = is_reduced() ? 2 : 40;
+  for (const KeyType type : {KeyType::kI8, KeyType::kBF16})
+    expect_contract(
+        Case::argsort({type}, make_keys(type, Pattern::kRandomBits, rows * 24'001, random), rows));
+}
+
 // With low limits, the first shape is dealt once and the second twice.
 TEST_P(Conformance, LongRowsOfKeysThatDefeatAnEstimate) {
-  for (const auto& [rows, length] : {std::pair(3, 11'003), std::pair(1, 70'001)}) {
+  for (const auto& [rows, length] : {std::pair(6, 11'003), std::pair(1, 70'001)}) {
     for (int trap = 0; trap < kTrapCount; ++trap) {
       SCOPED_TRACE(concat("trap ", trap));
       const KeyType type = (trap + rows / 2) % 2 == 0 ? KeyType::kF64 : KeyType::kF32;

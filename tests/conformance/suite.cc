@@ -61,7 +61,7 @@ TEST_P(Conformance, EdgeValuesOfEveryTypeInEveryOrder) {
   for (const KeyTraits& traits : kKeyTraits) {
     for (const Direction direction : {Direction::kAscending, Direction::kDescending}) {
       for (const NanOrder nans : {NanOrder::kLast, NanOrder::kGreatest}) {
-        for (const uint64_t length : {50, is_reduced() ? 1100 : 20'000}) {
+        for (const uint64_t length : {50, is_reduced() ? 1100 : 25'000}) {
           Case given = Case::argsort({traits.type, direction, nans},
                                      make_keys(traits.type, Pattern::kEdges, length, random));
           given.shape.returns_keys = true;
@@ -87,7 +87,7 @@ TEST_P(Conformance, EmptyInputAndEmptyRows) {
 TEST_P(Conformance, RowLengthsAroundEachThreshold) {
   Random random(2);
   const uint64_t longest = is_reduced() ? 16384 : cpu::kParallelLength;
-  std::vector<uint64_t> thresholds = {12, 20, 40, 320};
+  std::vector<uint64_t> thresholds = {12, 20, 40, 320, 12'288, 24'576};
   for (uint64_t power = 2; power <= longest; power *= 2) thresholds.push_back(power);
   for (const KeyType type : kOneTypeOfEachWidth) {
     for (const uint64_t threshold : thresholds) {
@@ -117,7 +117,7 @@ TEST_P(Conformance, KAroundEachThreshold) {
 
 TEST_P(Conformance, LongRowsOfEveryPattern) {
   Random random(5);
-  const uint64_t length = is_reduced() ? 17'001 : 150'001;
+  const uint64_t length = is_reduced() ? 25'001 : 150'001;
   for (const KeyType type : kOneTypeOfEachWidth) {
     for (int pattern = 0; pattern < kPatternCount; ++pattern) {
       SCOPED_TRACE(concat("pattern ", pattern));

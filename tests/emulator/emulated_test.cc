@@ -22,7 +22,7 @@ TEST(SeveralColumnsTest, ASmallTopKSortsOnlyWhatItSelected) {
 // With so few buckets, no row is short enough to place.
 TEST(ScratchTest, PlacementTakesAtMostAQuarterMoreThanARadixSort) {
   for (const KeyType type : {KeyType::kF32, KeyType::kF64}) {
-    for (const RowShape rows : {RowShape::equal(1024, 16'385), RowShape::equal(1, 1 << 22),
+    for (const RowShape rows : {RowShape::equal(1024, 24'577), RowShape::equal(1, 1 << 23),
                                 RowShape::equal(1, 1 << 28), RowShape::ragged(1000, 1 << 24, 1 << 24)}) {
       for (const auto index_type : {std::optional<IndexType>(), std::optional(IndexType::kU32)}) {
         const JobShape shape{.keys = {{type}}, .rows = rows, .returns_keys = true, .index_type = index_type};
