@@ -41,6 +41,8 @@ struct BucketSizes {
   uint32_t stride = 0;
   uint32_t most_pieces = 0;
   uint32_t tile_length = 0;
+  // How many passes of the radix sort take as long as placement does.
+  uint32_t cost_in_passes = 0;
 
   BucketSizes(const Workload& work, const DeviceLimits& device) {
     while (sorting_bytes(hard_threads, kHardKeysPerThread, work.key_width, 4) > device.shared_bytes_per_block)
@@ -62,6 +64,10 @@ struct BucketSizes {
         {is_wide ? 16 * root : 2 * root, is_wide ? 16 * kKiB : 4 * kKiB, device.shared_bytes_per_block / 14});
     stride = std::clamp<uint64_t>(work.row_length / (7 * most_pieces), 4, 16);
     tile_length = choose_tile_length(work, device);
+
+    // In a small job, the short kernels count too.
+    const uint64_t overhead = 16 * kKiB * device.multiprocessors / work.row_count / work.row_length;
+    cost_in_passes = (is_wide || group_bits != 0 ? 3 : 2) + overhead;
   }
 
   constexpr uint32_t bucket_count(uint64_t length) const {
@@ -85,10 +91,11 @@ struct BucketSizes {
 };
 
 // Narrow keys take few passes of a radix sort. And if the radix sort takes over, placement's launches were in
-// vain, which only a large job can afford: the radix sort's time grows with the square of the keys' width.
+// vain, which only a large job can afford: the radix sort's time grows with the square of the keys' width,
+// and is less for keys alone.
 inline bool device_placement_pays(const Workload& work, const DeviceLimits& device) {
   const uint64_t least_keys = 480 * kKiB * device.multiprocessors / (work.key_width * work.key_width);
-  return work.key_width > 2 && work.row_count * work.row_length >= least_keys &&
+  return work.key_width > 2 && work.row_count * work.row_length >= (work.has_indices ? 1 : 2) * least_keys &&
          work.row_length <= BucketSizes(work, device).longest_row;
 }
 

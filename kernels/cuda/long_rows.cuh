@@ -62,11 +62,10 @@ struct LongRows {
 
   constexpr Gate radix_gate() const { return {&findings->gate}; }
 
-  // Whether the radix sort takes no more passes than placement costs: two, one more for a second dealing, and
-  // two more for crowded bins.
+  // Crowded bins cost placement two more passes.
   __device__ bool radix_is_faster(bool is_crowded) const {
     return static_cast<unsigned>(__popc(findings->differing_places)) <=
-           2U + (sizes.group_bits != 0 ? 1 : 0) + (is_crowded ? 2 : 0);
+           sizes.cost_in_passes + (is_crowded ? 2 : 0);
   }
 
   // Whether that many warps with Collisions<8> show crowding, if a thread had 8 of each `keys_per_thread`

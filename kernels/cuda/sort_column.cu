@@ -46,7 +46,9 @@ RowList bounds_of_bin(const RowLayout& layout, unsigned bin) {
 void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   if (rows.max_k() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
-  const Kernel kernel = choose_kernel(rows.workload(width_of(task.order.type)), launcher.device);
+  Workload work = rows.workload(width_of(task.order.type));
+  work.has_indices = task.index_type.has_value();
+  const Kernel kernel = choose_kernel(work, launcher.device);
   launcher.kernels_used.add(kernel);
   switch (kernel) {
     case Kernel::kBitonic: return bitonic_sort(launcher, task, rows);

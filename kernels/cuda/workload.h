@@ -30,6 +30,7 @@ struct Workload {
   size_t key_width = 0;
   uint64_t start = 0;
   bool is_unsorted = false;
+  bool has_indices = true;
 
   // How many of a row's first keys the result needs.
   constexpr uint64_t reach() const { return start + k; }

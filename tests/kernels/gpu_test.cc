@@ -32,8 +32,8 @@ Answer run_in_graph(const Case& given) { return run_through_c_api(given, capture
 // A whole GPU places long rows only in larger jobs than the conformance suite's.
 TEST_F(GpuTest, LargeJobsOfKeysThatDefeatAnEstimate) {
   for (const auto& [type, rows, length] :
-       {std::tuple(KeyType::kF32, 1, 4'300'001), std::tuple(KeyType::kF32, 70, 60'001),
-        std::tuple(KeyType::kF64, 1, 2'000'003)}) {
+       {std::tuple(KeyType::kF32, 1, 4'300'001), std::tuple(KeyType::kF32, 140, 60'001),
+        std::tuple(KeyType::kF64, 1, 2'100'003)}) {
     for (int trap = 0; trap < kTrapCount; ++trap) {
       Case given = Case::argsort({type}, trap_keys(type, static_cast<Trap>(trap), rows, length), rows);
       given.shape.returns_keys = true;
