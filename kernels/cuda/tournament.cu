@@ -84,7 +84,7 @@ __device__ void load_least(const Bits* keys, uint64_t first, uint64_t count, Key
 }
 
 template <typename Bits>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, 6))
     group_minima_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles,
                         const __grid_constant__ Tournament<Bits> tournament, unsigned level) {
   await_previous_kernel();
