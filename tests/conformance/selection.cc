@@ -106,6 +106,23 @@ TEST_P(Conformance, EveryWayOfSelectingTakesEveryOption) {
   }
 }
 
+// Rows of an odd length start at every offset within a 16-byte load. The winners lie where warps' keys meet.
+TEST_P(Conformance, LoneWinnersAreFoundHoweverARowIsAligned) {
+  constexpr uint64_t kRows = 16;
+  constexpr uint64_t kWinners = 16;
+  constexpr uint64_t kLength = 2048 * kWinners + 2049;
+  Random random(12);
+  for (const KeyType type : kOneTypeOfEachWidth) {
+    Blob keys(kRows * kLength * width_of(type));
+    const uint64_t near = 16 / width_of(type);
+    for (uint64_t i = 0; i < kRows * kWinners; ++i) {
+      const uint64_t position = 2048 * (i % kWinners + 1) - near + random() % (2 * near);
+      keys[(i / kWinners * kLength + position) * width_of(type)] = std::byte{1};
+    }
+    expect_contract(Case::top_k(type, keys, kRows, kWinners));
+  }
+}
+
 TEST_P(Conformance, LongRaggedRowsTakeEveryOption) {
   Random random(8);
   Case given = Case::top_k(KeyType::kF64, {}, 1, 0);
