@@ -1,25 +1,28 @@
-"""What 0.2.0 added to the CLI and to Python. It needs only a build, which SORTWIRE_BUILD_DIR names."""
+"""Programs from the manual of 0.2.0: commands, Python, a stock gRPC client, C and C++."""
 
 import gzip
 import os
 import shlex
 import subprocess
+import urllib.request
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pyarrow as pa
 import pytest
 import sortwire
+from sortwire.v1 import data_pb2, service_pb2, service_pb2_grpc
 
-BUILD = Path(os.environ.get("SORTWIRE_BUILD_DIR") or Path(__file__).resolve().parents[3] / "build").resolve()
+from tests.support.installed import build_project
+from tests.support.served import free_address
 
 
 @pytest.fixture(autouse=True)
-def built_programs(monkeypatch):
-    monkeypatch.setenv("PATH", str(BUILD / "bin"), prepend=os.pathsep)
-    monkeypatch.setenv("SORTWIRE_LIBRARY", str(BUILD / "lib/libsortwire.so.1"))
+def built_programs(build, monkeypatch):
+    monkeypatch.setenv("PATH", str(build / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("SORTWIRE_LIBRARY", str(build / "lib/libsortwire.so.1"))
     monkeypatch.setenv("SORTWIRE_DEVICES", "cpu")
-    monkeypatch.delenv("SORTWIRE_SERVER", raising=False)
 
 
 # "/" ends a line.
@@ -67,6 +70,11 @@ def test_the_functions():
 def test_a_client():
     with sortwire.Client() as client:
         check_calls(client)
+        keys, order = client.shared_array(3, np.float32), client.shared_array(3, np.uint32)
+        keys[:] = 3, 1, 2
+        client.argsort(keys, out=order)
+        assert order.tolist() == [1, 2, 0]
+        assert client.topk(client.upload(keys), 1, largest=False, timeout=60).values.tolist() == [1]
 
 
 def test_the_replacements_for_torch():
@@ -79,3 +87,30 @@ def test_the_replacements_for_torch():
     assert sortwire.torch.topk(x, 1).indices.tolist() == [0]
     assert sortwire.torch.kthvalue(x, 1).values.item() == 1
     assert sortwire.torch.median(x, 0).indices.item() == 2
+
+
+def test_a_server_with_a_token_and_a_stock_client(start_server, tmp_path):
+    token, metrics = os.urandom(32).hex(), free_address()
+    (tmp_path / "token").write_text(f"{token}\n")
+    flags = f"--listen 127.0.0.1:0 --host-memory 1GiB --metrics-listen {metrics} --token-file"
+    _, address = start_server(*flags.split(), tmp_path / "token")
+    request = service_pb2.TopKRequest(
+        keys=[data_pb2.KeyColumn(data=data_pb2.Array(floats=[0.1, 0.9, 0.5, 0.7]))],
+        values=[data_pb2.ValueColumn(data=data_pb2.Array(uint32s=[11, 12, 13, 14]))],
+        row_offsets=data_pb2.Array(uint64s=[0, 3, 4]),
+        k=2,
+    )
+    with grpc.insecure_channel(address) as channel:
+        stub = service_pb2_grpc.SortServiceStub(channel)
+        result = stub.TopK(request, metadata=[("authorization", f"Bearer {token}")]).result
+    assert (result.values[0].uint32s, result.row_offsets.uint64s) == ([12, 13, 14], [0, 2, 3])
+    with urllib.request.urlopen(f"http://{metrics}/metrics") as page:
+        assert b'\nsortwire_calls_total{method="TopK",status="OK"} ' in page.read()
+
+
+def test_c_and_cpp(build, tmp_path):
+    if not (build / "CMakeCache.txt").exists():
+        pytest.skip("needs a build folder")
+    programs = build_project(Path(__file__).with_name("native"), ["c_api", "client"], build, tmp_path)
+    assert subprocess.check_output([programs / "with_c_api"]) == b"1 2 0\n"
+    assert subprocess.check_output([programs / "with_client"]) == b"1.5 1 3 1.5 11 b 1 0.5\n"
