@@ -27,6 +27,7 @@ dependencies:
   - libiconv
   - jemalloc
   - nlohmann_json
+  - openssl
   - prometheus-cpp
   - spdlog
   - zlib

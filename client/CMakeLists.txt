@@ -15,7 +15,7 @@ target_link_libraries(sortwire_client_library PRIVATE sortwire_wire)
 target_link_options(sortwire_client_library PRIVATE "LINKER:--exclude-libs,ALL")
 target_compile_features(sortwire_client_library INTERFACE cxx_std_20)
 set_target_properties(sortwire_client_library PROPERTIES
-  OUTPUT_NAME sortwire-client EXPORT_NAME client VERSION ${SORTWIRE_VERSION} SOVERSION 1 LINKER_LANGUAGE CXX)
+  OUTPUT_NAME sortwire-client EXPORT_NAME client VERSION ${SORTWIRE_VERSION} SOVERSION 2 LINKER_LANGUAGE CXX)
 install(TARGETS sortwire_client_library EXPORT client LIBRARY COMPONENT client INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 sortwire_install_headers(client client/cpp client.h private_server.h request.h resident_array.h)
 sortwire_install_headers(client kernels/core error.h key_type.h sizes.h)

@@ -1,5 +1,5 @@
 # One .deb of the server, the CLI, the libraries and the protocol. `scripts/package` builds it.
-install(DIRECTORY proto/sortwire DESTINATION "${CMAKE_INSTALL_DATADIR}/sortwire/proto")
+install(DIRECTORY proto/ DESTINATION "${CMAKE_INSTALL_DATADIR}/sortwire/proto")
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_VERSION "${SORTWIRE_VERSION}")

@@ -20,6 +20,8 @@ COMPILED_IN = {"cli11", "nlohmann_json", "cuda-cudart-static_linux-64"}
 # conda-forge's Boost.Iostreams names these 40 MB, and calls none of them.
 NEVER_CALLED = ("libboost_random", "libboost_regex", "libicu")
 MOST_BYTES = 60 << 20
+# It takes the toolchain's place in the paths that are built into libraries. Only root can put a file there.
+PREFIX = b"/usr/lib/sortwire/"
 
 
 def run(*command: str | Path) -> str:
@@ -49,6 +51,12 @@ def gather(files: list[Path], names: dict[Path, str], folder: Path) -> None:
                 run("patchelf", "--replace-needed", library.name, name, file)
         run("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib", file)
         check_needs(file, set(names.values()))
+
+
+def forget_toolchain(file: Path, toolchain: Path) -> None:
+    """OpenSSL's settings and gRPC's CAs would be read from there, where anyone may be able to write."""
+    old = bytes(toolchain)
+    file.write_bytes(file.read_bytes().replace(old, PREFIX.ljust(len(old), b"/")[: len(old)]))
 
 
 def check_needs(file: Path, bundled: set[str]) -> None:
@@ -98,6 +106,8 @@ def bundle(wheel: Path, toolchain: Path, folder: Path, work: Path) -> None:
     library = package / "lib/libsortwire.so.1"
     needed = (path for path in libraries_of([library], toolchain) if path.name != "libstdc++.so.6")
     gather([library], {path: path.name.replace(".so", "-sortwire.so") for path in needed}, library.parent)
+    for file in [*package.glob("programs/*/*"), *package.glob("lib/*")]:
+        forget_toolchain(file, toolchain)
 
     run("wheel", "pack", "--dest-dir", work, tree)
     done = work / run("wheel", "tags", "--platform-tag", PLATFORM, *work.glob("*.whl")).strip()

@@ -23,6 +23,18 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
+# need_program NAME PACKAGE: takes one program from a package whose installation would start a service.
+need_program() {
+  PATH=$PATH:/usr/sbin:$root/.tools/bin
+  command -v "$1" >/dev/null && return
+  local folder
+  folder=$(mktemp -d)
+  ((EUID != 0)) || apt-get update -qq >&2 </dev/null
+  (cd "$folder" && apt-get download -qq "$2" 2>/dev/null && dpkg-deb --extract ./*.deb .) </dev/null
+  install -D "$folder"/usr/*bin/"$1" "$root/.tools/bin/$1"
+  rm -rf "$folder"
+}
+
 # Installs scripts/requirements-NAME.txt into the project's own virtual environment.
 need_python_tools() {
   local wanted=$root/scripts/requirements-$1.txt installed=$venv/installed-$1.txt

@@ -39,10 +39,11 @@ constexpr int kExitDeviceFault = 3;
 Descriptor catch_stop_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGXCPU}) sigaddset(&signals, signal);
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // Unless under nohup.
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
+  // The write or the allocation that would raise these fails instead.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
@@ -81,10 +82,10 @@ void log_resources(const Pool& pool, const Admission& admission) {
     spdlog::info("using {}: {}{}", device.name, device.description,
                  device.memory_bytes == 0 ? "" : ", " + format_bytes(device.memory_bytes) + " held");
   }
-  spdlog::info("jobs may hold {} of host memory: one job {}, and buffers {}",
-               format_bytes(admission.budget()), format_bytes(admission.max_job_bytes()),
-               format_bytes(admission.buffer_budget()));
-  if (admission.budget() > memory_limit())
+  const Admission::Limits& limits = admission.limits();
+  spdlog::info("jobs may hold {} of host memory: one job {}, and buffers {}", format_bytes(limits.memory),
+               format_bytes(limits.job_memory), format_bytes(limits.buffer_memory));
+  if (limits.memory > memory_limit())
     spdlog::warn("--host-memory is more than the {} that this process can have",
                  format_bytes(memory_limit()));
 }
@@ -107,10 +108,14 @@ int serve(Settings settings, decltype(&open_devices) open) {
     settings.shared_socket = std::filesystem::absolute(settings.shared_socket);
   std::vector<SocketLock> locks(settings.addresses.begin(), settings.addresses.end());
   locks.emplace_back(settings.health_address);
-  const Security security(settings);
+  Security security(settings);
 
-  Admission admission(settings.host_memory, settings.buffer_memory.value_or(settings.host_memory / 2),
-                      settings.max_job_memory, settings.max_buffers);
+  Admission admission({.memory = settings.host_memory,
+                       .buffer_memory = settings.buffer_memory.value_or(settings.host_memory / 2),
+                       .job_memory = settings.max_job_memory,
+                       .buffers = settings.max_buffers,
+                       .waiting_jobs = settings.max_in_transit / 2,
+                       .lag = settings.idle_timeout / 6});
   Pool pool(open(settings.devices, settings.device_memory), settings.busy_poll);
   log_resources(pool, admission);
   Metrics metrics(settings.metrics_address, admission, pool);
@@ -147,7 +152,7 @@ int run_program(int argc, char** argv, decltype(&open_devices) open) {
   try {
     settings = read_settings(argc, argv);
     if (!settings) return EXIT_SUCCESS;
-    if (settings->is_probe) return is_ready(settings->health_address) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (settings->is_probe) return probe(settings->health_address) ? EXIT_SUCCESS : EXIT_FAILURE;
     const int status = serve(*settings, open);
     flush_log();
     return status;

@@ -44,7 +44,8 @@ void add_network_flags(CLI::App& app, Settings& settings) {
   add_file("--tls-cert", settings.tls_cert, "Use TLS on TCP, with this PEM certificate chain");
   add_file("--tls-key", settings.tls_key, "The certificate's PEM private key");
   add_file("--tls-client-ca", settings.tls_client_ca, "Require client certificates that these CAs signed");
-  add_file("--token-file", settings.token_file, "Require one of this file's lines as a bearer token");
+  add_file("--token-file", settings.token_file,
+           "Require a bearer token from this file, whose lines are TOKEN or NAME TOKEN");
 }
 
 void add_limit_flags(CLI::App& app, Settings& settings) {
@@ -69,7 +70,7 @@ void add_limit_flags(CLI::App& app, Settings& settings) {
   count("--max-columns", settings.max_columns, wire::kMostColumns, "Key and value columns in one job");
   count("--max-calls", settings.max_calls, 1'000'000, "Calls and streams in progress");
   app.add_option("--max-in-transit", settings.max_in_transit,
-                 "Requests still arriving and replies still leaving (default 64 for each GiB of "
+                 "Requests arriving or waiting, and replies leaving (default 64 for each GiB of "
                  "--host-memory, or 256)")
       ->check(CLI::Range(1, 1'000'000).description(""))
       ->type_name("N")
@@ -109,7 +110,8 @@ void add_time_flags(CLI::App& app, Settings& settings) {
 }
 
 void add_flags(CLI::App& app, Settings& settings) {
-  app.add_option("--devices", settings.devices, "auto, cpu, or GPU numbers such as 0,1 (default auto)")
+  app.add_option("--devices", settings.devices,
+                 "auto, or GPU numbers and cpu, such as 0,1,cpu (default auto)")
       ->type_name("LIST");
   app.add_option("--log-level", settings.log_level, "debug, info, warning, error or off (default info)")
       ->check(CLI::IsMember({"debug", "info", "warning", "error", "off"}).description(""))
@@ -166,6 +168,9 @@ std::optional<Settings> read_settings(int argc, char** argv) {
     throw InvalidArgument(error.what(), "; see --help");
   }
   read_variables(app, settings.is_private);
+  // By default the machine has a third as much again as the budget.
+  if (settings.max_in_transit == 0)
+    settings.max_in_transit = std::max<uint64_t>(256, settings.host_memory / 4 / wire::kMaxMessageBytes);
   if (settings.tls_cert.empty() != settings.tls_key.empty())
     throw InvalidArgument("TLS needs both --tls-cert and --tls-key");
   if (settings.tls_cert.empty() && !settings.tls_client_ca.empty())

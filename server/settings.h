@@ -26,7 +26,7 @@ struct Settings {
   uint64_t max_job_memory = UINT64_MAX;
   uint64_t max_columns = wire::kDefaultMaxColumns;
   uint64_t max_calls = 4096;
-  std::optional<uint64_t> max_in_transit;
+  uint64_t max_in_transit = 0;
   uint64_t max_buffers = 1024;
 
   Duration idle_timeout = std::chrono::seconds(60);

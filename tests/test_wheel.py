@@ -1,7 +1,9 @@
 """The installed platform wheel. scripts/test-wheel runs these, with the rest of the tests that suit it."""
 
 import itertools
+import re
 import signal
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +42,22 @@ def test_a_reader_that_leaves_ends_the_cli_quietly(tmp_path):
     with subprocess.Popen([COMMANDS / "sortwire", "sort", numbers], **pipes) as cli:
         cli.stdout.close()
         assert (cli.stderr.read(), cli.wait()) == (b"", -signal.SIGPIPE)
+
+
+def test_its_openssl_looks_for_files_only_where_root_can_put_them():
+    (library,) = (PACKAGE / "programs/lib").glob("libcrypto.so*")
+    folders = re.findall(rb'(?:OPENSSL|ENGINES|MODULES)DIR: "([^"]*)"', library.read_bytes())
+    assert folders
+    assert all(folder.startswith(b"/usr/lib/sortwire/") for folder in folders)
+
+
+@pytest.mark.parametrize("name", ["lib/libsortwire.so.1", "programs/bin/sortwire-server"])
+def test_its_kernels_are_not_compressed_in_a_way_that_needs_driver_550(name):
+    data, starts = (PACKAGE / name).read_bytes(), set()
+    for fatbin in re.finditer(b"\x50\xed\x55\xba\x01\x00\x10\x00", data):
+        (header_size,) = struct.unpack_from("<I", data, fatbin.end() + 12)
+        starts.add(data[fatbin.end() + 8 + header_size :][:4])
+    assert starts == {b"\x7fELF"}
 
 
 def test_what_it_bundles_has_its_notices():

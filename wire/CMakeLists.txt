@@ -24,9 +24,10 @@ function(sortwire_compile_protos target folder)
   target_include_directories(${target} SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
 endfunction()
 
-add_library(sortwire_wire STATIC chunks.cc credentials.cc payload.cc status.cc tickets.cc)
+pkg_check_modules(libcrypto REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
+add_library(sortwire_wire STATIC chunks.cc credentials.cc headers.cc payload.cc status.cc tickets.cc)
 sortwire_compile_protos(sortwire_wire "${SORTWIRE_ROOT}/proto" sortwire/v1/buffers sortwire/v1/data sortwire/v1/service)
-target_link_libraries(sortwire_wire PUBLIC sortwire_core PkgConfig::grpc)
+target_link_libraries(sortwire_wire PUBLIC sortwire_core PkgConfig::grpc PRIVATE PkgConfig::libcrypto)
 
 add_library(sortwire_machine STATIC machine_limits.cc)
 target_link_libraries(sortwire_machine PUBLIC sortwire_core PRIVATE sortwire_cpu)

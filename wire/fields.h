@@ -56,6 +56,17 @@ void for_each_destination(const auto& request, const auto& function) {
     function(kIndices, outputs.indices_destination(), "outputs.indices_destination");
 }
 
+inline int result_field_number(ArrayKind kind) {
+  switch (kind) {
+    case ArrayKind::kKeys: return v1::Result::kKeysFieldNumber;
+    case ArrayKind::kValues: return v1::Result::kValuesFieldNumber;
+    case ArrayKind::kIndices: return v1::Result::kIndicesFieldNumber;
+    case ArrayKind::kTextOffsets: return v1::Result::kTextOffsetsFieldNumber;
+    case ArrayKind::kValidity: return v1::Result::kValidityFieldNumber;
+    default: return v1::Result::kRowOffsetsFieldNumber;
+  }
+}
+
 // Makes the field, and any columns before it, if the result lacks them.
 inline v1::Array& result_field(v1::Result& result, ArrayId id) {
   if (id == kIndices) return *result.mutable_indices();

@@ -32,6 +32,12 @@ inline void turn_off_event_engine() {
 #endif
 }
 
+// Older releases of gRPC go by the first of these, and newer ones by the second.
+inline constexpr std::array kPingTimeoutArguments = {GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
+                                                     "grpc.http2.ping_timeout_ms"};
+// Without pings, a peer that vanished would hold its calls for two hours.
+inline constexpr int kPingIntervalMs = 30'000;
+
 // For both ends.
 inline constexpr std::array kChannelArguments = {
     // gRPC starts with small windows and frames, and widens them slowly but without bound. Fixed ones are
@@ -39,9 +45,6 @@ inline constexpr std::array kChannelArguments = {
     std::pair(GRPC_ARG_HTTP2_BDP_PROBE, 0),
     std::pair(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20),
     std::pair(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20),
-    // A peer that vanished would hold its calls for two hours. A timeout of 1 s drops healthy ones.
-    std::pair(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000),
-    std::pair(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000),
     std::pair(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
 };
 

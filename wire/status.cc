@@ -1,69 +1,97 @@
 #include "wire/status.h"
 
 #include <array>
+#include <cerrno>
 #include <new>
-
-#include "kernels/core/error.h"
+#include <system_error>
+#include <utility>
 
 namespace sortwire::wire {
+namespace {
 
 constexpr const char* kDeviceFaultKey = "sortwire-device-fault";
+constexpr const char* kCutOffKey = "sortwire-cut-off";
 
-grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext* context) {
+// A limit of the server's process is no fault of the server.
+grpc::StatusCode code_of(const std::system_error& error) {
+  switch (error.code().value()) {
+    case EFBIG: return grpc::RESOURCE_EXHAUSTED;
+    case EAGAIN:
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+    case ENOSPC: return grpc::UNAVAILABLE;
+    default: return grpc::INTERNAL;
+  }
+}
+
+}  // namespace
+
+Ending Ending::of(const std::exception_ptr& error) {
+  if (!error) return {};
   try {
     std::rethrow_exception(error);
   } catch (const InvalidArgument& cause) {
-    return {grpc::INVALID_ARGUMENT, cause.what()};
+    return {{grpc::INVALID_ARGUMENT, cause.what()}};
   } catch (const TooLarge& cause) {
-    return {grpc::RESOURCE_EXHAUSTED, cause.what()};
+    return {{grpc::RESOURCE_EXHAUSTED, cause.what()}};
   } catch (const Unavailable& cause) {
-    return {grpc::UNAVAILABLE, cause.what()};
+    return {{grpc::UNAVAILABLE, cause.what()}};
   } catch (const NotFound& cause) {
-    return {grpc::NOT_FOUND, cause.what()};
+    return {{grpc::NOT_FOUND, cause.what()}};
   } catch (const OutOfRange& cause) {
-    return {grpc::OUT_OF_RANGE, cause.what()};
+    return {{grpc::OUT_OF_RANGE, cause.what()}};
   } catch (const DeadlineExceeded& cause) {
-    return {grpc::DEADLINE_EXCEEDED, cause.what()};
+    return {{grpc::DEADLINE_EXCEEDED, cause.what()}};
   } catch (const Cancelled& cause) {
-    return {grpc::CANCELLED, cause.what()};
+    return {{grpc::CANCELLED, cause.what()}};
   } catch (const Unauthenticated& cause) {
-    return {grpc::UNAUTHENTICATED, cause.what()};
+    return {{grpc::UNAUTHENTICATED, cause.what()}};
   } catch (const Unimplemented& cause) {
-    return {grpc::UNIMPLEMENTED, cause.what()};
+    return {{grpc::UNIMPLEMENTED, cause.what()}};
   } catch (const DeviceFault& cause) {
-    if (context != nullptr) context->AddTrailingMetadata(kDeviceFaultKey, "1");
-    return {grpc::UNAVAILABLE, cause.what()};
+    return {.status = {grpc::UNAVAILABLE, cause.what()}, .is_device_fault = true};
   } catch (const OutOfDeviceMemory& cause) {
-    return {grpc::UNAVAILABLE, concat(cause.what(), "; another process may have taken the device's memory")};
+    return {
+        {grpc::UNAVAILABLE, concat(cause.what(), "; another process may have taken the device's memory")}};
   } catch (const std::bad_alloc&) {
-    return {grpc::UNAVAILABLE, "the server's machine is out of memory"};
+    return {{grpc::UNAVAILABLE, "the server's machine is out of memory"}};
+  } catch (const std::system_error& cause) {
+    return {{code_of(cause), cause.what()}};
   } catch (const std::exception& cause) {
-    return {grpc::INTERNAL, cause.what()};
+    return {{grpc::INTERNAL, cause.what()}};
   }
 }
 
-bool is_out_of_reach(const grpc::Status& status, const grpc::ClientContext& context) {
-  return status.error_code() == grpc::UNAVAILABLE &&
-         !context.GetServerTrailingMetadata().contains(kRequestIdKey);
+Ending Ending::of(grpc::Status status, const grpc::ClientContext& context) {
+  if (status.ok()) return {};
+  const auto& trailers = context.GetServerTrailingMetadata();
+  return {std::move(status), trailers.contains(kRequestIdKey), trailers.contains(kDeviceFaultKey),
+          trailers.contains(kCutOffKey)};
 }
 
-void throw_unless_ok(const grpc::Status& status, const grpc::ClientContext& context) {
+Metadata Ending::trailers(const grpc::ServerContext& context) const {
+  Metadata trailers;
+  if (was_cut_off) trailers.emplace_back(kCutOffKey, "1");
+  if (is_device_fault) trailers.emplace_back(kDeviceFaultKey, "1");
+  // This stops a stock client's retries, which would carry a request that breaks devices to every replica.
+  if (is_device_fault && context.client_metadata().contains("grpc-previous-rpc-attempts"))
+    trailers.emplace_back("grpc-retry-pushback-ms", "-1");
+  return trailers;
+}
+
+void Ending::throw_unless_ok() const {
   if (status.ok()) return;
-  if (context.GetServerTrailingMetadata().contains(kDeviceFaultKey))
-    throw DeviceFault(status.error_message());
+  if (is_device_fault) throw DeviceFault(status.error_message());
   // gRPC's own words seldom say that a handshake failed.
-  if (is_out_of_reach(status, context)) {
+  if (is_out_of_reach()) {
     throw Unavailable(status.error_message(),
                       "; check the address, that both ends use TLS or neither, and any certificate and key");
   }
-  throw_error(status);
-}
-
-void throw_error(const grpc::Status& status) {
   switch (status.error_code()) {
     case grpc::INVALID_ARGUMENT: throw InvalidArgument(status.error_message());
     case grpc::RESOURCE_EXHAUSTED: throw TooLarge(status.error_message());
-    case grpc::UNAVAILABLE: throw Unavailable(status.error_message());
+    case grpc::UNAVAILABLE: throw Busy(status.error_message(), was_cut_off);
     case grpc::NOT_FOUND: throw NotFound(status.error_message());
     case grpc::OUT_OF_RANGE: throw OutOfRange(status.error_message());
     case grpc::DEADLINE_EXCEEDED: throw DeadlineExceeded(status.error_message());

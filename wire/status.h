@@ -7,24 +7,42 @@
 #include <array>
 #include <exception>
 
+#include "kernels/core/error.h"
+#include "wire/headers.h"
+
 namespace sortwire::wire {
 
-// A header, and a trailer of every status that a server gives.
-inline constexpr const char* kRequestIdKey = "x-request-id";
+// A server answered UNAVAILABLE, so it is within reach.
+class Busy : public Unavailable {
+ public:
+  Busy(const std::string& message, bool is_cut_off) : Unavailable(message), was_cut_off(is_cut_off) {}
+
+  // If so, the call's job may still be running.
+  bool was_cut_off;
+};
 
 inline constexpr std::array kServerStatuses = {
     grpc::OK,        grpc::CANCELLED,          grpc::INVALID_ARGUMENT, grpc::DEADLINE_EXCEEDED,
     grpc::NOT_FOUND, grpc::RESOURCE_EXHAUSTED, grpc::OUT_OF_RANGE,     grpc::UNIMPLEMENTED,
     grpc::INTERNAL,  grpc::UNAVAILABLE,        grpc::UNAUTHENTICATED};
 
-// Also gives the call, if there is one, any trailer that the error has.
-grpc::Status to_status(const std::exception_ptr& error, grpc::ServerContext* context = nullptr);
-[[noreturn]] void throw_error(const grpc::Status& status);
+// How a call ended: its status, and what the server's trailers add to that.
+struct Ending {
+  grpc::Status status;
+  // Otherwise the status is gRPC's own, or a proxy's.
+  bool is_from_server = true;
+  bool is_device_fault = false;
+  bool was_cut_off = false;
 
-// These are for a call that has ended.
-// Whether the connection failed, as against a server that answered that it is busy.
-bool is_out_of_reach(const grpc::Status& status, const grpc::ClientContext& context);
-void throw_unless_ok(const grpc::Status& status, const grpc::ClientContext& context);
+  // The error is null for a success.
+  static Ending of(const std::exception_ptr& error);
+  static Ending of(grpc::Status status, const grpc::ClientContext& context);
+
+  // The trailers that a server sends with the status, apart from the request id.
+  Metadata trailers(const grpc::ServerContext& context) const;
+  bool is_out_of_reach() const { return status.error_code() == grpc::UNAVAILABLE && !is_from_server; }
+  void throw_unless_ok() const;
+};
 
 // Such as "INVALID_ARGUMENT".
 const char* name_of(grpc::StatusCode code);

@@ -60,6 +60,14 @@ class Mapping {
 
   std::span<std::byte> bytes() const { return bytes_; }
 
+  // Puts the pages of another mapping of the same size at this one's addresses, in one step.
+  void replace_with(Mapping other) {
+    const size_t size = bytes_.size();
+    void* start = mremap(other.bytes_.data(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, bytes_.data());
+    check_system(start == MAP_FAILED ? -1 : 0, "cannot move a mapping");
+    other.bytes_ = {};
+  }
+
  private:
   std::span<std::byte> bytes_;
 };

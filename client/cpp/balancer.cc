@@ -2,36 +2,25 @@
 
 #include <algorithm>
 #include <numeric>
-#include <random>
 #include <ranges>
-#include <thread>
 
 #include "client/cpp/in_parallel.h"
+#include "client/cpp/retries.h"
 
 namespace sortwire::client {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::milliseconds kFirstWait = 50ms;
-constexpr std::chrono::milliseconds kLongestWait = 5s;
 // A server that has failed is left out for this long, unless all have.
 constexpr std::chrono::milliseconds kRest = 2s;
-// Much later deadlines overflow the clock.
-constexpr std::chrono::milliseconds kForever = std::chrono::years(30);
-
-// Clients that were refused together should not return together.
-std::chrono::milliseconds with_jitter(std::chrono::milliseconds wait) {
-  thread_local std::minstd_rand random(std::random_device{}());
-  return wait * std::uniform_int_distribution(75, 125)(random) / 100;
-}
 
 // The parts of one call that are still to do. Workers take them one at a time. A worker that is refused puts
 // its part back and stops, so a busy server gets fewer at once and a dead one none.
 class Backlog {
  public:
-  Backlog(std::vector<Part> parts, std::chrono::system_clock::time_point deadline, bool needs_scout)
-      : parts_(std::move(parts)), context_{deadline}, needs_scout_(needs_scout) {
+  Backlog(std::vector<Part> parts, const CallContext& context, bool needs_scout)
+      : parts_(std::move(parts)), context_(context), callers_stop_(context.stop), needs_scout_(needs_scout) {
     std::ranges::reverse(parts_);
   }
 
@@ -57,10 +46,14 @@ class Backlog {
         const uint64_t middle = std::midpoint(part.first_row, part.end_row);
         if (middle == part.first_row) return fail();
         parts_.insert(parts_.end(), {{middle, part.end_row}, {part.first_row, middle}});
+      } catch (const wire::Busy& error) {
+        put_back(error);
+        has_met_busy_ = true;
+        return;
       } catch (const Unavailable& error) {
         return put_back(error);
       } catch (const Cancelled& error) {
-        // By a server that is exiting, or a proxy. If it was by this call, that has its error already.
+        // By a server that is exiting, or a proxy; or else by this call, which then ends anyway.
         return put_back(error);
       } catch (const DeviceFault& error) {
         put_back(error);
@@ -78,16 +71,23 @@ class Backlog {
   void rethrow_error() const {
     if (error_) std::rethrow_exception(error_);
   }
+  bool take_was_busy() { return std::exchange(has_met_busy_, false); }
   size_t size() const { return parts_.size(); }
   size_t done_count() const { return done_count_; }
   // This call may be what broke a device. So it gets one more chance, with one part on one server at a time.
-  size_t begin_round(size_t workers) {
+  size_t begin_round(size_t workers, std::optional<std::chrono::milliseconds> longest_wait) {
+    if (callers_stop_.stop_requested()) throw Cancelled("the call was cancelled");
+    context_.longest_wait = longest_wait;
     is_last_chance_ = has_met_fault_;
     if (is_last_chance_ || needs_scout_) return 1;
-    if (workers > 1) context_.stop = (stop_ = std::stop_source()).get_token();
+    if (workers > 1 && !on_callers_stop_) {
+      context_.stop = (stop_ = std::stop_source()).get_token();
+      on_callers_stop_.emplace(callers_stop_, [this] { stop_.request_stop(); });
+    }
     return workers;
   }
   [[noreturn]] void give_up() const {
+    if (callers_stop_.stop_requested()) throw Cancelled("the call was cancelled");
     if (has_met_fault_) throw DeviceFault("a server's device failed during this call, and now ", refusal_);
     throw Unavailable(refusal_);
   }
@@ -105,9 +105,12 @@ class Backlog {
   size_t done_count_ = 0;
   std::stop_source stop_{std::nostopstate};
   CallContext context_;
+  const std::stop_token callers_stop_;
+  std::optional<std::stop_callback<std::function<void()>>> on_callers_stop_;
   bool needs_scout_;
   std::exception_ptr error_;
   std::string refusal_;
+  bool has_met_busy_ = false;
   bool has_met_fault_ = false;
   bool is_last_chance_ = false;
 };
@@ -115,7 +118,7 @@ class Backlog {
 }  // namespace
 
 Balancer::Balancer(const std::string& addresses, const ClientOptions& options)
-    : options_(options), channels_(std::make_shared<ChannelFactory>(options.credentials)) {
+    : options_(options), channels_(std::make_shared<ChannelFactory>(options.credentials, options.metadata)) {
   if (options.connections < 1 || options.connections > kMaxConnections)
     throw InvalidArgument("connections is ", options.connections, "; expected 1 to ", kMaxConnections);
   for (const auto piece : std::views::split(addresses, ',')) {
@@ -154,47 +157,55 @@ void Balancer::note_proven(const std::string& kind) {
   proven_kinds_.insert(kind);
 }
 
-void Balancer::run_one(const std::function<void(Endpoint&, const Route&)>& task, Endpoint* preferred) {
+void Balancer::run_one(const std::function<void(Endpoint&, const Route&)>& task, const CallOptions& call,
+                       Endpoint* preferred) {
   run(
-      {Part()}, [&](Part /*only*/, Endpoint& endpoint, const Route& route) { task(endpoint, route); },
+      {Part()}, [&](Part /*only*/, Endpoint& endpoint, const Route& route) { task(endpoint, route); }, call,
       preferred);
 }
 
-void Balancer::run(std::vector<Part> parts, const Task& task, Endpoint* preferred, const std::string& kind) {
+void Balancer::run(std::vector<Part> parts, const Task& task, const CallOptions& call, Endpoint* preferred,
+                   const std::string& kind) {
   const Task with_token = [&](Part part, Endpoint& endpoint, const Route& route) {
     channels_->with_fresh_token([&] { task(part, endpoint, route); });
   };
-  using Clock = std::chrono::system_clock;
-  const Clock::time_point deadline = options_.timeout && *options_.timeout < kForever
-                                         ? Clock::now() + *options_.timeout
-                                         : Clock::time_point::max();
+  const CallContext context = CallContext::of(options_, call);
   const bool needs_scout = parts.size() > 1 && !is_proven(kind);
-  Backlog backlog(std::move(parts), deadline, needs_scout);
-  std::chrono::milliseconds wait = kFirstWait;
+  try {
+    run_until_done(std::move(parts), with_token, context, preferred, needs_scout);
+  } catch (Error& error) {
+    error.set_request_id(context.request_id());
+    throw;
+  }
+  if (needs_scout) note_proven(kind);
+}
+
+void Balancer::run_until_done(std::vector<Part> parts, const Task& task, const CallContext& context,
+                              Endpoint* preferred, bool needs_scout) {
+  Backlog backlog(std::move(parts), context, needs_scout);
+  const bool has_replicas = endpoints_.size() > 1 || endpoints_.front().address().starts_with("dns:");
+  Retries retries(context, options_.max_attempts, has_replicas);
   size_t most_workers = SIZE_MAX;
   for (size_t fruitless_rounds = 0; const size_t parts_left = backlog.size();) {
     const std::vector<Endpoint*> chosen = choose_endpoints(preferred);
-    const size_t workers =
-        backlog.begin_round(std::min({parts_left, chosen.size() * options_.connections, most_workers}));
-    const size_t width = options_.connections / divide_up(workers, chosen.size());
+    const size_t workers = backlog.begin_round(
+        std::min({parts_left, chosen.size() * options_.connections, most_workers}), retries.longest_wait());
+    // Spreading a part over connections that other calls keep busy would only add threads and round trips.
+    const size_t width = std::max<size_t>(
+        options_.connections / (divide_up(workers, chosen.size()) + chosen[0]->bulk().user_count()), 1);
     const size_t done_before = backlog.done_count();
-    in_parallel(workers, [&](size_t i) { backlog.work(with_token, *chosen[i % chosen.size()], width); });
+    in_parallel(workers, [&](size_t i) { backlog.work(task, *chosen[i % chosen.size()], width); });
     backlog.rethrow_error();
     if (backlog.done_count() > done_before) {
       fruitless_rounds = 0;
-      wait = kFirstWait;
+      retries.start_again();
       continue;
     }
     // The parts may have been in each other's way.
     most_workers = divide_up(workers, 2);
-    if (++fruitless_rounds % endpoints_.size() != 0) continue;
-    if (std::cmp_greater_equal(fruitless_rounds / endpoints_.size(), options_.max_attempts) ||
-        Clock::now() + wait >= deadline)
+    if (++fruitless_rounds % endpoints_.size() == 0 && !retries.pause(backlog.take_was_busy()))
       backlog.give_up();
-    std::this_thread::sleep_for(with_jitter(wait));
-    wait = std::min(2 * wait, kLongestWait);
   }
-  if (needs_scout) note_proven(kind);
 }
 
 }  // namespace sortwire::client

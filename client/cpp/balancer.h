@@ -35,12 +35,15 @@ class Balancer {
   // waits, and one that is too large for its server is halved. `preferred` gets the first part, unless it has
   // just failed. If this client has not yet seen a job of the same `kind` succeed, one part goes first,
   // alone: should it break a device, it then does not break them all.
-  void run(std::vector<Part> parts, const Task& task, Endpoint* preferred = nullptr,
+  void run(std::vector<Part> parts, const Task& task, const CallOptions& call, Endpoint* preferred = nullptr,
            const std::string& kind = {});
   // For work that has no parts.
-  void run_one(const std::function<void(Endpoint&, const Route&)>& task, Endpoint* preferred = nullptr);
+  void run_one(const std::function<void(Endpoint&, const Route&)>& task, const CallOptions& call,
+               Endpoint* preferred = nullptr);
 
  private:
+  void run_until_done(std::vector<Part> parts, const Task& task, const CallContext& context,
+                      Endpoint* preferred, bool needs_scout);
   std::vector<Endpoint*> choose_endpoints(Endpoint* preferred);
   bool is_proven(const std::string& kind);
   void note_proven(const std::string& kind);

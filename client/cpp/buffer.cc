@@ -11,7 +11,7 @@
 namespace sortwire::client {
 namespace {
 
-// Calls function(share, connection) in parallel, where the shares together cover the slices.
+// Calls function(share, its number) in parallel, where the shares together cover the slices.
 template <typename Byte, typename Function>
 void share_out(const std::vector<ArraySlice<Byte>>& slices, const Route& route, const Function& function) {
   uint64_t total = 0;
@@ -30,7 +30,7 @@ void share_out(const std::vector<ArraySlice<Byte>>& slices, const Route& route, 
       if (begin < end) share.push_back({bytes.subspan(begin, end - begin), offset + begin});
       position += bytes.size();
     }
-    function(share, route[i]);
+    function(share, i);
   });
 }
 
@@ -43,10 +43,20 @@ Buffer::~Buffer() { is_inherited() ? abandon(lease_) : lease_->remove(terms_.buf
 
 void Buffer::map(const std::string& shared_socket) {
   try {
-    mapping_ = Mapping(size_, MAP_SHARED | MAP_POPULATE, wire::redeem_ticket(shared_socket, terms_.ticket()));
+    const Descriptor file = wire::redeem_ticket(shared_socket, terms_.ticket());
+    private_mapping_ = Mapping(size_, MAP_PRIVATE | MAP_NORESERVE, file);
+    mapping_ = Mapping(size_, MAP_SHARED | MAP_POPULATE, file);
   } catch (const std::system_error& error) {
     throw NotFound(error.what());
   }
+}
+
+// A private mapping shows the file's page until that is written to, so other threads lose nothing in the
+// change.
+void Buffer::withdraw(std::span<std::byte> destination) {
+  is_withdrawn_ = true;
+  std::call_once(withdrawal_, [&] { mapping_.replace_with(std::move(private_mapping_)); });
+  std::ranges::fill(destination, std::byte{0});
 }
 
 v1::BufferRange Buffer::range(uint64_t offset, uint64_t length) const {
@@ -69,15 +79,15 @@ bool Buffer::is_found(const Route& route) const {
 }
 
 void Buffer::write(const std::vector<ArraySlice<const std::byte>>& slices, const Route& route) const {
-  share_out(slices, route, [&](std::span<ArraySlice<const std::byte>> share, const Connection& connection) {
-    if (!is_shared()) return write_remote(share, connection, route.context());
+  share_out(slices, route, [&](std::span<ArraySlice<const std::byte>> share, size_t i) {
+    if (!is_shared()) return write_remote(share, route[i], route.context());
     for (const auto& [source, offset] : share) std::ranges::copy(source, bytes().data() + offset);
   });
 }
 
 void Buffer::read(const std::vector<ArraySlice<std::byte>>& slices, const Route& route) const {
-  share_out(slices, route, [&](std::span<ArraySlice<std::byte>> share, const Connection& connection) {
-    if (!is_shared()) return read_remote(share, connection, route.context());
+  share_out(slices, route, [&](std::span<ArraySlice<std::byte>> share, size_t i) {
+    if (!is_shared()) return read_remote(share, route[i], route.context());
     for (const auto& [target, offset] : share)
       std::copy_n(bytes().data() + offset, target.size(), target.data());
   });
@@ -109,7 +119,7 @@ void Buffer::read_remote(std::span<const ArraySlice<std::byte>> slices, const Co
   std::optional unsent = wire::serialize(request);
   const auto receive = [&](grpc::ByteBuffer& received) {
     v1::ReadBufferResponse message;
-    const wire::Payload data(received, wire::kReadBufferData, message);
+    const wire::Payload data(received, message);
     const uint64_t begin = std::exchange(position, position + data.size());
     if (position > end) throw Error("the server returned more of a buffer than was asked for");
     for (; !slices.empty() && slices.front().offset < position; slices = slices.subspan(1)) {

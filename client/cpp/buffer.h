@@ -1,8 +1,10 @@
 // A client's view of a server's buffer.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,7 +34,12 @@ class Buffer {
   // For a shared buffer. Throws NotFound if the socket does not lead to it.
   void map(const std::string& shared_socket);
 
-  bool is_open() const { return lease_->is_open(); }
+  // Turns a shared buffer's bytes into this process's own, at the same addresses, so that a job which nobody
+  // waits for any more cannot change its destination among them. That is zeroed, and the rest is kept.
+  void withdraw(std::span<std::byte> destination);
+  bool is_withdrawn() const { return is_withdrawn_; }
+
+  bool is_open() const { return !is_withdrawn_ && lease_->is_open(); }
   uint64_t size() const { return size_; }
   bool is_shared() const { return !mapping_.bytes().empty(); }
   v1::BufferKind kind() const { return is_shared() ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE; }
@@ -59,6 +66,10 @@ class Buffer {
   const v1::BufferLease terms_;
   const uint64_t size_;
   Mapping mapping_;
+  // It takes the place of the other in withdraw(), and costs no memory until then.
+  Mapping private_mapping_;
+  std::once_flag withdrawal_;
+  std::atomic<bool> is_withdrawn_ = false;
 };
 
 }  // namespace sortwire::client

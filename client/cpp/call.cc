@@ -80,8 +80,7 @@ void Call::encode(Message& message, const Put& put) const {
 void Call::accept_header(v1::Result& result) {
   // An older server ignores the fields that it does not know, and answers another question.
   if (result.revision() < shape_.revision())
-    throw Error(
-        "the server is too old for lengths, start, nulls or an unsorted top-k; upgrade it to 0.2.0 or later");
+    throw Error("the server is too old for this call, and would give a wrong answer; upgrade it");
   for (auto& [array, bytes, range] : outputs) {
     if (array.kind != ArrayKind::kKeys || !shape_.is_text(array.column)) continue;
     const v1::Array& text = wire::result_field(result, array);
@@ -139,7 +138,7 @@ Report Call::send_stream(const Connection& connection, const CallContext& contex
   };
   const auto receive = [&](grpc::ByteBuffer& received) {
     v1::StreamSortResponse message;
-    const wire::Payload data(received, wire::kResponseChunkData, message);
+    const wire::Payload data(received, message);
     if (message.has_header()) {
       accept_header(*message.mutable_header());
       expect_outputs();

@@ -17,18 +17,26 @@ enum class Pings : uint8_t { kOn, kOff };
 
 class ChannelFactory {
  public:
-  explicit ChannelFactory(const Credentials& credentials);
+  ChannelFactory(const Credentials& credentials, Metadata metadata);
 
   // With the certificates as they are now.
   std::shared_ptr<grpc::Channel> open_channel(const std::string& address, Pings pings) const;
-  void authorize(grpc::ClientContext& context) const;
+  // Adds the token and the metadata.
+  void add_headers(grpc::ClientContext& context, const Metadata& metadata) const;
+  // What the client sends with every call.
+  const Metadata& metadata() const { return metadata_; }
 
   // Calls the function, and again whenever a server refuses a token that has since been replaced in its file.
   void with_fresh_token(const std::function<void()>& function) const;
 
  private:
-  std::optional<wire::Rotated<wire::TlsFiles>> tls_;
-  std::string server_name_;
+  std::shared_ptr<grpc::ChannelCredentials> tls_credentials() const;
+
+  const Metadata metadata_;
+  const std::string server_name_;
+  const bool uses_tls_;
+  std::optional<wire::Rotated<wire::Certificates>> authorities_;
+  std::optional<wire::Rotated<wire::KeyPair>> pair_;
   std::optional<wire::Rotated<std::string>> authorization_;
 };
 

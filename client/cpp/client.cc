@@ -63,16 +63,27 @@ struct Client::State {
 
 Client::Client(const std::string& addresses, const ClientOptions& options)
     : state_(new State{client::Balancer(addresses, options)}) {}
+Client::Client(std::shared_ptr<State> state, CallOptions options)
+    : state_(std::move(state)), call_options_(std::move(options)) {}
 Client::Client(Client&&) noexcept = default;
 
 Client& Client::operator=(Client&& other) noexcept {
   Client old(std::move(other));
   state_.swap(old.state_);
+  std::swap(call_options_, old.call_options_);
   return *this;
 }
 
 Client::~Client() {
   if (client::is_inherited()) client::abandon(std::move(state_));
+}
+
+Client Client::with(CallOptions options) const {
+  client::check_metadata(options.metadata, state_->balancer.options().credentials);
+  if (!options.deadline) options.deadline = call_options_.deadline;
+  if (!options.stop.stop_possible()) options.stop = call_options_.stop;
+  options.metadata = client::merge(call_options_.metadata, options.metadata);
+  return {state_, std::move(options)};
 }
 
 Result Client::run(const Request& request, const Destinations& into) const {
@@ -97,7 +108,7 @@ Result Client::run(const Request& request, const Destinations& into) const {
     const std::lock_guard lock(mutex);
     checked.result.report.add(std::move(report));
   };
-  state.balancer.run(parts, run_part, home, parts.size() > 1 ? kind_of(job.shape) : "");
+  state.balancer.run(parts, run_part, call_options_, home, parts.size() > 1 ? kind_of(job.shape) : "");
   return checked.take_result();
 }
 
@@ -118,7 +129,7 @@ ResidentArray<std::byte> Client::shared_bytes(uint64_t size) const {
   };
   if (size == 0) return array;
   for (Endpoint* endpoint : state.balancer.in_turn()) {
-    state.balancer.run_one(try_to_share, endpoint);
+    state.balancer.run_one(try_to_share, call_options_, endpoint);
     if (!array.empty()) return array;
   }
   const auto ordinary = std::make_shared<Mapping>(size, MAP_PRIVATE | MAP_ANONYMOUS);
@@ -132,7 +143,7 @@ ResidentArray<const std::byte> Client::upload_bytes(std::span<const std::byte> b
   std::ranges::copy(bytes, copy.begin());
   const auto resident = std::make_shared<client::UploadedResident>(std::move(copy));
   bool is_resident = false;
-  state.balancer.run_one([&](Endpoint& endpoint, const Route& route) {
+  const auto try_to_upload = [&](Endpoint& endpoint, const Route& route) {
     try {
       is_resident = resident->buffer_on(endpoint, route) != nullptr;
     } catch (const NotFound&) {
@@ -140,7 +151,8 @@ ResidentArray<const std::byte> Client::upload_bytes(std::span<const std::byte> b
       endpoint.note_buffer_missed();
     }
     if (is_resident) state.residents.add(resident, endpoint);
-  });
+  };
+  state.balancer.run_one(try_to_upload, call_options_);
   return {resident, resident->bytes(), is_resident};
 }
 
@@ -153,7 +165,8 @@ std::vector<std::string> Client::addresses() const {
 ServerInfo Client::server_info() const {
   v1::GetServerInfoResponse message;
   state_->unless_inherited().balancer.run_one(
-      [&](Endpoint& endpoint, const Route& route) { message = endpoint.info(route.context()); });
+      [&](Endpoint& endpoint, const Route& route) { message = endpoint.info(route.context()); },
+      call_options_);
   ServerInfo info{.version = message.version(),
                   .host_memory_bytes = message.host_memory_bytes(),
                   .host_memory_in_use_bytes = message.host_memory_in_use_bytes(),

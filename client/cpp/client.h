@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,15 +25,18 @@ struct Credentials {
   std::string tls_client_key = {};
   // The name on the server's certificate, where that is not its address.
   std::string tls_server_name = {};
-  // Its first line is sent as a bearer token.
+  // Its first token is sent as a bearer token.
   std::string token_file = {};
 };
 
+// Headers for the server or a proxy, such as x-request-id or traceparent. Their names are in lower case.
+using Metadata = std::vector<std::pair<std::string, std::string>>;
+
 struct ClientOptions {
   Credentials credentials = {};
-  // On each server, while all are busy or out of reach. The wait starts at 50 ms and doubles.
+  // On each server, while all are out of reach. The wait starts at 50 ms and doubles.
   int max_attempts = 6;
-  // For a whole call, its retries included.
+  // For a whole call, its retries included. A call without one tries busy servers for a minute.
   std::optional<std::chrono::milliseconds> timeout = {};
   Transport transport = Transport::kAuto;
   // The most to each server for large jobs, each of which takes up to as many threads. Small jobs have their
@@ -40,6 +44,17 @@ struct ClientOptions {
   size_t connections = 8;
   // A call through shared memory polls this long before it sleeps. At most a quarter of the cores do so.
   std::chrono::microseconds busy_poll = std::chrono::milliseconds(5);
+  Metadata metadata = {};
+};
+
+// For Client::with().
+struct CallOptions {
+  // It takes the place of the client's timeout.
+  std::optional<std::chrono::system_clock::time_point> deadline = {};
+  // A request to stop makes the call throw Cancelled.
+  std::stop_token stop = {};
+  // It is added to the client's own, and wins over a header of the same name.
+  Metadata metadata = {};
 };
 
 struct SortOptions {
@@ -103,8 +118,12 @@ class Client {
   Client& operator=(Client&&) noexcept;
   ~Client();
 
-  // If this throws, the destinations hold anything. After a timeout, the server may go on writing to a shared
-  // array for a while; a call with the same destination waits for that.
+  // Returns a client that shares this one's connections and arrays, and makes its calls with these options.
+  // It is cheap enough to make for each call.
+  Client with(CallOptions options) const;
+
+  // If this throws, the destinations hold anything, but nothing writes to them any more. A shared array that
+  // the server might still write to becomes ordinary memory.
   Result run(const Request& request, const Destinations& into = {}) const;
 
   template <KeyRange Range, typename T = std::ranges::range_value_t<Range>>
@@ -167,6 +186,8 @@ class Client {
  private:
   struct State;
 
+  Client(std::shared_ptr<State> state, CallOptions options);
+
   template <Index I>
   static constexpr IndexType kIndexType = sizeof(I) == 4 ? IndexType::kU32 : IndexType::kI64;
 
@@ -204,7 +225,8 @@ class Client {
   ResidentArray<std::byte> shared_bytes(uint64_t size) const;
   ResidentArray<const std::byte> upload_bytes(std::span<const std::byte> bytes) const;
 
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
+  CallOptions call_options_;
 };
 
 }  // namespace sortwire

@@ -75,42 +75,47 @@ Connection::Connection(const std::string& address, std::shared_ptr<const Channel
       channel_(channels_->open_channel(address, pings)),
       stub_(v1::SortService::NewStub(channel_)) {}
 
-void Connection::check(const grpc::Status& status, const grpc::ClientContext& grpc_context) const {
-  if (wire::is_out_of_reach(status, grpc_context)) has_failed_ = true;
-  wire::throw_unless_ok(status, grpc_context);
+wire::Ending Connection::ending_of(grpc::Status status, const grpc::ClientContext& grpc_context) const {
+  wire::Ending ending = wire::Ending::of(std::move(status), grpc_context);
+  if (ending.is_out_of_reach()) has_failed_ = true;
+  return ending;
 }
 
 void Connection::exchange(const char* method, const CallContext& context, const Sender& sender,
                           const Receiver& receiver) const {
   const Loan loan;
-  // A call with a deadline may be abandoned in mid-write, so it gives gRPC copies.
-  const auto next = [&] { return sender(context.has_deadline() ? nullptr : loan.lender()); };
+  // A call that may be abandoned in mid-write gives gRPC copies.
+  const auto next = [&] { return sender(context.may_be_abandoned() ? nullptr : loan.lender()); };
   const std::string path = concat('/', v1::SortService::service_full_name(), '/', method);
   PendingOperations operations(context);
-  authorize(*operations.grpc_context());
-  check(run_stream(grpc::GenericStub(channel_), path, operations, next, receiver),
-        *operations.grpc_context());
+  channels_->add_headers(*operations.grpc_context(), *context.metadata);
+  grpc::Status status = run_stream(grpc::GenericStub(channel_), path, operations, next, receiver);
+  ending_of(std::move(status), *operations.grpc_context()).throw_unless_ok();
 }
 
 ConnectionPool::ConnectionPool(std::string address, std::shared_ptr<const ChannelFactory> channels,
                                size_t size)
     : address_(std::move(address)), channels_(std::move(channels)), connections_(size), users_(size) {}
 
-Route::Route(ConnectionPool& pool, size_t width, CallContext context)
-    : pool_(pool), chosen_(width), context_(std::move(context)) {
+Route::Route(ConnectionPool& pool, size_t width, const CallContext& context)
+    : pool_(pool), chosen_(width), context_(context) {}
+
+const Connection& Route::operator[](size_t i) const {
+  auto& [place, connection] = chosen_[i];
+  if (connection) return *connection;
   const std::lock_guard lock(pool_.mutex_);
-  for (auto& [i, connection] : chosen_) {
-    i = std::ranges::min_element(pool_.users_) - pool_.users_.begin();
-    std::shared_ptr<const Connection>& kept = pool_.connections_[i];
-    if (!kept || kept->has_failed()) kept = std::make_shared<Connection>(pool_.address_, pool_.channels_);
-    connection = kept;
-    ++pool_.users_[i];
-  }
+  place = std::ranges::min_element(pool_.users_) - pool_.users_.begin();
+  std::shared_ptr<const Connection>& kept = pool_.connections_[place];
+  if (!kept || kept->has_failed()) kept = std::make_shared<Connection>(pool_.address_, pool_.channels_);
+  ++pool_.users_[place];
+  if (i == 0) ++pool_.route_count_;
+  return *(connection = kept);
 }
 
 Route::~Route() {
+  if (chosen_[0].second) --pool_.route_count_;
   const std::lock_guard lock(pool_.mutex_);
-  for (const auto& [i, connection] : chosen_) --pool_.users_[i];
+  for (const auto& [place, connection] : chosen_) pool_.users_[place] -= connection ? 1 : 0;
 }
 
 }  // namespace sortwire::client

@@ -35,10 +35,10 @@ class Connection {
              Pings pings = Pings::kOn);
 
   Stub& stub() const { return *stub_; }
-  void authorize(grpc::ClientContext& grpc_context) const { channels_->authorize(grpc_context); }
+  const ChannelFactory& channels() const { return *channels_; }
 
-  // Throws unless the status of one of its calls is OK.
-  void check(const grpc::Status& status, const grpc::ClientContext& grpc_context) const;
+  // Tells how one of its calls ended.
+  wire::Ending ending_of(grpc::Status status, const grpc::ClientContext& grpc_context) const;
   // A channel that could not connect fails every call for seconds to come, so retries need a new one.
   bool has_failed() const { return has_failed_; }
 
@@ -47,12 +47,12 @@ class Connection {
   Response call(Method<Request, Response> method, const Request& request, const CallContext& context,
                 std::chrono::microseconds busy_time = {}) const {
     PendingOperations operations(context);
-    authorize(*operations.grpc_context());
+    channels_->add_headers(*operations.grpc_context(), *context.metadata);
     auto& [response, status] = operations.keep<std::pair<Response, grpc::Status>>();
     (stub().*method)(operations.grpc_context(), request, operations.queue())
         ->Finish(&response, &status, operations.begin());
     operations.await(busy_time);
-    check(status, *operations.grpc_context());
+    ending_of(status, *operations.grpc_context()).throw_unless_ok();
     return std::move(response);
   }
 
@@ -71,28 +71,35 @@ class Connection {
 // Several connections to one server. One carries about 1 GB/s, whatever the network could.
 class ConnectionPool {
  public:
-  // The least busy of the pool's connections, which count as busier while this lives.
+  // Some of the pool's connections. Each is the least busy one when it is first used, and counts as busier
+  // from then on, while this lives.
   class Route {
    public:
-    Route(ConnectionPool& pool, size_t width, CallContext context);
+    // The context must outlive this.
+    Route(ConnectionPool& pool, size_t width, const CallContext& context);
     Route(const Route&) = delete;
     Route& operator=(const Route&) = delete;
     ~Route();
 
     size_t width() const { return chosen_.size(); }
-    const Connection& operator[](size_t i) const { return *chosen_[i].second; }
+    // Threads may ask for different ones at once.
+    const Connection& operator[](size_t i) const;
     const CallContext& context() const { return context_; }
 
    private:
     ConnectionPool& pool_;
     // Each with its place in the pool.
-    std::vector<std::pair<size_t, std::shared_ptr<const Connection>>> chosen_;
-    CallContext context_;
+    mutable std::vector<std::pair<size_t, std::shared_ptr<const Connection>>> chosen_;
+    const CallContext& context_;
   };
 
   ConnectionPool(std::string address, std::shared_ptr<const ChannelFactory> channels, size_t size);
 
+  // The routes that use any of them.
+  size_t user_count() const { return route_count_; }
+
  private:
+  std::atomic<size_t> route_count_ = 0;
   const std::string address_;
   const std::shared_ptr<const ChannelFactory> channels_;
   std::mutex mutex_;

@@ -1,6 +1,7 @@
 #include "client/cpp/delivery.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "client/cpp/call.h"
@@ -15,6 +16,19 @@ constexpr uint64_t kRemoteFrom = 8 * kMiB;
 
 // Which buffers an attempt may use.
 enum class Buffers : uint8_t { kNone, kResidents, kAny };
+
+// Whether the server is known to write nothing more for a call that ended with this.
+bool is_refusal(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const wire::Busy& busy) {
+    return !busy.was_cut_off;
+  } catch (const std::exception&) {
+    constexpr std::array kRefusals = {grpc::INVALID_ARGUMENT, grpc::RESOURCE_EXHAUSTED, grpc::NOT_FOUND,
+                                      grpc::OUT_OF_RANGE, grpc::UNAUTHENTICATED};
+    return std::ranges::count(kRefusals, wire::Ending::of(error).status.error_code()) != 0;
+  }
+}
 
 class Attempt {
  public:
@@ -57,6 +71,9 @@ class Attempt {
       if (std::shared_ptr<Buffer> buffer = resident->buffer_on(endpoint_, route_)) {
         range = buffer->range(bytes.data() - resident->bytes().data(), bytes.size());
         residents_.push_back(resident);
+        if constexpr (std::same_as<decltype(bytes), std::span<std::byte>>) {
+          if (buffer->is_shared()) shared_destinations_.emplace_back(buffer.get(), bytes);
+        }
         named_.push_back(std::move(buffer));
       }
     }
@@ -117,13 +134,31 @@ class Attempt {
     return report;
   }
 
+  // Only a server's own answer shows that its job has ended.
   Report send(bool shares_memory) {
     has_sent_the_job_ = true;
+    Report report;
+    try {
+      report = exchange(shares_memory);
+    } catch (...) {
+      if (!is_refusal(std::current_exception())) {
+        for (const auto& [buffer, bytes] : shared_destinations_) buffer->withdraw(bytes);
+      }
+      throw;
+    }
+    for (const auto& [buffer, bytes] : shared_destinations_) {
+      if (buffer->is_withdrawn())
+        throw NotFound("another call has taken the destination out of shared memory");
+    }
+    return report;
+  }
+
+  Report exchange(bool shares_memory) {
     const uint64_t bytes = call_.travelling_bytes();
     const bool is_small = bytes < kStreamFrom && call_.fits_unary();
     std::optional<Route> express;
     const Connection& connection =
-        bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, CallContext())[0] : route_[0];
+        bytes < kSharedFrom ? express.emplace(endpoint_.express(), 1, route_.context())[0] : route_[0];
     Report report = transport_ == Transport::kUnary || (transport_ != Transport::kStream && is_small)
                         ? call_.send_unary(connection, route_.context(),
                                            shares_memory ? busy_time_ : std::chrono::microseconds(0))
@@ -139,6 +174,8 @@ class Attempt {
   const Route& route_;
   std::vector<std::shared_ptr<Resident>> residents_;
   std::vector<std::shared_ptr<Buffer>> named_;
+  // The buffers are among those named.
+  std::vector<std::pair<Buffer*, std::span<std::byte>>> shared_destinations_;
   bool has_tried_a_buffer_ = false;
   bool has_sent_the_job_ = false;
 };

@@ -45,8 +45,7 @@ Endpoint::Offer Endpoint::offer(const CallContext& context) {
 
 void Endpoint::check_column_count(uint64_t count, const CallContext& context) {
   // The limit may have been raised since it was learnt.
-  if (const uint64_t known = offer(context).max_columns; known != 0 && count > known)
-    wire::check_column_count(count, info(context).max_columns());
+  if (count > offer(context).max_columns) wire::check_column_count(count, info(context).max_columns());
 }
 
 void Endpoint::note_buffer_missed() { no_buffers_until_ = Clock::now() + kMemory; }
@@ -98,6 +97,7 @@ std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, v1::BufferKind kind
   } catch (const NotFound& error) {
     throw give_up_sharing(error);
   } catch (const InvalidArgument& error) {
+    if (!is_shared) throw;
     throw give_up_sharing(error);
   }
   if (!is_shared && !buffer->is_found(route))

@@ -46,16 +46,19 @@ std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const Call
   if (!changed_.wait_until(lock, context.stop, std::min(context.deadline, stall),
                            [&] { return answer || end_; })) {
     errand->is_abandoned = true;
-    if (context.stop.stop_requested()) throw Cancelled("another part of the call has failed");
+    if (context.stop.stop_requested()) throw Cancelled("the call was cancelled");
     if (context.deadline < stall)
       throw DeadlineExceeded("the deadline passed while the server was opening a buffer");
     has_stalled_ = true;
   }
   if (!answer && has_served_) return std::nullopt;
-  if (!answer)
-    end_ ? std::rethrow_exception(end_) : throw Unavailable("the server did not open a buffer in time");
-  if (answer->has_lease()) return answer->lease();
-  wire::throw_error({static_cast<grpc::StatusCode>(answer->refusal().code()), answer->refusal().message()});
+  if (!answer && !end_) throw Unavailable("the server did not open a buffer in time");
+  if (answer && answer->has_lease()) return answer->lease();
+  const wire::Ending refusal = answer ? wire::Ending{{static_cast<grpc::StatusCode>(answer->refusal().code()),
+                                                      answer->refusal().message()}}
+                                      : *end_;
+  refusal.throw_unless_ok();
+  throw Error("the server ended the call without opening a buffer");
 }
 
 void Lease::remove(const std::string& id) {
@@ -76,7 +79,7 @@ bool Lease::takes_buffers() const {
 }
 
 void Lease::hold() {
-  connection_.authorize(grpc_context_);
+  connection_.channels().add_headers(grpc_context_, connection_.channels().metadata());
   const auto stream = connection_.stub().OpenBuffer(&grpc_context_);
   v1::OpenBufferResponse answer;
   while (const std::shared_ptr<Errand> errand = await_errand()) {
@@ -84,13 +87,9 @@ void Lease::hold() {
     note_answer(answer);
   }
   stream->WritesDone();
-  try {
-    connection_.check(stream->Finish(), grpc_context_);
-    throw Error("the server ended the call without opening a buffer");
-  } catch (...) {
-    const std::lock_guard lock(mutex_);
-    end_ = std::current_exception();
-  }
+  wire::Ending ending = connection_.ending_of(stream->Finish(), grpc_context_);
+  const std::lock_guard lock(mutex_);
+  end_ = std::move(ending);
   changed_.notify_all();
 }
 

@@ -61,8 +61,8 @@ class Lease {
   bool has_served_ = false;
   bool has_stalled_ = false;
   bool is_wanted_ = true;
-  // Why the call has ended, once it has.
-  std::exception_ptr end_;
+  // How the call has ended, once it has.
+  std::optional<wire::Ending> end_;
   // Last, so that the thread has ended before the rest goes.
   std::future<void> holder_;
 };

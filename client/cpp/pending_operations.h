@@ -8,15 +8,9 @@
 #include <memory>
 #include <stop_token>
 
+#include "client/cpp/call_context.h"
+
 namespace sortwire::client {
-
-// When the calls that make up one of the user's must give up.
-struct CallContext {
-  std::chrono::system_clock::time_point deadline = std::chrono::system_clock::time_point::max();
-  std::stop_token stop = {};
-
-  bool has_deadline() const { return deadline != std::chrono::system_clock::time_point::max(); }
-};
 
 // One call's operations that gRPC has under way.
 //
@@ -24,6 +18,7 @@ struct CallContext {
 // server cannot hold up the caller, operations that will not end are left to a thread of their own.
 class PendingOperations {
  public:
+  // The context must outlive this.
   explicit PendingOperations(const CallContext& context);
   PendingOperations(const PendingOperations&) = delete;
   PendingOperations& operator=(const PendingOperations&) = delete;
@@ -60,7 +55,11 @@ class PendingOperations {
     bool drain(std::chrono::system_clock::time_point limit);
   };
 
-  const std::chrono::system_clock::time_point limit_;
+  // When to stop waiting for operations.
+  std::chrono::system_clock::time_point limit();
+
+  const CallContext& context_;
+  std::chrono::system_clock::time_point limit_;
   const std::shared_ptr<State> state_ = std::make_shared<State>();
   const std::stop_callback<std::function<void()>> on_stop_;
 };

@@ -5,6 +5,9 @@ metadata:
   name: sortwire
 spec:
   replicas: 2
+  # A client must find each new pod before the next old one stops. It looks when a connection has reached its age,
+  # but at most every 30 s, and the cluster's DNS may then give an answer that is 30 s old.
+  minReadySeconds: 100
   # A surge would need a spare GPU.
   strategy:
     rollingUpdate:
@@ -35,9 +38,9 @@ spec:
           image: sortwire:0.2.0
           args:
             # Under auto, a driver that is too old would leave the server running on the CPU.
-            - --devices=0
+            - --devices=0,cpu
             - --drain-delay=5
-            - --max-connection-age=300
+            - --max-connection-age=30
             - --log-format=json
             - --tls-cert=/etc/sortwire/tls.crt
             - --tls-key=/etc/sortwire/tls.key

@@ -1,103 +1,136 @@
-// The server's budget of host memory. A job reserves all that it will need in one step, or is refused at
-// once, so no job ever waits for memory while holding some.
+// The server's budget of host memory. A job reserves all that it will need in one step, and waits for its
+// turn if that does not fit now.
 //
-// Smaller jobs could then keep a large one out for ever. So the largest job that was refused has the next
-// turn: for as long as it keeps retrying, smaller ones are admitted only if they leave room for it.
+// The client whose jobs hold least has the next turn, and one client's jobs go in the order of their arrival.
+// A job that waits holds back those behind it, or smaller ones could keep it out for ever. But it lets them
+// pass while it is kept out by memory that is not about to come back, such as a buffer's or a stalled
+// upload's.
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
+#include <exception>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
 #include <mutex>
-#include <stop_token>
-#include <utility>
+#include <string>
+
+#include "server/jobs/holdings.h"
 
 namespace sortwire::server {
 
 class Admission {
-  using Clock = std::chrono::steady_clock;
-  enum class Use : uint8_t { kSmallJob, kLargeJob, kBuffer };
+  using Duration = std::chrono::milliseconds;
 
  public:
+  struct Limits {
+    uint64_t memory;
+    // These two are parts of `memory`.
+    uint64_t buffer_memory = 0;
+    uint64_t job_memory = UINT64_MAX;
+    uint64_t buffers = UINT64_MAX;
+    uint64_t waiting_jobs = UINT64_MAX;
+    // A call with this much lag loses its memory to a job that needs it.
+    Duration lag = std::chrono::seconds(10);
+  };
+
+  struct Need {
+    uint64_t bytes;
+    // The size of each buffer that the job names, and so keeps open while it waits.
+    std::map<const void*, uint64_t> buffers = {};
+
+    uint64_t buffer_bytes() const;
+  };
+
   class Reservation {
    public:
-    Reservation(Reservation&& other) noexcept
-        : owner_(std::exchange(other.owner_, nullptr)), bytes_(other.bytes_), use_(other.use_) {}
-    Reservation& operator=(Reservation&&) = delete;
-    ~Reservation() {
-      if (owner_ != nullptr) owner_->release(bytes_, use_);
-    }
+    Reservation(Admission& owner, Holdings::Place holding) : owner_(owner), holding_(holding) {}
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation() { owner_.release(holding_); }
 
-    uint64_t bytes() const { return bytes_; }
+    // It never waits, and throws Unavailable if it would have to.
+    void resize(const Need& need) { owner_.resize(holding_, need); }
 
    private:
-    friend class Admission;
-    Reservation(Admission& owner, uint64_t bytes, Use use) : owner_(&owner), bytes_(bytes), use_(use) {}
-
-    Admission* owner_;
-    uint64_t bytes_;
-    Use use_;
+    Admission& owner_;
+    Holdings::Place holding_;
   };
 
-  // `buffer_budget` is the part of the budget that buffers may take.
-  explicit Admission(uint64_t budget, uint64_t buffer_budget = 0, uint64_t max_job_bytes = UINT64_MAX,
-                     uint64_t max_buffers = UINT64_MAX);
+  // Gets the reservation, or else the reason why there is none. Any thread may call it, and it must not
+  // throw.
+  using OnTurn = std::function<void(std::shared_ptr<Reservation>, std::exception_ptr)>;
 
-  // These throw TooLarge if the bytes can never fit, and Unavailable if they do not fit now.
-  // `bytes_held` is what the job has already, the buffers that it uses included, and so cannot wait to see
-  // freed.
-  Reservation reserve(uint64_t bytes, uint64_t bytes_held = 0);
-  Reservation reserve_buffer(uint64_t bytes);
+  explicit Admission(const Limits& limits);
 
-  // Refuses new jobs and buffers from now on. Returns whether the jobs in progress ended within the grace
-  // period, and before a request to stop.
-  bool drain(std::chrono::milliseconds grace, const std::stop_token& stop = {});
+  // Returns null unless the job can start at once. Throws TooLarge if it can never fit.
+  std::shared_ptr<Reservation> try_reserve(const Need& need, const std::shared_ptr<Holder>& holder);
+  // For a job that could not start at once.
+  void wait(Need need, const std::shared_ptr<Holder>& holder, Duration longest_wait, OnTurn on_turn);
+  void stop_waiting(const Holder& holder);
 
-  uint64_t budget() const { return budget_; }
-  uint64_t max_job_bytes() const { return max_job_bytes_; }
-  uint64_t buffer_budget() const { return buffer_budget_; }
+  // A buffer never waits, since the client may close another only after this answer. Throws TooLarge if it
+  // can never fit, and Unavailable if it does not fit now.
+  std::shared_ptr<Reservation> reserve_buffer(uint64_t bytes, const std::shared_ptr<Holder>& holder);
+
+  // Tells it that this much time has passed. It ends waits that are hopeless or too long, and evicts holders
+  // that keep jobs out unfairly.
+  void pass_time(Duration time);
+
+  const Limits& limits() const { return limits_; }
   uint64_t bytes_in_use() const;
   uint64_t buffer_bytes_in_use() const;
+  uint64_t waiting_count() const;
 
  private:
-  struct Tally {
-    uint64_t count = 0;
-    uint64_t bytes = 0;
+  struct Waiter {
+    Need need;
+    Holding holding;
+    Duration longest_wait;
+    OnTurn on_turn;
+    const Holder* holder;
+    uint64_t number;
+    // What was reserved before this time is not about to come back.
+    Duration lasting_before;
+    // When it has held others back for so long, what is reserved by then counts as lasting too.
+    Duration patience;
+    Duration time_holding_back{};
+    bool holds_back = false;
   };
 
-  // A retry is known by its size, which is about the same.
-  struct Turn {
-    uint64_t bytes = 0;
-    Clock::time_point since = {};
-    Clock::time_point until = {};
-
-    bool comes_before(uint64_t other) const { return other < bytes - bytes / 64; }
-    bool is_taken_by(uint64_t other) const { return !comes_before(other) && other <= bytes + bytes / 64; }
-  };
+  class Lock;
 
   // Large jobs and buffers share this much. The rest is kept for small jobs.
-  uint64_t large_job_budget() const { return budget_ - budget_ / 16; }
+  uint64_t large_job_budget() const { return limits_.memory - limits_.memory / 16; }
+  // Throws TooLarge.
+  Use use_of(const Need& need) const;
 
   // These need the lock.
-  Tally& tally_of(Use use);
-  uint64_t total_bytes() const { return small_jobs_.bytes + large_jobs_.bytes + buffers_.bytes; }
-  bool has_room(uint64_t bytes, Use use) const;
-  void give_turn(uint64_t bytes);
-  Reservation take(uint64_t bytes, Use use);
+  uint64_t shortfall(const Tally& held, uint64_t bytes, Use use) const;
+  bool has_room(const Holding& wanted) const {
+    return shortfall(holdings_.all(), wanted.bytes, wanted.use) == 0;
+  }
+  bool is_in_own_part(const Holding& wanted) const;
+  bool will_soon_have_room(const Waiter& waiter) const;
+  std::shared_ptr<Reservation> grant(Holding holding);
+  void give_turns(Lock& lock);
+  void refuse(Lock& lock, std::list<Waiter>::iterator waiter, const std::string& reason);
+  void limit_waiters(Lock& lock);
+  void refuse_deadlocked(Lock& lock);
+  void evict_for_waiters(Lock& lock);
 
-  void release(uint64_t bytes, Use use);
+  void release(Holdings::Place holding);
+  void resize(Holdings::Place holding, const Need& need);
 
-  const uint64_t budget_;
-  const uint64_t buffer_budget_;
-  const uint64_t max_job_bytes_;
-  const uint64_t max_buffers_;
+  Limits limits_;
   mutable std::mutex mutex_;
-  std::condition_variable_any released_;
-  Tally small_jobs_;
-  Tally large_jobs_;
-  Tally buffers_;
-  Turn turn_;
-  bool is_draining_ = false;
+  Duration now_{};
+  Holdings holdings_;
+  // In the order of their turns.
+  std::list<Waiter> waiters_;
+  uint64_t waiters_ever_ = 0;
 };
 
 }  // namespace sortwire::server

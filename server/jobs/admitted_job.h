@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <list>
 #include <map>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -29,38 +29,47 @@ struct HostArray : JobArray {
   const Buffer* buffer = nullptr;
 };
 
+// A job that has not been admitted yet.
+struct PendingJob {
+  // The call holds `call_bytes` for as long as the job lasts.
+  PendingJob(const JobShape& shape, JobBuffers named_buffers, uint64_t call_bytes, uint64_t most_job_bytes,
+             const Pool& pool);
+
+  JobBuffers buffers;
+  Plan plan;
+  Admission::Need need;
+  // The part of the need that is for the runs of split rows. Only the offsets show how much those really
+  // take.
+  uint64_t run_bytes;
+};
+
 class AdmittedJob {
  public:
-  // Throws if the job is not admitted. A call also holds some of the job's own arrays as messages, twice
-  // over: up to `most_message_bytes` of them.
-  AdmittedJob(const JobShape& shape, JobBuffers buffers, uint64_t most_message_bytes, Admission& admission,
-              Pool& pool);
+  AdmittedJob(PendingJob job, std::shared_ptr<Admission::Reservation> reservation, Pool& pool);
   AdmittedJob(const AdmittedJob&) = delete;
   AdmittedJob& operator=(const AdmittedJob&) = delete;
 
-  const JobShape& shape() const { return plan_.job.shape; }
+  const JobShape& shape() const { return job_.plan.job.shape; }
 
   std::span<const HostArray> inputs() const { return inputs_; }
 
   // Checks the offsets, sizes the results and cuts the slabs. Throws if the job cannot run.
   const Plan& plan();
 
-  // Text has room for more than it may need, so this is only for a job that is plain, or has run.
-  std::vector<HostArray> written_results() const;
+  // Text has room for more than it may need, until finish_text() is called.
+  std::span<const HostArray> results() const { return results_; }
+  // For a job that has run.
+  void finish_text();
 
  private:
   // Throws if its buffer is too short.
   HostArray find_memory(const JobArray& array);
 
-  Admission& admission_;
   Pool& pool_;
-  const JobBuffers buffers_;
-  std::list<Buffer::Claim> claims_;
-  Plan plan_;
   // Before the arrays, so that it is given back only when they are gone.
-  const Admission::Reservation reservation_;
-  // For the runs of split rows. Only the offsets show whether a ragged job has any.
-  std::optional<Admission::Reservation> run_reservation_;
+  const std::shared_ptr<Admission::Reservation> reservation_;
+  PendingJob job_;
+  std::list<Buffer::Claim> claims_;
   std::vector<Bytes> own_;
   std::vector<uint64_t> result_offsets_;
   std::vector<HostArray> inputs_;

@@ -4,6 +4,7 @@
 #include <future>
 #include <utility>
 
+#include "kernels/cpu/copy.h"
 #include "kernels/cpu/rounds.h"
 #include "server/pool/devices.h"
 
@@ -91,7 +92,14 @@ void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& t
 void JobRun::begin_rounds(const Tag& tag) {
   const auto work = [this, self = shared_from_this(), tag] {
     try {
-      cpu::sort_in_rounds(plan_.job, UINT64_MAX, [&](const HostJob& round) { run_round(round, tag); });
+      HostJob job = plan_.job;
+      std::vector<Bytes> copies;
+      for (const JobArray& array : arrays_of(job.shape)) {
+        if (plan_.inputs == Inputs::kPrivate || !is_reread_in_rounds(array)) continue;
+        cpu::parallel_copy(copies.emplace_back(array.bytes()).data(), job.start_of(array), array.bytes());
+        job.place(array, copies.back().data());
+      }
+      cpu::sort_in_rounds(job, UINT64_MAX, [&](const HostJob& round) { run_round(round, tag); });
       listener_.on_progress(UINT64_MAX);
     } catch (...) {
       fail(std::current_exception());

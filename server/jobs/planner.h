@@ -22,6 +22,12 @@ struct Plan {
   std::map<size_t, Split> splits = {};
 };
 
+// The rounds of a job that is not plain read these again and again, and rely on finding the same bytes. If
+// they may change, the job works on a copy.
+inline bool is_reread_in_rounds(const JobArray& array) {
+  return !array.is_result && (array.kind == ArrayKind::kKeys || array.kind == ArrayKind::kValidity);
+}
+
 // The bytes of arrays that a slab of this job should have.
 uint64_t slab_target_bytes(const JobShape& shape, DeviceKind kind);
 

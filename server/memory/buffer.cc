@@ -39,10 +39,18 @@ Buffer::Claim::Claim(Buffer& buffer, std::span<std::byte> bytes)
 Buffer::Claim::~Claim() {
   const std::lock_guard lock(buffer_.mutex_);
   buffer_.claims_.erase(end_);
+  buffer_.note_use();
 }
 
-Buffer::Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool)
-    : reservation_(std::move(reservation)) {
+bool Buffer::may_hold_unread_result() {
+  const std::lock_guard lock(mutex_);
+  const auto a_moment_ago = std::chrono::steady_clock::now() - std::chrono::seconds(1);
+  return kind_ == BufferKind::kRemote && (!claims_.empty() || last_use_.load() > a_moment_ago);
+}
+
+Buffer::Buffer(BufferKind kind, uint64_t size, std::shared_ptr<Admission::Reservation> reservation,
+               Pool& pool)
+    : reservation_(std::move(reservation)), kind_(kind) {
   if (kind == BufferKind::kShared) {
     file_ = make_sealed_file(size);
     mapping_ = Mapping(size, MAP_SHARED | MAP_POPULATE, file_);

@@ -3,6 +3,8 @@
 // pages belong to whoever still maps them: the server only ever lets go of its own mapping.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -40,19 +42,28 @@ class Buffer {
   };
 
   // Zeroes and pins the memory, which takes a while. Releasing it does too.
-  Buffer(BufferKind kind, uint64_t size, Admission::Reservation reservation, Pool& pool);
+  Buffer(BufferKind kind, uint64_t size, std::shared_ptr<Admission::Reservation> reservation, Pool& pool);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
 
   const std::string& id() const { return id_; }
   std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
+  BufferKind kind() const { return kind_; }
+
+  // Whether a job is writing a result that the client can get only by another call, or it has just written
+  // one, or the client is reading one.
+  bool may_hold_unread_result();
+  void note_use() { last_use_ = std::chrono::steady_clock::now(); }
+
   // The file behind a shared buffer.
   Descriptor take_file() { return std::move(file_); }
 
  private:
   // First, so that it is given back only when the memory is.
-  const Admission::Reservation reservation_;
+  const std::shared_ptr<Admission::Reservation> reservation_;
+  const BufferKind kind_;
+  std::atomic<std::chrono::steady_clock::time_point> last_use_ = std::chrono::steady_clock::time_point::min();
   const std::string id_ = make_secret();
   Descriptor file_;
   Mapping mapping_;

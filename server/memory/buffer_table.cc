@@ -1,22 +1,33 @@
 #include "server/memory/buffer_table.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace sortwire::server {
 
-BufferTable::Entry::Entry(BufferTable& table, std::shared_ptr<Buffer> buffer)
-    : table_(table), buffer_(std::move(buffer)) {
-  Descriptor file = buffer_->take_file();
-  if (file.get() >= 0) ticket_ = make_secret();
+std::string BufferTable::Entry::open(const std::shared_ptr<Buffer>& buffer) {
+  Descriptor file = buffer->take_file();
   const std::lock_guard lock(table_.mutex_);
-  table_.by_id_.emplace(buffer_->id(), buffer_);
-  if (!ticket_.empty()) table_.by_ticket_.emplace(ticket_, std::move(file));
+  if (is_evicted_) throw Unavailable("the server is busy, and gave the buffer's memory to another client");
+  id_ = buffer->id();
+  table_.by_id_.emplace(id_, buffer);
+  if (file.get() >= 0) table_.by_ticket_.emplace(ticket_ = make_secret(), std::move(file));
+  return ticket_;
 }
 
-BufferTable::Entry::~Entry() {
-  const std::lock_guard lock(table_.mutex_);
-  table_.by_id_.erase(buffer_->id());
-  table_.by_ticket_.erase(ticket_);
+void BufferTable::Entry::evict() {
+  std::unique_lock lock(table_.mutex_);
+  is_evicted_ = true;
+  // Releasing them takes a while, so they outlast the lock.
+  const auto buffer = table_.by_id_.extract(id_);
+  const auto file = table_.by_ticket_.extract(ticket_);
+  lock.unlock();
+}
+
+bool BufferTable::may_hold_unread_results() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(by_id_,
+                             [](const auto& entry) { return entry.second->may_hold_unread_result(); });
 }
 
 // An id is a secret, so no message repeats it.

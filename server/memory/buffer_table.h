@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "server/memory/buffer.h"
 
@@ -13,26 +14,34 @@ namespace sortwire::server {
 
 class BufferTable {
  public:
-  // While this lives, requests can name the buffer.
-  class Entry {
+  // Requests can name its buffer until it is evicted or destroyed.
+  class Entry final : public Holder {
    public:
-    Entry(BufferTable& table, std::shared_ptr<Buffer> buffer);
+    Entry(BufferTable& table, std::string client) : table_(table), client_(std::move(client)) {}
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
-    ~Entry();
+    ~Entry() override { Entry::evict(); }
 
-    Buffer& buffer() const { return *buffer_; }
-    // Empty unless the buffer is shared.
-    const std::string& ticket() const { return ticket_; }
+    // Returns the buffer's ticket, which is empty unless it is shared.
+    std::string open(const std::shared_ptr<Buffer>& buffer);
+
+    const std::string& client() const override { return client_; }
+    std::chrono::milliseconds lag() const override { return {}; }
+    void evict() override;
 
    private:
     BufferTable& table_;
-    const std::shared_ptr<Buffer> buffer_;
+    const std::string client_;
+    // The table's lock guards these.
+    std::string id_;
     std::string ticket_;
+    bool is_evicted_ = false;
   };
 
   // Throws NotFound or OutOfRange. `name` is the request's field.
   BufferRange find(const std::string& id, uint64_t offset, uint64_t length, std::string name) const;
+
+  bool may_hold_unread_results() const;
 
   // Holds no descriptor if the ticket is unknown or used.
   Descriptor redeem(const std::string& ticket);

@@ -46,8 +46,10 @@ class Formatter final : public spdlog::formatter {
     const std::string level = spdlog::level::to_string_view(event.level).data();
     const Json message = std::string(event.payload.begin(), event.payload.end());
     Json fields = is_json_ ? Json{{"time", time}, {"level", level}, {"message", message}} : Json::object();
-    for (const LogField& field : current_fields)
-      std::visit([&](const auto& value) { fields[field.name] = value; }, field.value);
+    for (const LogField& field : current_fields) {
+      if (field.value != decltype(field.value)(std::string_view()))
+        std::visit([&](const auto& value) { fields[field.name] = value; }, field.value);
+    }
 
     const auto end = std::back_inserter(line);
     if (is_json_) return void(fmt::format_to(end, "{}\n", escaped(fields)));

@@ -18,6 +18,7 @@ void start_logging(const std::string& level, bool is_json);
 void flush_log();
 uint64_t dropped_log_lines();
 
+// One whose text is empty is left out.
 struct LogField {
   const char* name;
   std::variant<std::string_view, double> value;

@@ -6,6 +6,10 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <map>
+#include <mutex>
+#include <vector>
+
 #include "server/monitoring/log.h"
 
 namespace sortwire::server {
@@ -45,15 +49,44 @@ class Metrics::Collection {
   }
 
  public:
-  Collection(const Admission& admission, const Pool& pool) : admission_(admission), pool_(pool) {}
+  Collection(const Admission& admission, const Pool& pool) : admission_(admission), pool_(pool) {
+    add(BuildGauge(), "build_info", "Always 1").Add({{"version", SORTWIRE_VERSION}}).Set(1);
+    series_of("");
+  }
+
+  // The series of one client. Those of the clients with no name have no such label.
+  struct ClientSeries {
+    prometheus::Labels labels;
+    prometheus::Counter& received_bytes;
+    prometheus::Counter& sent_bytes;
+  };
+
+  const ClientSeries& series_of(const std::string& client) {
+    // Certificates can have any number of subjects, and each name costs some 140 series.
+    constexpr size_t kMostNames = 100;
+    const std::lock_guard lock(mutex_);
+    const std::string name = clients_.size() <= kMostNames || clients_.contains(client) ? client : "(others)";
+    if (const auto found = clients_.find(name); found != clients_.end()) return found->second;
+    const prometheus::Labels labels =
+        name.empty() ? prometheus::Labels() : prometheus::Labels{{"client", name}};
+    for (const auto& [method, status] : expected_calls) calls_of(labels, method, status);
+    return clients_.emplace(name, ClientSeries{labels, received_.Add(labels), sent_.Add(labels)})
+        .first->second;
+  }
+
+  prometheus::Counter& calls_of(prometheus::Labels labels, const char* method, const char* status) {
+    labels.insert({{"method", method}, {"status", status}});
+    return calls_.Add(labels);
+  }
 
   std::string to_text() const {
     const auto set_memory = [&](const std::string& pool, uint64_t in_use, uint64_t limit) {
       set(memory_in_use_, {{"pool", pool}}, in_use);
       set(memory_limit_, {{"pool", pool}}, limit);
     };
-    set_memory("host", admission_.bytes_in_use(), admission_.budget());
-    set_memory("buffers", admission_.buffer_bytes_in_use(), admission_.buffer_budget());
+    set_memory("host", admission_.bytes_in_use(), admission_.limits().memory);
+    set_memory("buffers", admission_.buffer_bytes_in_use(), admission_.limits().buffer_memory);
+    set(waiting_jobs_, {}, admission_.waiting_count());
     for (const DeviceStatus& device : pool_.statuses()) {
       set(queue_depth_, {{"device", device.name}}, device.queue_depth);
       set(allocations_, {{"device", device.name}}, device.allocations);
@@ -65,7 +98,11 @@ class Metrics::Collection {
     return prometheus::TextSerializer().Serialize(registry_.Collect());
   }
 
-  Counters& calls = add(BuildCounter(), "calls_total", "Calls that have ended");
+  std::vector<std::pair<const char*, const char*>> expected_calls;
+  prometheus::Gauge& ready = add(BuildGauge(), "ready", "1 while the readiness check passes").Add({});
+  Gauges& reload_failing = add(BuildGauge(), "reload_failing", "1 while a file of credentials has a fault");
+  Gauges& expiry =
+      add(BuildGauge(), "certificate_expiry_timestamp_seconds", "When a file's first certificate expires");
   prometheus::Gauge& calls_in_progress = add(BuildGauge(), "calls_in_progress", "Open calls").Add({});
   Histograms& call_times = add(BuildHistogram(), "call_seconds", "From a call's arrival to its end");
   Histograms& stage_times = add(BuildHistogram(), "stage_seconds", "A job's time in a stage, over its slabs");
@@ -77,6 +114,13 @@ class Metrics::Collection {
  private:
   const Admission& admission_;
   const Pool& pool_;
+  std::mutex mutex_;
+  std::map<std::string, ClientSeries> clients_;
+  Counters& calls_ = add(BuildCounter(), "calls_total", "Calls that have ended");
+  Counters& received_ =
+      add(BuildCounter(), "received_bytes_total", "Bytes of the messages that ended calls received");
+  Counters& sent_ = add(BuildCounter(), "sent_bytes_total", "Bytes of the messages that ended calls sent");
+  Gauges& waiting_jobs_ = add(BuildGauge(), "waiting_jobs", "Jobs that wait for host memory");
   Counters& keys_ = add(BuildCounter(), "keys_total", "Keys of the slabs that launched a kernel");
   Gauges& queue_depth_ = add(BuildGauge(), "queue_depth", "Slabs that wait for a lane");
   Gauges& memory_in_use_ = add(BuildGauge(), "memory_in_use_bytes", "Memory that is reserved");
@@ -98,7 +142,8 @@ Metrics::~Metrics() = default;
 
 void Metrics::expect_calls(const char* method, const char* status) {
   if (!collection_) return;
-  collection_->calls.Add({{"method", method}, {"status", status}});
+  collection_->expected_calls.emplace_back(method, status);
+  collection_->calls_of({}, method, status);
   times_in(collection_->call_times, {{"method", method}});
 }
 
@@ -106,11 +151,26 @@ void Metrics::call_began() {
   if (collection_) collection_->calls_in_progress.Increment();
 }
 
-void Metrics::call_ended(const char* method, const char* status, std::chrono::duration<double> time) {
+void Metrics::call_ended(const CallRecord& call, const char* status) {
   if (!collection_) return;
-  collection_->calls.Add({{"method", method}, {"status", status}}).Increment();
-  times_in(collection_->call_times, {{"method", method}}).Observe(time.count());
+  const Collection::ClientSeries& series = collection_->series_of(call.client);
+  series.received_bytes.Increment(static_cast<double>(call.received_bytes));
+  series.sent_bytes.Increment(static_cast<double>(call.sent_bytes));
+  collection_->calls_of(series.labels, call.method, status).Increment();
+  times_in(collection_->call_times, {{"method", call.method}}).Observe(call.time.count());
   collection_->calls_in_progress.Decrement();
+}
+
+void Metrics::set_ready(bool is_ready) {
+  if (collection_) collection_->ready.Set(is_ready ? 1 : 0);
+}
+
+void Metrics::set_reload_failing(const char* file, bool is_failing) {
+  if (collection_) set(collection_->reload_failing, {{"file", file}}, is_failing ? 1 : 0);
+}
+
+void Metrics::set_expiry(const char* file, std::chrono::system_clock::time_point expiry) {
+  if (collection_) set(collection_->expiry, {{"file", file}}, std::chrono::system_clock::to_time_t(expiry));
 }
 
 void Metrics::job_ran(const Report& report) {

@@ -12,6 +12,15 @@
 
 namespace sortwire::server {
 
+// A call that has ended.
+struct CallRecord {
+  const char* method = "unknown";
+  std::string client;
+  std::chrono::duration<double> time{};
+  uint64_t received_bytes = 0;
+  uint64_t sent_bytes = 0;
+};
+
 class Metrics {
  public:
   // With an empty address nothing is served or counted.
@@ -21,8 +30,13 @@ class Metrics {
   // Starts the series at zero. Prometheus would miss the first rise of one that appeared with its first call.
   void expect_calls(const char* method, const char* status);
   void call_began();
-  void call_ended(const char* method, const char* status, std::chrono::duration<double> time);
+  void call_ended(const CallRecord& call, const char* status);
   void job_ran(const Report& report);
+
+  void set_ready(bool is_ready);
+  // `file` is the name of its setting.
+  void set_reload_failing(const char* file, bool is_failing);
+  void set_expiry(const char* file, std::chrono::system_clock::time_point expiry);
 
  private:
   class Collection;

@@ -9,26 +9,27 @@
 namespace sortwire::server {
 namespace {
 
-std::vector<int> parse_ordinals(std::string_view choice) {
-  std::vector<int> ordinals;
-  for (size_t begin = 0; begin <= choice.size();) {
-    const size_t end = std::min(choice.find(',', begin), choice.size());
-    int ordinal = 0;
-    const auto [stop, error] = std::from_chars(choice.data() + begin, choice.data() + end, ordinal);
-    if (error != std::errc() || stop != choice.data() + end || ordinal < 0) {
-      throw InvalidArgument("--devices is \"", choice, "\"; expected auto, cpu, or GPU numbers such as 0,1");
-    }
-    ordinals.push_back(ordinal);
-    begin = end + 1;
-  }
-  return ordinals;
-}
-
 std::vector<std::unique_ptr<Device>> open_listed(std::string_view choice,
                                                  std::optional<uint64_t> memory_bytes) {
+  std::vector<int> ordinals;
+  bool has_cpu = false;
+  for (size_t begin = 0; begin <= choice.size();) {
+    const std::string_view word = choice.substr(begin, choice.find(',', begin) - begin);
+    begin += word.size() + 1;
+    if (word == "cpu") {
+      has_cpu = true;
+      continue;
+    }
+    const auto [stop, error] =
+        std::from_chars(word.data(), word.data() + word.size(), ordinals.emplace_back());
+    if (error != std::errc() || stop != word.data() + word.size() || ordinals.back() < 0) {
+      throw InvalidArgument("--devices is \"", choice,
+                            "\"; expected auto, or a list of GPU numbers and cpu, such as 0,cpu");
+    }
+  }
   std::vector<std::unique_ptr<Device>> devices;
   std::map<int, int> uses;
-  for (const int ordinal : parse_ordinals(choice)) {
+  for (const int ordinal : ordinals) {
     try {
       if (const int count = count_gpus(); ordinal >= count)
         throw DeviceError("this machine has ", count, ", numbered from 0");
@@ -39,6 +40,7 @@ std::vector<std::unique_ptr<Device>> open_listed(std::string_view choice,
       throw DeviceError("GPU ", ordinal, " is not usable: ", error.what());
     }
   }
+  if (has_cpu) devices.push_back(open_cpu());
   return devices;
 }
 
@@ -67,11 +69,7 @@ std::vector<std::unique_ptr<Device>> open_all(std::optional<uint64_t> memory_byt
 
 std::vector<std::unique_ptr<Device>> open_devices(std::string_view choice,
                                                   std::optional<uint64_t> memory_bytes) {
-  if (choice == "auto") return open_all(memory_bytes);
-  if (choice != "cpu") return open_listed(choice, memory_bytes);
-  std::vector<std::unique_ptr<Device>> devices;
-  devices.push_back(open_cpu());
-  return devices;
+  return choice == "auto" ? open_all(memory_bytes) : open_listed(choice, memory_bytes);
 }
 
 }  // namespace sortwire::server

@@ -11,7 +11,7 @@
 
 namespace sortwire::server {
 
-// `choice` is "auto", "cpu", or GPU numbers such as "0,1". `memory_bytes` is for each GPU that is named; by
+// `choice` is "auto", or a list such as "0,1,cpu". `memory_bytes` is for each GPU that is named; by
 // default it takes half of what is free. A GPU that is asked for by number and cannot be used is an error.
 std::vector<std::unique_ptr<Device>> open_devices(std::string_view choice,
                                                   std::optional<uint64_t> memory_bytes);

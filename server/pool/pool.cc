@@ -22,12 +22,25 @@ DeviceKind Pool::place(const JobShape& shape) const {
   return gpus_.empty() || suits_cpu ? DeviceKind::kCpu : DeviceKind::kGpu;
 }
 
+bool Pool::fits_all(DeviceKind kind, const JobShape& slab) const {
+  return std::ranges::all_of(queues_of(kind),
+                             [&](DeviceQueue* queue) { return queue->device().fits(slab, LaneKind::kBulk); });
+}
+
 void Pool::cut(Plan& plan) const {
-  plan_slabs(plan, slab_target_bytes(plan.job.shape, plan.device_kind), [&](const JobShape& slab) {
-    return std::ranges::all_of(queues_of(plan.device_kind), [&](DeviceQueue* queue) {
-      return queue->device().fits(slab, LaneKind::kBulk);
-    });
-  });
+  plan_slabs(plan, slab_target_bytes(plan.job.shape, plan.device_kind),
+             [&](const JobShape& slab) { return fits_all(plan.device_kind, slab); });
+}
+
+uint64_t Pool::bytes_for_longest_row(const Plan& plan) const {
+  // No real device splits the rows of a small job.
+  if (!plan.job.shape.is_plain() || array_bytes(plan.job.shape) <= kSmallJobBytes) return 0;
+  JobShape row = plan.job.shape;
+  row.rows = RowShape::equal(1, row.rows.length);
+  row.has_row_k = false;
+  const auto fits = [&](const JobShape& slab) { return fits_all(plan.device_kind, slab); };
+  if (row.result_length() == 0 || fits(row)) return 0;
+  return Split(row, {.length = row.rows.length, .result_length = row.result_length()}, fits).host_bytes();
 }
 
 void Pool::push(const Plan& plan, const JobShape& shape, DeviceQueue::Work work) {

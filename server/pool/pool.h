@@ -30,6 +30,8 @@ class Pool {
 
   // Cuts the job to fit every device of the plan's kind.
   void cut(Plan& plan) const;
+  // The host memory that the job's longest possible row needs, if it has to be split.
+  uint64_t bytes_for_longest_row(const Plan& plan) const;
 
   // Gives the work for a part of the plan, of this shape, to the least loaded device. A tiny job on the CPU
   // is done here and now, since waking a lane would take longer.
@@ -58,6 +60,8 @@ class Pool {
   const std::vector<DeviceQueue*>& queues_of(DeviceKind kind) const {
     return kind == DeviceKind::kGpu ? gpus_ : cpus_;
   }
+
+  bool fits_all(DeviceKind kind, const JobShape& slab) const;
 
   std::stop_source fault_;
   std::array<std::atomic<uint64_t>, kKernelNames.size()> keys_sorted_{};

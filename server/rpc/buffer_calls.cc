@@ -9,26 +9,30 @@ namespace sortwire::server {
 void WriteBufferCall::start() {
   call_->read(then([this](grpc::ByteBuffer* received) {
     const std::exception_ptr error = received == nullptr ? nullptr : error_of([&] { accept(*received); });
-    if (received != nullptr && !error) return start();
+    if (received != nullptr && !error) return;
     reservation_.reset();
     error ? call_->finish(error) : call_->reply(wire::serialize(v1::WriteBufferResponse()));
   }));
 }
 
-void WriteBufferCall::accept(grpc::ByteBuffer& received) {
+void WriteBufferCall::accept(const grpc::ByteBuffer& received) {
   v1::WriteBufferRequest message;
-  const wire::Payload data(received, wire::kWriteBufferData, message);
+  const wire::Payload data(received, message);
   const BufferRange range =
       resources_.buffers.find(message.buffer_id(), message.offset(), data.size(), "data");
-  if (!reservation_) {
-    reservation_.emplace(
-        resources_.admission.reserve(std::min(wire::kMaxMessageBytes, range.buffer->bytes().size() / 2)));
-  }
   data.copy_to(range.bytes.data());
+  if (reservation_) return start();
+  // It is a small job, for which there is room however full the buffers are.
+  const uint64_t bytes = std::min(
+      {wire::kMaxMessageBytes, range.buffer->bytes().size() / 2, resources_.admission.limits().memory / 16});
+  reserve({bytes}, [this](std::shared_ptr<Admission::Reservation> reservation) {
+    reservation_ = std::move(reservation);
+    start();
+  });
 }
 
 void ReadBufferCall::start() {
-  read_request<v1::ReadBufferRequest>([this](const v1::ReadBufferRequest& request) {
+  read_request<v1::ReadBufferRequest>([this](const v1::ReadBufferRequest& request, auto& /*payload*/) {
     const v1::BufferRange& range = request.range();
     unsent_ = resources_.buffers.find(range.buffer_id(), range.offset(), range.length(), "range");
     write_next();
@@ -37,7 +41,7 @@ void ReadBufferCall::start() {
 
 void ReadBufferCall::write_next() {
   if (unsent_.bytes.empty()) return finish(nullptr);
-  resources_.last_read = std::chrono::steady_clock::now();
+  unsent_.buffer->note_use();
   const std::span data = unsent_.bytes.first(std::min(unsent_.bytes.size(), wire::kChunkBytes));
   unsent_.bytes = unsent_.bytes.subspan(data.size());
   const wire::Lender lender = call_->may_borrow() ? unsent_.buffer : nullptr;

@@ -1,7 +1,7 @@
 // WriteBuffer and ReadBuffer. Each has one step under way at a time, and so needs no lock.
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "server/rpc/call.h"
 
@@ -13,10 +13,10 @@ class WriteBufferCall final : public Handler {
   void start() override;
 
  private:
-  void accept(grpc::ByteBuffer& received);
+  void accept(const grpc::ByteBuffer& received);
 
   // For the message that is on its way.
-  std::optional<Admission::Reservation> reservation_;
+  std::shared_ptr<Admission::Reservation> reservation_;
 };
 
 class ReadBufferCall final : public Handler {

@@ -4,9 +4,11 @@
 
 #include <grpcpp/support/byte_buffer.h>
 
+#include <chrono>
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 
 #include "server/rpc/resources.h"
@@ -28,13 +30,11 @@ std::exception_ptr error_of(const Function& function) noexcept {
 
 // Any thread may use one. It can have one read and one write under way. Each one's function is called exactly
 // once, later, and must not throw. Once the call has ended, for whatever reason, both fail.
-class Call {
+class Call : public Holder {
  public:
   // Gets null when no more messages will come.
   using OnRead = std::function<void(grpc::ByteBuffer*)>;
   using OnWritten = std::function<void(bool was_sent)>;
-
-  virtual ~Call() = default;
 
   virtual void read(OnRead on_read) = 0;
   virtual void write(const grpc::ByteBuffer& message, OnWritten on_written) = 0;
@@ -42,6 +42,12 @@ class Call {
   // These end the call, unless it has ended. `error` is null on success.
   virtual void finish(const std::exception_ptr& error) = 0;
   virtual void reply(const grpc::ByteBuffer& only_message) = 0;
+
+  // Has one of the event loop's threads call the function.
+  virtual void post(std::function<void()> function) = 0;
+  // While a call waits for memory, it has a message that the budget does not cover.
+  virtual void set_waiting(bool is_waiting) = 0;
+  virtual std::chrono::milliseconds longest_wait() const = 0;
 
   // Asked to stop when the call has ended.
   virtual std::stop_token stop_token() const = 0;
@@ -70,23 +76,33 @@ class Handler : public std::enable_shared_from_this<Handler> {
     return [self = shared_from_this(), function](auto outcome) { function(outcome); };
   }
 
-  // Reads the one request of a call that has no more, and ends the call if function(request) throws.
+  // Reads the one request of a call that has no more, and ends the call if function(request, payload) throws.
   template <typename Request, typename Function>
   void read_request(Function function) {
     call_->read(then([this, function](grpc::ByteBuffer* message) {
       const std::exception_ptr error = error_of([&] {
         if (message == nullptr) throw InvalidArgument("the call ended before its request");
         Request request;
-        wire::parse(*message, request);
+        wire::Payload payload(*message, request, resources_.settings.max_columns);
         message->Clear();
-        function(request);
+        function(request, payload);
       });
       if (error) call_->finish(error);
     }));
   }
 
+  // Calls function(reservation) now or when the call's turn has come. Ends the call if that throws, or if the
+  // turn never comes. A call may reserve only once.
+  void reserve(const Admission::Need& need,
+               const std::function<void(std::shared_ptr<Admission::Reservation>)>& function);
+
   const std::shared_ptr<Call> call_;
   Resources& resources_;
+  // How long it waited for its reservation.
+  std::chrono::nanoseconds time_waited_{};
+
+ private:
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 
 }  // namespace sortwire::server

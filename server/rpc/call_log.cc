@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "server/monitoring/log.h"
 #include "wire/status.h"
@@ -22,33 +21,48 @@ spdlog::level::level_enum level_of(grpc::StatusCode code) {
   }
 }
 
-}  // namespace
-
-std::string request_id_of(const grpc::ServerContext& context) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+// A W3C traceparent has a version, the trace's id, the caller's own id and flags, all in lower-case
+// hexadecimal.
+std::string_view trace_id_of(const grpc::ServerContext& context) {
+  constexpr std::string_view kForm = "00-00000000000000000000000000000000-0000000000000000-00";
+  const std::string_view parent = header_of(context, "traceparent").substr(0, kForm.size());
+  const auto fits = [](char letter, char form) {
+    return form == '-' ? letter == '-'
+                       : std::string_view("0123456789abcdef").find(letter) != std::string_view::npos;
   };
-  const auto& headers = context.client_metadata();
-  if (const auto found = headers.find(wire::kRequestIdKey); found != headers.end()) {
-    const grpc::string_ref id = found->second;
-    if (!id.empty() && id.size() <= 64 && std::ranges::all_of(id, is_plain)) return {id.begin(), id.end()};
-  }
-  thread_local std::mt19937_64 random(std::random_device{}());
-  return fmt::format("{:016x}", random());
+  if (!std::ranges::equal(parent, kForm, fits)) return {};
+  const std::string_view id = parent.substr(3, 32);
+  return id == kForm.substr(3, 32) ? std::string_view() : id;
 }
 
-void log_call(const grpc::ServerContext& context, const std::string& request_id, const char* method,
-              const grpc::Status& status, std::chrono::duration<double, std::milli> time) {
+}  // namespace
+
+std::string_view header_of(const grpc::ServerContext& context, const char* key) {
+  const auto& headers = context.client_metadata();
+  const auto found = headers.find(key);
+  return found == headers.end() ? std::string_view()
+                                : std::string_view(found->second.data(), found->second.size());
+}
+
+std::string request_id_of(const grpc::ServerContext& context) {
+  const std::string_view id = header_of(context, wire::kRequestIdKey);
+  return wire::is_request_id(id) ? std::string(id) : wire::make_request_id();
+}
+
+void log_call(const grpc::ServerContext& context, const std::string& request_id, const CallRecord& call,
+              const grpc::Status& status) {
   const grpc::StatusCode code = status.error_code();
   if (!spdlog::should_log(level_of(code))) return;
   // This one's message can quote a request's offsets.
   const std::string cause = code == grpc::INVALID_ARGUMENT ? "" : status.error_message();
   log_with_fields(level_of(code), cause.empty() ? "call ended" : "call ended: " + cause,
                   {{"request_id", request_id},
-                   {"method", method},
+                   {"trace_id", trace_id_of(context)},
+                   {"client", call.client},
+                   {"method", call.method},
                    {"status", wire::name_of(code)},
                    {"peer", context.peer()},
-                   {"ms", std::round(1000 * time.count()) / 1000}});
+                   {"ms", std::round(1e6 * call.time.count()) / 1000}});
 }
 
 }  // namespace sortwire::server

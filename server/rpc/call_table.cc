@@ -3,31 +3,16 @@
 #include <algorithm>
 
 #include "server/rpc/grpc_call.h"
-#include "wire/limits.h"
-#include "wire/ticker.h"
 
 namespace sortwire::server {
-namespace {
-
-// By default the machine has a third as much again as the budget.
-uint64_t max_in_transit_of(const Settings& settings) {
-  return settings.max_in_transit.value_or(
-      std::max<uint64_t>(256, settings.host_memory / 4 / wire::kMaxMessageBytes));
-}
-
-}  // namespace
 
 CallTable::CallTable(const Settings& settings, WhenFull when_full)
     : when_full_(when_full),
       max_calls_(static_cast<int64_t>(settings.max_calls)),
-      max_in_transit_(
-          when_full == WhenFull::kEndTheOldest ? 64 : static_cast<int64_t>(max_in_transit_of(settings))),
-      timekeeper_(start_ticker(std::min(settings.idle_timeout, settings.lease_timeout),
-                               [this](std::chrono::milliseconds tick) {
-                                 for (const auto& call : calls()) call->watch(tick);
-                               })) {}
+      max_in_transit_(when_full == WhenFull::kEndTheOldest ? 64
+                                                           : static_cast<int64_t>(settings.max_in_transit)) {}
 
-CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call, ConnectionId connection)
+CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Parties parties, bool ends_by_itself)
     : table_(table) {
   const std::lock_guard lock(table_.mutex_);
   if (table_.is_closed_) throw Unavailable("the server is shutting down");
@@ -38,7 +23,8 @@ CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Connecti
       throw Unavailable("the server is busy: its --max-in-transit is ", table_.max_in_transit_,
                         "; retry shortly");
   }
-  place_ = table_.calls_.insert(table_.calls_.end(), {std::move(call), connection, State::kArriving});
+  place_ =
+      table_.calls_.insert(table_.calls_.end(), {std::move(call), parties, State::kArriving, ends_by_itself});
   table_.count(*place_, 1);
 }
 
@@ -51,7 +37,7 @@ CallTable::Entry::~Entry() {
 void CallTable::Entry::set_state(State state) {
   if (state == place_->state) return;
   const std::lock_guard lock(table_.mutex_);
-  const Row before = {{}, place_->connection, std::exchange(place_->state, state)};
+  const Row before = {{}, place_->parties, std::exchange(place_->state, state)};
   table_.count(*place_, 1);
   table_.count(before, -1);
 }
@@ -59,9 +45,11 @@ void CallTable::Entry::set_state(State state) {
 void CallTable::count(const Row& row, int change) {
   if (row.state == State::kOver) return;
   counts_[row.state] += change;
-  Counts& own = counts_by_connection_[row.connection];
-  own[row.state] += change;
-  if (own.in_progress() == 0) counts_by_connection_.erase(row.connection);
+  for (size_t kind = 0; kind < row.parties.size(); ++kind) {
+    Counts& own = counts_by_party_.at(kind)[row.parties.at(kind)];
+    own[row.state] += change;
+    if (own.in_progress() == 0) counts_by_party_.at(kind).erase(row.parties.at(kind));
+  }
 }
 
 const CallTable::Row* CallTable::oldest_in_the_way(bool is_transit_full) {
@@ -70,20 +58,27 @@ const CallTable::Row* CallTable::oldest_in_the_way(bool is_transit_full) {
   return oldest == calls_.end() ? nullptr : &*oldest;
 }
 
-const CallTable::Row* CallTable::newest_of_the_greediest(bool is_transit_full, ConnectionId newcomer) {
+const CallTable::Row* CallTable::newest_of_the_greediest(bool is_transit_full, Parties newcomer) {
   const auto share = [&](auto& entry) {
     return is_transit_full ? entry.second.in_transit() : entry.second.in_progress();
   };
-  const auto greediest = std::ranges::max_element(counts_by_connection_, {}, share);
-  const auto own = counts_by_connection_.find(newcomer);
-  if (share(*greediest) < 2 * (1 + (own == counts_by_connection_.end() ? 0 : share(*own)))) return nullptr;
-  return &*std::find_if(calls_.rbegin(), calls_.rend(), [&](const Row& row) {
-    return row.connection == greediest->first && row.state != State::kOver &&
-           (!is_transit_full || row.state != State::kServed);
-  });
+  for (size_t kind = 0; kind < newcomer.size(); ++kind) {
+    auto& counts = counts_by_party_.at(kind);
+    const auto greediest = std::ranges::max_element(counts, {}, share);
+    const auto own = counts.find(newcomer.at(kind));
+    if (share(*greediest) < 2 * (1 + (own == counts.end() ? 0 : share(*own)))) continue;
+    const auto found = std::find_if(calls_.rbegin(), calls_.rend(), [&](const Row& row) {
+      // A client's new connection takes only from its own others.
+      const bool may_go =
+          row.parties.at(kind) == greediest->first && (kind == 0 || row.parties[0] == newcomer[0]);
+      return may_go && row.state != State::kOver && (!is_transit_full || row.state != State::kServed);
+    });
+    if (found != calls_.rend()) return &*found;
+  }
+  return nullptr;
 }
 
-void CallTable::make_room(ConnectionId newcomer) {
+void CallTable::make_room(Parties newcomer) {
   std::unique_lock lock(mutex_);
   const bool is_transit_full = counts_.in_transit() >= max_in_transit_;
   if (!is_transit_full && counts_.in_progress() < max_calls_) return;
@@ -97,9 +92,9 @@ void CallTable::make_room(ConnectionId newcomer) {
       Unavailable("the server is busy, and ended this call to make room for another; retry shortly")));
 }
 
-bool CallTable::has_replies_to_send() {
+bool CallTable::has_calls_to_finish() {
   const std::lock_guard lock(mutex_);
-  return counts_[State::kReplying] > 0;
+  return std::ranges::any_of(calls_, &Row::ends_by_itself);
 }
 
 std::vector<std::shared_ptr<GrpcCall>> CallTable::calls() {

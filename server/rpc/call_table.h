@@ -1,4 +1,4 @@
-// The calls in progress: limits how many there are, shares that among connections, and keeps time for each.
+// The calls in progress: limits how many there are, and shares that among clients and their connections.
 #pragma once
 
 #include <array>
@@ -7,7 +7,6 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -22,17 +21,20 @@ class CallTable {
   using List = std::list<Row>;
 
  public:
-  using ConnectionId = uintptr_t;
-  // While a call is arriving or replying, gRPC holds a message of its that the memory budget does not cover.
+  // A call is of one client, and of one connection. Each has a number.
+  using Parties = std::array<uintptr_t, 2>;
+  // While a call is arriving, waiting for memory (which counts as arriving) or replying, gRPC holds a message
+  // of its that the memory budget does not cover.
   enum class State : uint8_t { kArriving, kServed, kReplying, kOver };
-  // kShareFairly refuses a new call, unless another connection has at least twice what the new call's would.
-  // That one then loses its newest.
+  // kShareFairly refuses a new call, unless another client or connection has at least twice what the new
+  // call's would. That one then loses its newest.
   enum class WhenFull : uint8_t { kShareFairly, kEndTheOldest };
 
   class Entry {
    public:
     // Starts as arriving. Throws Unavailable if there is no room.
-    Entry(CallTable& table, std::weak_ptr<GrpcCall> call, ConnectionId connection);
+    // A call that does not end by itself, such as a lease, never holds up the server's exit.
+    Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Parties parties, bool ends_by_itself);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
     ~Entry();
@@ -47,8 +49,9 @@ class CallTable {
   CallTable(const Settings& settings, WhenFull when_full);
 
   // Before each new entry, with no call's lock held.
-  void make_room(ConnectionId newcomer);
-  bool has_replies_to_send();
+  void make_room(Parties newcomer);
+  bool has_calls_to_finish();
+  std::vector<std::shared_ptr<GrpcCall>> calls();
 
   // Ends every call, and refuses new ones from now on.
   void close(const std::exception_ptr& error);
@@ -56,8 +59,9 @@ class CallTable {
  private:
   struct Row {
     std::weak_ptr<GrpcCall> call;
-    ConnectionId connection;
+    Parties parties;
     State state;
+    bool ends_by_itself = false;
   };
 
   struct Counts {
@@ -71,9 +75,7 @@ class CallTable {
   // These need the lock.
   void count(const Row& row, int change);
   const Row* oldest_in_the_way(bool is_transit_full);
-  const Row* newest_of_the_greediest(bool is_transit_full, ConnectionId newcomer);
-
-  std::vector<std::shared_ptr<GrpcCall>> calls();
+  const Row* newest_of_the_greediest(bool is_transit_full, Parties newcomer);
 
   const WhenFull when_full_;
   const int64_t max_calls_;
@@ -81,10 +83,9 @@ class CallTable {
   std::mutex mutex_;
   List calls_;
   Counts counts_;
-  // Of the connections that have calls in progress.
-  std::unordered_map<ConnectionId, Counts> counts_by_connection_;
+  // For the clients that have calls in progress, and for the connections.
+  std::array<std::unordered_map<uintptr_t, Counts>, 2> counts_by_party_;
   bool is_closed_ = false;
-  std::jthread timekeeper_;
 };
 
 }  // namespace sortwire::server

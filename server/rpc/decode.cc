@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <string>
-#include <string_view>
 
 #include "kernels/core/overlap.h"
 #include "wire/fields.h"
-#include "wire/limits.h"
 
 namespace sortwire::server {
 namespace {
@@ -25,38 +23,24 @@ BufferRange decode_range(const v1::BufferRange& range, std::string name, Sources
   return sources.buffers.find(range.buffer_id(), range.offset(), range.length(), std::move(name));
 }
 
-const InputArray& decode_array(const v1::Array& array, ArrayId id, Sources sources, DecodedRequest& decoded) {
+struct InputArray {
+  uint64_t size;
+  std::optional<KeyType> list_type;
+};
+
+InputArray decode_array(const v1::Array& array, ArrayId id, Sources sources, DecodedRequest& decoded) {
   const std::string name = id.name() + (id.is_column() ? ".data" : "");
-  InputArray& input = decoded.inputs[id];
-  std::string_view field_in_use;
-  const auto use = [&](std::string_view field) {
-    if (!field_in_use.empty())
+  const InlineArray& data = decoded.inputs[id] = InlineArray(sources.payload, array, name);
+  InputArray input{data.bytes(), data.list_type()};
+  const char* field_in_use = data.form() == nullptr ? nullptr : data.form()->name;
+  const auto use = [&](const char* field) {
+    if (field_in_use != nullptr)
       throw InvalidArgument(name, " has both ", field_in_use, " and ", field, "; expected one");
     field_in_use = field;
   };
-  const auto consider = [&](std::string_view field, const auto& values, const auto list_type) {
-    if (values.empty()) return;
-    if (sources.delivery == Delivery::kStreamed) {
-      throw InvalidArgument(name, " has ", field,
-                            " in a stream's header; expected streamed_bytes, and the data in chunks");
-    }
-    use(field);
-    const auto bytes = std::as_bytes(std::span(values.data(), static_cast<size_t>(values.size())));
-    input = {bytes.size(), bytes, list_type};
-  };
-  consider("raw", array.raw(), std::nullopt);
-  consider("floats", array.floats(), KeyType::kF32);
-  consider("doubles", array.doubles(), KeyType::kF64);
-  consider("int64s", array.int64s(), KeyType::kI64);
-  consider("uint64s", array.uint64s(), KeyType::kU64);
-  consider("uint32s", array.uint32s(), KeyType::kU32);
-  if (!array.strings().empty()) {
-    if (id.kind != ArrayKind::kKeys) throw InvalidArgument(name, " has strings, which only keys can be");
-    JoinedText& text = decoded.joined.emplace_back();
-    for (const std::string& key : array.strings()) text.offsets.push_back(text.bytes.append(key).size());
-    consider("strings", text.offsets, KeyType::kText);
-    decoded.inputs[{ArrayKind::kTextOffsets, id.column}] = input;
-    input = {text.bytes.size(), std::as_bytes(std::span(text.bytes)), KeyType::kText};
+  if (field_in_use != nullptr && sources.delivery == Delivery::kStreamed) {
+    throw InvalidArgument(name, " has ", field_in_use,
+                          " in a stream's header; expected streamed_bytes, and the data in chunks");
   }
   if (array.streamed_bytes() != 0) {
     // No machine has this much memory, and below it the sums of a job's sizes are far from overflowing.
@@ -76,18 +60,11 @@ const InputArray& decode_array(const v1::Array& array, ArrayId id, Sources sourc
 
 // Returns how many there are.
 uint64_t decode_counts(const v1::Array& array, ArrayId id, Sources sources, DecodedRequest& decoded) {
-  const InputArray& input = decode_array(array, id, sources, decoded);
+  const InputArray input = decode_array(array, id, sources, decoded);
   const std::string name = id.name();
   if (input.list_type && input.list_type != KeyType::kU64 && input.list_type != KeyType::kI64) {
     throw InvalidArgument(name, " is a list of ", name_of(*input.list_type), "; expected uint64s or int64s");
   }
-  // Lengths are signed, and the other counts are not.
-  const auto check_range = [&](const auto& list, const char* expected) {
-    const auto found = std::ranges::find_if(list, [](auto count) { return static_cast<int64_t>(count) < 0; });
-    if (found != list.end())
-      throw InvalidArgument(name, "[", found - list.begin(), "] is ", *found, "; expected ", expected);
-  };
-  id == kLengths ? check_range(array.uint64s(), "less than 2^63") : check_range(array.int64s(), "0 or more");
   return count_elements(input.size, sizeof(uint64_t), name);
 }
 
@@ -140,11 +117,27 @@ uint64_t decode_width(uint64_t width, const InputArray& data, const std::string&
   return width;
 }
 
+// Returns the number of values.
+uint64_t decode_values(const v1::ValueColumn& column, ArrayId id, Sources sources, DecodedRequest& decoded) {
+  const std::string name = id.name();
+  const InputArray data = decode_array(column.data(), id, sources, decoded);
+  uint64_t& width = decoded.shape.value_widths[id.column];
+  if (data.list_type != KeyType::kText) {
+    width = decode_width(column.width(), data, name);
+    return count_elements(data.size, width, name + ".data");
+  }
+  if (column.width() != 0 || column.has_destination())
+    throw InvalidArgument(name,
+                          " is a list of strings, which has no width and no destination; leave those out");
+  width = sizeof(Substring);
+  return decoded.inputs[id].string_count();
+}
+
 // Returns the number of keys.
 uint64_t decode_keys(const v1::KeyColumn& column, ArrayId id, Direction direction, Sources sources,
                      DecodedRequest& decoded) {
   const std::string name = id.name();
-  const InputArray& data = decode_array(column.data(), id, sources, decoded);
+  const InputArray data = decode_array(column.data(), id, sources, decoded);
   const KeyType type = (decoded.shape.keys[id.column] = decode_order(column, data, direction, name)).type;
   if (column.has_text_offsets() && (type != KeyType::kText || data.list_type))
     throw InvalidArgument(name, ".text_offsets is set, but only text that is not a list has those");
@@ -157,16 +150,12 @@ uint64_t decode_keys(const v1::KeyColumn& column, ArrayId id, Direction directio
   if (column.has_destination() || column.has_text_offsets_destination())
     throw InvalidArgument(name,
                           " is a list of strings, which has no destination; send raw bytes and text_offsets");
-  // An empty list looks like no data at all.
-  static constexpr uint64_t kZero = 0;
-  decoded.inputs.try_emplace(offsets,
-                             InputArray{sizeof(kZero), std::as_bytes(std::span(&kZero, 1)), KeyType::kText});
-  return column.data().strings().size();
+  return decoded.inputs[id].string_count();
 }
 
 void decode_validity(const v1::KeyColumn& column, uint32_t number, Sources sources, DecodedRequest& decoded) {
   const ArrayId id{ArrayKind::kValidity, number};
-  const InputArray& bitmap = decode_array(column.validity(), id, sources, decoded);
+  const InputArray bitmap = decode_array(column.validity(), id, sources, decoded);
   if (bitmap.list_type) throw InvalidArgument(id.name(), " is a list; expected raw bytes");
   set_validity_bytes(decoded.shape, number, bitmap.size);
 }
@@ -177,24 +166,17 @@ uint64_t decode_columns(const Request& request, Direction direction, Sources sou
                         DecodedRequest& decoded) {
   JobShape& shape = decoded.shape;
   if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
-  wire::check_column_count(request.keys().size() + request.values().size(), sources.max_columns);
   shape.keys.resize(request.keys().size());
   shape.value_widths.resize(request.values().size());
   uint64_t element_count = 0;
   for (size_t i = 0; i < shape.column_count(); ++i) {
     const auto id = ArrayId::of_column(shape, i);
-    const std::string name = id.name();
     const auto number = static_cast<int>(id.column);
-    uint64_t count = 0;
-    if (shape.is_key(i)) {
-      count = decode_keys(request.keys(number), id, direction, sources, decoded);
-    } else {
-      const InputArray& data = decode_array(request.values(number).data(), id, sources, decoded);
-      shape.value_widths[id.column] = decode_width(request.values(number).width(), data, name);
-      count = count_elements(data.size, shape.width(i), name + ".data");
-    }
+    const uint64_t count = shape.is_key(i)
+                               ? decode_keys(request.keys(number), id, direction, sources, decoded)
+                               : decode_values(request.values(number), id, sources, decoded);
     if (i == 0) element_count = count;
-    check_element_count(count, element_count, name);
+    check_element_count(count, element_count, id.name());
   }
   return element_count;
 }
@@ -275,7 +257,11 @@ DecodedRequest decode_common(const Request& request, Defaults defaults, Sources 
 }  // namespace
 
 bool DecodedRequest::has_list() const {
-  return std::ranges::any_of(inputs, [](const auto& entry) { return entry.second.list_type.has_value(); });
+  return std::ranges::any_of(inputs, [](const auto& entry) { return entry.second.list_type().has_value(); });
+}
+
+bool DecodedRequest::has_list_of(KeyType type) const {
+  return std::ranges::any_of(inputs, [&](const auto& entry) { return entry.second.list_type() == type; });
 }
 
 DecodedRequest decode(const v1::SortRequest& request, Sources sources) {

@@ -1,6 +1,8 @@
 // Turns results into messages.
 #pragma once
 
+#include <map>
+
 #include "server/jobs/admitted_job.h"
 #include "server/rpc/decode.h"
 #include "sortwire/v1/service.pb.h"
@@ -8,11 +10,16 @@
 
 namespace sortwire::server {
 
-// Throws TooLarge unless the arrays that have no destination fit one reply. For text, the job must have run.
-void check_reply_size(const AdmittedJob& job);
+// The bytes of each value column that is a list of strings, by its number.
+using ValueTexts = std::map<uint32_t, Bytes>;
 
-// Each array takes the form that the request's had.
-void encode_result(const AdmittedJob& job, const DecodedRequest& request, v1::Result& result);
+// Throws TooLarge if the arrays whose sizes are known before the job has run do not fit one reply.
+void check_reply_size(const AdmittedJob& job, const DecodedRequest& request);
+
+// The reply to Sort, Argsort or TopK. Each array takes the form that the request's had. Throws TooLarge if it
+// does not fit one message.
+grpc::ByteBuffer encode_reply(const AdmittedJob& job, const DecodedRequest& request, const ValueTexts& texts,
+                              const Report& report);
 
 // Writes the arrays' sizes to `header`, and queues their data in `chunks`.
 void encode_streamed_result(const AdmittedJob& job, v1::Result& header, wire::ChunkWriter& chunks);

@@ -3,6 +3,7 @@
 #include <grpc/grpc_security.h>
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "server/rpc/call_log.h"
@@ -13,9 +14,9 @@ namespace sortwire::server {
 namespace {
 
 // All the peers of a Unix socket have one name, but each connection has an authentication context of its own.
-CallTable::ConnectionId connection_of(grpc::ServerContext& context) {
+uintptr_t connection_of(grpc::ServerContext& context) {
   grpc_auth_context* const identity = grpc_call_auth_context(context.c_call());
-  const auto id = reinterpret_cast<CallTable::ConnectionId>(identity);
+  const auto id = reinterpret_cast<uintptr_t>(identity);
   grpc_auth_context_release(identity);
   return id;
 }
@@ -52,15 +53,37 @@ void* GrpcCall::then(const Function& function) {
   return new EventLoop::Step([self = shared_from_this(), function](bool is_ok) { function(is_ok); });
 }
 
-void GrpcCall::post(const std::function<void()>& function) {
-  loop_.post([self = shared_from_this(), function] { function(); });
+void GrpcCall::post(std::function<void()> function) {
+  loop_.post([self = shared_from_this(), function = std::move(function)] { function(); });
 }
 
-void GrpcCall::enter(CallTable& table) {
-  const CallTable::ConnectionId connection = connection_of(context_);
-  table.make_room(connection);
+void GrpcCall::enter(CallTable& table, std::string client, Load load) {
+  record_.client = std::move(client);
+  const CallTable::Parties parties = {std::hash<std::string>()(record_.client), connection_of(context_)};
+  table.make_room(parties);
   const std::lock_guard lock(mutex_);
-  entry_.emplace(table, weak_from_this(), connection);
+  entry_.emplace(table, weak_from_this(), parties, load != Load::kNone);
+  demand_.set(load_ = load);
+}
+
+void GrpcCall::set_waiting(bool is_waiting) {
+  const std::lock_guard lock(mutex_);
+  if (status_ || !entry_) return;
+  entry_->set_state(is_waiting ? CallTable::State::kArriving : CallTable::State::kServed);
+  demand_.set(is_waiting ? Load::kNone : load_);
+}
+
+std::chrono::milliseconds GrpcCall::longest_wait() const {
+  const std::string_view text = header_of(context_, wire::kLongestWaitKey);
+  uint32_t milliseconds = UINT32_MAX;
+  std::from_chars(text.data(), text.data() + text.size(), milliseconds);
+  return std::chrono::milliseconds(milliseconds);
+}
+
+void GrpcCall::evict() {
+  abort(std::make_exception_ptr(Unavailable(
+      "the server is short of memory, and ended this call because it was slow, or its client held more than "
+      "its share; retry shortly")));
 }
 
 void GrpcCall::read(OnRead on_read) {
@@ -81,7 +104,10 @@ void GrpcCall::end_read(bool has_message) {
   }
   std::unique_lock lock(mutex_);
   const OnRead waiting = std::exchange(on_read_, nullptr);
-  if (has_message) earn_patience(message.Length());
+  if (has_message) {
+    earn_patience(message.Length());
+    record_.received_bytes += message.Length();
+  }
   if (entry_ && !status_) entry_->set_state(CallTable::State::kServed);
   lock.unlock();
   if (waiting) waiting(has_message ? &message : nullptr);
@@ -92,6 +118,7 @@ void GrpcCall::write(const grpc::ByteBuffer& message, OnWritten on_written) {
   if (status_) return post([on_written = std::move(on_written)] { on_written(false); });
   on_written_ = std::move(on_written);
   is_writing_ = true;
+  record_.sent_bytes += message.Length();
   stream_.Write(message, then([this, bytes = message.Length()](bool was_sent) {
                   std::unique_lock writing(mutex_);
                   const OnWritten waiting = std::exchange(on_written_, nullptr);
@@ -106,21 +133,23 @@ void GrpcCall::write(const grpc::ByteBuffer& message, OnWritten on_written) {
 void GrpcCall::finish(const std::exception_ptr& error) {
   const std::lock_guard lock(mutex_);
   if (status_) return;
-  set_status(error);
+  set_status(wire::Ending::of(error));
   if (!is_writing_) send_status();
 }
 
 void GrpcCall::reply(const grpc::ByteBuffer& only_message) {
   const std::lock_guard lock(mutex_);
   if (status_) return;
-  set_status(nullptr);
+  set_status({});
+  record_.sent_bytes += only_message.Length();
   // The budget no longer covers it, and the client may be slow to take it.
   if (entry_ && only_message.Length() > 64 * kKiB) entry_->set_state(CallTable::State::kReplying);
   stream_.WriteAndFinish(only_message, {}, grpc::Status::OK, then([](bool /*is_ok*/) {}));
 }
 
-void GrpcCall::set_status(const std::exception_ptr& error) {
-  status_ = error ? wire::to_status(error, &context_) : grpc::Status::OK;
+void GrpcCall::set_status(const wire::Ending& ending) {
+  status_ = ending.status;
+  for (const auto& [key, value] : ending.trailers(context_)) context_.AddTrailingMetadata(key, value);
   patience_ = resources_.settings.idle_timeout;
   // Before the client hears, so that its next call finds room.
   if (entry_) entry_->set_state(CallTable::State::kOver);
@@ -133,8 +162,9 @@ void GrpcCall::send_status() {
 void GrpcCall::cut_off(const std::exception_ptr& error) {
   std::unique_lock lock(mutex_);
   if (status_) return;
-  set_status(error);
-  is_cut_off_ = true;
+  wire::Ending ending = wire::Ending::of(error);
+  ending.was_cut_off = is_cut_off_ = true;
+  set_status(ending);
   if (!is_writing_) send_status();
   fail_operations(std::move(lock));
 }
@@ -170,16 +200,20 @@ void GrpcCall::on_end() {
   const grpc::Status status = *status_;
   entry_.reset();
   demand_.set(Load::kNone);
+  record_.time = Clock::now() - arrival_;
+  const CallRecord record = record_;
   fail_operations(std::move(lock));
-  const Clock::duration time = Clock::now() - arrival_;
-  resources_.metrics.call_ended(method_, wire::name_of(status.error_code()), time);
-  log_call(context_, request_id_, method_, status, time);
+  resources_.metrics.call_ended(record, wire::name_of(status.error_code()));
+  log_call(context_, request_id_, record, status);
 }
 
 void GrpcCall::earn_patience(uint64_t bytes) {
   if (expects_heartbeats_) return void(patience_ = resources_.settings.lease_timeout);
-  const std::chrono::duration<double> most = resources_.settings.idle_timeout;
-  patience_ = std::min(most, patience_ + most * static_cast<double>(bytes) / wire::kChunkBytes);
+  using Seconds = std::chrono::duration<double>;
+  const double mebibytes = static_cast<double>(bytes) / kMiB;
+  const Seconds most = resources_.settings.idle_timeout;
+  patience_ = std::min(most, patience_ + most * mebibytes);
+  lag_ = std::max(Seconds(0), lag_.load() - Seconds(mebibytes));
 }
 
 void GrpcCall::expect_heartbeats() {
@@ -191,7 +225,10 @@ void GrpcCall::expect_heartbeats() {
 void GrpcCall::watch(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex_);
   const bool awaits_client = status_ || ((on_read_ || on_written_) && work_.use_count() == 1);
-  if (awaits_client) patience_ -= time;
+  if (awaits_client) {
+    patience_ -= time;
+    lag_ = lag_.load() + time;
+  }
   if (patience_.count() >= 0) return;
   const Settings& settings = resources_.settings;
   const std::string reason =
@@ -205,7 +242,7 @@ void GrpcCall::watch(std::chrono::milliseconds time) {
 
 void GrpcCall::set_load(Load load) {
   const std::lock_guard lock(mutex_);
-  if (!status_) demand_.set(load);
+  if (!status_) demand_.set(load_ = load);
 }
 
 // The kernel closes a TCP connection that takes no data for the keepalive's timeout. A Unix socket stays.

@@ -3,6 +3,7 @@
 
 #include <grpcpp/generic/async_generic_service.h>
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "server/rpc/call.h"
 #include "server/rpc/call_table.h"
 #include "server/rpc/event_loop.h"
+#include "wire/status.h"
 
 namespace sortwire::server {
 
@@ -26,9 +28,9 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   const grpc::GenericServerContext& context() const { return context_; }
 
   // `method` is for the log and the metrics, so it must not be the client's own text.
-  void set_method(const char* method) { method_ = method; }
+  void set_method(const char* method) { record_.method = method; }
   // Throws Unavailable if the table is full.
-  void enter(CallTable& table);
+  void enter(CallTable& table, std::string client, Load load);
 
   // Ends the call for its handler now, whatever that or the client is in the middle of.
   void cut_off(const std::exception_ptr& error);
@@ -37,10 +39,19 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   // Tells the call that this much time has passed. It ends if its client has been too slow for too long.
   void watch(std::chrono::milliseconds time);
 
+  const std::string& client() const override { return record_.client; }
+  std::chrono::milliseconds lag() const override {
+    return std::chrono::round<std::chrono::milliseconds>(lag_.load());
+  }
+  void evict() override;
+
   void read(OnRead on_read) override;
   void write(const grpc::ByteBuffer& message, OnWritten on_written) override;
   void finish(const std::exception_ptr& error) override;
   void reply(const grpc::ByteBuffer& only_message) override;
+  void post(std::function<void()> function) override;
+  void set_waiting(bool is_waiting) override;
+  std::chrono::milliseconds longest_wait() const override;
   std::stop_token stop_token() const override { return stop_.get_token(); }
   std::shared_ptr<const void> at_work() const override { return work_; }
   void set_load(Load load) override;
@@ -53,14 +64,13 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   // The tag for an operation, after which function(is_ok) is called.
   template <typename Function>
   void* then(const Function& function);
-  void post(const std::function<void()>& function);
   void end_read(bool has_message);
 
   void on_end();
   void fail_operations(std::unique_lock<std::mutex> lock);
 
   // These need the lock.
-  void set_status(const std::exception_ptr& error);
+  void set_status(const wire::Ending& ending);
   void send_status();
   void earn_patience(uint64_t bytes);
 
@@ -71,7 +81,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   std::stop_source stop_;
   const std::shared_ptr<const void> work_ = std::make_shared<char>();
-  const char* method_ = "unknown";
+  CallRecord record_;
   Clock::time_point arrival_;
   std::string request_id_;
   grpc::ByteBuffer incoming_;
@@ -82,11 +92,14 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   OnWritten on_written_;
   // Present once the call's outcome is decided. It is sent when no write is under way.
   std::optional<grpc::Status> status_;
+  Load load_ = Load::kNone;
   bool is_writing_ = false;
   bool is_cut_off_ = false;
   bool expects_heartbeats_ = false;
   // How much longer the client may keep the server waiting.
   std::chrono::duration<double> patience_;
+  // It grows while the client keeps the server waiting, and each MiB that moves takes a second off.
+  std::atomic<std::chrono::duration<double>> lag_{};
 };
 
 }  // namespace sortwire::server

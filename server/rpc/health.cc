@@ -18,9 +18,12 @@ using enum ServerState::Flag;
 constexpr std::array<std::string_view, 4> kServices = {"liveness", "readiness", "",
                                                        "sortwire.v1.SortService"};
 
+bool is_alive(const Resources& resources) {
+  return !resources.pool.fault().stop_requested() && !resources.state.is(kStalled);
+}
+
 HealthCheckResponse health_of(std::string_view service, const Resources& resources) {
-  const bool is_alive = !resources.pool.fault().stop_requested() && !resources.state.is(kStalled);
-  const bool is_serving = is_alive && (service == "liveness" || !resources.state.is(kDraining));
+  const bool is_serving = service == "liveness" ? is_alive(resources) : is_ready(resources);
   HealthCheckResponse health;
   health.set_status(is_serving ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING);
   if (std::ranges::count(kServices, service) == 0) health.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
@@ -29,12 +32,14 @@ HealthCheckResponse health_of(std::string_view service, const Resources& resourc
 
 }  // namespace
 
+bool is_ready(const Resources& resources) { return is_alive(resources) && !resources.state.is(kDraining); }
+
 void HealthCheckCall::start() {
   call_->read(then([this](grpc::ByteBuffer* received) {
     const std::exception_ptr error = error_of([&] {
       // HAProxy cannot send the zero bytes that frame an empty request, so none at all counts as one.
-      HealthCheckRequest request;
-      if (received != nullptr) wire::parse(*received, request);
+      const auto request =
+          received == nullptr ? HealthCheckRequest() : wire::parse<HealthCheckRequest>(*received);
       const HealthCheckResponse health = health_of(request.service(), resources_);
       if (health.status() == HealthCheckResponse::SERVICE_UNKNOWN)
         throw NotFound("there is no such service; expected liveness, readiness or none");
@@ -45,7 +50,7 @@ void HealthCheckCall::start() {
 }
 
 void HealthListCall::start() {
-  read_request<grpc::health::v1::HealthListRequest>([this](const auto& /*request*/) {
+  read_request<grpc::health::v1::HealthListRequest>([this](const auto& /*request*/, auto& /*payload*/) {
     grpc::health::v1::HealthListResponse list;
     for (const std::string_view service : kServices)
       (*list.mutable_statuses())[std::string(service)] = health_of(service, resources_);
@@ -54,7 +59,7 @@ void HealthListCall::start() {
 }
 
 void HealthWatchCall::start() {
-  read_request<HealthCheckRequest>([this](const HealthCheckRequest& request) {
+  read_request<HealthCheckRequest>([this](const HealthCheckRequest& request, auto& /*payload*/) {
     service_ = request.service().substr(0, 64);
     self_ = shared_from_this();
     watcher_ = std::make_shared<ServerState::Watcher>([this, handler = weak_from_this()] {
@@ -89,7 +94,7 @@ void HealthWatchCall::update() {
   }
 }
 
-bool is_ready(const std::string& address) {
+bool probe(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   grpc::health::v1::Health::Stub stub(

@@ -40,7 +40,9 @@ class HealthWatchCall final : public Handler {
   std::optional<std::stop_callback<ServerState::Watcher>> on_end_;
 };
 
-// Asks the server at an address without TLS, and says on standard error why not.
-bool is_ready(const std::string& address);
+bool is_ready(const Resources& resources);
+
+// Asks the server at an address without TLS whether it is ready, and says on standard error why not.
+bool probe(const std::string& address);
 
 }  // namespace sortwire::server

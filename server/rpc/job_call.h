@@ -1,70 +1,57 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
-#include <thread>
+#include <optional>
 
-#include "server/jobs/job_run.h"
-#include "server/rpc/admit.h"
+#include "server/jobs/admitted_job.h"
 #include "server/rpc/call.h"
+#include "server/rpc/decode.h"
 #include "server/rpc/encode.h"
 
 namespace sortwire::server {
 
-// Sort, Argsort or TopK.
-template <typename Request, typename Response>
-class JobCall final : public Handler {
+// Serves a call that carries one job.
+class JobHandler : public Handler {
  public:
   using Handler::Handler;
 
-  void start() override {
-    read_request<Request>([this](const Request& request) { run(request); });
-  }
+ protected:
+  // Calls begin() now or when the job's turn has come. It takes the request's buffers, so that the job alone
+  // keeps them. The call holds `call_bytes` beside the job's own memory.
+  void admit(DecodedRequest& request, uint64_t call_bytes);
+  virtual void begin(std::shared_ptr<AdmittedJob> job) = 0;
+};
+
+class UnaryJobCall : public JobHandler {
+ public:
+  using JobHandler::JobHandler;
+
+ protected:
+  void run(DecodedRequest request, wire::Payload& payload);
 
  private:
-  void run(const Request& request) {
-    decoded_ = decode(request, {Delivery::kInline, resources_.buffers, resources_.settings.max_columns});
-    std::shared_ptr<AdmittedJob> job = admit(decoded_, *call_, resources_);
-    const auto fill = [&](bool describes_rows) {
-      for (const HostArray& array : job->inputs()) {
-        if (array.describes_rows() == describes_rows)
-          std::ranges::copy(decoded_.inputs.at(array).data, array.memory.begin());
-      }
-    };
-    fill(true);
-    const Plan& plan = job->plan();
-    if (decoded_.shape.is_plain()) check_reply_size(*job);
-    fill(false);
-    job_ = std::move(job);
-    const auto on_done = [this, self = shared_from_this(), starter = std::this_thread::get_id()](
-                             const Report& report, const std::exception_ptr& error) {
-      // Or this caller's next call would count as a second. A job that ended on the spot keeps its demand,
-      // since that is how a queue of such jobs shows.
-      if (std::this_thread::get_id() != starter) call_->set_load(Load::kNone);
-      end(report, error);
-    };
-    std::make_shared<JobRun>(resources_.pool, plan, call_->stop_token(), JobRun::Listener{on_done})->submit();
-  }
+  void begin(std::shared_ptr<AdmittedJob> job) override;
+  void fill(const HostArray& array, const wire::Payload& payload);
+  void end(Report report, std::exception_ptr error);
 
-  void end(const Report& report, std::exception_ptr error) {
-    grpc::ByteBuffer reply;
-    if (!error) {
-      error = error_of([&] {
-        if (!decoded_.shape.is_plain()) check_reply_size(*job_);
-        Response response;
-        encode_result(*job_, decoded_, *response.mutable_result());
-        encode_report(report, *response.mutable_report());
-        reply = wire::serialize(response);
-      });
-    }
-    job_.reset();  // Before the client hears, so that its next job finds the memory free.
-    error ? call_->finish(error) : call_->reply(reply);
-    resources_.metrics.job_ran(report);
-  }
-
-  // Its views of the request last only until the job starts.
-  DecodedRequest decoded_;
+  DecodedRequest request_;
+  // It is let go as soon as its data has been copied.
+  std::unique_ptr<const wire::Payload> payload_;
+  ValueTexts texts_;
   std::shared_ptr<AdmittedJob> job_;
+};
+
+// Sort, Argsort or TopK.
+template <typename Request>
+class JobCall final : public UnaryJobCall {
+ public:
+  using UnaryJobCall::UnaryJobCall;
+
+  void start() override {
+    read_request<Request>([this](const Request& request, wire::Payload& payload) {
+      run(decode(request, {Delivery::kInline, resources_.buffers, payload}), payload);
+    });
+  }
 };
 
 }  // namespace sortwire::server

@@ -18,9 +18,7 @@ void LeaseCall::read_next() {
     const std::exception_ptr error = error_of([&] {
       if (received == nullptr && !has_begun_) throw InvalidArgument("the call ended before its request");
       if (received == nullptr) return end(nullptr);
-      v1::OpenBufferRequest request;
-      wire::parse(*received, request);
-      accept(request);
+      accept(wire::parse<v1::OpenBufferRequest>(*received));
     });
     if (error) end(error);
   }));
@@ -67,15 +65,16 @@ v1::OpenBufferResponse LeaseCall::open(const v1::BufferSpec& spec) {
   const BufferKind kind = spec.kind() == v1::BUFFER_KIND_SHARED ? BufferKind::kShared : BufferKind::kRemote;
   if (kind == BufferKind::kShared && resources_.settings.shared_socket.empty())
     throw InvalidArgument("open.kind is BUFFER_KIND_SHARED, but this server has no --shared-socket");
+  if (resources_.state.is(ServerState::Flag::kLeaving)) throw Unavailable("the server is shutting down");
 
+  const auto entry = std::make_shared<BufferTable::Entry>(resources_.buffers, call_->client());
   const auto buffer =
-      std::make_shared<Buffer>(kind, size, resources_.admission.reserve_buffer(size), resources_.pool);
-  const BufferTable::Entry& entry =
-      entries_.try_emplace(buffer->id(), resources_.buffers, buffer).first->second;
+      std::make_shared<Buffer>(kind, size, resources_.admission.reserve_buffer(size, entry), resources_.pool);
   v1::OpenBufferResponse response;
   v1::BufferLease& lease = *response.mutable_lease();
   lease.set_buffer_id(buffer->id());
-  lease.set_ticket(entry.ticket());
+  lease.set_ticket(entry->open(buffer));
+  entries_.emplace(buffer->id(), entry);
   *lease.mutable_heartbeat_interval() =
       google::protobuf::util::TimeUtil::MillisecondsToDuration(resources_.settings.lease_timeout.count() / 4);
   return response;
@@ -84,7 +83,7 @@ v1::OpenBufferResponse LeaseCall::open(const v1::BufferSpec& spec) {
 v1::OpenBufferResponse LeaseCall::add(const v1::BufferSpec& spec) {
   v1::OpenBufferResponse response;
   if (const std::exception_ptr error = error_of([&] { response = open(spec); })) {
-    const grpc::Status status = wire::to_status(error);
+    const grpc::Status status = wire::Ending::of(error).status;
     response.mutable_refusal()->set_code(status.error_code());
     response.mutable_refusal()->set_message(status.error_message());
   }

@@ -32,7 +32,7 @@ class LeaseCall final : public Handler {
   void write_first();
 
   bool has_begun_ = false;
-  std::map<std::string, BufferTable::Entry> entries_;
+  std::map<std::string, std::shared_ptr<BufferTable::Entry>> entries_;
   std::mutex mutex_;
   // The first is being written.
   std::deque<v1::OpenBufferResponse> answers_;

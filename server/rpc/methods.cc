@@ -25,11 +25,11 @@ v1::GetServerInfoResponse describe(const Resources& resources) {
     device.set_allocations(status.allocations);
   }
   const Admission& admission = resources.admission;
-  info.set_host_memory_bytes(admission.budget());
+  info.set_host_memory_bytes(admission.limits().memory);
   info.set_host_memory_in_use_bytes(admission.bytes_in_use());
-  info.set_max_job_memory_bytes(admission.max_job_bytes());
+  info.set_max_job_memory_bytes(admission.limits().job_memory);
   info.set_max_message_bytes(wire::kMaxMessageBytes);
-  info.set_buffer_memory_bytes(admission.buffer_budget());
+  info.set_buffer_memory_bytes(admission.limits().buffer_memory);
   info.set_buffer_memory_in_use_bytes(admission.buffer_bytes_in_use());
   info.set_shared_socket(resources.settings.shared_socket);
   info.set_max_columns(resources.settings.max_columns);
@@ -41,8 +41,9 @@ class InfoCall final : public Handler {
   using Handler::Handler;
 
   void start() override {
-    read_request<v1::GetServerInfoRequest>(
-        [this](const auto& /*request*/) { call_->reply(wire::serialize(describe(resources_))); });
+    read_request<v1::GetServerInfoRequest>([this](const auto& /*request*/, auto& /*payload*/) {
+      call_->reply(wire::serialize(describe(resources_)));
+    });
   }
 };
 
@@ -54,10 +55,9 @@ void start(std::shared_ptr<Call> call, Resources& resources) {
 using enum Load;
 
 constexpr auto kMethods = std::to_array<Method>({
-    {"/sortwire.v1.SortService/Sort", "Sort", kShortSteps, start<JobCall<v1::SortRequest, v1::SortResponse>>},
-    {"/sortwire.v1.SortService/Argsort", "Argsort", kShortSteps,
-     start<JobCall<v1::ArgsortRequest, v1::ArgsortResponse>>},
-    {"/sortwire.v1.SortService/TopK", "TopK", kShortSteps, start<JobCall<v1::TopKRequest, v1::TopKResponse>>},
+    {"/sortwire.v1.SortService/Sort", "Sort", kShortSteps, start<JobCall<v1::SortRequest>>},
+    {"/sortwire.v1.SortService/Argsort", "Argsort", kShortSteps, start<JobCall<v1::ArgsortRequest>>},
+    {"/sortwire.v1.SortService/TopK", "TopK", kShortSteps, start<JobCall<v1::TopKRequest>>},
     {"/sortwire.v1.SortService/StreamSort", "StreamSort", kBulk, start<StreamCall>},
     {"/sortwire.v1.SortService/OpenBuffer", "OpenBuffer", kNone, start<LeaseCall>},
     {"/sortwire.v1.SortService/WriteBuffer", "WriteBuffer", kBulk, start<WriteBufferCall>},

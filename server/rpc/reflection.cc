@@ -51,8 +51,7 @@ void ReflectionCall::start() {
   call_->read(then([this](grpc::ByteBuffer* received) {
     const std::exception_ptr error = error_of([&] {
       if (received == nullptr) return call_->finish(nullptr);
-      ServerReflectionRequest request;
-      wire::parse(*received, request);
+      const auto request = wire::parse<ServerReflectionRequest>(*received);
       call_->write(wire::serialize(answer(request)), then([this](bool /*was_sent*/) { start(); }));
     });
     if (error) call_->finish(error);

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <chrono>
-
 #include "server/jobs/admission.h"
 #include "server/memory/buffer_table.h"
 #include "server/monitoring/metrics.h"
@@ -19,8 +16,6 @@ struct Resources {
   Pool& pool;
   Metrics& metrics;
   BufferTable buffers = {};
-  // When part of a buffer was last sent to a client.
-  std::atomic<std::chrono::steady_clock::time_point> last_read = {};
   ServerState state = {};
 };
 

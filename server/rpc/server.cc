@@ -6,11 +6,14 @@
 
 #include <thread>
 
+#include "server/rpc/goaway.h"
 #include "server/rpc/grpc_call.h"
+#include "server/rpc/health.h"
 #include "server/rpc/methods.h"
 #include "wire/limits.h"
 #include "wire/runtime.h"
 #include "wire/status.h"
+#include "wire/ticker.h"
 
 namespace sortwire::server {
 namespace {
@@ -24,29 +27,17 @@ using enum ServerState::Flag;
 constexpr int kLargestMessageToExplain =
     kGrpcHasKnownFaults ? -1 : 4 * static_cast<int>(wire::kMaxMessageBytes);
 
-// A job is not over until its client has the result, which may be in a reply or in a buffer.
-void await_last_results(CallTable& calls, Resources& resources, Clock::time_point end) {
-  const auto may_be_read = [&] {
-    return resources.admission.buffer_bytes_in_use() > 0 && Clock::now() < resources.last_read.load() + 1s;
-  };
-  resources.last_read = Clock::now();
-  do {
-    std::this_thread::sleep_for(10ms);
-  } while (Clock::now() < end && (calls.has_replies_to_send() || may_be_read()));
-}
-
 void configure(grpc::ServerBuilder& builder, const Settings& settings) {
   // Otherwise a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // By default, gRPC closes an idle connection whose client pings more often than every two hours.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  for (const auto& [name, value] : wire::kChannelArguments) {
-    // This is also how long the kernel waits for a frozen client to take data. A short one drops healthy
-    // clients.
-    const bool is_patience = std::string_view(name) == GRPC_ARG_KEEPALIVE_TIMEOUT_MS;
-    builder.AddChannelArgument(
-        name, is_patience ? std::max(10'000, static_cast<int>(settings.idle_timeout.count())) : value);
-  }
+  for (const auto& [name, value] : wire::kChannelArguments) builder.AddChannelArgument(name, value);
+  // This is also how long the kernel waits for a frozen client to take data. A short one drops healthy
+  // clients.
+  const int patience = std::max(10'000, static_cast<int>(settings.idle_timeout.count()));
+  for (const char* name : wire::kPingTimeoutArguments) builder.AddChannelArgument(name, patience);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, std::min(patience, wire::kPingIntervalMs));
   if (const auto age = static_cast<int>(settings.max_connection_age.count()); age > 0)
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, age);
 }
@@ -74,10 +65,9 @@ class Server::Listener {
     }
     server_ = builder.BuildAndStart();
     if (!server_) {
-      throw Error(fmt::format(
-          "cannot listen on {}: expected HOST:PORT or unix:PATH, of this machine and not in use{}",
-          fmt::join(addresses, " and "),
-          settings.tls_key.empty() ? "" : ", and a --tls-key that fits --tls-cert"));
+      throw Error(
+          fmt::format("cannot listen on {}: expected HOST:PORT or unix:PATH, of this machine and not in use",
+                      fmt::join(addresses, " and ")));
     }
     is_for_probes ? loop_->start_at_leisure() : loop_->start();
     // This many calls can start at the same moment. Others wait inside gRPC.
@@ -95,6 +85,8 @@ class Server::Listener {
     server_->Shutdown(std::chrono::system_clock::now() + kTimeToSendLastReplies);
     loop_->stop();
   }
+
+  void send_clients_away() { send_goaway(*server_); }
 
   // Each time that the loop has taken the last step that it was given, it gets another.
   Watchdog::Part as_watched() {
@@ -114,7 +106,7 @@ class Server::Listener {
   std::unique_ptr<grpc::Server> server_;
 };
 
-Server::Server(Resources& resources, const Security& security)
+Server::Server(Resources& resources, Security& security)
     : resources_(resources),
       security_(security),
       calls_(resources.settings, CallTable::WhenFull::kShareFairly),
@@ -126,13 +118,33 @@ Server::Server(Resources& resources, const Security& security)
     for (const grpc::StatusCode status : wire::kServerStatuses)
       resources.metrics.expect_calls(method.name, wire::name_of(status));
   }
+  pass_time(0ms);
   for_clients_ = std::make_unique<Listener>(*this, Audience::kClients);
   if (!resources.settings.health_address.empty())
     for_probes_ = std::make_unique<Listener>(*this, Audience::kProbes);
   start_watchdog();
+  const Settings& settings = resources.settings;
+  timekeeper_ =
+      start_ticker(std::min<Settings::Duration>({settings.idle_timeout, settings.lease_timeout, 2s}),
+                   [this](std::chrono::milliseconds tick) { pass_time(tick); });
 }
 
 Server::~Server() = default;
+
+void Server::pass_time(std::chrono::milliseconds time) {
+  security_.review(resources_.metrics);
+  resources_.metrics.set_ready(is_ready(resources_));
+  for (CallTable* table : {&calls_, &health_calls_, &probes_}) {
+    for (const auto& call : table->calls()) {
+      call->watch(time);
+      // A client that has a new token by now can go on with it.
+      if (table == &calls_ && !security_.still_admits(call->context()))
+        call->abort(
+            std::make_exception_ptr(Unavailable("the call's token has been removed from this server")));
+    }
+  }
+  resources_.admission.pass_time(time);
+}
 
 void Server::start_watchdog() {
   std::vector<Watchdog::Part> parts = listening_sockets();
@@ -148,28 +160,40 @@ void Server::route(const std::shared_ptr<GrpcCall>& call, Audience audience) {
   const bool is_health = method != nullptr && method->is_health();
   const std::exception_ptr error = error_of([&] {
     if (audience == Audience::kProbes && !is_health) throw Unimplemented("this address serves only health");
-    if (!is_health) security_.check_token(call->context());
+    std::string client = is_health ? "" : security_.identify(call->context());
     if (method == nullptr) throw Unimplemented("this server has no such method");
     CallTable& table = is_health ? health_calls_ : calls_;
-    call->enter(audience == Audience::kProbes ? probes_ : table);
-    call->set_load(method->load);
+    call->enter(audience == Audience::kProbes ? probes_ : table, std::move(client), method->load);
     method->start(call, resources_);
   });
   if (error) call->finish(error);
 }
 
-// gRPC's own grace period would answer new calls with CANCELLED, and one open health watch would use all of
-// it.
 void Server::drain() {
   const Settings& settings = resources_.settings;
-  const std::stop_token fault = resources_.pool.fault();
+  // Returns whether the condition ceased to hold before the end.
+  const auto wait_while = [&](Clock::time_point end, const auto& condition) {
+    for (; condition(); std::this_thread::sleep_for(10ms)) {
+      if (Clock::now() >= end || resources_.pool.fault().stop_requested()) return false;
+    }
+    return true;
+  };
+  const auto always = [] { return true; };
   resources_.state.set(kDraining);
-  for (const auto end = Clock::now() + settings.drain_delay; Clock::now() < end && !fault.stop_requested();)
-    std::this_thread::sleep_for(10ms);
+  wait_while(Clock::now() + settings.drain_delay, always);
+
   const Clock::time_point end = Clock::now() + settings.grace_period;
-  if (!resources_.admission.drain(settings.grace_period, fault))
-    spdlog::warn("jobs are still in progress at the end of the grace period");
-  await_last_results(calls_, resources_, end);
+  resources_.state.set(kLeaving);
+  // Fetching a result from a buffer takes a new call, which a client can make only until it is sent away.
+  wait_while(end, [&] { return resources_.buffers.may_hold_unread_results(); });
+  // The watchdog would go on looking at the descriptors of closed sockets.
+  watchdog_.reset();
+  for_clients_->send_clients_away();
+  spdlog::info("no longer listening");
+  constexpr auto kTimeForCallsOnTheirWay = 100ms;
+  wait_while(Clock::now() + kTimeForCallsOnTheirWay, always);
+  if (!wait_while(end, [&] { return calls_.has_calls_to_finish(); }))
+    spdlog::warn("calls are still in progress at the end of the grace period");
 }
 
 void Server::cut_off_calls() {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <thread>
 
 #include "server/monitoring/watchdog.h"
 #include "server/rpc/call_table.h"
@@ -13,10 +14,10 @@ namespace sortwire::server {
 // Serves the protocol, with health and reflection, for as long as it lives.
 class Server {
  public:
-  Server(Resources& resources, const Security& security);
+  Server(Resources& resources, Security& security);
   ~Server();
 
-  // Stops being ready, then refuses new jobs, and gives those in progress the grace period.
+  // Stops being ready, then sends its clients away, and gives the calls in progress the grace period.
   void drain();
   // Ends all calls but health's with UNAVAILABLE.
   void cut_off_calls();
@@ -26,10 +27,11 @@ class Server {
   enum class Audience : uint8_t { kClients, kProbes };
 
   void start_watchdog();
+  void pass_time(std::chrono::milliseconds time);
   void route(const std::shared_ptr<GrpcCall>& call, Audience audience);
 
   Resources& resources_;
-  const Security& security_;
+  Security& security_;
   // Apart, so that callers with no token cannot crowd out others.
   CallTable calls_;
   CallTable health_calls_;
@@ -37,6 +39,7 @@ class Server {
   std::unique_ptr<Listener> for_probes_;
   std::unique_ptr<Listener> for_clients_;
   std::optional<Watchdog> watchdog_;
+  std::jthread timekeeper_;
 };
 
 }  // namespace sortwire::server

@@ -13,8 +13,16 @@ namespace sortwire::server {
 
 class ServerState {
  public:
-  // Shutdown has begun; its jobs have drained; the watchdog sees work that stands still.
-  enum class Flag : uint8_t { kDraining, kExiting, kStalled };
+  enum class Flag : uint8_t {
+    // Shutdown has begun.
+    kDraining,
+    // The drain delay is over, so a client could not come back for what it left in a buffer.
+    kLeaving,
+    // The jobs have ended.
+    kExiting,
+    // The watchdog sees work that stands still.
+    kStalled,
+  };
   using Watcher = std::function<void()>;
 
   bool is(Flag flag) const { return flags_.at(static_cast<size_t>(flag)); }
@@ -37,7 +45,7 @@ class ServerState {
   }
 
  private:
-  std::array<std::atomic<bool>, 3> flags_{};
+  std::array<std::atomic<bool>, 4> flags_{};
   std::mutex mutex_;
   std::vector<std::weak_ptr<Watcher>> watchers_;
 };

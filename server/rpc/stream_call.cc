@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "server/rpc/admit.h"
 #include "server/rpc/encode.h"
 
 namespace sortwire::server {
 namespace {
 
-DecodedRequest decode_header(const v1::StreamSortRequest& header, const Resources& resources) {
-  const Sources sources{Delivery::kStreamed, resources.buffers, resources.settings.max_columns};
+DecodedRequest decode_header(const v1::StreamSortRequest& header, Sources sources) {
   if (header.has_sort()) return decode(header.sort(), sources);
   if (header.has_argsort()) return decode(header.argsort(), sources);
   if (header.has_top_k()) return decode(header.top_k(), sources);
@@ -18,6 +16,27 @@ DecodedRequest decode_header(const v1::StreamSortRequest& header, const Resource
 
 }  // namespace
 
+void StreamCall::start() {
+  read_request<v1::StreamSortRequest>(
+      [this](const v1::StreamSortRequest& header, const wire::Payload& payload) {
+        DecodedRequest request = decode_header(header, {Delivery::kStreamed, resources_.buffers, payload});
+        admit(request, 0);
+      });
+}
+
+void StreamCall::begin(std::shared_ptr<AdmittedJob> job) {
+  job_ = std::move(job);
+  const std::exception_ptr error = error_of([&] {
+    for (const HostArray& array : job_->inputs()) {
+      if (array.buffer == nullptr) reader_.expect(array, array.memory.data());
+    }
+    advance();
+  });
+  if (error || (run_ && run_->has_failed())) stop_accepting(error);
+  const std::lock_guard lock(mutex_);
+  if (!is_finished_) read_next();
+}
+
 void StreamCall::read_next() {
   call_->read(then([this](grpc::ByteBuffer* received) { on_read(received); }));
 }
@@ -25,49 +44,40 @@ void StreamCall::read_next() {
 void StreamCall::on_read(grpc::ByteBuffer* received) {
   const bool has_message = received != nullptr;
   if (is_accepting_) {
-    const std::exception_ptr error = error_of([&] {
-      if (has_message) return accept_message(*received);
-      if (!job_) throw InvalidArgument("the stream ended before its header");
-      reader_.check_complete();
-    });
+    const std::exception_ptr error =
+        error_of([&] { has_message ? accept_chunk(*received) : reader_.check_complete(); });
     if (error || !has_message || (run_ && run_->has_failed())) stop_accepting(error);
   }
   const std::lock_guard lock(mutex_);
   if (has_message && !is_finished_) read_next();
 }
 
-void StreamCall::accept_message(grpc::ByteBuffer& received) {
+void StreamCall::accept_chunk(const grpc::ByteBuffer& received) {
   v1::StreamSortRequest message;
-  const wire::Payload data(received, wire::kRequestChunkData, message);
+  const wire::Payload data(received, message, resources_.settings.max_columns);
   const v1::Chunk& chunk = message.chunk();
-  if (!job_) {
-    accept_header(message);
-  } else if (!message.has_chunk()) {
+  if (!message.has_chunk())
     throw InvalidArgument("a message after the header is not a chunk; a stream carries one job");
-  } else if (!run_ && !wire::array_of(chunk).describes_rows()) {
+  if (!run_ && !wire::array_of(chunk).describes_rows()) {
     throw InvalidArgument("a chunk of ", wire::array_of(chunk).name(),
                           " came too soon; expected all of row_offsets and row_k first, and of lengths");
-  } else {
-    reader_.accept(chunk, data);
   }
+  reader_.accept(chunk, data);
+  advance();
+}
+
+void StreamCall::advance() {
   // A job that cannot run is thus refused before its keys are sent.
   if (!run_ && reader_.has_all_of(kRowOffsets) && reader_.has_all_of(kRowK) && reader_.has_all_of(kLengths))
     start_run();
   if (run_) run_->submit(reader_.whole_count(), call_->at_work());
 }
 
-void StreamCall::accept_header(const v1::StreamSortRequest& header) {
-  DecodedRequest request = decode_header(header, resources_);
-  job_ = admit(request, *call_, resources_);
-  for (const HostArray& array : job_->inputs()) {
-    if (array.buffer == nullptr) reader_.expect(array, array.memory.data());
-  }
-}
-
 void StreamCall::start_run() {
   JobRun::Listener listener{
       .on_done =
-          [this, self = shared_from_this()](const Report& report, const std::exception_ptr& error) {
+          [this, self = shared_from_this()](Report report, const std::exception_ptr& error) {
+            report.queue_time += time_waited_;
             resources_.metrics.job_ran(report);
             update([&] {
               report_ = report;
@@ -118,6 +128,8 @@ std::optional<grpc::ByteBuffer> StreamCall::next_message() {
   if ((ready_count_ == 0 && !report_) || has_sent_summary_) return std::nullopt;
   v1::StreamSortResponse message;
   if (!std::exchange(has_sent_header_, true)) {
+    // A job with text has no progress until it has run.
+    job_->finish_text();
     encode_streamed_result(*job_, *message.mutable_header(), writer_);
     return wire::serialize(message);
   }

@@ -6,7 +6,7 @@
 
 #include "server/jobs/admitted_job.h"
 #include "server/jobs/job_run.h"
-#include "server/rpc/call.h"
+#include "server/rpc/job_call.h"
 #include "sortwire/v1/service.pb.h"
 #include "wire/chunks.h"
 
@@ -15,16 +15,18 @@ namespace sortwire::server {
 // StreamSort. Its reading side submits each slab as soon as its rows have come, and its writing side sends
 // results as soon as they are in place. Reading never waits for writing, and goes on even after a failure,
 // since the client may write everything before it reads.
-class StreamCall final : public Handler {
+class StreamCall final : public JobHandler {
  public:
-  using Handler::Handler;
-  void start() override { read_next(); }
+  using JobHandler::JobHandler;
+  void start() override;
 
  private:
+  void begin(std::shared_ptr<AdmittedJob> job) override;
   void read_next();
   void on_read(grpc::ByteBuffer* received);
-  void accept_message(grpc::ByteBuffer& received);
-  void accept_header(const v1::StreamSortRequest& header);
+  void accept_chunk(const grpc::ByteBuffer& received);
+  // Starts the run once it can, and submits the rows that have come.
+  void advance();
   void start_run();
   void stop_accepting(const std::exception_ptr& error);
 

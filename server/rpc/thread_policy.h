@@ -19,9 +19,8 @@ enum class Load {
   kBulk,
 };
 
-// Threads that sleep inside gRPC take turns at the sockets, and each must wake the next. Beside bulk, a small
-// call waits for several such turns. So where cores can be spared for polling, bulk gets a few threads that
-// stay awake.
+// Threads that sleep inside gRPC take turns at the sockets, and each must wake the next. So where cores can
+// be spared for polling, a few threads that stay awake serve more calls than one thread for each call does.
 class ThreadPolicy {
  public:
   ThreadPolicy(int cores, std::chrono::microseconds busy_time) : cores_(cores), busy_time_(busy_time) {}
@@ -32,20 +31,22 @@ class ThreadPolicy {
   int most_threads() const { return std::min(3 * cores_, 48); }
 
   int threads_wanted() const {
-    const int most_for_bulk = busy_time_.count() > 0 ? std::max(2, cores_ / 3) : most_threads();
-    return count_of(Load::kShortSteps) + 2 * count_of(Load::kLongSteps) +
-           std::min(2 * count_of(Load::kBulk), most_for_bulk);
+    return std::min(count_of(Load::kShortSteps), share_of_cores(4)) + 2 * count_of(Load::kLongSteps) +
+           std::min(2 * count_of(Load::kBulk), share_of_cores(3));
   }
 
   std::chrono::microseconds polling_time(int threads_awake) const {
-    const int most_polling = count_of(Load::kBulk) > 0 ? std::max(1, cores_ / 2) : 1;
-    if (threads_awake > most_polling) return {};
+    if (threads_awake > std::max(1, cores_ / 2)) return {};
     // A job's lane would otherwise have to wake a thread in order to reply.
     return (threads_wanted() > 0 ? 10 : 1) * busy_time_;
   }
 
  private:
   int count_of(Load load) const { return counts_.at(static_cast<size_t>(load)); }
+
+  int share_of_cores(int cores_per_thread) const {
+    return busy_time_.count() > 0 ? std::max(2, cores_ / cores_per_thread) : most_threads();
+  }
 
   int cores_;
   std::chrono::microseconds busy_time_;

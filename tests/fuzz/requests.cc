@@ -26,6 +26,7 @@ void require(bool condition) {
 struct Author {
   FuzzedDataProvider& input;
   std::string buffer_id;
+  bool has_added_noise = false;
 
   bool one_in(uint8_t count) { return input.ConsumeIntegralInRange<uint8_t>(1, count) == count; }
   uint64_t number() {
@@ -59,6 +60,7 @@ struct Author {
         return access.SetEnumValue(&message, field, static_cast<int>(number() % 16));
       case FieldDescriptor::CPPTYPE_BOOL: return access.SetBool(&message, field, one_in(2));
       case FieldDescriptor::CPPTYPE_UINT32: return put(&Access::SetUInt32, &Access::AddUInt32, number());
+      case FieldDescriptor::CPPTYPE_INT32: return put(&Access::SetInt32, &Access::AddInt32, number());
       case FieldDescriptor::CPPTYPE_INT64: return put(&Access::SetInt64, &Access::AddInt64, number());
       case FieldDescriptor::CPPTYPE_FLOAT: return put(&Access::SetFloat, &Access::AddFloat, number());
       case FieldDescriptor::CPPTYPE_DOUBLE: return put(&Access::SetDouble, &Access::AddDouble, number());
@@ -71,8 +73,9 @@ struct Author {
     const std::unique_ptr<Message> message(
         google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
     fill(*message);
-    const grpc::Slice slice(message->SerializeAsString() +
-                            (one_in(16) ? input.ConsumeRandomLengthString() : ""));
+    const std::string noise = one_in(16) ? input.ConsumeRandomLengthString() : "";
+    has_added_noise = has_added_noise || !noise.empty();
+    const grpc::Slice slice(message->SerializeAsString() + noise);
     return {&slice, 1};
   }
 };
@@ -91,9 +94,21 @@ class PlayedCall : public Call {
   }
   void finish(const std::exception_ptr& error) override {
     const std::lock_guard lock(mutex_);
-    if (!status) status = error ? wire::to_status(error).error_code() : grpc::OK;
+    if (!status) status = wire::Ending::of(error).status.error_code();
   }
-  void reply(const grpc::ByteBuffer& /*only_message*/) override { finish(nullptr); }
+  void reply(const grpc::ByteBuffer& only_message) override {
+    // The server writes a job's reply by hand.
+    grpc::Slice bytes;
+    require(only_message.DumpToSingleSlice(&bytes).ok());
+    require(v1::SortResponse().ParseFromArray(bytes.begin(), static_cast<int>(bytes.size())) || !is_utf8);
+    finish(nullptr);
+  }
+  const std::string& client() const override { return name_; }
+  std::chrono::milliseconds lag() const override { return {}; }
+  void evict() override {}
+  void post(std::function<void()> function) override { function(); }
+  void set_waiting(bool /*is_waiting*/) override {}
+  std::chrono::milliseconds longest_wait() const override { return {}; }
   std::stop_token stop_token() const override { return stop.get_token(); }
   std::shared_ptr<const void> at_work() const override { return nullptr; }
   void set_load(Load /*load*/) override {}
@@ -110,6 +125,8 @@ class PlayedCall : public Call {
   std::stop_source stop;
   std::vector<grpc::ByteBuffer> written;
   std::optional<grpc::StatusCode> status;
+  // Bytes that follow a message may add strings that protobuf would refuse.
+  std::atomic<bool> is_utf8 = true;
 
  private:
   template <typename Function>
@@ -118,6 +135,7 @@ class PlayedCall : public Call {
     return std::exchange(function, nullptr);
   }
 
+  const std::string name_;
   std::mutex mutex_;
   OnRead on_read_;
   OnWritten on_written_;
@@ -127,9 +145,8 @@ void check_stream(std::vector<grpc::ByteBuffer>& written) {
   std::vector<v1::StreamSortResponse> replies(written.size());
   uint64_t bytes = 0;
   for (size_t i = 0; i < replies.size(); ++i) {
-    wire::parse(written[i], replies[i]);
+    bytes += wire::Payload(written[i], replies[i]).size();
     require(replies[i].has_header() == (i == 0) && replies[i].has_summary() == (i + 1 == replies.size()));
-    bytes += replies[i].chunk().data().size();
   }
   const v1::Result& header = replies.at(0).header();
   for (const auto* columns : {&header.keys(), &header.values(), &header.text_offsets(), &header.validity()}) {
@@ -146,7 +163,7 @@ struct Service {
   }
 
   Settings settings;
-  Admission admission{4 * kMiB, kMiB};
+  Admission admission{{.memory = 4 * kMiB, .buffer_memory = kMiB}};
   Pool pool{devices()};
   Metrics metrics{"", admission, pool};
   Resources resources{settings, admission, pool, metrics};
@@ -154,17 +171,18 @@ struct Service {
 
 void play(FuzzedDataProvider& input, Service& service) {
   constexpr uint64_t kBufferBytes = 300;
-  const BufferTable::Entry entry(
-      service.resources.buffers,
-      std::make_shared<Buffer>(BufferKind::kRemote, kBufferBytes,
-                               service.admission.reserve_buffer(kBufferBytes), service.pool));
-  Author author{input, entry.buffer().id()};
+  const auto entry = std::make_shared<BufferTable::Entry>(service.resources.buffers, "");
+  const auto buffer = std::make_shared<Buffer>(
+      BufferKind::kRemote, kBufferBytes, service.admission.reserve_buffer(kBufferBytes, entry), service.pool);
+  entry->open(buffer);
+  Author author{input, buffer->id()};
   const std::string name = input.PickValueInArray<const char*>(
       {"StreamSort", "StreamSort", "StreamSort", "Sort", "Argsort", "TopK", "WriteBuffer", "ReadBuffer"});
   const auto call = std::make_shared<PlayedCall>();
   find_method("/sortwire.v1.SortService/" + name)->start(call, service.resources);
   while (input.remaining_bytes() > 0) {
     grpc::ByteBuffer message = author.write("sortwire.v1." + name + "Request");
+    call->is_utf8 = !author.has_added_noise;
     call->complete_read(&message);
     while (author.one_in(2)) call->complete_write();
     if (author.one_in(64)) call->stop.request_stop();

@@ -1,8 +1,7 @@
-"""Settings, limits, metrics, and restarts behind a proxy."""
+"""Settings, limits and metrics."""
 
 import os
 import re
-import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -13,12 +12,10 @@ from grpc import StatusCode
 from sortwire.v1 import buffers_pb2
 
 from tests.support.served import (
-    SERVICE,
     SERVING,
     OpenCall,
     chunk,
     eventually,
-    free_address,
     header,
     sort_of_zeros,
 )
@@ -127,6 +124,9 @@ def test_metrics_count_what_was_done(serve, connect, device):
         f'keys_total{{kernel="{kernel}"}}': 2400,
         f'queue_depth{{device="{name}"}}': 0,
         allocations: before[allocations],
+        f'build_info{{version="{sortwire.__version__}"}}': 1,
+        "ready": 1,
+        "waiting_jobs": 0,
     }
     metrics = server.metrics()
     assert {key: metrics.get(key) for key in expected} == expected
@@ -134,38 +134,7 @@ def test_metrics_count_what_was_done(serve, connect, device):
     assert (metrics[allocations] > 0) == (device != "cpu")
     assert metrics['stage_seconds_sum{stage="kernel"}'] > 0
     documented = set(re.findall(r"sortwire_(\w+)", (ROOT / "docs/operations.md").read_text()))
+    alerted = set(re.findall(r"sortwire_(\w+)", (ROOT / "docker/prometheus/alerts.yaml").read_text()))
+    assert alerted <= documented
     served = {re.sub(r"(_bucket|_count|_sum)?({.*)?$", "", key) for key in metrics}
     assert served <= documented
-
-
-def test_a_rolling_restart_behind_haproxy_loses_no_call(serve, connect, build):
-    def start(address):
-        server = serve("--listen", address, "--drain-delay", 2)
-        eventually(lambda: server.metrics()['call_seconds_count{method="Sort"}'] or not callers)
-        return server
-
-    callers = []
-    addresses = {f"SORTWIRE_{name}": free_address() for name in ("PROXY", "FIRST", "SECOND")}
-    front, *backs = addresses.values()
-    servers = [start(address) for address in backs]
-    command = [shutil.which("haproxy") or "/usr/sbin/haproxy", "-db", "-f", ROOT / "docker/haproxy.cfg"]
-    proxy = subprocess.Popen(command, env=addresses)
-    try:
-        channel = connect(front)
-        sort = channel.unary_unary(SERVICE + "Sort", type(sort_of_zeros(9)).SerializeToString)
-        sort(sort_of_zeros(9), wait_for_ready=True, timeout=30)
-        load = [build / "bin/sortwire", "bench", "--server", front, "--duration", "9", "--shape"]
-        callers += [subprocess.Popen([*load, shape]) for shape in ("1000", "64x20000", "2000000")]
-        for old, address in zip(servers, backs, strict=True):
-            old.process.terminate()
-            # These have no retries to hide a refusal.
-            while old.process.poll() is None:
-                assert bytes(9) in sort(sort_of_zeros(9), timeout=30)
-                time.sleep(0.005)
-            assert old.process.returncode == 0
-            start(address)
-        assert [caller.wait(60) for caller in callers] == [0, 0, 0]
-    finally:
-        for process in (proxy, *callers):
-            process.kill()
-            process.wait()

@@ -24,8 +24,9 @@ def refusal(build):
     ("flags", "cause"),
     [
         ("--devices 0", "GPU 0 is not usable"),
-        ("--devices gpu", "expected auto, cpu, or GPU numbers"),
-        ("--devices 0,", "expected auto, cpu, or GPU numbers"),
+        ("--devices 0,cpu", "GPU 0 is not usable"),
+        ("--devices gpu", "expected auto, or a list of GPU numbers and cpu"),
+        ("--devices 0,", "expected auto, or a list of GPU numbers and cpu"),
         ("--host-memory lots", '--host-memory: "lots" is not a size'),
         ("--host-memory 1.5GiB", "in whole units, such as 1536MiB"),
         ("--buffer-memory 512", '"512" is not a size from 1MiB'),
@@ -37,7 +38,7 @@ def refusal(build):
         ("--tls-client-ca /dev/null", "needs --tls-cert"),
         ("--token-file /dev/null", "expected a token"),
         ("--token-file /dev/zero", "1 MiB or more"),
-        ("--token-file /proc/meminfo", "has a line that is no token"),
+        ("--token-file /proc/meminfo", "/proc/meminfo:1: expected TOKEN or NAME TOKEN"),
         ("--private --token-file /dev/null", "excludes"),
         ("--listen unix:/" + "x" * 120, "the limit is 107"),
     ],
@@ -70,6 +71,11 @@ def test_auto_says_what_it_chose_and_why(build):
     ).stderr
     assert "no GPU: " in log
     assert "using cpu" in log
+
+
+def test_a_list_may_have_a_gpu_and_the_cpu(gpu, serve):
+    server = serve("--devices", "0,cpu")
+    assert {'queue_depth{device="cuda:0"}', 'queue_depth{device="cpu"}'} <= server.metrics().keys()
 
 
 def test_a_private_server_exits_cleanly_under_a_running_job(build):

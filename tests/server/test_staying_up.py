@@ -1,5 +1,6 @@
 """The server goes on serving, or its health says that it does not."""
 
+import re
 import resource
 import socket
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import grpc
 import pytest
 from grpc import StatusCode
+from sortwire.v1 import service_pb2
 
 from tests.support.served import (
     HOLDS_A_CALL_THREAD,
@@ -16,6 +18,7 @@ from tests.support.served import (
     SERVING,
     WAITS_AT_THE_GATE,
     OpenCall,
+    Relay,
     check_health,
     eventually,
     free_address,
@@ -93,6 +96,44 @@ def test_after_descriptors_have_run_out_it_serves_or_is_not_alive(serve, connect
     for connection in burst:
         connection.close()
     eventually(lambda: serves() or server.health("liveness") == NOT_SERVING)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        # A key column of 1.3 million strings; 2 million empty columns; one field 2 million times; unknown fields.
+        service_pb2.SortRequest(keys=[{"data": {"strings": ["y"] * 1_300_000}}]).SerializeToString(),
+        b"\n\0" * 2_000_000,
+        b"\x22\x02\n\0" * 1_000_000,
+        b"\x78\0" * 2_000_000,
+    ],
+    ids=["strings", "columns", "repeats", "unknown"],
+)
+def test_parsing_a_request_takes_no_more_than_a_few_times_its_size(serve, connect, message):
+    def peak():
+        return (
+            int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) << 10
+        )
+
+    server = serve("--host-memory", "16MiB")
+    channel = connect(server.address)
+    assert OpenCall(channel, "Sort", sort_of_zeros(1)).status() == StatusCode.OK
+    before = peak()
+    assert OpenCall(channel, "Sort", message).status() in (
+        StatusCode.RESOURCE_EXHAUSTED,
+        StatusCode.INVALID_ARGUMENT,
+    )
+    assert peak() - before < 5 * len(message)
+
+
+def test_a_connection_that_answers_no_ping_is_closed(serve, connect):
+    server = serve("--idle-timeout", 10)
+    relay = Relay(server.address)
+    watch = OpenCall(connect(relay.address), WATCH, b"").close()
+    assert watch.read() == SERVING
+    relay.freeze()
+    # The ping leaves after 10 s, and gRPC's own timeout would be a minute.
+    eventually(lambda: server.metrics()["calls_in_progress"] == 0, seconds=45)
 
 
 def test_it_raises_its_limit_on_descriptors(serve):

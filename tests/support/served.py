@@ -155,6 +155,15 @@ def chunk(length):
     )
 
 
+def hold_memory(server, channel, length=5 << 18, **options):
+    """Starts a sort of u64 that sends no keys. It takes some 50 MiB by default."""
+    before, request = server.memory_in_use(), header(length)
+    request.sort.keys[0].type, request.sort.keys[0].data.streamed_bytes = data_pb2.KEY_TYPE_U64, 8 * length
+    call = OpenCall(channel, "StreamSort", request, **options)
+    eventually(lambda: server.memory_in_use() > before)
+    return call
+
+
 class Relay:
     """Carries connections, until they are frozen or cut. It listens on the server's kind of socket."""
 

@@ -22,7 +22,7 @@ std::optional<v1::StreamSortRequest> reassembled(const std::string& bytes, size_
   try {
     grpc::ByteBuffer received = in_slices(bytes, slice_size);
     v1::StreamSortRequest message;
-    const Payload payload(received, kRequestChunkData, message);
+    const Payload payload(received, message);
     std::string data(payload.size(), '\0');
     payload.copy_to(reinterpret_cast<std::byte*>(data.data()));
     if (message.has_chunk()) message.mutable_chunk()->set_data(data);
@@ -56,15 +56,23 @@ TEST(PayloadTest, ReadsFieldsInAnyOrderAndSlicing) {
   v1::StreamSortRequest data_first;
   data_first.mutable_chunk()->set_data("the last one wins");
   v1::StreamSortRequest rest = chunk_of("");
-  const std::string unknown_field =
-      "\xf8\x01\x07"
-      // Fixed widths, bytes, and a group whose own fields have the numbers of the bulk.
-      "\xf9\x01oooooooo\xfd\x01oooo\xfa\x01\x02no\xfb\x01\x22\x02\x1a\x7f\xfc\x01";
-  const std::string bytes = chunk_of("overridden").SerializeAsString() + data_first.SerializeAsString() +
-                            unknown_field + rest.SerializeAsString();
+  const std::string bytes =
+      chunk_of("overridden").SerializeAsString() + data_first.SerializeAsString() + rest.SerializeAsString();
   for (const size_t slice_size : {1, 2, 7, 1000}) {
     EXPECT_EQ(reassembled(bytes, slice_size).value_or(rest).chunk().DebugString(),
               chunk_of("the last one wins").chunk().DebugString());
+  }
+}
+
+TEST(PayloadTest, SkipsUnknownFieldsOfAReplyAndRefusesThoseOfARequest) {
+  v1::StreamSortResponse reply;
+  reply.mutable_chunk()->set_data("data");
+  // A varint, fixed widths, bytes, and a group whose own fields have the numbers of the bulk.
+  for (const std::string unknown : {"\xf8\x01\x07", "\xf9\x01oooooooo", "\xfd\x01oooo", "\xfa\x01\x02no",
+                                    "\xfb\x01\x12\x02\x1a\x7f\xfc\x01"}) {
+    EXPECT_EQ(Payload(in_slices(reply.SerializeAsString() + unknown, 3), reply).size(), 4);
+    reply.mutable_chunk()->set_data("data");
+    EXPECT_FALSE(reassembled(chunk_of("data").SerializeAsString() + unknown, 3));
   }
 }
 
@@ -76,7 +84,11 @@ TEST(PayloadTest, AgreesWithProtobufOnDamagedMessages) {
     if (i % 4 == 0) bytes.resize(random() % bytes.size());
     v1::StreamSortRequest expected;
     const auto actual = reassembled(bytes, 1 + i % 20);
-    ASSERT_EQ(actual.has_value(), expected.ParseFromString(bytes)) << testing::PrintToString(bytes);
+    const bool is_parsed = expected.ParseFromString(bytes);
+    const size_t size = expected.ByteSizeLong();
+    expected.DiscardUnknownFields();
+    ASSERT_EQ(actual.has_value(), is_parsed && size == expected.ByteSizeLong())
+        << testing::PrintToString(bytes);
     EXPECT_EQ(actual.value_or(expected).DebugString(), expected.DebugString());
   }
 }

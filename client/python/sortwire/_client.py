@@ -25,7 +25,7 @@ from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.fork import is_inherited
 from sortwire._transport.interrupts import shielded
 from sortwire._transport.session import Session
-from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Names, Nans, Nulls
+from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Metadata, Names, Nans, Nulls
 
 if TYPE_CHECKING:
     import torch
@@ -51,6 +51,7 @@ class Client:
     index_dtype: int64, int32 or uint32. By default that of `out`, or else int64.
     out: Where to put the result; or a tuple like the result, with None for any part to allocate.
     timeout: Seconds for this call with its retries, in place of the client's own limit.
+    metadata: Headers for this call, such as x-request-id or traceparent, beside the client's own.
     """
 
     def __init__(
@@ -61,12 +62,14 @@ class Client:
         timeout: float | None = None,
         max_attempts: int = 6,
         connections: int = 8,
+        metadata: Metadata = None,
     ) -> None:
         """`address` is HOST:PORT or unix:PATH, or several with commas between them.
 
         Without one, the client uses SORTWIRE_SERVER and the environment's credentials, or else starts a
-        private server that ends with it. A busy or unreachable server is tried `max_attempts` times. Large
-        jobs use `connections` to each server.
+        private server that ends with it. A server that is out of reach is tried `max_attempts` times, and a
+        busy one until the `timeout`, or for a minute without one. Large jobs use `connections` to each server.
+        Every call has the headers of `metadata`.
         """
         if not 1 <= connections <= 64:
             raise ValueError(f"connections is {connections}; expected 1 to 64")
@@ -82,9 +85,8 @@ class Client:
         if address is not None and not addresses:
             raise ValueError(f"the server's address is {address!r}; expected HOST:PORT or unix:PATH")
         self._timeout = _checked_timeout(timeout)
-        self._session = Session(
-            addresses, ChannelFactory(credentials or Credentials()), connections, max_attempts
-        )
+        self._channels = ChannelFactory(credentials or Credentials(), metadata)
+        self._session = Session(addresses, self._channels, connections, max_attempts)
         self._finalizer = weakref.finalize(self, _close_forgotten, self._session)
         # At exit, connections and a private server end by themselves.
         self._finalizer.atexit = False
@@ -121,9 +123,10 @@ class Client:
         nulls: Nulls = "last",
         out: "Keys | None" = None,
         timeout: float | None = None,
+        metadata: Metadata = None,
     ) -> Keys:
         """Returns the sorted keys."""
-        plan, run = self._begin_job(timeout, a, out)
+        plan, run = self._begin_job(timeout, metadata, a, out)
         return cast(Keys, plan(keyed(a, by), descending, axis, offsets, lengths, nans, nulls).sort(run, out))
 
     def argsort(
@@ -140,9 +143,10 @@ class Client:
         index_dtype: IndexType = None,
         out: "NDArray[Any] | torch.Tensor | None" = None,
         timeout: float | None = None,
+        metadata: Metadata = None,
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
-        plan, run = self._begin_job(timeout, a, out)
+        plan, run = self._begin_job(timeout, metadata, a, out)
         return plan(keyed(a, by), descending, axis, offsets, lengths, nans, nulls).argsort(
             run, index_dtype, out
         )
@@ -160,12 +164,13 @@ class Client:
         nulls: Nulls = "last",
         out: tuple[Any, Any] | None = None,
         timeout: float | None = None,
+        metadata: Metadata = None,
     ) -> SortedByKey:
         """Returns the sorted keys, and the values in the same order.
 
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
-        plan, run = self._begin_job(timeout, keys, values, out)
+        plan, run = self._begin_job(timeout, metadata, keys, values, out)
         return plan(keys, descending, axis, offsets, lengths, nans, nulls).sort_by_key(run, values, out)
 
     def topk(
@@ -186,6 +191,7 @@ class Client:
         carry: "Columns | None" = None,
         out: tuple[Any, ...] | None = None,
         timeout: float | None = None,
+        metadata: Metadata = None,
     ) -> Any:
         """Returns k keys of each sorted row, or as many as it has, and their indices, as a TopK.
 
@@ -193,29 +199,36 @@ class Client:
         With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         """
-        plan, run = self._begin_job(timeout, a, carry, out)
+        plan, run = self._begin_job(timeout, metadata, a, carry, out)
         return plan(keyed(a, by), largest, axis, offsets, lengths, nans, nulls).topk(
             run, (k, start, sorted), index_dtype, carry, out
         )
 
     def shared_array(
-        self, shape: int | Sequence[int], dtype: DTypeLike, *, timeout: float | None = None
+        self,
+        shape: int | Sequence[int],
+        dtype: DTypeLike,
+        *,
+        timeout: float | None = None,
+        metadata: Metadata = None,
     ) -> NDArray[Any]:
         """Returns zeros in memory that a server on this machine reads and writes in place.
 
         As keys, values or `out`, the array and its contiguous views are not copied. If no server can share
         memory, it is an ordinary array.
         """
-        context = self._begin(timeout)
+        context = self._begin(timeout, metadata)
         # This checks the shape and the type as NumPy does, and allocates one element.
         model = np.broadcast_to(np.empty((), dtype), shape)
         _check_plain(model, "share")
         memory = shielded(functools.partial(self._session.shared_bytes, model.nbytes), context)
         return memory.view(model.dtype).reshape(model.shape)
 
-    def upload(self, a: "ArrayLike | torch.Tensor", *, timeout: float | None = None) -> NDArray[Any]:
+    def upload(
+        self, a: "ArrayLike | torch.Tensor", *, timeout: float | None = None, metadata: Metadata = None
+    ) -> NDArray[Any]:
         """Returns a read-only copy that the server has too. Calls with it or its views send no data."""
-        context = self._begin(timeout)
+        context = self._begin(timeout, metadata)
         operand = arguments.operand_of(a, "a", is_key=True)
         if operand.type_name != operand.array.dtype.name:
             raise TypeError(f"NumPy has no {operand.type_name}; upload an array of the type from ml_dtypes")
@@ -225,11 +238,11 @@ class Client:
         memory = shielded(functools.partial(self._session.upload, bytes_of(copy)), context)
         return memory.view(copy.dtype).reshape(copy.shape)
 
-    def server_info(self, *, timeout: float | None = None) -> ServerInfo:
+    def server_info(self, *, timeout: float | None = None, metadata: Metadata = None) -> ServerInfo:
         """Describes the server; or if there are several, each in turn."""
-        return shielded(self._session.server_info, self._begin(timeout))
+        return shielded(self._session.server_info, self._begin(timeout, metadata))
 
-    def _begin(self, timeout: float | None) -> CallContext:
+    def _begin(self, timeout: float | None, metadata: Metadata) -> CallContext:
         if is_inherited():
             raise SortwireError(
                 "this process was forked after a sortwire call, which gRPC does not survive; fork earlier, "
@@ -237,12 +250,15 @@ class Client:
             )
         if not self._finalizer.alive:
             raise ValueError("this client is closed; make a new one")
-        return CallContext.from_now(self._timeout if timeout is None else _checked_timeout(timeout))
+        limit = self._timeout if timeout is None else _checked_timeout(timeout)
+        return CallContext.from_now(limit, self._channels.headers_for(metadata))
 
-    def _begin_job(self, timeout: float | None, *arrays: Any) -> tuple[type[Plan[Any]], Runner]:
-        context = self._begin(timeout)
+    def _begin_job(
+        self, timeout: float | None, metadata: Metadata, *arrays: Any
+    ) -> tuple[type[Plan[Any]], Runner]:
+        context = self._begin(timeout, metadata)
         if not are_on_one_gpu(arrays):
-            return ClientPlan, lambda job: shielded(functools.partial(self._session.run, job), context)
+            return ClientPlan, lambda job: self._session.run(job, context)
         from sortwire._arrays.torch_plan import TorchPlan
         from sortwire._transport.staging import staged
 

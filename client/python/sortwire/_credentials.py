@@ -16,7 +16,7 @@ class Credentials:
     tls_ca: The CAs to trust, in place of gRPC's own list.
     tls_client_cert, tls_client_key: For mutual TLS.
     tls_server_name: The name on the server's certificate, where that is not its address.
-    token_file: Its first line is sent as a bearer token.
+    token_file: Its first token is sent as a bearer token.
     """
 
     tls: bool = False
@@ -47,10 +47,23 @@ def read_pem(path: Path) -> bytes:
     return text.encode()
 
 
+def read_key_pair(key: Path, cert: Path) -> tuple[bytes, bytes]:
+    pair = read_pem(key), read_pem(cert)
+    # A pipe cannot be read again.
+    if key.is_file() and cert.is_file():
+        import ssl
+
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(cert, key, b"")
+        except ssl.SSLError as error:
+            raise ValueError(f"{cert} is damaged, or {key} is not its key ({error.reason})") from None
+    return pair
+
+
 def read_token(path: Path) -> str:
-    token = path.read_text("utf-8-sig", "replace").strip().partition("\n")[0].strip()
-    if not re.fullmatch("[!-~]{1,4096}", token):
-        raise ValueError(
-            f"{path} has no token; expected up to 4096 printable ASCII characters with no spaces"
-        )
-    return token
+    """A line is TOKEN or NAME TOKEN, and a word that starts with # begins a comment."""
+    lines = path.read_text("utf-8-sig", "replace").split("\n")
+    words = next(filter(None, (re.split(r"(?:^|\s)#", line)[0].split() for line in lines)), [""])
+    if len(words) > 2 or not re.fullmatch("[!-~]{1,4096}", words[-1]):
+        raise ValueError(f"{path} has no token; expected a line of TOKEN or NAME TOKEN, in printable ASCII")
+    return words[-1]

@@ -4,6 +4,12 @@
 class SortwireError(Exception):
     """The base of the others, and by itself a fault of the server."""
 
+    # The id that the server's log has for the call, if one was made.
+    request_id: str | None = None
+
+    def __str__(self) -> str:
+        return super().__str__() + (f" (request id {self.request_id})" if self.request_id else "")
+
 
 class InvalidArgumentError(SortwireError, ValueError):
     """The server refused the request as malformed."""
@@ -14,7 +20,14 @@ class TooLargeError(SortwireError):
 
 
 class UnavailableError(SortwireError, ConnectionError):
-    """Every server was busy or out of reach, on every attempt."""
+    """Every server was out of reach on every attempt, or busy for as long as the call could wait."""
+
+
+class BusyError(UnavailableError):
+    """A server answered UNAVAILABLE, so it is within reach. The client deals with this itself."""
+
+    # If so, the call's job may still be running.
+    was_cut_off = False
 
 
 class UnauthenticatedError(SortwireError, PermissionError):

@@ -1,6 +1,6 @@
 """The types of the operations' arguments."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ Keys = TypeVar("Keys", bound=Columns)
 Counts: TypeAlias = "Sequence[int] | NDArray[np.integer[Any]] | torch.Tensor"
 IndexType: TypeAlias = "DTypeLike | torch.dtype | None"
 Directions: TypeAlias = bool | Sequence[bool]
+Metadata: TypeAlias = Mapping[str, str | bytes] | Iterable[tuple[str, str | bytes]] | None
 Nans: TypeAlias = Literal["last", "greatest"]
 Nulls: TypeAlias = Literal["last", "first"]
 # Of a table's columns.

@@ -12,6 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sortwire._client import Client
 from sortwire._credentials import Credentials
 from sortwire._transport.call_context import Cancellation, current_cancellation
+from sortwire._types import Metadata
 
 __all__ = ["AsyncClient"]
 
@@ -50,6 +51,7 @@ class AsyncClient:
         timeout: float | None = None,
         max_attempts: int = 6,
         connections: int = 8,
+        metadata: Metadata = None,
     ) -> None:
         """This blocks only if it starts a private server."""
         self._client = Client(
@@ -58,6 +60,7 @@ class AsyncClient:
             timeout=timeout,
             max_attempts=max_attempts,
             connections=connections,
+            metadata=metadata,
         )
         self._threads = ThreadPoolExecutor(_MOST_CALLS_AT_ONCE, "sortwire")
 

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 #include <numeric>
+#include <thread>
 
 #include "tests/support/test_server.h"
 
@@ -150,6 +151,41 @@ TEST(TransportTest, DeadlineEndsACallOnEveryTransport) {
     }
   }
   EXPECT_TRUE(eventually([&] { return server.memory_in_use() == 0; }));
+}
+
+TEST(CallOptionsTest, ADeadlineOrAStopEndsOneCallOnEveryTransport) {
+  const Server server;
+  for (const Transport transport :
+       {Transport::kUnary, Transport::kStream, Transport::kRemote, Transport::kShared}) {
+    const Client client(server.address(), {.transport = transport});
+    transports(client, 1, 500'000);
+    server.send(SIGSTOP);
+    std::stop_source stop;
+    const std::jthread canceller([&] {
+      std::this_thread::sleep_for(200ms);
+      stop.request_stop();
+    });
+    EXPECT_THROW(transports(client.with({.stop = stop.get_token()}), 1, 500'000), Cancelled)
+        << name_of(transport);
+    EXPECT_THROW(transports(client.with({.stop = stop.get_token()}), 500, 1000), Cancelled);
+    EXPECT_THROW(transports(client.with({.deadline = std::chrono::system_clock::now() + 200ms}), 1, 500'000),
+                 DeadlineExceeded);
+    server.send(SIGCONT);
+    transports(client, 1, 50'000);
+  }
+}
+
+TEST(CallOptionsTest, HeadersThatGrpcWouldNotTakeAreRefused) {
+  const Client client("unix:/nowhere");
+  for (const Metadata& metadata : std::vector<Metadata>{{{"Upper", "x"}},
+                                                        {{"", "x"}},
+                                                        {{"grpc-timeout", "1S"}},
+                                                        {{"note", "two\nlines"}},
+                                                        {{"x-request-id", "a b"}}}) {
+    EXPECT_THROW(client.with({.metadata = metadata}), InvalidArgument);
+    EXPECT_THROW(Client("unix:/nowhere", {.metadata = metadata}), InvalidArgument);
+  }
+  EXPECT_NO_THROW(client.with({.metadata = {{"note-bin", "two\nlines"}}}));
 }
 
 TEST(ResidentArrayTest, SharedArraysAndTheirPartsNeedNoOtherBuffer) {

@@ -1,3 +1,3 @@
-from tests.server.conftest import gate, serve
+from tests.server.conftest import connect, gate, serve
 
-__all__ = ["gate", "serve"]
+__all__ = ["connect", "gate", "serve"]

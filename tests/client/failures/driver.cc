@@ -35,21 +35,12 @@ class Driver {
                                   static_cast<int64_t>(1000 * std::stod(settings.at(1))))}) {}
 
   std::string run(const Words& words) try {
-    const auto number = [&](size_t i) { return std::stoull(words.at(i)); };
-    const std::string& command = words.at(0);
-    if (command == "argsort") return argsort(number(1), number(2));
-    if (command == "second")
-      return client().topk(falling(number(1)), 1, {.start = 1}).indices[0] == 1 ? "ok" : "wrong";
-    if (command == "carry") return carry(number(1), number(2));
-    if (command == "use")
-      return std::visit([&](const auto& keys) { return use(keys); }, arrays_.at(number(1)));
-    if (command == "fork") return fork_a_child();
-    if (command == "wait") return background_.get();
-    if (command == "share") share(number(1), number(2));
-    if (command == "upload") arrays_[number(1)] = client().upload(falling(number(2)));
-    if (command == "drop") arrays_.erase(number(1));
-    if (command == "start") start(number(1), {words.begin() + 2, words.end()});
-    return "ok";
+    try {
+      return obey(words);
+    } catch (const Error& error) {
+      request_id_ = error.request_id();
+      throw;
+    }
   } catch (const Unavailable&) {
     return "Unavailable";
   } catch (const TooLarge&) {
@@ -64,6 +55,29 @@ class Driver {
   }
 
  private:
+  std::string obey(const Words& words) {
+    const auto number = [&](size_t i) { return std::stoull(words.at(i)); };
+    const std::string& command = words.at(0);
+    if (command == "argsort") return argsort(number(1), number(2));
+    if (command == "second")
+      return client().topk(falling(number(1)), 1, {.start = 1}).indices[0] == 1 ? "ok" : "wrong";
+    if (command == "carry") return carry(number(1), number(2));
+    if (command == "use")
+      return std::visit([&](const auto& keys) { return use(keys); }, arrays_.at(number(1)));
+    if (command == "into") return into(number(1), number(2));
+    if (command == "clear") std::ranges::fill(std::get<0>(arrays_.at(number(1))), 0);
+    if (command == "sum") return std::to_string(sum_of(number(1)));
+    if (command == "id") return request_id_;
+    if (command == "header") client_ = client().with({.metadata = {{words.at(1), words.at(2)}}});
+    if (command == "fork") return fork_a_child();
+    if (command == "wait") return background_.get();
+    if (command == "share") share(number(1), number(2));
+    if (command == "upload") arrays_[number(1)] = client().upload(falling(number(2)));
+    if (command == "drop") arrays_.erase(number(1));
+    if (command == "start") start(number(1), {words.begin() + 2, words.end()});
+    return "ok";
+  }
+
   const Client& client() const { return client_.value(); }  // NOLINT(bugprone-unchecked-optional-access)
 
   std::string argsort(uint64_t rows, uint64_t length) const {
@@ -103,6 +117,18 @@ class Driver {
     return used.contains(Transport::kShared) || used.contains(Transport::kRemote) ? "resident" : "travelled";
   }
 
+  std::string into(uint64_t number, uint64_t length) const {
+    const std::vector<uint32_t> keys = falling(length);
+    const std::span order = std::span(std::get<0>(arrays_.at(number))).first(length);
+    client().argsort_into(keys, order);
+    return std::ranges::equal(order, keys) ? "ok" : "wrong";
+  }
+
+  uint64_t sum_of(uint64_t number) const {
+    const auto& array = std::get<0>(arrays_.at(number));
+    return std::accumulate(array.begin(), array.end(), uint64_t{0});
+  }
+
   std::string fork_a_child() {
     const pid_t child = fork();
     if (child == 0) {
@@ -125,6 +151,7 @@ class Driver {
 
   std::optional<Client> client_;
   std::map<uint64_t, std::variant<ResidentArray<uint32_t>, ResidentArray<const uint32_t>>> arrays_;
+  std::string request_id_;
   std::future<std::string> background_;
 };
 

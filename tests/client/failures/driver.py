@@ -21,14 +21,29 @@ class Driver(logging.Handler):
         self.client = sortwire.Client(
             address, credentials=credentials, timeout=float(timeout), max_attempts=int(attempts)
         )
-        self.arrays, self.background, self.moved = {}, None, 0
+        self.arrays, self.background, self.moved, self.metadata, self.request_id = {}, None, 0, {}, None
 
     def emit(self, record):
         self.moved = record.args[0]
 
     def argsort(self, rows, length):
         keys = np.tile(falling(length), (rows, 1))
-        return "ok" if np.array_equal(self.client.argsort(keys, index_dtype="u4"), keys) else "wrong"
+        order = self.client.argsort(keys, index_dtype="u4", metadata=self.metadata)
+        return "ok" if np.array_equal(order, keys) else "wrong"
+
+    def into(self, number, length):
+        order = self.client.argsort(falling(length), out=self.arrays[number][:length])
+        return "ok" if np.array_equal(order, falling(length)) else "wrong"
+
+    def clear(self, number):
+        self.arrays[number][:] = 0
+        return "ok"
+
+    def sum(self, number):
+        return self.arrays[number].sum()
+
+    def id(self):
+        return self.request_id
 
     def second(self, length):
         return "ok" if self.client.topk(falling(length), 1, start=1).indices.tolist() == [1] else "wrong"
@@ -72,9 +87,13 @@ class Driver(logging.Handler):
             return "ok"
         if command == "wait":
             return self.background.result()
+        if command == "header":
+            self.metadata[arguments[0]] = arguments[1]
+            return "ok"
         try:
             return getattr(self, command)(*map(int, arguments))
         except sortwire.SortwireError as error:
+            self.request_id = error.request_id
             return type(error).__name__.removesuffix("Error").replace("Sortwire", "Error")
 
     def repeat(self, count, *command):

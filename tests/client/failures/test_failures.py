@@ -7,12 +7,15 @@ second LENGTH          Finds the second largest key, by a top-k with a start.
 carry COLUMNS LENGTH   The same for one row with so many value columns.
 share N LENGTH         Makes and fills shared array number N. `upload` does the same, and `drop N` lets go.
 use N                  Checks the array and a top-k of it. It answers "resident" or "travelled" for "ok".
+into N LENGTH          Sorts ordinary keys into the start of a shared array. `clear N` zeroes it; see `sum N` too.
+header NAME VALUE      Gives later argsorts a header. `id` answers with the request id of the latest error.
 fork                   Forks a child, which must be refused a call, and then lets go of everything.
 start COUNT COMMAND    Repeats a command on a thread until it fails. `wait` gives its last answer.
 """
 
 import contextlib
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -26,7 +29,15 @@ import sortwire
 from sortwire.v1 import service_pb2
 
 from tests.support.certificates import make_certificates
-from tests.support.served import Relay, eventually, free_address, paused, replace_file
+from tests.support.served import (
+    WAITS_AT_THE_GATE,
+    Relay,
+    eventually,
+    free_address,
+    hold_memory,
+    paused,
+    replace_file,
+)
 
 # Keys whose arrays take each transport: one plain call; a stream; a remote buffer; a batch of streams.
 SHAPES = ["1 100", "1 300000", "1 2000000", "2000 1000"]
@@ -137,7 +148,7 @@ def test_a_thousand_shared_arrays_take_one_call_and_no_more_threads_or_descripto
 
 @pytest.mark.parametrize("command", ["share", "upload"])
 def test_idle_buffers_make_room_for_an_array(serve, drive, sharing, command):
-    client = drive(serve("--buffer-memory", "8MiB", *sharing()).address, attempts=1)
+    client = drive(serve("--buffer-memory", "8MiB", *sharing()).address, timeout=3)
     assert client("argsort 1 700000") == "ok"
     assert client(f"{command} 0 1500000") == "ok"
     assert client(f"{command} 1 1500000") == "Unavailable"
@@ -207,6 +218,75 @@ def test_a_deadline_ends_a_call_to_a_frozen_server(serve, drive, sharing, shares
     eventually(lambda: client("argsort 1 100") == "ok" and server.memory_in_use() == 0)
 
 
+def test_after_a_timeout_the_server_writes_nothing_to_a_shared_array(serve, drive, sharing, gate):
+    server = serve(*sharing(), faulty=True)
+    client = drive(server.address, timeout=1)
+    length = WAITS_AT_THE_GATE + 10
+    assert [client(f"share 0 {length}"), client(f"into 0 {WAITS_AT_THE_GATE}")] == ["ok", "DeadlineExceeded"]
+    # What lies past the destination is kept.
+    assert client("sum 0") == str(sum(range(10)))
+    gate.unlink()
+    eventually(lambda: server.memory_in_use() == buffer_bytes(server))
+    assert client("sum 0") == str(sum(range(10)))
+    assert client(f"into 0 {length}") == "ok"
+
+
+def test_a_refusal_leaves_a_shared_array_shared(serve, drive, sharing, connect):
+    server = serve("--host-memory", "64MiB", *sharing())
+    client = drive(f"{server.address},{free_address()}")
+    assert client("share 0 1000000") == "ok"
+    holder = hold_memory(server, connect(server.address))
+    client("start 1 into 0 1000000")
+    eventually(lambda: calls_of(server, "Sort") + calls_of(server, "StreamSort") > 1)
+    holder.call.cancel()
+    assert client("wait") == "ok"
+    # The client leaves out a server that has refused for so long.
+    time.sleep(2)
+    assert client("use 0") == "resident"
+
+
+def test_a_busy_server_is_waited_for_whatever_the_number_of_attempts(serve, drive, connect):
+    server = serve("--host-memory", "64MiB")
+    holder = hold_memory(server, connect(server.address))
+    client = drive(server.address, attempts=1)
+    client("start 1 argsort 1 600000")
+    eventually(lambda: server.metrics()["waiting_jobs"] == 1)
+    time.sleep(2)
+    holder.call.cancel()
+    assert client("wait") == "ok"
+    assert server.metrics()['calls_total{method="StreamSort",status="UNAVAILABLE"}'] == 0
+
+
+def test_of_several_busy_servers_the_first_with_room_gets_the_call(serve, drive, connect):
+    servers = [serve("--host-memory", "64MiB") for _ in range(2)]
+    holders = [hold_memory(server, connect(server.address)) for server in servers]
+    client = drive(",".join(server.address for server in servers), attempts=1)
+    client("start 4 argsort 1 600000")
+    eventually(lambda: servers[0].metrics()["waiting_jobs"] == 1)
+    holders[1].call.cancel()
+    assert client("wait") == "ok"
+    assert not holders[0].call.done()
+
+
+def test_headers_reach_the_log_and_an_error_has_its_request_id(serve, drive):
+    server = serve("--max-job-memory", "1MiB", "--log-level", "debug")
+    client = drive(server.address, timeout=1)
+    assert client("argsort 1 300000") == "TooLarge"
+    eventually(lambda: server.find_in_log(f'request_id="{client("id")}".*RESOURCE_EXHAUSTED'))
+    client("header x-request-id order-17")
+    client(f"header traceparent 00-{'ab' * 16}-{'cd' * 8}-01")
+    assert client("argsort 1 10") == "ok"
+    eventually(lambda: server.find_in_log(f'request_id="order-17" trace_id="{"ab" * 16}"'))
+    with paused(server.process):
+        assert [client("argsort 1 10"), client("id")] == ["DeadlineExceeded", "order-17"]
+
+
+def test_a_limit_on_the_servers_file_size_costs_only_shared_memory(serve, drive, sharing):
+    server = serve(*sharing())
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+    assert drive(server.address)("argsort 1 400000") == "ok"
+
+
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "dns:///localhost", "ipv4:127.0.0.1"])
 def test_a_local_address_bypasses_a_proxy(serve, drive, host):
     address = serve().address.replace("127.0.0.1", host)
@@ -259,12 +339,12 @@ def test_a_fork_during_a_call_harms_neither_side(serve, drive, sharing, shape):
 
 def test_a_token_that_is_replaced_at_both_ends_loses_no_call(serve, drive, tmp_path):
     token = tmp_path / "token"
-    token.write_text("first")
+    token.write_text("first" * 4)
     server = serve("--token-file", token)
     client = drive(server.address, attempts=1, token_file=token)
     assert client("argsort 1 10") == "ok"
-    replace_file(token, b"second")
-    eventually(lambda: client("argsort 1 10") != "ok" or server.find_in_log("read the new tokens"))
+    replace_file(token, b"# Rotated.\nshop " + b"second" * 4)
+    eventually(lambda: client("argsort 1 10") != "ok" or server.find_in_log("read the new --token-file"))
     assert {client(f"argsort {shape}") for shape in SHAPES} == {"ok"}
 
 
@@ -288,9 +368,19 @@ def test_a_new_connection_has_the_new_certificates(serve, drive, tmp_path):
     assert client("argsort 1 10") == "ok"
 
 
+def test_a_client_stops_trusting_a_ca_whose_file_is_emptied(serve, drive, tmp_path):
+    files = make_certificates(tmp_path)
+    server = serve("--tls-cert", files / "server.crt", "--tls-key", files / "server.key")
+    client = drive(server.address, attempts=2, ca=files / "ca.crt")
+    assert client("argsort 1 10") == "ok"
+    (files / "ca.crt").write_text("")
+    # This one needs a new connection.
+    assert client("argsort 1 300000") == "Unavailable"
+
+
 @contextlib.contextmanager
-def as_first_release(address):
-    """Stands before a server, and takes away what 0.1.0 would not know."""
+def ignoring_start(address):
+    """Stands before a server, and makes it look like one that ignores a field which it does not know."""
 
     def request(message):
         if isinstance(message, service_pb2.TopKRequest):
@@ -320,7 +410,7 @@ def as_first_release(address):
                 "stream_stream", "StreamSort", lambda call, given: map(reply, call(map(request, given)))
             ),
             "GetServerInfo": forward(
-                "unary_unary", "GetServerInfo", lambda *_: service_pb2.GetServerInfoResponse(version="0.1.0")
+                "unary_unary", "GetServerInfo", lambda *_: service_pb2.GetServerInfoResponse()
             ),
         }
         proxy = grpc.server(
@@ -336,7 +426,7 @@ def as_first_release(address):
 def test_the_answer_of_a_server_that_ignores_start_is_refused(serve, drive, length):
     server = serve()
     assert drive(server.address)(f"second {length}") == "ok"
-    with as_first_release(server.address) as address:
+    with ignoring_start(server.address) as address:
         client = drive(address)
         assert client("argsort 1 300000") == "ok"
         assert client(f"second {length}") == "Error"

@@ -128,6 +128,39 @@ def test_ctrl_c_ends_a_call(python, frozen_server, shape):
     assert python(script, frozen_server).communicate(timeout=15)[0] == "interrupted\n"
 
 
+def test_after_ctrl_c_the_server_writes_nothing_to_a_shared_array(python, serve):
+    address = serve("--devices", "cpu", shares=True)[1]
+    script = """
+        import time
+        client = sortwire.Client(sys.argv[1])
+        keys, out = client.shared_array(10**6, "u4"), client.shared_array(10**6, "u4")
+        client.argsort(keys, out=out)
+        idle = client.server_info().host_memory_in_use_bytes
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for delay in (0.001, 0.003, 0.01):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    client.argsort(keys, out=out)
+            except KeyboardInterrupt:
+                out[:] = 7
+            time.sleep(0.1)
+            while client.server_info().host_memory_in_use_bytes > idle + 2 * out.nbytes:
+                time.sleep(0.01)
+            print((out == 7).all())
+    """
+    assert python(script, address).communicate(timeout=60) == ("True\n" * 3, "")
+
+
+def test_bad_metadata_is_refused_before_any_call(client):
+    for metadata in ({"Upper": "x"}, {"grpc-timeout": "1S"}, {"note": "two\nlines"}, {"x-request-id": "a b"}):
+        with pytest.raises(ValueError, match=r"metadata|header"):
+            client.sort([1], metadata=metadata)
+    with pytest.raises(TypeError, match="bytes after -bin"):
+        sortwire.Client(client.address, metadata=[("note", b"x")])
+    assert client.sort([2, 1], metadata={"note-bin": b"\0\n"}) == [1, 2]
+
+
 def test_a_signal_handler_may_close_the_client_during_a_call(python, frozen_server):
     process = python(f"""
         client = sortwire.Client({frozen_server!r})
@@ -271,7 +304,7 @@ def test_a_server_that_never_comes_is_named(tmp_path):
 
 
 def test_a_busy_server_is_tried_again(serve):
-    with sortwire.Client(serve("--buffer-memory", "1MiB")[1], max_attempts=20) as client:
+    with sortwire.Client(serve("--buffer-memory", "1MiB")[1], max_attempts=1) as client:
         in_the_way = [client.upload(np.zeros(700_000, "u1"))]
         with pytest.raises(sortwire.UnavailableError):
             client.upload(np.ones(700_000, "u1"), timeout=1)

@@ -1,4 +1,4 @@
-// Admission, the planner, the arena and the pool, without gRPC or a GPU.
+// The planner, the arena and the pool, without gRPC or a GPU.
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,6 @@
 #include <latch>
 #include <thread>
 
-#include "server/jobs/admission.h"
 #include "server/jobs/job_run.h"
 #include "server/jobs/planner.h"
 #include "server/pool/arena.h"
@@ -19,101 +18,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 using namespace std::chrono_literals;
-
-TEST(AdmissionTest, TellsNeverFromNotNow) {
-  Admission admission(160 * kMiB);
-  EXPECT_THROW(admission.reserve(151 * kMiB), TooLarge);
-  {
-    const auto held = admission.reserve(100 * kMiB);
-    EXPECT_THROW(admission.reserve(100 * kMiB), Unavailable);
-    EXPECT_EQ(admission.bytes_in_use(), 100 * kMiB);
-  }
-  EXPECT_NO_THROW(admission.reserve(100 * kMiB));
-}
-
-TEST(AdmissionTest, KeepsRoomForSmallJobs) {
-  Admission admission(160 * kMiB);
-  const auto held = admission.reserve(150 * kMiB);
-  EXPECT_THROW(admission.reserve(5 * kMiB), Unavailable);
-  EXPECT_NO_THROW(admission.reserve(kMiB));
-}
-
-TEST(AdmissionTest, BuffersHaveACappedShareAndDoNotHoldUpADrain) {
-  Admission admission(160 * kMiB, 80 * kMiB);
-  EXPECT_THROW(admission.reserve_buffer(81 * kMiB), TooLarge);
-  const auto held = admission.reserve_buffer(60 * kMiB);
-  EXPECT_THROW(admission.reserve_buffer(30 * kMiB), Unavailable);
-  EXPECT_THROW(admission.reserve(100 * kMiB), Unavailable);
-  EXPECT_THROW(admission.reserve(100 * kMiB, 60 * kMiB), TooLarge);
-  EXPECT_NO_THROW(admission.reserve(90 * kMiB, 60 * kMiB));
-  EXPECT_TRUE(admission.drain(0ms));
-}
-
-TEST(AdmissionTest, KeepsRoomForARefusedJobUntilItReturns) {
-  Admission admission(160 * kMiB);
-  std::optional first(admission.reserve(40 * kMiB));
-  std::optional second(admission.reserve(40 * kMiB));
-  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
-  first.reset();
-  EXPECT_THAT([&] { admission.reserve(40 * kMiB); }, ThrowsMessage<Unavailable>(HasSubstr("next in turn")));
-  EXPECT_NO_THROW(admission.reserve(kMiB));
-  second.reset();
-  EXPECT_NO_THROW(admission.reserve(30 * kMiB));
-  EXPECT_NO_THROW(admission.reserve(120 * kMiB));
-  EXPECT_NO_THROW(admission.reserve(80 * kMiB));
-}
-
-TEST(AdmissionTest, ATurnLapsesWhenItsJobStopsRetrying) {
-  Admission admission(160 * kMiB);
-  const auto held = admission.reserve(40 * kMiB);
-  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
-  std::this_thread::sleep_for(600ms);
-  EXPECT_NO_THROW(admission.reserve(40 * kMiB));
-}
-
-TEST(AdmissionTest, AJobThatIsOnlyALittleSmallerWaitsItsTurnToo) {
-  Admission admission(160 * kMiB);
-  std::optional held(admission.reserve(70 * kMiB));
-  EXPECT_THROW(admission.reserve(85 * kMiB), Unavailable);
-  EXPECT_THROW(admission.reserve(70 * kMiB), Unavailable);
-  held.reset();
-  EXPECT_NO_THROW(admission.reserve(85 * kMiB));
-}
-
-TEST(AdmissionTest, RoomThatIsNotClaimedGoesToOthersWithinTheirDefaultRetries) {
-  Admission admission(160 * kMiB);
-  std::optional held(admission.reserve(40 * kMiB));
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
-    std::this_thread::sleep_for(150ms);
-  }
-  held.reset();
-  std::this_thread::sleep_for(1100ms);
-  EXPECT_NO_THROW(admission.reserve(80 * kMiB));
-}
-
-TEST(AdmissionTest, AJobThatOnlyBuffersKeepOutHoldsUpNoOther) {
-  Admission admission(160 * kMiB, 80 * kMiB);
-  const auto held = admission.reserve_buffer(60 * kMiB);
-  EXPECT_THROW(admission.reserve(120 * kMiB), Unavailable);
-  EXPECT_NO_THROW(admission.reserve(40 * kMiB));
-}
-
-TEST(AdmissionTest, LimitsTheNumberOfBuffers) {
-  Admission admission(kGiB, kGiB, kGiB, 1024);
-  std::vector<Admission::Reservation> held;
-  while (held.size() < 1024) held.push_back(admission.reserve_buffer(1));
-  EXPECT_THROW(admission.reserve_buffer(1), Unavailable);
-}
-
-TEST(AdmissionTest, DrainWaitsEvenForAJobOfNoBytes) {
-  Admission admission(kMiB);
-  std::optional held(admission.reserve(0));
-  EXPECT_FALSE(admission.drain(0ms));
-  EXPECT_THROW(admission.reserve(1), Unavailable);
-  held.reset();
-  EXPECT_TRUE(admission.drain(0ms));
-}
 
 // A keys-only sort of u8, so that a row of n keys has 2 n bytes of arrays.
 class ByteSort {

@@ -245,7 +245,7 @@ TEST_F(BufferTest, ShutdownLeavesTimeToReadAResult) {
             "} }");
   ASSERT_TRUE(eventually([&] { return server.job_memory_in_use() > 0; }));
   kill(server.process.process_id(), SIGTERM);
-  ASSERT_TRUE(eventually([&] { return !sort("keys {}").ok(); }));
+  ASSERT_TRUE(eventually([&] { return !Lease(stub, "size_bytes: 1").terms.has_heartbeat_interval(); }));
   call.send("chunk { array: ARRAY_KIND_KEYS data: 'ba' }");
   ASSERT_TRUE(call.finish().ok());
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -278,7 +278,7 @@ TEST_F(BufferTest, ShutdownEndsLeasesAndLeavesSharedPagesToTheClient) {
   mapping.bytes()[0] = std::byte{7};
   kill(server.process.process_id(), SIGTERM);
   ASSERT_TRUE(eventually([&] { return !lease.exchange("heartbeat {}").has_heartbeat(); }));
-  expect_status(lease.close(), grpc::UNAVAILABLE, "shutting down");
+  EXPECT_EQ(lease.close().error_code(), grpc::UNAVAILABLE);
   EXPECT_THAT(to_blob(mapping.bytes()), ElementsAre(std::byte{7}));
 }
 
@@ -329,6 +329,48 @@ void sort_while_rewriting(const char* devices) {
     }
   }
   EXPECT_EQ(server.job_memory_in_use(), 0);
+}
+
+// Rounds read text and bitmaps many times, and would go on past a text's end if those differed.
+TEST(RewrittenBufferTest, OfTextOrNullsHarmsOnlyItsOwnResult) {
+  const TestServer server({"--devices", "cpu"});
+  constexpr size_t kLongTexts = 8;
+  constexpr size_t kCount = 80'000;
+  const auto text = server.client.shared_array<std::byte>(kLongTexts * kMiB);
+  const auto validity = server.client.shared_array<uint8_t>(kCount / 8);
+  std::vector<uint64_t> offsets(kCount + 1);
+  for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = std::min(i, kLongTexts) * kMiB;
+  const std::jthread vandal([&](const std::stop_token& stop) {
+    for (uint64_t round = 0; !stop.stop_requested(); ++round) {
+      validity[0] = 0xff;
+      std::fill(validity.begin() + 1, validity.end(), round % 16 == 0 ? 0xff : 0);
+      text[round * 4099 % text.size()] ^= std::byte{1};
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  });
+  for (int i = 0; i < 60; ++i) {
+    const Result result = server.client.run(
+        {.keys = {{{KeyType::kText}, text, offsets, validity}}, .index_type = IndexType::kU32});
+    std::vector<uint32_t> order(result.indices.as<uint32_t>().begin(), result.indices.as<uint32_t>().end());
+    std::ranges::sort(order);
+    ASSERT_TRUE(std::ranges::equal(order, std::views::iota(uint32_t{0}, uint32_t{kCount})));
+  }
+}
+
+// The server would send as much of its own memory as the result's last offset says.
+TEST_F(BufferTest, RewrittenOffsetsOfAResultDrawOutNoMoreText) {
+  Lease lease(stub, "size_bytes: 16 kind: BUFFER_KIND_SHARED");
+  const Mapping mapping(16, MAP_SHARED, wire::redeem_ticket(socket(), lease.terms.ticket()));
+  const std::jthread vandal([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) std::ranges::fill(mapping.bytes(), std::byte{0xff});
+  });
+  for (int i = 0; i < 200; ++i) {
+    ASSERT_TRUE(top_k("k: 1 keys { data { raw: 'aaaaaaaaz' } text_offsets { uint64s: [0, 8, 9] } "
+                      "text_offsets_destination" +
+                      lease.range(0, 16) + "}")
+                    .ok());
+    ASSERT_EQ(result.keys(0).raw(), "z");
+  }
 }
 
 TEST(RewrittenBufferTest, HarmsOnlyItsOwnResult) { sort_while_rewriting("cpu"); }

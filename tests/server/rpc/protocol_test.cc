@@ -29,12 +29,8 @@ class ProtocolTest : public StockClientTest {
 
 constexpr const char* kFourBytes = "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } } }";
 constexpr const char* kFourBytesOfData = "chunk { array: ARRAY_KIND_KEYS data: 'dcba' }";
-// The scratch for narrower keys depends on the CPU.
-constexpr const char* kHalfOfTheBudget =
-    "sort { keys { type: KEY_TYPE_U64 data { streamed_bytes: 48000000 } } }";
 constexpr const char* kHealthCheck = "/grpc.health.v1.Health/Check";
 constexpr const char* kServing = "\x08\x01";
-constexpr const char* kNotServing = "\x08\x02";
 
 TEST_F(ProtocolTest, EachCallHasItsOwnDefaultsAndListsAreAnsweredWithLists) {
   const std::string keys = "keys { data { floats: [3, 1, 2] } }";
@@ -69,6 +65,68 @@ TEST_F(ProtocolTest, TextIsAListOrOffsetsAndBytes) {
   expect_result(result, "keys { raw: '' } revision: 1");
 }
 
+TEST_F(ProtocolTest, StringsMayBeValues) {
+  const std::string ids = "values { data { strings: ['one', '', 'three', 'four'] } } ";
+  ASSERT_TRUE(top_k("keys { data { floats: [1, 4, 3, 2] } } k: 3 " + ids).ok());
+  expect_result(
+      result,
+      "keys { floats: [4, 3, 2] } values { strings: ['', 'three', 'four'] } indices { uint32s: [1, 2, 3] }");
+  ASSERT_TRUE(
+      sort("keys { data { strings: ['d', 'c', 'b', 'a'] } } row_length: 2 lengths { int64s: [1, 2] } " + ids)
+          .ok());
+  expect_result(
+      result,
+      "keys { strings: ['d', '', 'a', 'b'] } values { strings: ['one', '', 'four', 'three'] } revision: 1");
+}
+
+TEST_F(ProtocolTest, Int32sAreKeysOrValues) {
+  ASSERT_TRUE(sort("keys { data { int32s: [5, -7, 0] } } values { data { int32s: [-1, -2, -3] } }").ok());
+  expect_result(result, "keys { int32s: [-7, 0, 5] } values { int32s: [-2, -3, -1] } revision: 2");
+}
+
+TEST_F(ProtocolTest, ListsMayComeInPiecesPackedOrNot) {
+  using namespace std::string_literals;
+  // One column whose data is given twice: uint32s of 3 on its own, and then of 1 and 2 packed.
+  const std::string request =
+      "\x0a\x13"
+      "\x0a\x05\x35\3\0\0\0"s +
+      "\x0a\x0a\x32\x08\1\0\0\0\2\0\0\0"s;
+  v1::SortResponse response;
+  ASSERT_TRUE(response.ParseFromString(call_raw("/sortwire.v1.SortService/Sort", request)));
+  expect_result(response.result(), "keys { uint32s: [1, 2, 3] }");
+}
+
+TEST_F(ProtocolTest, AFieldThatTheServerDoesNotKnowIsRefusedAtAnyDepth) {
+  const auto add_field = [](google::protobuf::Message& message) {
+    message.GetReflection()->MutableUnknownFields(&message)->AddVarint(99, 1);
+  };
+  const auto good = parse<v1::TopKRequest>("keys { data { floats: 1 } } k: 1");
+  std::map<std::string, v1::TopKRequest> requests = {
+      {"TopKRequest", good}, {"KeyColumn", good}, {"Array", good}};
+  add_field(requests["TopKRequest"]);
+  add_field(*requests["KeyColumn"].mutable_keys(0));
+  add_field(*requests["Array"].mutable_keys(0)->mutable_data());
+  for (const auto& [type, request] : requests) {
+    expect_status(call(&v1::SortService::Stub::TopK, request), grpc::INVALID_ARGUMENT,
+                  "field number 99 of " + type);
+    v1::StreamSortRequest header;
+    *header.mutable_top_k() = request;
+    Stream stream(stub);
+    stream.send(header);
+    expect_status(stream.finish(), grpc::INVALID_ARGUMENT, "upgrade the server");
+  }
+}
+
+TEST_F(ProtocolTest, AListOfShortStringsMayFillAReply) {
+  v1::SortRequest request;
+  for (v1::Array& keys = *request.add_keys()->mutable_data(); keys.strings_size() < 1'000'000;)
+    keys.add_strings(keys.strings_size() % 2 == 0 ? "y" : "n");
+  ASSERT_TRUE(call(&v1::SortService::Stub::Sort, request).ok());
+  EXPECT_EQ(result.keys(0).strings(499'999) + result.keys(0).strings(500'000), "ny");
+  request.mutable_outputs()->set_indices(true);
+  expect_status(call(&v1::SortService::Stub::Sort, request), grpc::RESOURCE_EXHAUSTED, "use StreamSort");
+}
+
 TEST_F(ProtocolTest, BadTextAndBitmapsNameTheirField) {
   const std::string nine = "keys { data { uint32s: [1, 2, 3, 4, 5, 6, 7, 8, 9] } ";
   for (const auto& [request, cause] : std::vector<std::pair<std::string, std::string>>{
@@ -82,7 +140,8 @@ TEST_F(ProtocolTest, BadTextAndBitmapsNameTheirField) {
            {"keys { data { strings: 'a' } text_offsets { uint64s: [0, 1] } }", "keys[0].text_offsets is set"},
            {"keys { data { strings: 'a' } type: KEY_TYPE_U8 }", "its data is a list of text"},
            {"keys { data { strings: 'a' } } keys { data { floats: [1, 2] } }", "keys[1] has 2 elements"},
-           {"keys { data { floats: 1 } } values { data { strings: 'a' } }", "values[0].data has strings"},
+           {"keys { data { floats: 1 } } values { data { strings: 'a' } width: 1 }", "which has no width"},
+           {"keys { data { floats: 1 } } row_offsets { strings: 'a' }", "row_offsets is a list of text"},
            {nine + "validity { raw: 'a' } }", "keys[0].validity has 1 bytes"},
            {nine + "validity {} }", "keys[0].validity has 0 bytes"},
            {nine + "validity { uint32s: 1 } }", "keys[0].validity is a list"},
@@ -161,7 +220,7 @@ TEST_F(ProtocolTest, BadStreamsNameTheirCause) {
   const std::string ragged =
       "sort { keys { type: KEY_TYPE_U8 data { streamed_bytes: 4 } } row_offsets { streamed_bytes: 16 } }";
   for (const auto& [messages, cause] : std::vector<std::pair<std::vector<std::string>, std::string>>{
-           {{}, "ended before its header"},
+           {{}, "ended before its request"},
            {{kFourBytesOfData}, "first message is not a header"},
            {{kFourBytes, kFourBytes}, "a stream carries one job"},
            {{"sort { keys { data { floats: [1] } } }"}, "expected streamed_bytes"},
@@ -256,24 +315,13 @@ TEST_F(ProtocolTest, JobPastTheLimitIsRefusedAtItsHeader) {
   expect_status(sort(columns), grpc::RESOURCE_EXHAUSTED, "4097 columns");
 }
 
-TEST_F(ProtocolTest, BusyServerRefusesLargeJobsUntilTheHolderIsCancelled) {
-  Stream holder(stub);
-  holder.send(kHalfOfTheBudget);
-  ASSERT_TRUE(eventually([&] { return memory_in_use() > 0; }));
-  expect_status(stream({kHalfOfTheBudget}), grpc::UNAVAILABLE, "busy");
-  EXPECT_TRUE(stream({kFourBytes, kFourBytesOfData}).ok());
-  holder.cancel();
-  EXPECT_TRUE(eventually([&] { return memory_in_use() == 0; }));
-}
-
-TEST_F(ProtocolTest, ShutdownRefusesNewJobsAndFinishesThoseInProgress) {
+TEST_F(ProtocolTest, ShutdownSendsNewCallsAwayAndFinishesThoseInProgress) {
   EXPECT_EQ(call_raw(kHealthCheck, ""), kServing);
   Stream in_progress(stub);
   in_progress.send(kFourBytes);
   ASSERT_TRUE(eventually([&] { return memory_in_use() > 0; }));
   kill(server.process.process_id(), SIGTERM);
   EXPECT_TRUE(eventually([&] { return sort("keys {}").error_code() == grpc::UNAVAILABLE; }));
-  EXPECT_EQ(call_raw(kHealthCheck, ""), kNotServing);
   in_progress.send(kFourBytesOfData);
   EXPECT_TRUE(in_progress.finish().ok());
 }

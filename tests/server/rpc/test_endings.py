@@ -20,6 +20,7 @@ from tests.support.served import (
 
 MIB = 1 << 20
 LANES = 4
+NO_WAIT = [("sortwire-max-wait-ms", "0")]
 
 
 def open_buffer(channel, **options):
@@ -142,17 +143,17 @@ def test_a_call_past_the_limit_is_refused_and_harms_no_other(set_scene, gate, ki
 
 
 @pytest.mark.parametrize("kind", ["unary running", "stream sending", "lease", "buffer write"])
-def test_a_call_that_finds_no_memory_is_refused(set_scene, gate, kind):
+def test_a_call_that_finds_no_memory_and_may_not_wait_is_refused(set_scene, gate, kind):
     scene = set_scene(kind, "--host-memory", "96MiB")
     fillers = []
     for length in (4 * MIB, MIB // 4, MIB // 64):
         while not fillers or not fillers[-1].call.done():
             before = scene.server.memory_in_use()
-            fillers.append(OpenCall(scene.direct, "StreamSort", header(length)))
+            fillers.append(OpenCall(scene.direct, "StreamSort", header(length), metadata=NO_WAIT))
             fillers[-1].call.add_done_callback(lambda _: None)
             eventually(lambda before=before: fillers[-1].call.done() or scene.server.memory_in_use() > before)
         assert fillers.pop().status() == StatusCode.UNAVAILABLE
-    assert scene.start(scene.direct).status() == StatusCode.UNAVAILABLE
+    assert scene.start(scene.direct, metadata=NO_WAIT).status() == StatusCode.UNAVAILABLE
     assert scene.server.memory_in_use() <= 96 * MIB
     for call in fillers + scene.others:
         call.call.cancel()

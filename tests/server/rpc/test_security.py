@@ -1,10 +1,14 @@
 """TLS, mutual TLS and tokens, from all three clients. The CLI stands for the C++ one."""
 
 import asyncio
+import contextlib
 import json
 import os
 import re
+import shutil
 import subprocess
+import time
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -14,9 +18,17 @@ from grpc import StatusCode
 from sortwire.v1 import data_pb2, service_pb2
 
 from tests.support.certificates import make_certificates
-from tests.support.served import NOT_SERVING, SERVING, OpenCall, check_health, eventually, sort_of_zeros
+from tests.support.served import (
+    NOT_SERVING,
+    SERVING,
+    OpenCall,
+    check_health,
+    eventually,
+    replace_file,
+    sort_of_zeros,
+)
 
-TOKEN = "s3cret-t0ken"
+TOKEN, OTHER = "s3cret-t0ken-for-tests", "an0ther-t0ken-for-tests"
 GUARDED = [
     *(method.name for method in service_pb2.DESCRIPTOR.services_by_name["SortService"].methods),
     "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
@@ -35,9 +47,9 @@ def files(tmp_path_factory):
 
 @pytest.fixture
 def secure(serve, files):
-    def start(*flags):
+    def start(*flags, token_file=files / "token"):
         tls = ["--tls-cert", files / "server.crt", "--tls-key", files / "server.key"]
-        return serve(*tls, "--token-file", files / "token", *flags)
+        return serve(*tls, "--token-file", token_file, *flags)
 
     return start
 
@@ -120,8 +132,8 @@ def test_the_token_covers_everything_but_health(serve, connect, files):
 
 
 def test_token_files_as_people_save_them(serve, files, failure_of):
-    (files / "several").write_bytes(f"\ufeffold\r\n\r\n  {TOKEN}\t\r\n".encode())
-    (files / "padded").write_bytes(f"\ufeff\r\n {TOKEN}\r\nunused".encode())
+    (files / "several").write_bytes(f"\ufeff{OTHER} # Old.\r\n\r\n  shop\t{TOKEN}\t\r\n".encode())
+    (files / "padded").write_bytes(f"\ufeff# Ours.\r\n\r\n shop {TOKEN} #1\r\nunused".encode())
     address = serve("--token-file", files / "several").address
     assert failure_of(address, token_file="several") is None
     assert failure_of(address, token_file="padded") is None
@@ -145,7 +157,7 @@ def test_rotated_certificates_and_tokens_are_used_and_no_call_is_lost(serve, fil
         return sortwire.Client(server.address, credentials=credentials, max_attempts=1)
 
     live, new = tmp_path / "live", make_certificates(tmp_path / "new")
-    (new / "token").write_text(f"fresh\n{TOKEN}\n")
+    (new / "token").write_text(f"{OTHER}\n{TOKEN}\n")
     mount(live, files)
     tls = ["--tls-cert", live / "server.crt", "--tls-key", live / "server.key"]
     server = serve(*tls, "--tls-client-ca", live / "ca.crt", "--token-file", live / "token")
@@ -156,14 +168,100 @@ def test_rotated_certificates_and_tokens_are_used_and_no_call_is_lost(serve, fil
         with pytest.raises(sortwire.UnavailableError):
             client_of(files).sort([2, 1])
 
-        # Halfway through a rotation by hand: no token, and a key that is not the certificate's.
-        (new / "token").write_text("")
+        # Halfway through a rotation by hand: a key that is not the certificate's.
         (new / "server.key").write_bytes((files / "server.key").read_bytes())
-        eventually(lambda: old.sort([2, 1]) and server.find_in_log("keeping the old tokens"))
-        (new / "token").write_text("fresh")
+        eventually(lambda: server.metrics()['reload_failing{file="tls-cert"}'])
+        assert server.find_in_log("keeping the old certificate")
+        replace_file(new / "token", OTHER.encode())
         assert client_of(new).sort([2, 1]) == [1, 2]
         with pytest.raises(sortwire.UnauthenticatedError):
             eventually(lambda: not old.sort([2, 1]))
+
+
+def status_with(token, channel):
+    return OpenCall(channel, "GetServerInfo", b"", metadata=[("authorization", f"Bearer {token}")]).status()
+
+
+@pytest.mark.parametrize(
+    ("text", "good", "bad"),
+    [
+        ("", [], []),
+        (None, [], []),
+        (f"# {TOKEN}\n#\n{OTHER}\n", [OTHER], ["#"]),
+        (f"short\nthree words here\n\xe9{TOKEN}\n{OTHER}\n", [OTHER], ["short", "here"]),
+        ("x" * (1 << 20), [], []),
+    ],
+    ids=["empty", "missing", "comments", "bad lines", "huge"],
+)
+def test_a_removed_token_stops_working_whatever_the_file_holds(serve, connect, tmp_path, text, good, bad):
+    (path := tmp_path / "token").write_text(TOKEN)
+    server = serve("--token-file", path)
+    channel, bearer = connect(server.address), [("authorization", f"Bearer {TOKEN}")]
+    lease = OpenCall(channel, "OpenBuffer", b"\n\x02\x08\x01", metadata=bearer)
+    lease.read()
+    path.unlink() if text is None else replace_file(path, text.encode())
+    assert lease.status() == StatusCode.UNAVAILABLE
+    assert {status_with(token, channel) for token in (TOKEN, *bad)} == {StatusCode.UNAUTHENTICATED}
+    assert all(status_with(token, channel) == StatusCode.OK for token in good)
+    is_faulty = "#" not in (text or "")
+    eventually(lambda: server.metrics()['reload_failing{file="token-file"}'] == is_faulty)
+    eventually(lambda: bool(server.find_in_log("error --token-file")) == is_faulty)
+    replace_file(path, TOKEN.encode())
+    assert status_with(TOKEN, channel) == StatusCode.OK
+    eventually(lambda: server.metrics()['reload_failing{file="token-file"}'] == 0)
+
+
+@pytest.mark.parametrize("new_ca", ["stranger.crt", "server.key", None])
+def test_a_removed_ca_is_not_trusted_while_the_certificate_is_bad(serve, tmp_path, new_ca):
+    def is_admitted():
+        credentials = sortwire.Credentials(
+            tls_ca=files / "ca.crt", tls_client_cert=files / "client.crt", tls_client_key=files / "client.key"
+        )
+        with sortwire.Client(server.address, credentials=credentials, max_attempts=1) as client:
+            with contextlib.suppress(sortwire.UnavailableError):
+                return client.sort([2, 1]) == [1, 2]
+            return False
+
+    files = make_certificates(tmp_path)
+    trusted = Path(shutil.copy(files / "ca.crt", files / "trusted"))
+    server = serve(
+        "--tls-cert", files / "server.crt", "--tls-key", files / "server.key", "--tls-client-ca", trusted
+    )
+    (files / "server.crt").write_bytes((files / "server.crt").read_bytes()[:200])
+    assert is_admitted()
+    trusted.write_bytes((files / new_ca).read_bytes() if new_ca else b"")
+    assert not is_admitted()
+    shutil.copy(files / "ca.crt", trusted)
+    assert is_admitted()
+
+
+def test_a_certificates_expiry_is_logged_and_measured(serve, files, tmp_path):
+    flags = ["--tls-key", files / "server.key", "--tls-cert"]
+    server = serve(*flags, files / "server.crt")
+    days_left = (
+        server.metrics()['certificate_expiry_timestamp_seconds{file="tls-cert"}'] - time.time()
+    ) / 86400
+    assert 1.9 < days_left <= 2
+    assert server.find_in_log("warning --tls-cert: a certificate expires at 20")
+    command = ["openssl", "x509", "-in", files / "server.crt", "-signkey", files / "server.key", "-days", "0"]
+    subprocess.run([*command, "-out", tmp_path / "old.crt"], check=True, capture_output=True)
+    assert serve(*flags, tmp_path / "old.crt").find_in_log("error --tls-cert: a certificate expired at 20")
+
+
+@pytest.mark.parametrize(("line", "name"), [(f"shop {TOKEN}", "shop"), (TOKEN, "CN=client")])
+def test_a_clients_name_labels_its_calls_and_bytes(secure, files, tmp_path, line, name):
+    (token := tmp_path / "token").write_text(line)
+    server = secure("--tls-client-ca", files / "ca.crt", "--log-level", "debug", token_file=token)
+    identity = {"tls_client_cert": files / "client.crt", "tls_client_key": files / "client.key"}
+    credentials = sortwire.Credentials(tls_ca=files / "ca.crt", token_file=token, **identity)
+    with sortwire.Client(server.address, credentials=credentials) as client:
+        client.topk(np.zeros(1000, "f4"), 100, index_dtype="u4")
+    eventually(lambda: server.find_in_log(f'client="{name}" method="TopK"'))
+    metrics = server.metrics()
+    assert metrics[f'calls_total{{client="{name}",method="TopK",status="OK"}}'] == 1
+    assert metrics[f'calls_total{{client="{name}",method="Sort",status="INTERNAL"}}'] == 0
+    assert 4000 < metrics[f'received_bytes_total{{client="{name}"}}'] < 4100
+    assert 800 < metrics[f'sent_bytes_total{{client="{name}"}}'] < 900
 
 
 def test_a_grpc_with_known_faults_gets_a_warning_beyond_loopback(serve, build):
@@ -233,7 +331,7 @@ def test_the_log_has_no_data_or_tokens_and_no_line_of_a_clients(serve, connect, 
     bad_buffer.keys[0].data.buffer.CopyFrom(data_pb2.BufferRange(buffer_id="\nforged"))
     calls = [
         ("Sort", bad_offsets, [token, ("x-request-id", "order-17")]),
-        ("Sort", bad_buffer, [token, ("x-request-id", 'a" forged="b')]),
+        ("Sort", bad_buffer, [token, ("x-request-id", 'a" forged="b'), ("traceparent", "00-forged" * 9)]),
         ("Sort", sort_of_zeros(4), [("authorization", f"Bearer {TOKEN}-forged")]),
         ("/forged/x", b"", [token]),
         ("/grpc.health.v1.Health/Check", b"\n\x07\nforged", []),

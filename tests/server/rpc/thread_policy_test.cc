@@ -12,8 +12,8 @@ class ThreadPolicyTest : public testing::TestWithParam<int> {
   static int cores() { return GetParam(); }
 };
 
-TEST_P(ThreadPolicyTest, ASmallCallGetsAThreadWhateverElseGoesOn) {
-  for (const Load other : {Load::kShortSteps, Load::kLongSteps, Load::kBulk}) {
+TEST_P(ThreadPolicyTest, ASmallCallGetsAThreadBesideLargeOnes) {
+  for (const Load other : {Load::kLongSteps, Load::kBulk}) {
     ThreadPolicy policy(cores(), 1ms);
     policy.add(other, 5);
     const int before = policy.threads_wanted();

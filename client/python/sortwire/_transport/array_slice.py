@@ -28,6 +28,13 @@ class ArraySlice:
     def end(self) -> int:
         return self.offset + self.wire_bytes
 
+    def fill_from(self, data: bytes) -> None:
+        if len(data) != self.wire_bytes:
+            raise SortwireError(
+                f"the server returned {len(data)} bytes of an array; expected {self.wire_bytes}"
+            )
+        self.array[:] = np.frombuffer(data, self.wire_type)
+
     def chunks(self) -> Iterator[tuple[int, memoryview]]:
         """Its bytes, a message's worth at a time, each with its position."""
         for start in range(0, len(self.array), CHUNK_BYTES):

@@ -2,25 +2,20 @@
 
 import collections
 import itertools
-import random
-import threading
 import time
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeAlias, TypeVar
 
 from sortwire._arrays.job import Job
-from sortwire._errors import DeviceFaultError, TooLargeError, UnavailableError
+from sortwire._errors import BusyError, DeviceFaultError, SortwireError, TooLargeError, UnavailableError
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
+from sortwire._transport.retries import Retries
 
-_FIRST_WAIT = 0.05
-_LONGEST_WAIT = 5.0
 # A server that has failed is left out for this many seconds, unless all have.
 _REST = 2.0
-# Not the module's own generator, which the caller may have seeded.
-_jitter = random.Random()
 
 _Result = TypeVar("_Result")
 _Part = TypeVar("_Part", Job, None)
@@ -35,6 +30,7 @@ class Balancer:
         self._channels = channels
         self._connections = connections
         self._max_attempts = max_attempts
+        self._has_replicas = len(addresses) > 1 or addresses[0].startswith("dns:")
         self._proven_kinds: set[Hashable] = {None}
         self._turns = itertools.count()
 
@@ -58,47 +54,63 @@ class Balancer:
         return results[0]
 
     def run(
-        self, parts: list[_Part], task: _Task[_Part], context: CallContext, preferred: Endpoint | None = None
+        self,
+        parts: list[_Part],
+        task: _Task[_Part],
+        context: CallContext,
+        preferred: Endpoint | None = None,
+        fault: DeviceFaultError | None = None,
     ) -> None:
         """Does the task for each part. One that is too large for its server is halved.
 
-        Until a kind of batch has succeeded, one part goes first, lest each part break a device.
+        Until a kind of batch has succeeded, one part goes first, lest each part break a device. `fault` is one
+        that the call has met already.
         """
 
         def with_token(part: _Part, endpoint: Endpoint, route: Route, context: CallContext) -> None:
-            self._channels.with_fresh_token(lambda: task(part, endpoint, route, context))
+            self._channels.with_fresh_token(task, part, endpoint, route, context)
 
         kind = parts[0].kind() if parts[0] and parts[1:] else None
         backlog = _Backlog(parts, with_token, needs_scout=kind not in self._proven_kinds)
-        wait, fruitless_rounds, most_workers = _FIRST_WAIT, 0, self.connection_count
-        while left := len(backlog.parts):
-            chosen = self._choose_endpoints(preferred)
-            # This call may be what broke a device. So it gets one more chance, on one server at a time.
-            is_wary = backlog.fault or backlog.needs_scout
-            workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
-            if backlog.work(chosen, workers, self._connections // -(-workers // len(chosen)), context):
-                wait, fruitless_rounds = _FIRST_WAIT, 0
-                continue
-            # The parts may have been in each other's way.
-            most_workers = (workers + 1) // 2
-            fruitless_rounds += 1
-            attempts, untried = divmod(fruitless_rounds, len(self.endpoints))
-            if untried:
-                continue
-            time_left = context.time_left()
-            if attempts >= self._max_attempts or (time_left is not None and time_left <= wait):
-                raise backlog.fault or UnavailableError(
-                    f"{backlog.refusal}; check that sortwire-server is running there and that "
-                    "`credentials` suit its use of TLS, or if it is busy, raise `max_attempts`"
-                )
-            # Clients that were refused together should not return together.
-            context.wait_for(threading.Event(), wait * _jitter.uniform(0.75, 1.25))
-            wait = min(2 * wait, _LONGEST_WAIT)
+        backlog.fault = fault
+        try:
+            self._work_off(backlog, context, preferred)
+        except SortwireError as error:
+            error.request_id = context.request_id
+            raise
         if len(self._proven_kinds) > 1000:
             self._proven_kinds = {None}
         self._proven_kinds.add(kind)
 
-    def _choose_endpoints(self, preferred: Endpoint | None) -> list[Endpoint]:
+    def _work_off(self, backlog: "_Backlog[_Part]", context: CallContext, preferred: Endpoint | None) -> None:
+        retries = Retries(context, self._max_attempts, has_replicas=self._has_replicas)
+        fruitless_rounds, most_workers = 0, self.connection_count
+        while left := len(backlog.parts):
+            chosen = self.choose_endpoints(preferred)
+            # This call may be what broke a device. So it gets one more chance, on one server at a time.
+            is_wary = backlog.fault or backlog.needs_scout
+            workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
+            # Spreading a part over connections that other calls keep busy would only add threads and round trips.
+            width = max(self._connections // (-(-workers // len(chosen)) + len(chosen[0].bulk.routes)), 1)
+            if backlog.work(chosen, workers, width, context.waiting_at_most(retries.longest_wait())):
+                fruitless_rounds = 0
+                retries.start_again()
+                continue
+            # The parts may have been in each other's way.
+            most_workers = (workers + 1) // 2
+            fruitless_rounds += 1
+            if fruitless_rounds % len(self.endpoints):
+                continue
+            was_busy, backlog.was_busy = backlog.was_busy, False
+            if not retries.pause(was_busy=was_busy):
+                advice = (
+                    "raise `timeout`, or give the server more memory"
+                    if was_busy
+                    else "check that sortwire-server is running there, and that `credentials` suit its use of TLS"
+                )
+                raise backlog.fault or UnavailableError(f"{backlog.refusal}; {advice}")
+
+    def choose_endpoints(self, preferred: Endpoint | None = None) -> list[Endpoint]:
         """Those that have not failed of late, in turn; or else the one that failed longest ago."""
         if len(self.endpoints) == 1:
             return self.endpoints
@@ -118,6 +130,7 @@ class _Backlog(Generic[_Part]):
         self.parts: collections.deque[_Part] = collections.deque(parts)
         self.needs_scout = needs_scout
         self.refusal = ""
+        self.was_busy = False
         self.fault: DeviceFaultError | None = None
         self._task: _Task[_Part] = task
         self._is_last_chance = False
@@ -147,6 +160,7 @@ class _Backlog(Generic[_Part]):
                 continue
             except (UnavailableError, DeviceFaultError) as error:
                 endpoint.last_failure = time.monotonic()
+                self.was_busy |= isinstance(error, BusyError)
                 if isinstance(error, DeviceFaultError):
                     if self._is_last_chance:
                         raise

@@ -12,6 +12,7 @@ from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.framing import CHUNK_BYTES, field_prefix, split_off
 from sortwire._transport.lease import Holding
+from sortwire._transport.tickets import SharedMemory
 from sortwire.v1 import buffers_pb2, data_pb2
 
 # A copy of less than this does not repay starting a thread.
@@ -26,6 +27,10 @@ class Buffer:
     def __init__(self, holding: Holding, size: int) -> None:
         self.holding = holding
         self.size = size
+
+    @property
+    def is_open(self) -> bool:
+        return self.holding.is_open
 
     def range(self, offset: int, length: int) -> data_pb2.BufferRange:
         return data_pb2.BufferRange(buffer_id=self.holding.terms.buffer_id, offset=offset, length=length)
@@ -100,9 +105,13 @@ class SharedBuffer(Buffer):
 
     kind = buffers_pb2.BUFFER_KIND_SHARED
 
-    def __init__(self, holding: Holding, memory: Array) -> None:
-        super().__init__(holding, len(memory))
-        self.memory = memory
+    def __init__(self, holding: Holding, shared: SharedMemory) -> None:
+        super().__init__(holding, len(shared.array))
+        self.shared, self.memory = shared, shared.array
+
+    @property
+    def is_open(self) -> bool:
+        return super().is_open and not self.shared.is_withdrawn
 
     def write(self, pieces: list[ArraySlice], route: Route, context: CallContext) -> None:
         def write_share(share: list[ArraySlice], *_: object) -> None:

@@ -57,6 +57,7 @@ class Call:
         self.column_count = len(job.columns)
         # A sort with explicit outputs covers argsort too.
         self._request = service_pb2.SortRequest() if job.k is None else service_pb2.TopKRequest()
+        self.method = "Sort" if job.k is None else "TopK"
         self.inputs: list[CallArray] = []
         self.outputs: list[CallArray] = []
         self._add_rows()
@@ -141,21 +142,21 @@ class Call:
         return sum([a.piece.wire_bytes for a in self.inputs + self.outputs if not a.is_in_buffer])
 
     def send_unary(self, connection: Connection, context: CallContext) -> None:
-        inputs, outputs = self.travelling()
-        for array in inputs:
-            array.field.raw = array.piece.array.tobytes()
-        reply = connection.call(
-            "Sort" if self._job.k is None else "TopK", self._request.SerializeToString(), context
-        )
-        if not outputs and not self._job.revision:
-            return
+        self.accept_reply(connection.call(self.method, self.unary_request(), context))
+
+    def unary_request(self) -> bytes:
+        for array in self.inputs:
+            if not array.is_in_buffer:
+                array.field.raw = array.piece.array.tobytes()
+        return self._request.SerializeToString()
+
+    def accept_reply(self, reply: bytes) -> None:
         # Sort and TopK have replies of the same form.
         result = service_pb2.SortResponse.FromString(reply).result
         self._check_revision(result)
-        for output in outputs:
-            inflow = Inflow(output.piece)
-            inflow.accept(_field_of(result, output).raw)
-            inflow.check_complete()
+        for output in self.outputs:
+            if not output.is_in_buffer:
+                output.piece.fill_from(_field_of(result, output).raw)
 
     def send_stream(self, connection: Connection, context: CallContext) -> None:
         inputs, outputs = self.travelling()
@@ -182,8 +183,7 @@ class Call:
         """An older server ignores the fields that it does not know, and answers another question."""
         if result.revision < self._job.revision:
             raise SortwireError(
-                "the server is too old for lengths, start, nulls or an unsorted top-k; upgrade it to 0.2.0 "
-                "or later"
+                "the server is too old for this call, and would give a wrong answer; upgrade it"
             )
 
     def _stream_requests(self, inputs: list[CallArray]) -> Iterator[bytes]:

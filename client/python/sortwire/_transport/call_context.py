@@ -1,13 +1,15 @@
 """What bounds a call: its deadline and its cancellation, on every thread that works for it."""
 
 import contextlib
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sortwire._errors import CancelledError
+from sortwire._transport.headers import LONGEST_WAIT, REQUEST_ID, Headers
 
 
 class Cancellation:
@@ -44,10 +46,25 @@ current_cancellation: ContextVar[Cancellation | None] = ContextVar("current_canc
 class CallContext:
     deadline: float | None = None
     cancellation: Cancellation | None = None
+    headers: Headers = ()
+    request_id: str | None = None
 
     @classmethod
-    def from_now(cls, timeout: float | None) -> "CallContext":
-        return cls(None if timeout is None else time.monotonic() + timeout, current_cancellation.get())
+    def from_now(cls, timeout: float | None, headers: Headers) -> "CallContext":
+        request_id = dict(headers).get(REQUEST_ID) if headers else None
+        # A call that times out gets no trailer, so the id must be known beforehand.
+        if not isinstance(request_id, str):
+            request_id = os.urandom(8).hex()
+            headers = (*headers, (REQUEST_ID, request_id))
+        deadline = None if timeout is None else time.monotonic() + timeout
+        return cls(deadline, current_cancellation.get(), headers, request_id)
+
+    def waiting_at_most(self, seconds: float | None) -> "CallContext":
+        """Limits how long its jobs wait for a server's memory."""
+        if seconds is None:
+            return self
+        headers = (*self.headers, (LONGEST_WAIT, str(int(1000 * seconds))))
+        return CallContext(self.deadline, self.cancellation, headers, self.request_id)
 
     def time_left(self) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.monotonic(), 0)
@@ -74,7 +91,7 @@ class CallContext:
 
         def run(i: int) -> None:
             try:
-                task(i, CallContext(self.deadline, cancellation))
+                task(i, replace(self, cancellation=cancellation))
             except BaseException as error:
                 errors.append(error)
                 cancellation.cancel()

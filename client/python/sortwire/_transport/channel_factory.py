@@ -1,6 +1,5 @@
 """Makes channels, with credentials that follow their files."""
 
-import contextlib
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +7,10 @@ from typing import Generic, TypeVar
 
 import grpc
 
-from sortwire._credentials import Credentials, File, read_pem, read_token
-from sortwire._errors import UnauthenticatedError
+from sortwire._credentials import Credentials, File, read_key_pair, read_pem, read_token
+from sortwire._errors import UnauthenticatedError, UnavailableError
+from sortwire._transport.headers import Headers, checked
+from sortwire._types import Metadata
 
 _Result = TypeVar("_Result")
 _OPTIONS = (
@@ -27,7 +28,9 @@ _OPTIONS = (
 # A server that vanished would hold its calls for hours.
 _PINGS = (
     ("grpc.keepalive_time_ms", 30_000),
+    # Older releases of gRPC go by the first of these, and newer ones by the second.
     ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
 )
 # A name may stand for several servers, which come and go.
@@ -36,40 +39,53 @@ _LOCAL = re.compile(r"(.*/|dns:|ipv[46]:)?(localhost|127\.[\d.]+|0\.0\.0\.0|\[::
 
 
 class _Rotated(Generic[_Result]):
-    """What a file holds. While it is missing or half written, the last good contents stay in use."""
+    """What some files hold. While they are missing or half written, it keeps the last good contents."""
 
-    def __init__(self, path: File, read: Callable[[Path], _Result]) -> None:
-        self._path = None if path is None else Path(path).absolute()
+    def __init__(self, read: Callable[..., _Result], *files: File) -> None:
+        self._paths = [Path(file).absolute() for file in files if file is not None]
+        # A pipe can be read only once.
+        self._can_reread = all(map(Path.is_file, self._paths))
         self._read = read
-        self.contents = None if path is None else read(Path(path))
+        self.contents = read(*self._paths) if self._paths else None
+        self.trouble: str | None = None
 
     def reread(self) -> _Result | None:
-        with contextlib.suppress(OSError, ValueError):
-            # A pipe can be read only once.
-            if self._path and self._path.is_file():
-                self.contents = self._read(self._path)
+        if self._paths and self._can_reread:
+            try:
+                self.contents, self.trouble = self._read(*self._paths), None
+            except (OSError, ValueError) as error:
+                self.trouble = str(error)
         return self.contents
 
 
 class ChannelFactory:
-    def __init__(self, credentials: Credentials) -> None:
-        self._token = _Rotated(credentials.token_file, read_token)
-        paths = (credentials.tls_ca, credentials.tls_client_key, credentials.tls_client_cert)
-        self._tls_files = [_Rotated(path, read_pem) for path in paths]
+    def __init__(self, credentials: Credentials, metadata: Metadata = None) -> None:
+        self._token = _Rotated(read_token, credentials.token_file)
+        self._authorities = _Rotated(read_pem, credentials.tls_ca)
+        self._pair = _Rotated(read_key_pair, credentials.tls_client_key, credentials.tls_client_cert)
         self._server_name = credentials.tls_server_name
-        self._uses_tls = credentials.tls or any(paths) or bool(self._server_name)
+        self._uses_tls = any(
+            (credentials.tls, credentials.tls_ca, credentials.tls_client_cert, self._server_name)
+        )
+        self._headers = checked(metadata, has_token=self._token.contents is not None)
 
-    @property
-    def metadata(self) -> tuple[tuple[str, str]] | None:
+    def headers_for(self, metadata: Metadata) -> Headers:
+        """The client's own, with a call's in place of those of the same names."""
+        if metadata is None:
+            return self._headers
+        own = checked(metadata, has_token=self._token.contents is not None)
+        return (*(header for header in self._headers if header[0] not in dict(own)), *own)
+
+    def with_token(self, headers: Headers) -> Headers:
         token = self._token.contents
-        return None if token is None else (("authorization", f"Bearer {token}"),)
+        return headers if token is None else (*headers, ("authorization", f"Bearer {token}"))
 
-    def with_fresh_token(self, function: Callable[[], _Result]) -> _Result:
+    def with_fresh_token(self, function: Callable[..., _Result], *arguments: object) -> _Result:
         """Calls it again whenever a server refuses a token that has since been replaced in its file."""
         while True:
             sent = self._token.contents
             try:
-                return function()
+                return function(*arguments)
             except UnauthenticatedError:
                 if self._token.reread() == sent:
                     raise
@@ -85,5 +101,9 @@ class ChannelFactory:
             return grpc.insecure_channel(address, options)
         if self._server_name:
             options.append(("grpc.ssl_target_name_override", self._server_name))
-        files = [file.reread() for file in self._tls_files]
-        return grpc.secure_channel(address, grpc.ssl_channel_credentials(*files), options)
+        authorities = self._authorities.reread()
+        # A CA is trusted only while its file has it.
+        if self._authorities.trouble:
+            raise UnavailableError(f"no CA is trusted: {self._authorities.trouble}")
+        pair = self._pair.reread() or ()
+        return grpc.secure_channel(address, grpc.ssl_channel_credentials(authorities, *pair), options)

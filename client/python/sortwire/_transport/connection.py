@@ -12,12 +12,13 @@ from sortwire import _errors
 from sortwire._transport import fork
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
+from sortwire._transport.headers import REQUEST_ID
 
 _SERVICE = "/sortwire.v1.SortService/"
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.TooLargeError,
-    grpc.StatusCode.UNAVAILABLE: _errors.UnavailableError,
+    grpc.StatusCode.UNAVAILABLE: _errors.BusyError,
     # By a server that is exiting, or a proxy.
     grpc.StatusCode.CANCELLED: _errors.UnavailableError,
     grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
@@ -74,6 +75,10 @@ class Connection:
                 ("OpenBuffer", channel.stream_stream),
             )
         }
+        self._blocking_methods: dict[str, Any] = {
+            name: cast(Any, channel.unary_unary)(_SERVICE + name, _registered_method=True)
+            for name in ("Sort", "TopK")
+        }
 
     def close(self) -> None:
         self._channel.close()
@@ -87,6 +92,15 @@ class Connection:
                 f"the server at {self._address} gave {len(replies)} answers to {method}"
             )
         return replies[0]
+
+    def call_blocking(self, method: str, request: bytes, context: CallContext) -> bytes:
+        """For Sort or TopK. It is quicker than `call`, but cannot be cancelled."""
+        headers = self._channels.with_token(context.headers)
+        try:
+            reply: bytes = self._blocking_methods[method](request, context.time_left(), headers)
+        except grpc.RpcError as error:
+            raise self._translate(error, context) from None
+        return reply
 
     def stream(
         self,
@@ -111,7 +125,8 @@ class Connection:
                 raise _errors.SortwireError(f"the server at {self._address} ended {method} with no answer")
             return cast(bytes, answer)
 
-        with self._running(self._methods[method], iter(requests.get, None), CallContext()) as call:
+        context = CallContext(headers=self._channels.headers_for(None))
+        with self._running(self._methods[method], iter(requests.get, None), context) as call:
             try:
                 yield ask
             finally:
@@ -120,7 +135,7 @@ class Connection:
 
     @contextlib.contextmanager
     def _running(self, start: Callable[..., Any], request: object, context: CallContext) -> Iterator[Any]:
-        call = start(request, context.time_left(), self._channels.metadata)
+        call = start(request, context.time_left(), self._channels.with_token(context.headers))
         try:
             with context.on_cancel(call.cancel):
                 yield call
@@ -136,14 +151,20 @@ class Connection:
             return _errors.CancelledError()
         code, details = error.code(), error.details() or ""
         trailers = dict(cast(Any, error.trailing_metadata()) or ())
-        is_from_server = "x-request-id" in trailers
-        self.has_failed |= code == grpc.StatusCode.UNAVAILABLE and not is_from_server
+        is_from_server = REQUEST_ID in trailers
+        is_out_of_reach = code == grpc.StatusCode.UNAVAILABLE and not is_from_server
+        self.has_failed |= is_out_of_reach
         # The server's clock may be the first to pass the deadline, and it then cancels the call.
         if context.time_left() == 0 or (code == grpc.StatusCode.DEADLINE_EXCEEDED and not is_from_server):
             return deadline_exceeded(self._address)
         if "sortwire-device-fault" in trailers:
             return _errors.DeviceFaultError(f"a device of the server at {self._address} failed ({details})")
-        return error_of(code.value[0], details, self._address)
+        if is_out_of_reach:
+            return _errors.UnavailableError(details)
+        translated = error_of(code.value[0], details, self._address)
+        if isinstance(translated, _errors.BusyError):
+            translated.was_cut_off = "sortwire-cut-off" in trailers
+        return translated
 
 
 class ConnectionPool:
@@ -153,6 +174,8 @@ class ConnectionPool:
         self.address = address
         self._channels = channels
         self._size = size
+        # Those that use any of the connections.
+        self.routes: set[Route] = set()
         self._lock = threading.Lock()
         self._users: dict[Connection, int] = {}
         self._is_closed = False
@@ -197,11 +220,13 @@ class Route:
     def __getitem__(self, i: int) -> Connection:
         if i not in self._taken:
             self._taken[i] = self._pool.acquire()
+            self._pool.routes.add(self)
         return self._taken[i]
 
     def __enter__(self) -> "Route":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._pool.routes.discard(self)
         for connection in self._taken.values():
             self._pool.release(connection)

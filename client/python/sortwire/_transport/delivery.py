@@ -3,13 +3,22 @@
 import enum
 import logging
 
-from sortwire._arrays.job import Job
-from sortwire._errors import NotFoundError, TooLargeError, UnavailableError
+from sortwire._arrays.job import Array, Job
+from sortwire._errors import (
+    BusyError,
+    InvalidArgumentError,
+    NotFoundError,
+    TooLargeError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+from sortwire._transport.buffer import SharedBuffer
 from sortwire._transport.call import Call
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
 from sortwire._transport.resident import Resident, ResidentTable
+from sortwire._transport.tickets import SharedMemory
 from sortwire.v1.buffers_pb2 import BUFFER_KIND_REMOTE, BUFFER_KIND_SHARED, BufferKind
 
 # Bytes that travel with a call, both ways, from which each transport repays setting it up.
@@ -18,7 +27,11 @@ _STREAM_FROM = 1 << 20
 _REMOTE_FROM = 8 << 20
 _ALIGNMENT = 256
 
+# The server writes nothing more for a call that ends with one of these.
+_REFUSALS = (InvalidArgumentError, NotFoundError, TooLargeError, UnauthenticatedError)
+
 _log = logging.getLogger("sortwire")
+_MOVED = "moved %d bytes to and from %s by %s"
 
 
 class _Buffers(enum.IntEnum):
@@ -27,6 +40,20 @@ class _Buffers(enum.IntEnum):
     NONE = 0
     RESIDENTS = 1
     ANY = 2
+
+
+def deliver_directly(job: Job, endpoint: Endpoint, context: CallContext) -> bool:
+    """Makes one attempt on the caller's own thread. Returns False if the job does not suit that."""
+    call = Call(job)
+    call.narrow_indices()
+    if (size := call.travelling_bytes()) >= SHARED_FROM:
+        return False
+    reply = endpoint.direct.call(call.method, call.unary_request(), context)
+    if reply is None:
+        return False
+    call.accept_reply(reply)
+    _log.debug(_MOVED, size, endpoint.address, "a plain call")
+    return True
 
 
 def deliver(
@@ -69,6 +96,7 @@ class _Attempt:
         self._route = route
         self._context = context
         self.named: set[Resident] = set()
+        self._shared_destinations: list[tuple[SharedMemory, Array]] = []
         self.has_tried_a_buffer = False
         self.has_sent_the_job = False
 
@@ -79,16 +107,18 @@ class _Attempt:
         size = call.travelling_bytes()
         kind = self._choose_buffer(size) if buffers == _Buffers.ANY else None
         transport = self._send(call, size) if kind is None else self._send_through_buffer(call, kind)
-        _log.debug("moved %d bytes to and from %s by %s", size, self._endpoint.address, transport)
+        _log.debug(_MOVED, size, self._endpoint.address, transport)
 
     def _name_residents(self, call: Call, table: ResidentTable) -> None:
-        for array in call.inputs + call.outputs:
+        for i, array in enumerate(call.inputs + call.outputs):
             if found := table.find(array.piece.array):
                 resident, offset = found
                 self.has_tried_a_buffer = True
                 if buffer := resident.buffer_on(self._endpoint, self._route, self._context):
                     array.place(buffer.range(offset, array.piece.wire_bytes))
                     self.named.add(resident)
+                    if i >= len(call.inputs) and isinstance(buffer, SharedBuffer):
+                        self._shared_destinations.append((buffer.shared, array.piece.array))
 
     def _choose_buffer(self, size: int) -> BufferKind | None:
         if size < SHARED_FROM or not self._endpoint.finds_buffers():
@@ -117,7 +147,20 @@ class _Attempt:
         return "shared memory" if kind == BUFFER_KIND_SHARED else "a remote buffer"
 
     def _send(self, call: Call, size: int) -> str:
+        """Only a server's own answer shows that its job has ended."""
         self.has_sent_the_job = True
+        try:
+            transport = self._exchange(call, size)
+        except BaseException as error:
+            if not isinstance(error, _REFUSALS) and (not isinstance(error, BusyError) or error.was_cut_off):
+                for shared, destination in self._shared_destinations:
+                    shared.withdraw(destination)
+            raise
+        if any(shared.is_withdrawn for shared, _ in self._shared_destinations):
+            raise NotFoundError("another call has taken the destination out of shared memory")
+        return transport
+
+    def _exchange(self, call: Call, size: int) -> str:
         if size >= _STREAM_FROM:
             call.send_stream(self._route[0], self._context)
             return "a stream"

@@ -10,6 +10,7 @@ from sortwire._transport.buffer import Buffer, RemoteBuffer, SharedBuffer
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import ConnectionPool, Route
+from sortwire._transport.direct import DirectConnections
 from sortwire._transport.idle_buffers import IdleBuffers
 from sortwire._transport.lease import Holding, Lease, LeaseEndedError
 from sortwire.v1 import service_pb2
@@ -25,6 +26,7 @@ class Endpoint:
         # Small calls never queue behind bulk.
         self.bulk = ConnectionPool(address, channels, connection_count)
         self.express = ConnectionPool(address, channels, connection_count)
+        self.direct = DirectConnections(address, channels, connection_count)
         self.idle_buffers = IdleBuffers()
         self.last_failure = -math.inf
         self._channels = channels
@@ -39,6 +41,7 @@ class Endpoint:
         self.idle_buffers.close_all()
         self.bulk.close()
         self.express.close()
+        self.direct.close()
 
     def info(self, context: CallContext) -> service_pb2.GetServerInfoResponse:
         with Route(self.express) as route:
@@ -57,7 +60,7 @@ class Endpoint:
     def check_column_count(self, count: int, context: CallContext) -> None:
         """This saves filling a buffer for a job that would be refused."""
         # The limit may have been raised since it was learnt.
-        if 0 < self._max_columns < count and count > (most := self.info(context).max_columns):
+        if count > self._max_columns and count > (most := self.info(context).max_columns):
             raise TooLargeError(f"keys and values have {count} columns; the server's --max-columns is {most}")
 
     def finds_buffers(self) -> bool:
@@ -77,10 +80,10 @@ class Endpoint:
             holding = self._add_buffer(BufferSpec(size_bytes=size, kind=BUFFER_KIND_SHARED), context)
             with holding.closing_on_error():
                 return SharedBuffer(holding, tickets.redeem(self._shared_socket, holding.terms.ticket, size))
-        except NotFoundError:
+        except (InvalidArgumentError, NotFoundError) as error:
             # The server may have changed, or the socket be another's: say, in a container with the same path.
             self._shared_socket = ""
-            raise
+            raise NotFoundError(f"the server has no shared memory to offer: {error}") from None
 
     def open_remote(self, size: int, route: Route, context: CallContext) -> RemoteBuffer:
         buffer = RemoteBuffer(
@@ -113,8 +116,6 @@ class Endpoint:
                 return lease.add(spec, context)
             except LeaseEndedError:
                 continue
-            except InvalidArgumentError as error:
-                raise NotFoundError(f"the server has no such buffers to offer: {error}") from None
             except UnavailableError:
                 # This client's own idle buffers may be what fills the server.
                 if not self.idle_buffers.close_all():

@@ -22,7 +22,7 @@ class IdleBuffers:
         with self._lock:
             for buffer in sorted(self._since, key=lambda buffer: buffer.size):
                 # Small jobs must not keep a large buffer open.
-                if size <= buffer.size <= 4 * size and buffer.kind == kind and buffer.holding.is_open:
+                if size <= buffer.size <= 4 * size and buffer.kind == kind and buffer.is_open:
                     del self._since[buffer]
                     return buffer
         self._close_if(lambda buffer: buffer.size < size)

@@ -7,12 +7,14 @@ with primitives that are written in C and cannot be left half done.
 """
 
 import _thread
+import contextlib
 import os
 import queue
 import sys
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from sortwire._transport.call_context import CallContext, Cancellation
@@ -23,13 +25,13 @@ _LONGEST_WAIT = 0.1
 
 
 class _Errand:
-    def __init__(self, work: Callable[[CallContext], Any], deadline: float | None) -> None:
+    def __init__(self, work: Callable[[CallContext], Any], context: CallContext) -> None:
         self.cancellation = Cancellation()
         self.is_running = False
         # The result and the error. Taking them out leaves no reference cycle through a traceback.
         self.outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
         self._work: Callable[[CallContext], Any] | None = work
-        self._deadline = deadline
+        self._context = replace(context, cancellation=self.cancellation)
 
     @property
     def has_ended(self) -> bool:
@@ -40,7 +42,7 @@ class _Errand:
         outcome: tuple[Any, BaseException | None] = (None, None)
         try:
             if self._work and not self.cancellation.is_cancelled:
-                outcome = (self._work(CallContext(self._deadline, self.cancellation)), None)
+                outcome = (self._work(self._context), None)
         except BaseException as error:
             outcome = (None, error)
         self._work = None
@@ -60,7 +62,7 @@ def shielded(work: Callable[[CallContext], _Result], context: CallContext) -> _R
     # An interpreter that is ending runs no other thread.
     if _thread.get_ident() != threading.main_thread().ident or sys.is_finalizing():
         return work(context)
-    errand = _Errand(work, context.deadline)
+    errand = _Errand(work, context)
     try:
         if not _hand_over(errand):
             errand.run()
@@ -70,7 +72,8 @@ def shielded(work: Callable[[CallContext], _Result], context: CallContext) -> _R
         _thread.start_new_thread(errand.cancellation.cancel, ())
         # It must not write to `out` once the caller has moved on.
         while errand.is_running:
-            time.sleep(0.001)
+            with contextlib.suppress(KeyboardInterrupt):
+                time.sleep(0.001)
         raise
     try:
         if error:

@@ -43,7 +43,7 @@ class SharedResident(Resident):
         self._is_known = True
 
     def buffer_on(self, endpoint: Endpoint, route: Route, context: CallContext) -> Buffer | None:
-        is_there = endpoint is self.home and self._is_known and self._buffer.holding.is_open
+        is_there = endpoint is self.home and self._is_known and self._buffer.is_open
         return self._buffer if is_there and endpoint.finds_buffers() else None
 
     def check_buffer(self, route: Route, context: CallContext) -> None:
@@ -76,7 +76,7 @@ class UploadedResident(Resident):
 
     def _open_buffer(self, endpoint: Endpoint) -> Buffer | None:
         place = self._place
-        return place[1] if place and place[0] is endpoint and place[1].holding.is_open else None
+        return place[1] if place and place[0] is endpoint and place[1].is_open else None
 
     def _upload(self, endpoint: Endpoint, route: Route, context: CallContext) -> None:
         self._place = None
@@ -92,6 +92,9 @@ class ResidentTable:
         self._lock = threading.Lock()
         # By their starts. The list is replaced and never changed, so look-ups take no lock.
         self._entries: list[tuple[int, weakref.ref[Resident]]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
 
     def add(self, resident: Resident) -> None:
         with self._lock:

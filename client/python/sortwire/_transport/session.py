@@ -1,20 +1,30 @@
 """What a client keeps between calls, and the calls themselves in terms of flat arrays."""
 
 import contextlib
+import functools
+import time
 from collections.abc import Iterator
 
 import numpy as np
 
 from sortwire._arrays.job import BYTE, Array, Job
-from sortwire._errors import NotFoundError, TooLargeError, UnauthenticatedError, UnavailableError
+from sortwire._errors import (
+    DeviceFaultError,
+    NotFoundError,
+    SortwireError,
+    TooLargeError,
+    UnauthenticatedError,
+    UnavailableError,
+)
 from sortwire._results import DeviceInfo, ServerInfo
 from sortwire._transport.balancer import Balancer
 from sortwire._transport.buffer import SharedBuffer
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Route
-from sortwire._transport.delivery import SHARED_FROM, deliver
+from sortwire._transport.delivery import SHARED_FROM, deliver, deliver_directly
 from sortwire._transport.endpoint import Endpoint
+from sortwire._transport.interrupts import shielded
 from sortwire._transport.private_server import PrivateServer
 from sortwire._transport.resident import ResidentTable, SharedResident, UploadedResident
 from sortwire.v1.buffers_pb2 import BUFFER_KIND_SHARED
@@ -37,10 +47,36 @@ class Session:
             self._server.stop()
 
     def run(self, job: Job, context: CallContext) -> None:
+        """The main thread may call this one itself. It must call the others through `shielded`."""
+        home = self._home_of(job) if self._residents else None
+        fault = None
+        if not home and not context.cancellation and job.columns[0].data.nbytes < SHARED_FROM:
+            endpoint = self._balancer.choose_endpoints()[0]
+            try:
+                if deliver_directly(job, endpoint, context.waiting_at_most(0)):
+                    return
+            # The balancer knows what to do about these.
+            except TooLargeError:
+                pass
+            except (DeviceFaultError, UnavailableError) as error:
+                endpoint.last_failure = time.monotonic()
+                fault = error if isinstance(error, DeviceFaultError) else None
+            except SortwireError as error:
+                error.request_id = context.request_id
+                raise
+        shielded(functools.partial(self._spread, job, home, fault), context)
+
+    def _home_of(self, job: Job) -> Endpoint | None:
+        return next((found[0].home for found in map(self._residents.find, job.arrays()) if found), None)
+
+    def _spread(
+        self, job: Job, home: Endpoint | None, fault: DeviceFaultError | None, context: CallContext
+    ) -> None:
         # A job whose data is on a server goes there whole.
-        home = next((found[0].home for found in map(self._residents.find, job.arrays()) if found), None)
         parts = [job] if home else job.cut(self._balancer.connection_count)
-        self._balancer.run(parts, lambda part, *where: deliver(part, self._residents, *where), context, home)
+        self._balancer.run(
+            parts, lambda part, *where: deliver(part, self._residents, *where), context, home, fault
+        )
 
     def shared_bytes(self, size: int, context: CallContext) -> Array:
         """Zeros, in ordinary memory if no server can share any."""
