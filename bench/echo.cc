@@ -2,8 +2,8 @@
 // nothing. Its server keeps nothing of what it receives, and answers with one message that it made in
 // advance.
 //
-//   sortwire-echo sync|callback                                    serves; prints its address
-//   sortwire-echo call ADDRESS BYTES CONNECTIONS CALLERS SECONDS   prints figures as JSON
+//   sortwire-echo sync|callback                                            serves; prints its address
+//   sortwire-echo unary|stream ADDRESS BYTES CONNECTIONS CALLERS SECONDS   prints figures as JSON
 
 #include <grpcpp/grpcpp.h>
 
@@ -80,7 +80,7 @@ void call_unary(Stub& stub, std::string_view input, char* output) {
   v1::ArgsortRequest request;
   v1::ArgsortResponse response;
   request.add_keys()->mutable_data()->mutable_raw()->assign(input);
-  wire::throw_unless_ok(stub.Argsort(&context, request, &response), context);
+  wire::Ending::of(stub.Argsort(&context, request, &response), context).throw_unless_ok();
   std::ranges::copy(response.result().indices().raw(), output);
 }
 
@@ -95,14 +95,15 @@ void call_stream(Stub& stub, std::string_view input, char* output) {
   stream->WritesDone();
   for (v1::StreamSortResponse response; stream->Read(&response);)
     output = std::ranges::copy(response.chunk().data(), output).out;
-  wire::throw_unless_ok(stream->Finish(), context);
+  wire::Ending::of(stream->Finish(), context).throw_unless_ok();
 }
 
-// A large call is divided among the connections. Small ones take turns.
-void call(const std::string& address, uint64_t bytes, size_t connections, size_t callers, double seconds) {
-  const bool is_large = bytes >= wire::kChunkBytes;
-  if (is_large && bytes % (connections * wire::kChunkBytes) != 0)
-    throw InvalidArgument("BYTES must be whole chunks for each connection");
+// A lone caller's stream is divided among the connections. Several callers have one connection each.
+void call(const std::string& address, bool streams, uint64_t bytes, size_t connections, size_t callers,
+          double seconds) {
+  const size_t count = streams && callers == 1 ? connections : 1;
+  if (streams && bytes % (count * wire::kChunkBytes) != 0)
+    throw InvalidArgument("BYTES must be whole chunks for each stream");
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
@@ -117,11 +118,10 @@ void call(const std::string& address, uint64_t bytes, size_t connections, size_t
   const auto time_one = [&](size_t caller) {
     const Clock::time_point start = Clock::now();
     Array<char> output(bytes);
-    const size_t count = is_large ? connections : 1;
     client::in_parallel(count, [&](size_t i) {
       const size_t share = bytes / count;
-      (is_large ? call_stream : call_unary)(*stubs[(caller + i) % connections], {&input[i * share], share},
-                                            &output[i * share]);
+      (streams ? call_stream : call_unary)(*stubs[(caller + i) % connections], {&input[i * share], share},
+                                           &output[i * share]);
     });
     return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
   };
@@ -153,8 +153,8 @@ int main(int argc, char** argv) try {
   } else if (words.at(0) == "callback") {
     sortwire::bench::serve<sortwire::bench::CallbackEcho>();
   } else {
-    sortwire::bench::call(words.at(1), std::stoull(words.at(2)), std::stoull(words.at(3)),
-                          std::stoull(words.at(4)), std::stod(words.at(5)));
+    sortwire::bench::call(words.at(1), words[0] == "stream", std::stoull(words.at(2)),
+                          std::stoull(words.at(3)), std::stoull(words.at(4)), std::stod(words.at(5)));
   }
 } catch (const std::exception& error) {
   std::cerr << "sortwire-echo: " << error.what() << '\n';

@@ -84,8 +84,15 @@ def peer(*command: str | Path) -> Iterator[str]:
         yield process.stdout.readline().strip()
 
 
-def echo(size: int, connections: int = 1, callers: int = 1, api: str = "sync") -> Figures:
+def echo(
+    size: int,
+    connections: int = 1,
+    callers: int = 1,
+    api: str = "sync",
+    call: str = "unary",
+    seconds: float = SECONDS,
+) -> Figures:
     program = PROGRAMS / "sortwire-echo"
     with peer(program, api) as address:
-        words = map(str, (size, connections, callers, SECONDS))
-        return dict(json.loads(subprocess.check_output([program, "call", address, *words])))
+        words = map(str, (size, connections, callers, seconds))
+        return dict(json.loads(subprocess.check_output([program, call, address, *words])))

@@ -8,10 +8,12 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
+import grpc
 import numpy as np
 import sortwire
 import torch
 from numpy.typing import NDArray
+from sortwire.v1 import data_pb2, service_pb2, service_pb2_grpc
 
 from bench.programs import Server, by_turns, server, show
 from bench.wire import KEYS, torch_service_ms
@@ -58,8 +60,20 @@ def over_tcp(tcp: Server) -> None:
 def small_calls(tcp: Server) -> None:
     keys, order = workload(1024)
     theirs = tcp.bench("1024")["p50_ms"]
-    with sortwire.Client(tcp.address) as client:
-        show("argsort 1024, TCP", median_ms(lambda: client.argsort(keys), order, 2000), theirs, "C++ client")
+    with sortwire.Client(tcp.address) as client, grpc.insecure_channel(tcp.address) as channel:
+        stub = service_pb2_grpc.SortServiceStub(channel)
+
+        def by_stub() -> Array:
+            column = data_pb2.KeyColumn(type=data_pb2.KEY_TYPE_F32, data=data_pb2.Array(raw=keys.tobytes()))
+            reply = stub.Argsort(service_pb2.ArgsortRequest(keys=[column]))
+            return np.frombuffer(reply.result.indices.raw, np.uint32).astype(np.int64)
+
+        ours, stubs = by_turns(
+            lambda: median_ms(lambda: client.argsort(keys), order, 2000),
+            lambda: median_ms(by_stub, order, 2000),
+        )
+        show("argsort 1024, TCP", ours, stubs, "the generated stub")
+        show("argsort 1024, TCP", ours, theirs, "C++ client")
 
     async def awaited_ms() -> float:
         times = []

@@ -80,8 +80,8 @@ def numpy_ms() -> float:
 
 def over_tcp(tcp: Server) -> None:
     ours = tcp.bench(str(KEYS))["p50_ms"]
-    show("argsort 2^24, TCP", ours, echo(4 * KEYS)["p50_ms"], "echo, 1 connection")
-    eight = echo(4 * KEYS, connections=8)["p50_ms"]
+    show("argsort 2^24, TCP", ours, echo(4 * KEYS, call="stream")["p50_ms"], "echo, 1 connection")
+    eight = echo(4 * KEYS, connections=8, call="stream")["p50_ms"]
     show("argsort 2^24, TCP", ours, eight, "echo, 8 connections")
     show("argsort 2^24, TCP", ours, torch_service_ms(), "Python grpcio and torch")
     show("argsort 2^24, TCP", ours, numpy_ms(), "NumPy, with no server")
