@@ -49,9 +49,10 @@ void EventLoop::stop() {
   threads_.clear();
 }
 
-void EventLoop::post(std::function<void()> function) {
+void EventLoop::post(std::function<void()> function, std::chrono::milliseconds delay) {
   const auto alarm = std::make_shared<grpc::Alarm>();
-  alarm->Set(queue(), gpr_now(GPR_CLOCK_MONOTONIC),
+  alarm->Set(queue(),
+             gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_millis(delay.count(), GPR_TIMESPAN)),
              new Step([alarm, function = std::move(function)](bool /*is_ok*/) { function(); }));
 }
 

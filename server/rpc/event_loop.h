@@ -58,7 +58,7 @@ class EventLoop {
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
   // Has one of the loop's threads call the function.
-  void post(std::function<void()> function);
+  void post(std::function<void()> function, std::chrono::milliseconds delay = {});
 
  private:
   using Clock = std::chrono::steady_clock;

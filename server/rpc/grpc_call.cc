@@ -144,7 +144,12 @@ void GrpcCall::reply(const grpc::ByteBuffer& only_message) {
   record_.sent_bytes += only_message.Length();
   // The budget no longer covers it, and the client may be slow to take it.
   if (entry_ && only_message.Length() > 64 * kKiB) entry_->set_state(CallTable::State::kReplying);
-  stream_.WriteAndFinish(only_message, {}, grpc::Status::OK, then([](bool /*is_ok*/) {}));
+  if (!must_linger())
+    return stream_.WriteAndFinish(only_message, {}, grpc::Status::OK, then([](bool /*is_ok*/) {}));
+  stream_.Write(only_message, then([this](bool /*was_sent*/) {
+                  const std::lock_guard written(mutex_);
+                  send_status();
+                }));
 }
 
 void GrpcCall::set_status(const wire::Ending& ending) {
@@ -155,8 +160,18 @@ void GrpcCall::set_status(const wire::Ending& ending) {
   if (entry_) entry_->set_state(CallTable::State::kOver);
 }
 
+// After a GOAWAY, gRPC closes the socket as soon as its last call has a status. A client that is still
+// acknowledging the result would then find it closed, and fail the call.
+bool GrpcCall::must_linger() const {
+  return resources_.state.is(ServerState::Flag::kLeaving) && status_ && status_->ok();
+}
+
 void GrpcCall::send_status() {
-  stream_.Finish(status_.value_or(grpc::Status::CANCELLED), then([](bool /*is_ok*/) {}));
+  const auto send = [this, self = shared_from_this(), status = status_.value_or(grpc::Status::CANCELLED)] {
+    stream_.Finish(status, then([](bool /*is_ok*/) {}));
+  };
+  constexpr std::chrono::milliseconds kTimeToAcknowledge{250};
+  must_linger() ? loop_.post(send, kTimeToAcknowledge) : send();
 }
 
 void GrpcCall::cut_off(const std::exception_ptr& error) {

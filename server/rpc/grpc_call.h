@@ -71,6 +71,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
 
   // These need the lock.
   void set_status(const wire::Ending& ending);
+  bool must_linger() const;
   void send_status();
   void earn_patience(uint64_t bytes);
 

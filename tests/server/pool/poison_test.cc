@@ -45,7 +45,8 @@ Answer run_poisoned(const Case& given) {
   return lane.run(given);
 }
 
-INSTANTIATE_TEST_SUITE_P(Lane, Conformance, testing::Values(Backend{"Poisoned", run_poisoned, true}),
+INSTANTIATE_TEST_SUITE_P(Lane, Conformance,
+                         testing::Values(Backend{"Poisoned", run_poisoned, true, Effort::kFull, false}),
                          testing::PrintToStringParamName());
 
 }  // namespace

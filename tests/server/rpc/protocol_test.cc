@@ -323,7 +323,8 @@ TEST_F(ProtocolTest, ShutdownSendsNewCallsAwayAndFinishesThoseInProgress) {
   kill(server.process.process_id(), SIGTERM);
   EXPECT_TRUE(eventually([&] { return sort("keys {}").error_code() == grpc::UNAVAILABLE; }));
   in_progress.send(kFourBytesOfData);
-  EXPECT_TRUE(in_progress.finish().ok());
+  const grpc::Status status = in_progress.finish();
+  EXPECT_TRUE(status.ok()) << status.error_message();
 }
 
 TEST_F(ProtocolTest, ReflectionListsTheService) {
