@@ -7,6 +7,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB client_sources CONFIGURE_DEPENDS cpp/*.cc)
 add_library(sortwire_client STATIC ${client_sources})
 target_link_libraries(sortwire_client PUBLIC sortwire_core PRIVATE sortwire_wire)
+sortwire_precompile(sortwire_client grpcpp/grpcpp.h sortwire/v1/service.grpc.pb.h)
 
 # The installed client is a shared library, so that its users need none of gRPC's headers. Its own are included as
 # <sortwire/client.h>.
@@ -27,11 +28,13 @@ sortwire_install_package(client)
 file(GLOB table_sources CONFIGURE_DEPENDS cli/table/*.cc)
 add_library(sortwire_readers STATIC cli/npy/format.cc ${table_sources})
 target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
+sortwire_precompile(sortwire_readers fmt/format.h)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
 add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc)
 target_link_libraries(sortwire PRIVATE sortwire_client sortwire_cpu sortwire_machine sortwire_readers sortwire_wire
                       Boost::iostreams Iconv::Iconv nlohmann_json::nlohmann_json)
+sortwire_precompile(sortwire fmt/format.h)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 # These are slow to optimise, and gain nothing by it.
 set_source_files_properties(cli/flags/flags.cc cli/flags/usage.cc cli/table/advice.cc cli/table/options.cc

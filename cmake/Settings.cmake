@@ -25,3 +25,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missi
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
 
 include("${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake")
+
+# Parses the usual standard headers, and any others that are named, once for all of a target's C++ files.
+function(sortwire_precompile target)
+  foreach(header algorithm chrono filesystem functional future map memory optional ranges set span string vector ${ARGN})
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  endforeach()
+endfunction()

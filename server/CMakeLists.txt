@@ -8,6 +8,7 @@ file(GLOB job_sources CONFIGURE_DEPENDS jobs/*.cc)
 add_library(sortwire_jobs STATIC ${job_sources} memory/buffer.cc memory/buffer_table.cc
   pool/arena.cc pool/cpu_device.cc pool/device_queue.cc pool/devices.cc pool/pool.cc)
 target_link_libraries(sortwire_jobs PUBLIC sortwire_cpu sortwire_machine spdlog::spdlog)
+sortwire_precompile(sortwire_jobs)
 if(SORTWIRE_HAS_CUDA)
   target_sources(sortwire_jobs PRIVATE pool/gpu_device.cc pool/gpu_lane.cc pool/staging.cc)
   target_link_libraries(sortwire_jobs PRIVATE sortwire_cuda)
@@ -24,6 +25,7 @@ file(GLOB service_sources CONFIGURE_DEPENDS monitoring/*.cc rpc/*.cc)
 add_library(sortwire_service STATIC ${service_sources} memory/descriptor_server.cc program.cc settings.cc unix_socket.cc)
 target_link_libraries(sortwire_service PUBLIC sortwire_jobs sortwire_wire
                       PRIVATE sortwire_standard_protos nlohmann_json::nlohmann_json prometheus-cpp::core PkgConfig::libevent)
+sortwire_precompile(sortwire_service grpcpp/grpcpp.h sortwire/v1/service.pb.h spdlog/spdlog.h)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer has its own allocator.
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(sortwire_service PRIVATE PkgConfig::jemalloc)

@@ -21,6 +21,7 @@ file(GLOB server_tests CONFIGURE_DEPENDS client/cpp/*.cc server/*.cc server/jobs
 add_executable(sortwire-tests
   ${server_tests} kernels/array_test.cc kernels/cpu_test.cc kernels/routing_test.cc support/settings.cc support/test_server.cc)
 target_link_libraries(sortwire-tests PRIVATE conformance sortwire_c_api sortwire_client sortwire_jobs sortwire_wire TBB::tbb)
+sortwire_precompile(sortwire-tests gmock/gmock.h grpcpp/grpcpp.h sortwire/v1/service.grpc.pb.h)
 add_dependencies(sortwire-tests sortwire-server sortwire-faulty-server sortwire-failure-driver)
 if(SORTWIRE_HAS_CUDA)
   target_sources(sortwire-tests PRIVATE kernels/gpu_backends.cc kernels/gpu_test.cc server/pool/poison_test.cc)
