@@ -1,4 +1,4 @@
-"""Counts the calls that 32 callers complete each second over TCP, each figure beside its peer in the same run."""
+"""Counts the calls that 32 callers complete each second over TCP, beside a peer in the same run."""
 
 import json
 import subprocess

@@ -37,13 +37,19 @@ def synchronised(function: Callable[..., object], *arguments: object) -> Callabl
     return call
 
 
-def topk_on_the_gpu(rows: int, length: int, k: int) -> None:
-    keys = torch.randn(rows, length, device="cuda")
+def topk_on_the_gpu(rows: int, length: int, k: int, needs_gradient: bool = False) -> None:
+    keys = torch.randn(rows, length, device="cuda", requires_grad=needs_gradient)
     for name, topk in (("sortwire.topk", sortwire.topk), ("sortwire.torch.topk", sortwire.torch.topk)):
         if not torch.equal(topk(keys, k).values, keys.topk(k).values):
             raise AssertionError(f"{name} gave a wrong result")
         ours, theirs = synchronised(topk, keys, k), synchronised(torch.topk, keys, k)
-        compare(f"top-{k} of {rows} x {length}, {name}", ours, theirs, "torch.topk", 2000)
+        compare(
+            f"top-{k} of {rows} x {length}{', gradient' * needs_gradient}, {name}",
+            ours,
+            theirs,
+            "torch.topk",
+            2000,
+        )
 
 
 def argsort_on_the_gpu(length: int) -> None:
@@ -67,7 +73,8 @@ def on_one_core(length: int) -> None:
 def main() -> None:
     print(f"{'':48}{'ours':>10}{'peer':>10}{'':9}{'ratio':>7}")
     if torch.cuda.is_available():
-        topk_on_the_gpu(32, 256, 8)
+        topk_on_the_gpu(16, 64, 8)
+        topk_on_the_gpu(16, 64, 8, needs_gradient=True)
         topk_on_the_gpu(1, 151936, 20)
         argsort_on_the_gpu(2**24)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})

@@ -50,23 +50,15 @@ def ours(case: Case, offsets: torch.Tensor, count: int) -> Contender:
     indices = None if case.op == "sort" else empty(results, torch.int32)
     order = Order(KEY_TYPES[str(dtype).removeprefix("torch.")], case.is_top_k, has_nans_greatest=False)
     rows = Rows(case.rows, case.cols or 0, offsets if case.cols is None else None)
-    column = Column(empty(0, dtype), dtype.itemsize, order, values)
-    job = _c_api.struct_of(
-        Job(
-            [column],
-            rows,
-            Rows(case.rows, case.k or 0),
-            case.k,
-            indices,
-            is_unsorted=case.op == "topk_unsorted",
-        ),
-        torch.Tensor.data_ptr,
-    )
-    scratch = empty(_c_api.scratch_bytes(job), torch.uint8)
+    column = Column(None, dtype.itemsize, order, values)
+    is_unsorted = case.op == "topk_unsorted"
+    job = Job([column], rows, Rows(case.rows, case.k or 0), case.k, indices, is_unsorted=is_unsorted)
+    prepared = _c_api.PreparedJob(job, count, 0, torch.Tensor.data_ptr)
+    scratch = empty(prepared.measure_scratch(), torch.uint8)
 
     def run(keys: torch.Tensor) -> Answer:
-        job.columns[0][0].input = keys.data_ptr()
-        _c_api.enqueue(job, scratch.data_ptr(), len(scratch), torch.cuda.current_stream().cuda_stream)
+        addresses = [array.data_ptr() for array in (keys, values, indices) if array is not None]
+        prepared.enqueue(addresses, scratch.data_ptr(), torch.cuda.current_stream().cuda_stream)
         return values, indices
 
     return Contender("sortwire", run)

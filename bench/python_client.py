@@ -61,7 +61,7 @@ def small_calls(tcp: Server) -> None:
     keys, order = workload(1024)
     theirs = tcp.bench("1024")["p50_ms"]
     with sortwire.Client(tcp.address) as client, grpc.insecure_channel(tcp.address) as channel:
-        stub = service_pb2_grpc.SortServiceStub(channel)
+        stub = service_pb2_grpc.SortServiceStub(channel)  # type: ignore[no-untyped-call]
 
         def by_stub() -> Array:
             column = data_pb2.KeyColumn(type=data_pb2.KEY_TYPE_F32, data=data_pb2.Array(raw=keys.tobytes()))

@@ -11,8 +11,8 @@
 namespace sortwire::c_api {
 namespace {
 
-// A program built against 0.1.0 has shorter structs, of `first_size` bytes, and means zero by the fields that
-// they lack.
+// A program built against an earlier header has shorter structs, of `first_size` bytes, and means zero by the
+// fields that they lack.
 template <typename Struct>
 Struct read_struct(const Struct* structs, size_t i, std::string_view name,
                    size_t first_size = sizeof(Struct)) {

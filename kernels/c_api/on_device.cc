@@ -24,6 +24,8 @@ uint64_t bytes_needed(const DeviceJob& job, const cuda::DeviceLimits& device) {
 
 using namespace sortwire;
 
+int sortwire_load_kernels(void) { return c_api::to_status(cuda::load_kernels); }
+
 int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes) {
   return c_api::to_status([&] {
     const DeviceJob decoded = c_api::decode<Memory::kDevice>(job);
@@ -46,12 +48,15 @@ int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_byte
   });
 }
 #else
-int sortwire_scratch_bytes(const sortwire_job* /*job*/, size_t* /*bytes*/) {
+int sortwire_load_kernels(void) {
   return sortwire::c_api::to_status(
       [] { throw sortwire::DeviceError("cannot use a GPU, since this library was built without nvcc"); });
 }
 
-int sortwire_enqueue(const sortwire_job* job, void* /*scratch*/, size_t scratch_bytes, void* /*stream*/) {
-  return sortwire_scratch_bytes(job, &scratch_bytes);
+int sortwire_scratch_bytes(const sortwire_job* /*job*/, size_t* /*bytes*/) { return sortwire_load_kernels(); }
+
+int sortwire_enqueue(const sortwire_job* /*job*/, void* /*scratch*/, size_t /*scratch_bytes*/,
+                     void* /*stream*/) {
+  return sortwire_load_kernels();
 }
 #endif

@@ -1,9 +1,9 @@
 /* sortwire's C API: stable sort, argsort and top-k of arrays where they are, on an NVIDIA GPU or on the host.
  *
- * The calls for a GPU use the calling thread's current CUDA device. They allocate no device memory and never
- * wait for the device, so they can be captured in a CUDA graph. The structs are read on the host during the
- * call; the arrays they point to need only the alignment of their elements, and must stay valid until the
- * stream has run the work.
+ * The calls for a GPU use the calling thread's current CUDA device. They can be captured in a CUDA graph.
+ * After sortwire_load_kernels they allocate no device memory and never wait for the device. The structs are
+ * read on the host during the call; the arrays they point to need only the alignment of their elements, and
+ * must stay valid until the stream has run the work.
  *
  * Every struct begins with its own size, so that later versions can add fields: zero it, then set
  * struct_size. */
@@ -131,6 +131,10 @@ typedef struct sortwire_job {
    * elsewhere. */
   const int64_t* lengths;
 } sortwire_job;
+
+/* Loads every kernel onto the current device. Without this, CUDA loads each one on its first use, and that
+ * call may wait until the device's other streams are idle. */
+int sortwire_load_kernels(void);
 
 /* The scratch that a job needs on the current device. Depends on flags, types and counts, never on a device
  * pointer or on the data. */

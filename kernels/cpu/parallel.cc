@@ -7,14 +7,19 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace sortwire::cpu {
 namespace {
 
-// oneTBB does not survive a fork: its threads are gone in the child, and may have held its locks.
+// oneTBB does not survive a fork: its threads are gone in the child, and may have held its locks. None of
+// this is a function's static, whose guard a fork could leave locked.
+std::atomic<bool> has_started = false;
+bool is_child = false;
+[[maybe_unused]] const int kRegistered = pthread_atfork(nullptr, nullptr, [] { is_child = has_started; });
+
 bool has_threads() {
-  static bool is_child = false;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+  if (!has_started) has_started = true;
   return !is_child;
 }
 

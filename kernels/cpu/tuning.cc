@@ -14,21 +14,23 @@ bool has_avx512() { return (hwy::SupportedTargets() & HWY_AVX3) != 0; }
 
 bool is_zen4() {
 #if HWY_ARCH_X86
+  __builtin_cpu_init();
   return __builtin_cpu_is("amdfam19h") && has_avx512();
 #else
   return false;
 #endif
 }
 
+// Old Highway moves 32-bit lanes with a compressing store, which Zen 4 runs as microcode.
+const size_t kLaneFor32Bits = kIsOldHighway && is_zen4() ? 8 : 4;
+// There are no 8-bit lanes, and under AVX2, 16-bit ones take many times as long as 32-bit ones.
+const size_t kLaneFor16Bits = has_avx512() ? 2 : kLaneFor32Bits;
+
 }  // namespace
 
 size_t lane_width(size_t width) {
-  // Old Highway moves 32-bit lanes with a compressing store, which Zen 4 runs as microcode.
-  static const size_t for_32_bits = kIsOldHighway && is_zen4() ? 8 : 4;
-  // There are no 8-bit lanes, and under AVX2, 16-bit ones take many times as long as 32-bit ones.
-  static const size_t for_16_bits = has_avx512() ? 2 : for_32_bits;
-  if (width <= 2) return for_16_bits;
-  return width <= 4 ? for_32_bits : 8;
+  if (width <= 2) return kLaneFor16Bits;
+  return width <= 4 ? kLaneFor32Bits : 8;
 }
 
 // Old Highway asks the kernel for a random seed in every call.

@@ -167,7 +167,7 @@ void launch_bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowLi
   // The count of listed rows is only a bound, so many blocks might find nothing to do.
   Grid grid = warp_row_grid(launcher, rows, team_size, rows.listed == nullptr ? 512 : 32);
   grid.shared_bytes = kWarpRowThreads / kWarpSize * sizeof(typename TeamSorter<Bits, kKeys>::Shared);
-  launcher.launch(bitonic_sort_kernel<Bits, kKeys>, grid, KeyColumn<Bits>(task), rows, team_size);
+  launcher.launch<bitonic_sort_kernel<Bits, kKeys>>(grid, KeyColumn<Bits>(task), rows, team_size);
 }
 
 // Roughly, for each row: the work of a warp, which grows with each merge, over the rows that it holds.

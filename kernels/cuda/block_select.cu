@@ -158,7 +158,7 @@ void block_select(Launcher& launcher, const ColumnTask& task, const RowList& row
     const Start start = sizes.levels.top == 0 || rows.max_count == 1 ? Start::kEarly : Start::kInTurn;
     const Grid grid{launcher.limit_blocks(rows.max_count, 16 * kMostThreads / sizes.threads), sizes.threads,
                     sizes.shared_bytes, start};
-    launcher.launch(block_select_kernel<Bits>, grid, column, rows, tournament, sizes);
+    launcher.launch<block_select_kernel<Bits>>(grid, column, rows, tournament, sizes);
   });
 }
 

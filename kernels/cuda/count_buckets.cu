@@ -134,11 +134,10 @@ void count_buckets(Launcher& launcher, const LongRows<Bits>& job, const Tiles& t
   const unsigned threads = 2 * bytes < launcher.device.shared_bytes_per_block ? kThreads : 2 * kThreads;
   const uint64_t blocks =
       round_up(launcher.limit_blocks(tiles.max_count * slices, kMostThreads / threads), slices);
-  launcher.launch(count_buckets_kernel<Bits>, {blocks, threads, bytes}, job, tiles, slices, bin_count,
-                  has_indices);
-  launcher.launch(start_buckets_kernel<Bits>,
-                  {launcher.limit_blocks(job.rows.max_count, 8), scanning_threads(buckets), kExchangeBytes},
-                  job);
+  launcher.launch<count_buckets_kernel<Bits>>({blocks, threads, bytes}, job, tiles, slices, bin_count,
+                                              has_indices);
+  launcher.launch<start_buckets_kernel<Bits>>(
+      {launcher.limit_blocks(job.rows.max_count, 8), scanning_threads(buckets), kExchangeBytes}, job);
 }
 
 template void count_buckets(Launcher&, const LongRows<uint32_t>&, const Tiles&, bool);

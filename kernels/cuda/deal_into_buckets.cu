@@ -177,11 +177,11 @@ Dealt<Bits> deal_into_buckets(Launcher& launcher, const LongRows<Bits>& job, con
                             group_bits,
                             group_bits == 0 ? job.bucket_ends : job.group_ends,
                             lesser<unsigned>(std::bit_width(kThreads - 1) - fan_bits, 5)};
-  launcher.launch(deal_kernel<Bits, true>, grid_with(job.sizes.piece_count(job.rows.max_length) + 1), job,
-                  tiles, first);
+  launcher.launch<deal_kernel<Bits, true>>(grid_with(job.sizes.piece_count(job.rows.max_length) + 1), job,
+                                           tiles, first);
   if (group_bits == 0) return first.target;
   const Dealing<Bits> second{first.target, take_room(), 0, job.bucket_ends, 0};
-  launcher.launch(deal_kernel<Bits, false>, grid_with(job.sizes.tile_length), job, tiles, second);
+  launcher.launch<deal_kernel<Bits, false>>(grid_with(job.sizes.tile_length), job, tiles, second);
   return second.target;
 }
 

@@ -88,7 +88,7 @@ void sort_buckets(Launcher& launcher, const LongRows<Bits>& job, const Dealt<Bit
   // No more blocks than run at once, so that they end soon if they have nothing to do.
   const uint64_t blocks =
       launcher.limit_blocks(job.most_buckets, launcher.device.shared_bytes_per_block / bytes);
-  launcher.launch(sort_buckets_kernel<kEffort, Bits>, {blocks, threads, bytes}, job, dealt, hard_buckets);
+  launcher.launch<sort_buckets_kernel<kEffort, Bits>>({blocks, threads, bytes}, job, dealt, hard_buckets);
 }
 
 // A RowArray with no memory yet. A ragged row that comes here is longer than a bucket.

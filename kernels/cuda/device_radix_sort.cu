@@ -309,13 +309,12 @@ void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& ro
   const Tiles tiles = cut_into_tiles(launcher, rows, tile_length);
   const auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kCargo, attempt);
 
-  launcher.launch(
-      digit_histogram_kernel<Bits, Index, kThreads, Sorter::kKeys>,
+  launcher.launch<digit_histogram_kernel<Bits, Index, kThreads, Sorter::kKeys>>(
       {launcher.limit_blocks(tiles.max_count, 3), kThreads, sizeof(DigitHistogram<Bits, uint32_t>)}, column,
       rows, tiles, tile_length, workspace.histograms, workspace.differing_places, workspace.gate);
   const Grid grid{launcher.limit_blocks(tiles.max_count, 2), kThreads,
                   sizeof(typename Sorter::Shared) + tile_length * Sorter::kBytesPerKey, Start::kEarly};
-  launcher.launch(sweep_kernel<Bits, Index, kCargo>, grid, column, rows, tiles, tile_length, workspace);
+  launcher.launch<sweep_kernel<Bits, Index, kCargo>>(grid, column, rows, tiles, tile_length, workspace);
 }
 
 }  // namespace

@@ -319,9 +319,9 @@ void launch_stages(Launcher& launcher, const KeyColumn<Bits>& column, const RowL
   for (stage.level = stage.tournament.levels.top + 1; stage.level-- > 0;) {
     stage.cut_count = stage.level == 0 ? cut_count : 1;
     for (unsigned bits = 0; bits < 8 * sizeof(Bits); bits += kDigitBits)
-      launcher.launch(narrow_cuts_kernel<Bits, Count>, grid, stage, bits == 0);
-    launcher.launch(count_selected_kernel<Bits, Count>, grid, stage);
-    launcher.launch(write_selected_kernel<Bits, Count>, grid, stage);
+      launcher.launch<narrow_cuts_kernel<Bits, Count>>(grid, stage, bits == 0);
+    launcher.launch<count_selected_kernel<Bits, Count>>(grid, stage);
+    launcher.launch<write_selected_kernel<Bits, Count>>(grid, stage);
   }
 }
 

@@ -75,6 +75,13 @@ DeviceLimits current_device_limits() {
   return known.at(device);
 }
 
+void load_kernels() {
+  for (const void* kernel : all_kernels()) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
+  }
+}
+
 KernelSet enqueue(const DeviceJob& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream) {
   Launcher launcher{device, scratch, stream};
   run(launcher, job);

@@ -1,5 +1,5 @@
-// Runs jobs whose arrays are on the GPU. Nothing here allocates device memory or waits for the device, so a
-// call can be captured in a CUDA graph.
+// Runs jobs whose arrays are on the GPU. Once the kernels are loaded, nothing here allocates device memory or
+// waits for the device. A call can be captured in a CUDA graph.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -15,6 +15,9 @@ namespace sortwire::cuda {
 
 // Throws DeviceError if this build has no code that the current device can run.
 DeviceLimits current_device_limits();
+
+// CUDA otherwise loads each kernel on its first use, and may then wait for all the device's streams.
+void load_kernels();
 
 KernelSet enqueue(const DeviceJob& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream);
 

@@ -49,8 +49,8 @@ __global__ void gather_bits_kernel(const uint8_t* input, uint8_t* output, Order 
 }  // namespace
 
 void gather_validity(Launcher& launcher, Column column, const Order& order, const RowLayout& layout) {
-  launcher.launch(gather_bits_kernel, grid_for_keys(launcher, bitmap_bytes(order.count)), column.validity,
-                  column.result_validity, order, layout);
+  launcher.launch<gather_bits_kernel>(grid_for_keys(launcher, bitmap_bytes(order.count)), column.validity,
+                                      column.result_validity, order, layout);
 }
 
 void gather(Launcher& launcher, Column column, uint64_t width, const Order& order, const RowLayout& layout) {
@@ -60,8 +60,8 @@ void gather(Launcher& launcher, Column column, uint64_t width, const Order& orde
   with_bits(low_bits & -low_bits, [&]<typename Piece>(Piece) {
     const uint64_t pieces = width / sizeof(Piece);
     const Grid grid{launcher.limit_blocks(divide_up(order.count * pieces, kThreads), 256), kThreads};
-    launcher.launch(gather_kernel<Piece>, grid, reinterpret_cast<const Piece*>(column.input),
-                    reinterpret_cast<Piece*>(column.result), pieces, order, layout);
+    launcher.launch<gather_kernel<Piece>>(grid, reinterpret_cast<const Piece*>(column.input),
+                                          reinterpret_cast<Piece*>(column.result), pieces, order, layout);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "kernels/core/kernel_set.h"
 #include "kernels/cuda/check.h"
@@ -39,6 +40,15 @@ struct Grid {
   Start start = Start::kInTurn;
 };
 
+// Every kernel that any code here can launch. It is complete before main() starts.
+inline std::vector<const void*>& all_kernels() {
+  static std::vector<const void*> kernels;
+  return kernels;
+}
+
+template <auto kKernel>
+inline const bool kIsListed = all_kernels().emplace_back(reinterpret_cast<const void*>(kKernel)) != nullptr;
+
 // What enqueueing a kernel needs. With a Scratch that only counts, nothing is enqueued: a job's scratch size
 // is found by a dry run of the very code that uses the scratch.
 struct Launcher {
@@ -47,12 +57,13 @@ struct Launcher {
   cudaStream_t stream;
   KernelSet kernels_used = {};
 
-  template <typename... Parameters, typename... Arguments>
-  void launch(void (*kernel)(Parameters...), Grid grid, const Arguments&... arguments) const {
+  template <auto kKernel, typename... Arguments>
+  void launch(Grid grid, const Arguments&... arguments) const {
+    static_cast<void>(&kIsListed<kKernel>);
     if (scratch.is_counting() || grid.blocks == 0) return;
     if (grid.shared_bytes > kDefaultSharedBytes) {
       // Always the device's limit, so that threads which launch with different sizes cannot undo each other.
-      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+      check(cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  static_cast<int>(device.shared_bytes_per_block)),
             "raise a kernel's shared memory");
     }
@@ -66,7 +77,7 @@ struct Launcher {
     early.val.programmaticStreamSerializationAllowed = 1;
     config.attrs = &early;
     config.numAttrs = grid.start == Start::kEarly && device.can_start_early ? 1 : 0;
-    check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+    check(cudaLaunchKernelEx(&config, kKernel, arguments...), "launch a kernel");
   }
 
   void fill(void* memory, int byte, uint64_t size) const {

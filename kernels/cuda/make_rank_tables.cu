@@ -130,15 +130,13 @@ void make_rank_tables(Launcher& launcher, const LongRows<Bits>& job) {
   const Tiles sparse = cut_into_tiles(launcher, job.rows, uint64_t{kThreads} * kSamples * kRangeStride);
   const Tiles tiles = cut_into_tiles(launcher, job.rows, uint64_t{kThreads} * kSamples * job.sizes.stride);
   const uint32_t pieces = job.sizes.piece_count(job.rows.max_length);
-  launcher.launch(sample_range_kernel<Bits>,
-                  {launcher.limit_blocks(sparse.max_count, 12), kThreads, kExchangeBytes}, job, sparse);
-  launcher.launch(
-      sample_count_kernel<Bits>,
+  launcher.launch<sample_range_kernel<Bits>>(
+      {launcher.limit_blocks(sparse.max_count, 12), kThreads, kExchangeBytes}, job, sparse);
+  launcher.launch<sample_count_kernel<Bits>>(
       {launcher.limit_blocks(tiles.max_count, 3), kThreads, kExchangeBytes + (pieces + 1) * sizeof(uint32_t)},
       job, tiles);
-  launcher.launch(rank_table_kernel<Bits>,
-                  {launcher.limit_blocks(job.rows.max_count, 8), scanning_threads(pieces), kExchangeBytes},
-                  job);
+  launcher.launch<rank_table_kernel<Bits>>(
+      {launcher.limit_blocks(job.rows.max_count, 8), scanning_threads(pieces), kExchangeBytes}, job);
 }
 
 template void make_rank_tables(Launcher&, const LongRows<uint32_t>&);

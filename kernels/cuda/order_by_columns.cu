@@ -48,9 +48,9 @@ void take_sides(Launcher& launcher, const DeviceJob& job, size_t column, End end
   auto* codes = launcher.scratch.take<Bits>(count);
   auto* results = launcher.scratch.take<Bits>(job.shape.max_result_count());
   const auto launch = [&](const Bits* known) {
-    launcher.launch(take_sides_kernel<Bits>, grid_for_keys(launcher, count),
-                    KeyColumn<Bits>({job.shape.keys[column], job.columns[column].input}), job.layout(),
-                    without_k(job.layout()), end, sides, codes, known);
+    launcher.launch<take_sides_kernel<Bits>>(
+        grid_for_keys(launcher, count), KeyColumn<Bits>({job.shape.keys[column], job.columns[column].input}),
+        job.layout(), without_k(job.layout()), end, sides, codes, known);
   };
   launch(nullptr);
   RowLayout layout = without_gaps(job.layout());

@@ -97,8 +97,8 @@ DeviceJob pack_into(Launcher& launcher, const DeviceJob& job, uint32_t word_coun
       const Source<Bits> source{KeyColumn<Bits>({shape.keys[i], job.columns[i].input}),
                                 shape.has_nulls(i) ? job.columns[i].validity : nullptr, shape.keys[i].nulls,
                                 job.layout(), without_k(job.layout())};
-      launcher.launch(survey_kernel<Bits>, grid_for_keys(launcher, count), source, surveys + i);
-      launcher.launch(pack_kernel<Bits, Word>, grid_for_keys(launcher, count), source, surveys + i, words);
+      launcher.launch<survey_kernel<Bits>>(grid_for_keys(launcher, count), source, surveys + i);
+      launcher.launch<pack_kernel<Bits, Word>>(grid_for_keys(launcher, count), source, surveys + i, words);
     });
   }
   DeviceJob packed = job;

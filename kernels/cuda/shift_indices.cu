@@ -20,8 +20,8 @@ void enqueue_index_shift(const DeviceJob& job, uint64_t amount, const DeviceLimi
   const Launcher launcher{device, scratch, stream};
   const uint64_t count = job.shape.max_result_count();
   const auto shift = [&]<typename Index>(Index typed_amount) {
-    launcher.launch(shift_kernel<Index>, {launcher.limit_blocks(divide_up(count, kThreads), 64), kThreads},
-                    reinterpret_cast<Index*>(job.indices), count, typed_amount);
+    launcher.launch<shift_kernel<Index>>({launcher.limit_blocks(divide_up(count, kThreads), 64), kThreads},
+                                         reinterpret_cast<Index*>(job.indices), count, typed_amount);
   };
   job.shape.index_type == IndexType::kU32 ? shift(static_cast<uint32_t>(amount)) : shift(amount);
 }

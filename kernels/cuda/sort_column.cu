@@ -68,7 +68,7 @@ void sort_ragged_rows(Launcher& launcher, const ColumnTask& task, const RowLayou
   bins.sizes = launcher.take_zeroed<uint64_t>(kBinCount);
   for (unsigned bin = 0; bin < kBinCount; ++bin)
     bins.rows[bin] = launcher.scratch.take<uint64_t>(bounds_of_bin(layout, bin).max_count);
-  launcher.launch(bin_rows_kernel, {divide_up(layout.shape.count, kThreads), kThreads}, layout, bins);
+  launcher.launch<bin_rows_kernel>({divide_up(layout.shape.count, kThreads), kThreads}, layout, bins);
 
   for (unsigned bin = 0; bin < kBinCount; ++bin) {
     RowList rows = bounds_of_bin(layout, bin);

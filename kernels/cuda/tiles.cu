@@ -23,8 +23,8 @@ Tiles cut_into_tiles(Launcher& launcher, const RowList& rows, uint64_t tile_leng
   const uint64_t max_count = rows.layout.shape.element_count / tile_length + rows.max_count;
   auto* table = launcher.scratch.take<Tile>(max_count);
   auto* table_size = launcher.take_zeroed<uint32_t>(1);
-  launcher.launch(list_tiles_kernel, {divide_up(rows.max_count, kThreads / kWarpSize), kThreads}, rows,
-                  tile_length, table, table_size);
+  launcher.launch<list_tiles_kernel>({divide_up(rows.max_count, kThreads / kWarpSize), kThreads}, rows,
+                                     tile_length, table, table_size);
   return {max_count, 0, table, table_size};
 }
 

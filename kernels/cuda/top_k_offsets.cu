@@ -71,8 +71,8 @@ void enqueue_top_k_offsets(const DeviceJob& job, Scratch& scratch, cudaStream_t 
                             round_up(divide_up(rows.count, blocks), kThreads)};
   auto* totals = scratch.take<uint64_t>(blocks);
   const Grid grid{blocks, kThreads, sizeof(Shared)};
-  launcher.launch(total_stretches_kernel, grid, stretches, totals);
-  launcher.launch(write_offsets_kernel, grid, stretches, totals, const_cast<uint64_t*>(job.result_offsets));
+  launcher.launch<total_stretches_kernel>(grid, stretches, totals);
+  launcher.launch<write_offsets_kernel>(grid, stretches, totals, const_cast<uint64_t*>(job.result_offsets));
 }
 
 }  // namespace sortwire::cuda

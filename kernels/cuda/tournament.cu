@@ -125,8 +125,8 @@ Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& col
   for (unsigned level = 0; level < levels.top; ++level) {
     tournament.minima[level + 1] = launcher.scratch.take<Bits>(tournament.room(rows.layout.shape, level + 1));
     const Tiles tiles = cut_into_tiles(launcher, rows, uint64_t{kTileLength<Bits>} << levels.shifts[level]);
-    launcher.launch(group_minima_kernel<Bits>, {tiles.max_count, kThreads, 0, Start::kEarly}, column, rows,
-                    tiles, tournament, level);
+    launcher.launch<group_minima_kernel<Bits>>({tiles.max_count, kThreads, 0, Start::kEarly}, column, rows,
+                                               tiles, tournament, level);
   }
   return tournament;
 }

@@ -179,7 +179,7 @@ void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows
     // Few blocks, since each takes a while to set up.
     Grid grid = warp_row_grid(launcher, rows, team_size, 32);
     grid.shared_bytes = kWarpRowThreads / kWarpSize * sizeof(typename TeamSelector<Bits>::Shared);
-    launcher.launch(warp_select_kernel<Bits>, grid, KeyColumn<Bits>(task), rows, team_size);
+    launcher.launch<warp_select_kernel<Bits>>(grid, KeyColumn<Bits>(task), rows, team_size);
   });
 }
 

@@ -1,4 +1,4 @@
-"""Several servers, as stock clients reach them: directly, or through the proxies that the manual describes."""
+"""Several servers, as stock clients reach them: directly, or through the manual's proxies."""
 
 import contextlib
 import json

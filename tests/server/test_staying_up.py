@@ -101,7 +101,7 @@ def test_after_descriptors_have_run_out_it_serves_or_is_not_alive(serve, connect
 @pytest.mark.parametrize(
     "message",
     [
-        # A key column of 1.3 million strings; 2 million empty columns; one field 2 million times; unknown fields.
+        # 1.3 million strings; 2 million empty columns; one field 2 million times; unknown fields.
         service_pb2.SortRequest(keys=[{"data": {"strings": ["y"] * 1_300_000}}]).SerializeToString(),
         b"\n\0" * 2_000_000,
         b"\x22\x02\n\0" * 1_000_000,

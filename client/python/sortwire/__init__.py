@@ -5,9 +5,9 @@ send arrays to a server. `sortwire.torch` replaces torch's operators, and `sortw
 are larger than one machine.
 """
 
-import importlib
 from typing import TYPE_CHECKING
 
+from sortwire import _lazy
 from sortwire._credentials import Credentials
 from sortwire._errors import (
     DeadlineExceededError,
@@ -50,6 +50,7 @@ __all__ = [
     "UnauthenticatedError",
     "UnavailableError",
     "argsort",
+    "load_kernels",
     "sort",
     "sort_by_key",
     "topk",
@@ -57,21 +58,20 @@ __all__ = [
 
 if TYPE_CHECKING:
     from sortwire import dask as dask
-    from sortwire import local as local
     from sortwire import torch as torch
     from sortwire._client import Client
-    from sortwire._functions import argsort, sort, sort_by_key, topk
+    from sortwire._functions import argsort, load_kernels, sort, sort_by_key, topk
     from sortwire.aio import AsyncClient
 else:
     _HOMES = {"Client": "_client", "AsyncClient": "aio"}
-    _HOMES |= dict.fromkeys(("argsort", "sort", "sort_by_key", "topk"), "_functions")
+    _HOMES |= dict.fromkeys(("argsort", "load_kernels", "sort", "sort_by_key", "topk"), "_functions")
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that only the clients load gRPC, and nothing loads torch unasked."""
-        if name in ("dask", "local", "torch"):
-            return importlib.import_module(f"sortwire.{name}")
+        if name in ("dask", "torch"):
+            return _lazy.load(f"sortwire.{name}")
         if name in _HOMES:
-            globals()[name] = getattr(importlib.import_module(f"sortwire.{_HOMES[name]}"), name)
+            globals()[name] = getattr(_lazy.load(f"sortwire.{_HOMES[name]}"), name)
             return globals()[name]
         raise AttributeError(f"module 'sortwire' has no attribute {name!r}")
 

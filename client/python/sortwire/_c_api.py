@@ -1,22 +1,22 @@
 """sortwire.h, for ctypes."""
 
+import array
 import ctypes
 import enum
 import functools
-import math
 import os
-from collections.abc import Callable
-from ctypes import POINTER, addressof, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from sortwire._arrays import job as jobs
+from sortwire._arrays.job import Job
 from sortwire._bundled import LIBRARY
 
 _NULLS_LAST, _NULLS_FIRST = 1, 2
 _ERRORS = {1: ValueError, 4: MemoryError}
+_WORD_BYTES = 8
 
 
-class JobFlag(enum.IntEnum):
+class _Flag(enum.IntEnum):
     RETURN_KEYS = 1 << 4
     RETURN_U32_INDICES = 1 << 5
     RETURN_I64_INDICES = 1 << 6
@@ -27,142 +27,118 @@ class JobFlag(enum.IntEnum):
     ROW_LENGTHS = 1 << 11
 
 
-class KeyColumn(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_size_t),
-        ("input", c_void_p),
-        ("result", c_void_p),
-        ("type", c_uint32),
-        ("direction", c_uint16),
-        ("nan_order", c_uint16),
-        ("text_offsets", c_void_p),
-        ("result_text_offsets", c_void_p),
-        ("null_order", c_uint64),
-        ("validity", c_void_p),
-        ("result_validity", c_void_p),
-    )
+def _flags_of(job: Job) -> int:
+    index_bytes = 0 if job.indices is None else job.indices.itemsize
+    flags = {
+        _Flag.RETURN_KEYS: job.columns[0].result is not None,
+        _Flag.RETURN_U32_INDICES: index_bytes == 4,
+        _Flag.RETURN_I64_INDICES: index_bytes == 8,
+        _Flag.RAGGED_ROWS: job.rows.offsets is not None,
+        _Flag.TOP_K: job.k is not None,
+        _Flag.K_PER_ROW: not isinstance(job.k, int | None),
+        _Flag.UNSORTED: job.is_unsorted,
+        _Flag.ROW_LENGTHS: job.lengths is not None,
+    }
+    return sum(flag for flag, is_set in flags.items() if is_set)
 
 
-class ValueColumn(ctypes.Structure):
-    _fields_ = (("struct_size", c_size_t), ("input", c_void_p), ("result", c_void_p), ("width", c_uint64))
-
-
-class Job(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_size_t),
-        ("flags", c_uint64),
-        ("keys", c_void_p),
-        ("key_count", c_size_t),
-        ("values", c_void_p),
-        ("value_count", c_size_t),
-        ("row_count", c_uint64),
-        ("row_length", c_uint64),
-        ("row_stride", c_uint64),
-        ("row_offsets", c_void_p),
-        ("element_count", c_uint64),
-        ("k", c_uint64),
-        ("row_k", c_void_p),
-        ("indices", c_void_p),
-        ("result_offsets", c_void_p),
-        ("start", c_uint64),
-        ("lengths", c_void_p),
-    )
-
-
-_KEY_COLUMN_BYTES, _JOB_BYTES = ctypes.sizeof(KeyColumn), ctypes.sizeof(Job)
-_INDEX_FLAGS = {4: JobFlag.RETURN_U32_INDICES, 8: JobFlag.RETURN_I64_INDICES}
-
-
-def struct_of(job: jobs.Job, address_of: Callable[[Any], int]) -> Job:
-    """It keeps its columns alive, but not their arrays."""
-    keys: list[Any] = []
-    values: list[Any] = []
-    for column in job.columns:
-        arrays = address_of(column.data), None if column.result is None else address_of(column.result)
-        if order := column.order:
-            keys.append(
-                key := KeyColumn(
-                    _KEY_COLUMN_BYTES, *arrays, order.type, order.descends, order.has_nans_greatest
-                )
-            )
-            if column.text_offsets is not None:
-                key.text_offsets = address_of(column.text_offsets)
-            if column.validity is not None:
-                key.null_order = _NULLS_FIRST if order.has_nulls_first else _NULLS_LAST
-                key.validity = address_of(column.validity)
-        elif column.width:
-            values.append((ctypes.sizeof(ValueColumn), *arrays, column.width))
-    rows = job.rows
-    flags = 0 if job.columns[0].result is None else JobFlag.RETURN_KEYS
-    key_array, value_array = (KeyColumn * len(keys))(*keys), (ValueColumn * len(values))(*values)
-    struct = Job(_JOB_BYTES, 0, addressof(key_array), len(keys), addressof(value_array), len(values))
-    struct.columns = key_array, value_array
-    struct.row_count, struct.row_length = rows.count, rows.length
-    if rows.offsets is not None:
-        flags |= JobFlag.RAGGED_ROWS
-        struct.row_offsets, struct.element_count = address_of(rows.offsets), rows.start(rows.count)
-    if job.indices is not None:
-        flags |= _INDEX_FLAGS[job.indices.itemsize]
-        struct.indices = address_of(job.indices)
-    if job.lengths is not None:
-        flags |= JobFlag.ROW_LENGTHS
-        struct.lengths = address_of(job.lengths)
-    if job.k is not None:
-        flags |= JobFlag.TOP_K | job.is_unsorted * JobFlag.UNSORTED
-        struct.k, struct.start = job.result_rows.length, job.start
-        if not isinstance(job.k, int):
-            flags |= JobFlag.K_PER_ROW
-            # Here 0 would mean no cap.
-            struct.k, struct.row_k = max(struct.k, 1), address_of(job.k)
-        if job.result_rows.offsets is not None:
-            struct.result_offsets = address_of(job.result_rows.offsets)
-    struct.flags = flags
-    return struct
-
-
-@functools.lru_cache(256)
 class PreparedJob:
-    """A job along the last axis of one array, all but its addresses.
+    """A sortwire_job and its columns, apart from the addresses of the columns and results.
 
-    It is worked out once for each shape and device, since that takes longer than a small sort.
+    Every field is a 64-bit word or packs into one. Copying an array of words is quicker than filling structs.
     """
 
     def __init__(
-        self,
-        shape: tuple[int, ...],
-        row_stride: int,
-        top: jobs.Top | None,
-        order: tuple[int, bool, bool],
-        wants_keys: bool,
-        wants_indices: bool,
-        _device: int = -1,
+        self, job: Job, element_count: int, row_stride: int, address_of: Callable[[Any], int]
     ) -> None:
-        """`order` is a KeyColumn's type, direction and NaN order. Indices have 64 bits."""
-        *batch, length = shape
-        k, start, is_sorted = top or (length, 0, True)
-        kept = min(k, max(length - start, 0))
-        self.result_shape = (*batch, kept)
-        self.result_strides = tuple(math.prod(self.result_shape[i + 1 :]) for i in range(len(shape)))
-        self.is_empty = 0 in self.result_shape
-        self._job = job = Job(_JOB_BYTES, key_count=1)
-        job.flags = wants_keys * JobFlag.RETURN_KEYS | wants_indices * JobFlag.RETURN_I64_INDICES
-        job.row_count, job.row_length, job.row_stride = math.prod(batch), length, row_stride
-        self._column = KeyColumn(_KEY_COLUMN_BYTES, None, None, *order)
-        if top:
-            job.flags |= JobFlag.TOP_K | (not is_sorted) * JobFlag.UNSORTED
-            job.k, job.start = kept, start
+        self._job = job  # It keeps the small arrays alive.
+        self._words = array.array("Q")
+        self.scratch_bytes = 0
 
-    def at(self, keys: int, sorted_keys: int, indices: int) -> Job:
-        """The job on the arrays at these addresses."""
-        job = Job.from_buffer_copy(self._job)
-        job.columns = column = KeyColumn.from_buffer_copy(self._column)
-        column.input, column.result = keys, sorted_keys
-        job.keys, job.indices = addressof(column), indices
-        return job
+        def address(small: Any) -> int:
+            return 0 if small is None or isinstance(small, int) else address_of(small)
 
-    @functools.cached_property
-    def scratch_bytes(self) -> int:
-        return scratch_bytes(self.at(0, 0, 0))
+        key_count = sum(column.order is not None for column in job.columns)
+        is_top_k = job.k is not None
+        places = self._add_struct(
+            flags=_flags_of(job),
+            keys=0,
+            key_count=key_count,
+            values=0,
+            value_count=len(job.columns) - key_count,
+            row_count=job.rows.count,
+            row_length=job.rows.length,
+            row_stride=row_stride,
+            row_offsets=address(job.rows.offsets),
+            element_count=0 if job.rows.offsets is None else element_count,
+            k=job.result_rows.length if is_top_k else 0,
+            row_k=address(job.k),
+            indices=0,
+            result_offsets=address(job.result_rows.offsets) if is_top_k else 0,
+            start=job.start,
+            lengths=address(job.lengths),
+        )
+        starts, inputs, results = [], [], []
+        for column in job.columns:
+            starts.append(len(self._words) * _WORD_BYTES)
+            if order := column.order:
+                null_order = _NULLS_FIRST if order.has_nulls_first else _NULLS_LAST
+                own = self._add_struct(
+                    input=0,
+                    result=0,
+                    type_direction_and_nan_order=order.type
+                    | order.descends << 32
+                    | order.has_nans_greatest << 48,
+                    text_offsets=address(column.text_offsets),
+                    result_text_offsets=0,
+                    null_order=0 if column.validity is None else null_order,
+                    validity=address(column.validity),
+                    result_validity=0,
+                )
+            else:
+                own = self._add_struct(input=0, result=0, width=column.width)
+            inputs.append(own["input"])
+            results += [] if column.result is None else [own["result"]]
+        self._address_places = inputs + results + ([] if job.indices is None else [places["indices"]])
+        self._links = [(places["keys"], starts[0])] + [(places["values"], s) for s in starts[key_count:][:1]]
+
+    def _add_struct(self, **fields: int) -> dict[str, int]:
+        """Returns each field's place among the words. The struct's size comes before them."""
+        self._words.append((1 + len(fields)) * _WORD_BYTES)
+        first = len(self._words)
+        self._words.extend(fields.values())
+        return {name: place for place, name in enumerate(fields, first)}
+
+    def _at(self, addresses: Iterable[int]) -> "tuple[int, array.array[int]]":
+        """Returns the job's address, and what must outlive its use."""
+        words = self._words[:]
+        start = words.buffer_info()[0]
+        for place, offset in self._links:
+            words[place] = start + offset
+        for place, address in zip(self._address_places, addresses):  # noqa: B905
+            words[place] = address
+        return start, words
+
+    def measure_scratch(self) -> int:
+        """It measures for the current device, which `enqueue` must use too."""
+        job, _words = self._at(())
+        size = ctypes.c_size_t()
+        _check(_library().sortwire_scratch_bytes(job, ctypes.byref(size)))
+        self.scratch_bytes = size.value
+        return size.value
+
+    def enqueue(self, addresses: Iterable[int], scratch: int, stream: int) -> None:
+        """The addresses are those of the columns, and then of the results."""
+        job, _words = self._at(addresses)
+        _check(_library().sortwire_enqueue(job, scratch, self.scratch_bytes, stream))
+
+    def run_on_host(self, addresses: Iterable[int]) -> None:
+        job, _words = self._at(addresses)
+        _check(_library().sortwire_run_on_host(job))
+
+
+def load_kernels() -> None:
+    _check(_library().sortwire_load_kernels())
 
 
 @functools.cache
@@ -176,8 +152,9 @@ def _library() -> ctypes.CDLL:
             f"{error}; sorting in this process needs sortwire's C library. Install the wheel for Linux that "
             "has it, or set SORTWIRE_LIBRARY to its path; or use sortwire.Client with a server"
         ) from None
-    library.sortwire_scratch_bytes.argtypes = (POINTER(Job), POINTER(c_size_t))
-    library.sortwire_enqueue.argtypes = (POINTER(Job), c_void_p, c_size_t, c_void_p)
+    library.sortwire_scratch_bytes.argtypes = (ctypes.c_void_p,) * 2
+    library.sortwire_enqueue.argtypes = (ctypes.c_void_p,) * 4
+    library.sortwire_run_on_host.argtypes = (ctypes.c_void_p,)
     library.sortwire_last_error.restype = ctypes.c_char_p
     return library
 
@@ -185,17 +162,3 @@ def _library() -> ctypes.CDLL:
 def _check(status: int) -> None:
     if status != 0:
         raise _ERRORS.get(status, RuntimeError)(_library().sortwire_last_error().decode())
-
-
-def scratch_bytes(job: Job) -> int:
-    size = c_size_t()
-    _check(_library().sortwire_scratch_bytes(job, size))
-    return size.value
-
-
-def enqueue(job: Job, scratch: int, size: int, stream: int) -> None:
-    _check(_library().sortwire_enqueue(job, scratch, size, stream))
-
-
-def run_on_host(job: Job) -> None:
-    _check(_library().sortwire_run_on_host(ctypes.byref(job)))

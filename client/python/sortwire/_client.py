@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from sortwire._arrays import arguments
-from sortwire._arrays.columns import keyed
-from sortwire._arrays.host_plan import ClientPlan
+from sortwire._arrays.call import call
 from sortwire._arrays.job import bytes_of
-from sortwire._arrays.operand import are_on_one_gpu
-from sortwire._arrays.plan import Plan, Runner
+from sortwire._arrays.library import Send
+from sortwire._arrays.operands import array_of
+from sortwire._arrays.options import Options
+from sortwire._arrays.plan import Plan
 from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
 from sortwire._results import ServerInfo, SortedByKey
@@ -25,7 +25,8 @@ from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.fork import is_inherited
 from sortwire._transport.interrupts import shielded
 from sortwire._transport.session import Session
-from sortwire._types import Columns, Counts, Directions, IndexType, Keys, Metadata, Names, Nans, Nulls
+from sortwire._transport.staging import run_through_host
+from sortwire._types import Axis, Columns, Counts, Directions, IndexType, Keys, Metadata, Names, Nans, Nulls
 
 if TYPE_CHECKING:
     import torch
@@ -37,13 +38,13 @@ _FOREVER = 1e9
 class Client:
     """Sorts on a sortwire server. Threads may share one, and it keeps its connections between calls.
 
-    The operations take NumPy arrays, lists, torch tensors, or columns of Arrow, pandas and Polars, and answer
-    in kind. A tuple of them is several key columns, compared first column first. Every sort is stable. These
-    keywords are common to them:
+    The operations take lists, arrays of NumPy, torch, CuPy and JAX, or columns of Arrow, pandas and Polars,
+    and answer in kind. A tuple of them is several key columns, compared first column first. Every sort is
+    stable. These keywords are common to them:
 
     by: For a table: the name of its key column, or a list of names. Only those columns travel.
     descending, largest: The direction; or one for each key column.
-    axis: The axis to sort along.
+    axis: The axis to sort along. With one, a table that has no `by` is a 2-D array.
     offsets: For 1-D keys that hold ragged rows: rows + 1 entries, from 0 to the number of keys.
     lengths: For padded rows: how many of each one's first keys count. Unused slots get index -1, and zeros.
     nans: NaN and NaT come "last" in both directions, or count as "greatest", as in torch.
@@ -68,8 +69,8 @@ class Client:
 
         Without one, the client uses SORTWIRE_SERVER and the environment's credentials, or else starts a
         private server that ends with it. A server that is out of reach is tried `max_attempts` times, and a
-        busy one until the `timeout`, or for a minute without one. Large jobs use `connections` to each server.
-        Every call has the headers of `metadata`.
+        busy one until the `timeout`, or for a minute without one. Large jobs use `connections` to each
+        server. Every call has the headers of `metadata`.
         """
         if not 1 <= connections <= 64:
             raise ValueError(f"connections is {connections}; expected 1 to 64")
@@ -116,7 +117,7 @@ class Client:
         *,
         by: Names = None,
         descending: Directions = False,
-        axis: int = -1,
+        axis: Axis = "last",
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
@@ -126,8 +127,8 @@ class Client:
         metadata: Metadata = None,
     ) -> Keys:
         """Returns the sorted keys."""
-        plan, run = self._begin_job(timeout, metadata, a, out)
-        return cast(Keys, plan(keyed(a, by), descending, axis, offsets, lengths, nans, nulls).sort(run, out))
+        options = Options("sort", descending, axis, nans, nulls, offsets, lengths)
+        return cast(Keys, call(a, (), by, out, options, self._sender(timeout, metadata)))
 
     def argsort(
         self,
@@ -135,7 +136,7 @@ class Client:
         *,
         by: Names = None,
         descending: Directions = False,
-        axis: int = -1,
+        axis: Axis = "last",
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
@@ -146,10 +147,8 @@ class Client:
         metadata: Metadata = None,
     ) -> Any:
         """Returns the indices that sort the keys. They count from the start of their row."""
-        plan, run = self._begin_job(timeout, metadata, a, out)
-        return plan(keyed(a, by), descending, axis, offsets, lengths, nans, nulls).argsort(
-            run, index_dtype, out
-        )
+        options = Options("argsort", descending, axis, nans, nulls, offsets, lengths, index_dtype)
+        return call(a, (), by, out, options, self._sender(timeout, metadata))
 
     def sort_by_key(
         self,
@@ -157,7 +156,7 @@ class Client:
         values: Columns,
         *,
         descending: Directions = False,
-        axis: int = -1,
+        axis: Axis = "last",
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
@@ -170,8 +169,8 @@ class Client:
 
         `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
         """
-        plan, run = self._begin_job(timeout, metadata, keys, values, out)
-        return plan(keys, descending, axis, offsets, lengths, nans, nulls).sort_by_key(run, values, out)
+        options = Options("sort_by_key", descending, axis, nans, nulls, offsets, lengths)
+        return cast(SortedByKey, call(keys, (values,), None, out, options, self._sender(timeout, metadata)))
 
     def topk(
         self,
@@ -182,7 +181,8 @@ class Client:
         largest: Directions = True,
         sorted: bool = True,
         start: int = 0,
-        axis: int = -1,
+        max_k: int | None = None,
+        axis: Axis = "last",
         offsets: "Counts | None" = None,
         lengths: "Counts | None" = None,
         nans: Nans = "last",
@@ -198,11 +198,12 @@ class Client:
         They are those from rank `start` on. With `sorted=False` they come in the order of their indices.
         With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
+        `max_k` caps each row's k and fixes the result's size, so that a k on a GPU is never read.
         """
-        plan, run = self._begin_job(timeout, metadata, a, carry, out)
-        return plan(keyed(a, by), largest, axis, offsets, lengths, nans, nulls).topk(
-            run, (k, start, sorted), index_dtype, carry, out
+        options = Options(
+            "topk", largest, axis, nans, nulls, offsets, lengths, index_dtype, k, start, sorted, max_k
         )
+        return call(a, () if carry is None else (carry,), by, out, options, self._sender(timeout, metadata))
 
     def shared_array(
         self,
@@ -229,12 +230,11 @@ class Client:
     ) -> NDArray[Any]:
         """Returns a read-only copy that the server has too. Calls with it or its views send no data."""
         context = self._begin(timeout, metadata)
-        operand = arguments.operand_of(a, "a", is_key=True)
-        if operand.type_name != operand.array.dtype.name:
-            raise TypeError(f"NumPy has no {operand.type_name}; upload an array of the type from ml_dtypes")
-        _check_plain(operand.array, "upload")
-        dtype = operand.array.dtype
-        copy = np.array(operand.array, dtype if dtype.isnative else dtype.newbyteorder("="), order="C")
+        array = array_of(a, "a")
+        _check_plain(array, "upload")
+        copy = np.array(
+            array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C"
+        )
         memory = shielded(functools.partial(self._session.upload, bytes_of(copy)), context)
         return memory.view(copy.dtype).reshape(copy.shape)
 
@@ -253,16 +253,17 @@ class Client:
         limit = self._timeout if timeout is None else _checked_timeout(timeout)
         return CallContext.from_now(limit, self._channels.headers_for(metadata))
 
-    def _begin_job(
-        self, timeout: float | None, metadata: Metadata, *arrays: Any
-    ) -> tuple[type[Plan[Any]], Runner]:
+    def _sender(self, timeout: float | None, metadata: Metadata) -> Send:
         context = self._begin(timeout, metadata)
-        if not are_on_one_gpu(arrays):
-            return ClientPlan, lambda job: self._session.run(job, context)
-        from sortwire._arrays.torch_plan import TorchPlan
-        from sortwire._transport.staging import staged
 
-        return TorchPlan, lambda job: shielded(staged(job, self._session), context)
+        def send(plan: Plan, arrays: list[Any]) -> None:
+            if plan.device is None:
+                job = plan.job.with_small_arrays(plan.library.to_numpy)
+                self._session.run(job.on([plan.library.bytes_in(array) for array in arrays]), context)
+            else:
+                run_through_host(plan, arrays, self._session, context)
+
+        return send
 
 
 def _checked_timeout(timeout: float | None) -> float | None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from sortwire import _lazy
+
 File: TypeAlias = str | os.PathLike[str] | None
 
 
@@ -51,8 +53,7 @@ def read_key_pair(key: Path, cert: Path) -> tuple[bytes, bytes]:
     pair = read_pem(key), read_pem(cert)
     # A pipe cannot be read again.
     if key.is_file() and cert.is_file():
-        import ssl
-
+        ssl = _lazy.load("ssl")
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(cert, key, b"")
         except ssl.SSLError as error:

@@ -13,9 +13,10 @@ Columns: TypeAlias = "ArrayLike | torch.Tensor | list[Any] | tuple[Any, ...]"
 Keys = TypeVar("Keys", bound=Columns)
 Counts: TypeAlias = "Sequence[int] | NDArray[np.integer[Any]] | torch.Tensor"
 IndexType: TypeAlias = "DTypeLike | torch.dtype | None"
+Axis: TypeAlias = int | Literal["last"]
 Directions: TypeAlias = bool | Sequence[bool]
 Metadata: TypeAlias = Mapping[str, str | bytes] | Iterable[tuple[str, str | bytes]] | None
 Nans: TypeAlias = Literal["last", "greatest"]
 Nulls: TypeAlias = Literal["last", "first"]
-# Of a table's columns.
-Names: TypeAlias = Hashable | list[Any] | None
+# They name a table's columns.
+Names: TypeAlias = Hashable | Iterable[Hashable] | None

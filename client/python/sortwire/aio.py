@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import contextvars
 import functools
-import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from sortwire._arrays.operands import library_of
 from sortwire._client import Client
 from sortwire._credentials import Credentials
 from sortwire._transport.call_context import Cancellation, current_cancellation
@@ -22,12 +22,12 @@ _Result = TypeVar("_Result")
 _MOST_CALLS_AT_ONCE = 64
 
 
-def _callers_cuda_stream() -> contextlib.AbstractContextManager[Any]:
-    if "torch" not in sys.modules:
-        return contextlib.nullcontext()
-    from sortwire._arrays.tensors import current_stream
-
-    return current_stream()
+def _callers_states(arguments: Any) -> list[contextlib.AbstractContextManager[Any]]:
+    """What each library of the arrays among the arguments keeps for a thread, such as its CUDA stream."""
+    if isinstance(arguments, tuple):
+        return [state for argument in arguments for state in _callers_states(argument)]
+    library = library_of(arguments)
+    return [library.callers_state(arguments)] if library else []
 
 
 def _awaitable(
@@ -35,7 +35,8 @@ def _awaitable(
 ) -> Callable[Concatenate["AsyncClient", _Arguments], Coroutine[Any, Any, _Result]]:
     @functools.wraps(method)
     async def call(self: "AsyncClient", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        return await self._run(functools.partial(method, self._client, *args, **kwargs))
+        states = _callers_states((*args, *kwargs.values()))
+        return await self._run(functools.partial(method, self._client, *args, **kwargs), states)
 
     return call
 
@@ -86,12 +87,16 @@ class AsyncClient:
     server_info = _awaitable(Client.server_info)
     close = _awaitable(Client.close)
 
-    async def _run(self, call: Callable[[], _Result]) -> _Result:
-        cancellation, stream = Cancellation(), _callers_cuda_stream()
+    async def _run(
+        self, call: Callable[[], _Result], states: list[contextlib.AbstractContextManager[Any]]
+    ) -> _Result:
+        cancellation = Cancellation()
 
         def work() -> _Result:
             current_cancellation.set(cancellation)
-            with stream:
+            with contextlib.ExitStack() as stack:
+                for state in states:
+                    stack.enter_context(state)
                 return call()
 
         running = self._threads.submit(contextvars.copy_context().run, work)

@@ -18,11 +18,11 @@ from typing import Any, Literal, TypeAlias, TypeVar, cast
 import dask.array as da
 import numpy as np
 
-from sortwire._arrays.arguments import integer_of
-from sortwire._arrays.host_plan import HostPlan
+from sortwire._arrays.call import call
+from sortwire._arrays.options import Options, integer_of
 from sortwire._credentials import Credentials
 from sortwire._dask.exchange import check_length, even_chunks, sort_row
-from sortwire._dask.sorter import Output, Sorter, columns_of, records_of
+from sortwire._dask.sorter import Output, Sorter, columns_of, empty_beside, records_of
 from sortwire._results import TopK
 from sortwire._types import Directions
 
@@ -90,7 +90,7 @@ def _run(keys: Any, axis: int, k: int | None, sorter: Sorter) -> da.Array:
         _check_column(column, columns[0], axis)
     # It finds the other mistakes now, and not on a worker.
     models = tuple(np.empty((0,) * column.ndim, column.dtype) for column in columns)
-    HostPlan(models, sorter.descending, axis, None, None, sorter.nans)
+    call(models, (), None, None, Options("argsort", sorter.descending, axis, sorter.nans))
     x = keys
     if isinstance(keys, tuple):
         alike = (column.rechunk(keys[0].chunks) for column in keys)
@@ -120,10 +120,6 @@ def _check_column(x: Any, first: da.Array, axis: int) -> None:
     if x.shape != first.shape:
         raise ValueError(
             f"the key columns have shapes {first.shape} and {x.shape}; expected them to be the same"
-        )
-    if isinstance(x._meta, np.ma.MaskedArray):
-        raise TypeError(
-            "x is a masked array, whose mask would be lost; pass (da.ma.getmaskarray(x), da.ma.filled(x, 0))"
         )
     if x.dtype.hasobject:
         raise TypeError(
@@ -170,5 +166,7 @@ def _best_by_rounds(rows: da.Array, k: int, sorter: Sorter) -> da.Array:
 def _map(function: Any, rows: da.Array, count: int, dtype: np.dtype[Any]) -> da.Array:
     """For a function that keeps the first `count` of each row of a chunk."""
     chunks = (*rows.chunks[:-1], tuple(min(count, length) for length in rows.chunks[-1]))
-    result: da.Array = rows.map_blocks(function, chunks=chunks, meta=np.empty((0,) * rows.ndim, dtype))
+    result: da.Array = rows.map_blocks(
+        function, chunks=chunks, meta=empty_beside([rows._meta], (0,) * rows.ndim, dtype)
+    )
     return result

@@ -7,7 +7,7 @@ second LENGTH          Finds the second largest key, by a top-k with a start.
 carry COLUMNS LENGTH   The same for one row with so many value columns.
 share N LENGTH         Makes and fills shared array number N. `upload` does the same, and `drop N` lets go.
 use N                  Checks the array and a top-k of it. It answers "resident" or "travelled" for "ok".
-into N LENGTH          Sorts ordinary keys into the start of a shared array. `clear N` zeroes it; see `sum N` too.
+into N LENGTH          Sorts ordinary keys into the start of a shared array. `clear N` zeroes it.
 header NAME VALUE      Gives later argsorts a header. `id` answers with the request id of the latest error.
 fork                   Forks a child, which must be refused a call, and then lets go of everything.
 start COUNT COMMAND    Repeats a command on a thread until it fails. `wait` gives its last answer.

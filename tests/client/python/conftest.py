@@ -1,4 +1,5 @@
 import gc
+import importlib
 import logging
 import os
 from pathlib import Path
@@ -7,6 +8,9 @@ import pytest
 import sortwire
 
 from tests.support import served
+
+# JAX would otherwise take most of the GPU.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +38,12 @@ def device(request):
         request.getfixturevalue("gpu")
     torch.manual_seed(0)
     return request.param
+
+
+@pytest.fixture
+def gpu_library(gpu):
+    """Imports CuPy or JAX. Where a GPU is required, so are they."""
+    return importlib.import_module if os.environ.get("SORTWIRE_REQUIRE_GPU") == "1" else pytest.importorskip
 
 
 @pytest.fixture(autouse=True)

@@ -55,7 +55,7 @@ MIX_TYPES = [
 
 @pytest.mark.parametrize(
     ("column", "advice"),
-    [*((c, "has nulls") for c in HAVE_NULLS), *((c, "a tuple of its columns") for c in MIX_TYPES)],
+    [*((c, "nulls|a tuple of its fields") for c in HAVE_NULLS), *((c, "a tuple of its") for c in MIX_TYPES)],
 )
 def test_what_numpy_would_change_is_never_converted(client, column, advice):
     with pytest.raises(TypeError, match=advice):
@@ -74,20 +74,19 @@ def test_what_numpy_would_change_is_carried_in_kind(sorter, column):
 @pytest.mark.parametrize(
     ("keys", "advice"),
     [
-        (pd.DataFrame({"size": SIZES}), "pass their codes"),
+        (pd.DataFrame({"size": SIZES}), "the codes of its categories"),
         (MIX_TYPES[0], "name the key columns with `by`"),
-        (NullableIntegers(), "has nulls"),
+        (NullableIntegers(), "if it has no nulls"),
         ([FAR, NEAR], "units of time"),
         ([np.array([FAR]), np.array([NEAR])], "units of time"),
         ([np.timedelta64(1, "s"), 5], "mixes types"),
         ([1, np.ma.masked], "masked array"),
         ([pa.array([BIG, None])], "has nulls"),
-        (collections.deque([BIG, 0.5]), "holds all the numbers"),
     ],
 )
 def test_keys_whose_order_would_change_are_refused(sorter, keys, advice):
     with pytest.raises((TypeError, ValueError), match=advice):
-        sorter.argsort(keys)
+        sorter.argsort(keys, axis=-1)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +100,10 @@ def test_keys_whose_order_would_change_are_refused(sorter, keys, advice):
         (pl.Series([2.5, 1.5]), [1, 0]),
         (pd.Series(SIZES), [0, 2, 1]),
         (SIZES.as_unordered(), [0, 2, 1]),
-        (pa.array(SIZES), [1, 2, 0]),
+        (pa.array(SIZES), [0, 2, 1]),
+        (pa.array(SIZES.as_unordered()), [1, 2, 0]),
+        (pl.Series([[2, 1], [3, 4]], dtype=pl.Array(pl.Int8, 2)), [[1, 0], [0, 1]]),
+        (collections.deque([BIG + 1, BIG, 0.5]), [2, 1, 0]),
         (pa.array([None, None], pa.dictionary(pa.int8(), pa.int64())), [0, 1]),
         (pa.array([None, BIG + 1, BIG]), [2, 1, 0]),
         (pd.DataFrame({"a": [2], "b": [1.5]}), [[1, 0]]),
@@ -112,17 +114,20 @@ def test_keys_whose_order_would_change_are_refused(sorter, keys, advice):
     ],
 )
 def test_what_converts_exactly_is_sorted(sorter, keys, order):
-    assert np.asarray(sorter.argsort(keys)).tolist() == order
+    assert np.asarray(sorter.argsort(keys, axis=-1)).tolist() == order
 
 
-def test_a_client_carries_values_that_convert_exactly_as_numpy_arrays(client):
-    table = pd.DataFrame({"id": [BIG + 1, BIG], "name": ["b", "a"]})
-    assert client.sort_by_key([2, 1], table).values.tolist() == [[BIG, "a"], [BIG + 1, "b"]]
-    assert client.sort_by_key([2, 1], pa.array(["b", None])).values.tolist() == [None, "b"]
-    assert client.sort_by_key([3, 2, 1], SIZES).values.tolist() == [2, 1, 3]
-    table = pd.DataFrame({"id": pd.array([BIG, None], "Int64"), "time": np.array([NEAR] * 2)})
-    assert client.sort_by_key([2, 1], table).values[1].tolist() == [BIG, pd.Timestamp(NEAR)]
-    for lists in (pa.array, pl.Series):
-        carried = client.sort_by_key([3, 2, 1], lists([[BIG, 1], None, []])).values
-        assert (carried[1], carried[2].tolist()) == (None, [BIG, 1])
-        assert client.sort_by_key([2, 1], lists([["a", None], ["b"]])).values[1].tolist() == ["a", None]
+class Flagged(np.ndarray):
+    """It keeps its mask through indexing, as astropy's masked arrays do."""
+
+    def __getitem__(self, index):
+        result = np.asarray(self)[index].view(Flagged)
+        result.mask = self.mask[index]
+        return result
+
+
+def test_an_array_subclass_keeps_its_mask(sorter):
+    keys = np.array([3.0, 0, 1]).view(Flagged)
+    keys.mask = np.array([False, True, False])
+    result = sorter.sort(keys)
+    assert (type(result), result.tolist(), result.mask.tolist()) == (Flagged, [1, 3, 0], [False, False, True])

@@ -176,7 +176,6 @@ def test_mistakes_are_found_at_once():
         (lambda: sort(np.arange(3)), TypeError, "expected a Dask array"),
         (lambda: sort(x[x > 2]), ValueError, "compute_chunk_sizes"),
         (lambda: sort(x.astype(complex)), TypeError, "cannot sort complex"),
-        (lambda: sort(da.ma.masked_less(x, 2)), TypeError, "masked"),
         (lambda: sort(x, axis=1), ValueError, "axis is 1"),
         (lambda: sort(x, nans="first"), ValueError, "nans is"),
         (lambda: sort(x, servers=[]), ValueError, "servers is"),
@@ -282,3 +281,18 @@ def test_a_private_server_that_is_killed_as_it_starts_is_started_again(build, tm
         order = client.compute(argsort(da.from_array(np.array([3, 1, 2]))))
         assert_array_equal(order.result(timeout=60), [1, 2, 0])
     assert (tmp_path / "bin/sortwire-server.tried").exists()
+
+
+@pytest.mark.parametrize("is_announced", [True, False])
+def test_masks_survive_whether_or_not_dask_knows_of_them(cluster, is_announced):
+    data = np.ma.masked_greater(np.random.default_rng(0).integers(0, 100, 3000), 90)
+    chunks = [data[:1000], data[1000:1003].filled(0), data[1003:]]
+    data = np.ma.concatenate(chunks)
+    meta = data[:0] if is_announced else None
+    x = da.concatenate([da.from_delayed(dask.delayed(c), c.shape, c.dtype, meta) for c in chunks])
+    order = np.ma.argsort(data, kind="stable", fill_value=100)
+    assert sort(x).compute().tolist() == data[order].tolist()
+    assert argsort((x, x)).compute().tolist() == order.tolist()
+    for k in (3, 2990):
+        values, indices = dask.compute(*topk(x, k, largest=False))
+        assert (values.tolist(), indices.tolist()) == (data[order[:k]].tolist(), order[:k].tolist())

@@ -44,6 +44,54 @@ os._exit(0)
     assert run(script, environment).returncode == 0
 
 
+def test_a_fork_during_the_first_call_harms_neither_side(environment):
+    script = """
+import signal, threading, time
+first = threading.Thread(target=lambda: print(sortwire.sort([2, 1])))
+first.start()
+while "sortwire._functions" not in sys.modules:
+    time.sleep(0.0001)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(sortwire.sort([2, 0])[0])
+first.join()
+print(os.wait()[1])
+"""
+    command = [sys.executable, "-W", "ignore", "-c", f"import os, sys, sortwire\n{script}"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("[1, 2]\n0\n", "")
+
+
+def test_they_are_right_without_torchs_private_names(environment):
+    script = """
+import operator, torch
+getter = operator.attrgetter
+operator.attrgetter = lambda name, *more: getter("gone" if name.startswith("_") else name, *more)
+import sortwire.torch
+operator.attrgetter = getter
+from torch.fx.experimental.proxy_tensor import make_fx
+traced = make_fx(lambda x: sortwire.torch.topk(x, 2).values)(torch.tensor([1, 2, 3]))
+print(sortwire.sort(torch.tensor([2, 1])).tolist(), traced(torch.tensor([9, 7, 8])).tolist())
+"""
+    done = run(script, environment)
+    assert done.stdout == "[1, 2] [9, 8]\n", done.stderr
+
+
+def test_once_the_kernels_are_loaded_no_call_waits_for_another_stream(gpu, environment):
+    script = """
+import torch
+keys = [torch.zeros(shape, device="cuda") for shape in ((9, 9), (9, 5000), (2, 900_000))]
+torch.empty(1 << 28, device="cuda")  # The allocator keeps this memory.
+sortwire.load_kernels()
+with torch.cuda.stream(other := torch.cuda.Stream()):
+    torch.cuda._sleep(4_000_000_000)
+results = [(sortwire.argsort(x), sortwire.topk(x, 5)) for x in keys]
+print(other.query())
+"""
+    done = run(script, environment)
+    assert done.stdout == "False\n", done.stderr
+
+
 def test_threads_may_sort_at_once():
     arrays = [np.random.default_rng(seed).integers(0, 1000, 200_000) for seed in range(16)]
     with ThreadPoolExecutor(8) as threads:
@@ -103,19 +151,21 @@ def test_a_wrong_argument_is_named(make, options, name):
         sortwire.topk(make([1.0, 2.0]), **{"k": 1, **options})
 
 
-def test_every_result_that_is_a_rearrangement_has_a_gradient(device):
+def test_every_result_that_is_a_rearrangement_has_a_gradient(sorter, device):
     keys = torch.randn(2, 3, dtype=torch.float64, device=device, requires_grad=True)
     values = torch.randn(2, 3, 2, dtype=torch.float64, device=device, requires_grad=True)
 
     def results(keys, values):
-        ragged = sortwire.topk(keys.view(-1), [1, 2], offsets=[0, 2, 6], carry=values.view(6, 2))
+        ragged = sorter.topk(keys.view(-1), [1, 2], offsets=[0, 2, 6], carry=values.view(6, 2))
         assert ragged.offsets.tolist() == [0, 1, 3]
         return (
-            sortwire.sort(keys),
-            *sortwire.sort((keys, -keys), axis=0),
-            *sortwire.sort_by_key(keys, values, descending=True),
-            sortwire.topk(keys, 2).values,
-            sortwire.topk(keys, [1, 2]).values,
+            sorter.sort(keys),
+            *sorter.sort((keys, -keys), axis=0),
+            *sorter.sort_by_key(keys, values, descending=True),
+            sorter.sort_by_key(["b", "a"], values).values,
+            sorter.sort(([[1, 0, 1], [0, 0, 1]], keys))[1],
+            sorter.topk(keys, 2).values,
+            sorter.topk(keys, [1, 2]).values,
             ragged.values,
             ragged.carried,
         )
@@ -126,21 +176,18 @@ def test_every_result_that_is_a_rearrangement_has_a_gradient(device):
 
 
 @pytest.fixture(params=["cupy", "jax.numpy"])
-def xp(request, gpu, monkeypatch):
-    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    return pytest.importorskip(request.param)
+def xp(request, gpu_library):
+    return gpu_library(request.param)
 
 
-def test_other_libraries_gpu_arrays_are_answered_in_kind(xp):
+def test_other_libraries_gpu_arrays_are_answered_in_kind(sorter, xp):
     keys = np.random.default_rng(0).integers(0, 50, (300, 700)).astype("f4")
     calls = [
-        lambda a: [sortwire.sort(a), sortwire.argsort(a[:, ::2], axis=0, descending=True)],
-        lambda a: [
-            *sortwire.sort_by_key(a[:, 0], a),
-            sortwire.argsort((a[0], a[1]), descending=(True, False)),
-        ],
-        lambda a: [*sortwire.topk(a, 5, index_dtype=np.uint32), *sortwire.topk(a[:0], 5)],
-        lambda a: sortwire.topk(a[0], [3, 0, 900], offsets=[0, 10, 20, 700], carry=a[1]),
+        lambda a: [sorter.sort(a), sorter.argsort(a[:, ::2], axis=0, descending=True)],
+        lambda a: [*sorter.sort_by_key(a[:, 0], a), sorter.argsort((a[0], a[1]), descending=(True, False))],
+        lambda a: [*sorter.topk(a, 5, index_dtype=np.uint32), *sorter.topk(a[:0], 5)],
+        lambda a: sorter.topk(a[0], [3, 0, 900], offsets=[0, 10, 20, 700], carry=a[1]),
+        lambda a: sorter.topk(a[:3], a[0, :3].astype("i4") - 20, max_k=9, index_dtype=np.uint32),
     ]
     on_gpu = xp.asarray(keys)
     for call in calls:
@@ -150,17 +197,16 @@ def test_other_libraries_gpu_arrays_are_answered_in_kind(xp):
             assert actual.tolist() == expected.tolist()
     best = sortwire.topk(on_gpu[:2], [1, 2])
     assert sortwire.argsort(best.values, offsets=best.offsets, descending=True).tolist() == [0, 0, 1]
-    with pytest.raises(TypeError, match="values must be"):
-        sortwire.sort_by_key(on_gpu, keys)
+    assert_array_equal(sorter.sort_by_key(on_gpu, keys).values, np.sort(keys), strict=True)
 
 
-def test_cupy_work_follows_its_current_stream(gpu):
-    cupy = pytest.importorskip("cupy")
+def test_cupy_work_follows_its_current_stream(sorter, gpu_library):
+    cupy = gpu_library("cupy")
     with cupy.cuda.Stream(non_blocking=True):
         keys, out = cupy.zeros(1 << 24, "f4"), cupy.empty(1 << 24, "f4")
         for _ in range(200):
             keys += 1
-        assert sortwire.sort(keys, out=out) is out
+        assert sorter.sort(keys, out=out) is out
         assert float(out.min()) == 200
 
 

@@ -298,7 +298,7 @@ def test_a_deadline_ends_a_call(frozen_server, shape):
 def test_a_server_that_never_comes_is_named(tmp_path):
     with (
         sortwire.Client(f"unix:{tmp_path}/absent", max_attempts=2) as client,
-        pytest.raises(sortwire.UnavailableError, match=r"absent is not available.*is running there"),
+        pytest.raises(sortwire.UnavailableError, match=r"absent is not available.*runs there"),
     ):
         client.sort([1])
 

@@ -1,4 +1,6 @@
 import math
+from decimal import Decimal
+from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
@@ -151,25 +153,16 @@ def test_values_of_any_type_are_carried(sorter):
         [2**70, 0.5, -(2**60)],
         [math.inf, 1, 0.5],
         [True, False],
-    ],
-)
-def test_lists_are_sorted_exactly(sorter, numbers):
-    assert sorter.sort(numbers) == sorted(numbers)
-
-
-@pytest.mark.parametrize(
-    "numbers",
-    [
         [2**53 + 1, 2.0**53],
         [2**63 + 1, 2**63, -1],
         [2**64 + 1, 2**64],
         [10**400, 1.0],
         [np.int64(2**53 + 1), 0.5],
+        [Fraction(1, 3), 1 / 3, Decimal("0.3")],
     ],
 )
-def test_a_list_that_no_type_holds_exactly_is_refused(sorter, numbers):
-    with pytest.raises(ValueError, match="holds all the numbers in keys exactly"):
-        sorter.argsort(numbers)
+def test_lists_are_sorted_exactly(sorter, numbers):
+    assert sorter.sort(numbers) == sorted(numbers)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "i4", "u4"])

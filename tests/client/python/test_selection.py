@@ -65,6 +65,35 @@ def test_an_unused_slot_has_no_gradient(device):
     assert torch.autograd.grad(values.sum(), x)[0].tolist() == [[1, 0, 0, 0, 0], [1, 0, 1, 0, 0]]
 
 
+@pytest.mark.parametrize("needs_gradient", [False, True])
+def test_max_k_caps_each_k_and_fixes_the_size(sorter, device, needs_gradient):
+    rows = torch.tensor(ROWS, device=device, requires_grad=needs_gradient)
+    best = sorter.topk(rows, torch.tensor([1, 9], device=device), max_k=3)
+    assert [part.tolist() for part in best] == [[9, 8, 8, 6, 0, 0], [1, 2, 4, 3, -1, -1], [0, 1, 4]]
+    best = sorter.topk(rows.view(-1), [-1, 2], offsets=[0, 9, 10], max_k=2, carry=list("abcdefghij"))
+    assert (best.indices.tolist(), best.carried) == ([0, -1, -1, -1], ["j", None, None, None])
+
+
+def test_a_cuda_graph_replays_with_a_new_k_for_each_row(gpu):
+    scores, k = torch.randn(3, 50_000, device="cuda"), torch.zeros(3, dtype=torch.int32, device="cuda")
+    sortwire.topk(scores, k, max_k=50)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        best = sortwire.topk(scores, k, max_k=50)
+    order = scores.argsort(descending=True, stable=True).tolist()
+    for counts in ([50, 50, 50], [7, 0, 20]):
+        k.copy_(torch.tensor(counts))
+        graph.replay()
+        used = [index for row, count in zip(order, counts, strict=True) for index in row[:count]]
+        assert best.indices.tolist() == used + [-1] * (150 - len(used))
+        assert best.offsets.diff().tolist() == counts
+
+
+def test_a_masked_results_unused_slots_are_masked(sorter):
+    masked = np.ma.array([[5, 1, 4], [9, 8, 7]], mask=[[0, 1, 0], [0, 0, 0]])
+    assert sorter.sort(masked, lengths=[3, 2]).tolist() == [[4, 5, None], [8, 9, None]]
+    assert sorter.sort(np.ma.array([2, 1, 3]), lengths=2).tolist() == [1, 2, None]
+
+
 def test_a_cuda_graph_replays_with_new_lengths(gpu):
     scores = torch.randn(4, 50_000, device="cuda")
     lengths = torch.zeros(4, dtype=torch.int32, device="cuda")
@@ -80,8 +109,8 @@ def test_a_cuda_graph_replays_with_new_lengths(gpu):
 
 
 @pytest.mark.parametrize("name", ["cupy", "jax.numpy"])
-def test_lengths_of_another_gpu_library(gpu, name):
-    library = pytest.importorskip(name)
+def test_lengths_of_another_gpu_library(gpu_library, name):
+    library = gpu_library(name)
     best = sortwire.topk(library.asarray(ROWS), 2, sorted=False, lengths=library.asarray([1, 5], "i4"))
     assert best.indices.tolist() == [[0, -1], [2, 4]]
 
@@ -92,6 +121,7 @@ def test_lengths_of_another_gpu_library(gpu, name):
         ({"start": -1}, "start is -1"),
         ({"start": 1.5}, "start is 1.5"),
         ({"sorted": "no"}, "sorted is 'no'"),
+        ({"max_k": 1}, "max_k is a cap"),
         ({"lengths": [1, 2, 3]}, r"lengths has shape \(3,\)"),
         ({"lengths": [1.0, 2.0]}, "lengths has dtype float64"),
         ({"lengths": [True, False]}, "lengths has dtype bool"),

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -174,9 +175,7 @@ def test_polars_columns_sort_as_polars_sorts_them(sorter, column):
     assert sorter.sort(column).equals(column.sort(nulls_last=True), check_dtypes=True, check_names=True)
 
 
-@pytest.mark.parametrize(
-    "kind", [pa.string_view(), pa.binary(2), pa.dictionary(pa.int32(), pa.string(), ordered=True)]
-)
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.binary(2), pa.dictionary(pa.int32(), pa.string())])
 def test_other_arrow_text_sorts_by_value(sorter, kind):
     assert sorter.argsort(pa.array(["zz", None, "aa", "mm"], kind)).tolist() == [2, 3, 0, 1]
     assert sorter.argsort(pa.array([None, None], kind)).tolist() == [0, 1]
@@ -194,7 +193,7 @@ def test_a_table_comes_back_whole_and_of_its_own_kind(sorter, make):
         "tags": [None, [], [1], [2, 3]],
     }
     assert sorter.topk(table, 1, by="n").indices.tolist() == [3]
-    assert type(sortwire.sort_by_key([4, 3, 2, 1], table).values) is type(table)
+    assert type(sorter.sort_by_key([4, 3, 2, 1], table).values) is type(table)
 
 
 def test_only_the_key_columns_travel(client, deliveries):
@@ -202,10 +201,90 @@ def test_only_the_key_columns_travel(client, deliveries):
     assert [size for size, *_ in deliveries()] == [1000 * (2 + 4)]
 
 
-@pytest.mark.parametrize("make", [pd.Series, pl.Series, pa.array])
-def test_a_client_answers_plain_numbers_as_it_always_has(client, make):
-    assert type(sortwire.sort(make([2, 1]))) is type(make([2, 1]))
-    assert type(client.sort(make([2, 1]))) is np.ndarray
+def test_a_slice_sends_only_its_own_text(client, deliveries):
+    words = pa.array([f"{i:0100}" for i in range(1000)])
+    for start in (0, 990):
+        client.argsort(words[start : start + 10])
+        client.argsort(words.dictionary_encode()[start : start + 10])
+    sizes = [size for size, *_ in deliveries()]
+    assert sizes[: len(sizes) // 2] == sizes[len(sizes) // 2 :]
+    assert max(sizes) < 2000
+
+
+def test_a_dictionary_travels_as_the_ranks_of_its_values(client, deliveries):
+    codes = np.arange(10_000) % 3
+    column = pa.DictionaryArray.from_arrays(codes, ["b" * 500, "a" * 500, "b" * 500])
+    assert np.array_equal(client.argsort(column), np.argsort(codes != 1, kind="stable"))
+    assert sum(size for size, *_ in deliveries()) < 6 * len(codes)
+
+
+def ordered(*values):
+    return pa.DictionaryArray.from_arrays(list(range(len(values)))[::-1], values, ordered=True)
+
+
+def test_an_ordered_dictionary_keeps_its_order_across_chunks(sorter):
+    column = pa.chunked_array([ordered("low", "high"), ordered("low", "middle", "high")])
+    assert sorter.sort(column).to_pylist() == ["low", "low", "middle", "high", "high"]
+    with pytest.raises(ValueError, match="different orders"):
+        sorter.sort(pa.chunked_array([ordered("a", "b"), ordered("b", "a")]))
+
+
+NEW_YORK = zoneinfo.ZoneInfo("America/New_York")
+
+
+@pytest.mark.parametrize(
+    "later_and_earlier",
+    [
+        [
+            pd.Timestamp("2024-03-01 14:30:00.0000009Z"),
+            pd.Timestamp("2024-03-01 09:30:00.0000001", tz=NEW_YORK),
+        ],
+        [pd.Timedelta(900), pd.Timedelta(100)],
+        [datetime.time.fromisoformat("10:00+00:00"), datetime.time.fromisoformat("11:00+05:00")],
+        [
+            datetime.datetime(2024, 11, 3, 1, minute, fold=fold, tzinfo=NEW_YORK)
+            for minute, fold in ((9, 1), (50, 0))
+        ],
+        [datetime.date(9999, 1, 1), datetime.date(1, 1, 1)],
+        [2**64 + 1, 2**64],
+    ],
+)
+def test_pandas_objects_are_ordered_exactly(sorter, later_and_earlier):
+    assert sorter.argsort(pd.Series([pd.NaT, *later_and_earlier], dtype=object)).tolist() == [2, 1, 0]
+
+
+def test_other_pandas_columns_sort_as_pandas_sorts_them(sorter):
+    assert sorter.sort(pd.Series(pd.Categorical([1, "a"], ["a", 1]))).tolist() == ["a", 1]
+    index = pd.MultiIndex.from_tuples([("b", 1), ("a", 2), ("a", 1)])
+    assert sorter.sort(index).equals(index.sort_values())
+    table = pd.DataFrame({"a": [2, 1], "column_names": ["x", "y"]})
+    assert sorter.sort(table, by=table.columns).index.tolist() == [1, 0]
+
+
+def test_any_arrow_table_comes_back(sorter):
+    words = ["a" * 20, None, "b"]
+    table = pa.table(pl.DataFrame({"n": [3, 2, 1], "s": words, "l": [[word] for word in words]}))
+    table = table.append_column("runs", pc.run_end_encode(pa.array([7, 7, 8])))
+    for given in (table, table.to_batches()[0], pa.concat_tables([table[:1], table[1:]])):
+        result = sorter.sort(given, by="n")
+        assert (type(result), result.schema) == (type(given), given.schema)
+        assert result.to_pylist() == table.to_pylist()[::-1]
+
+
+def test_a_table_with_over_2_gib_of_text_comes_back():
+    chunk = pa.array(["a" * 2**20, "b" * 2**20] * 8)
+    table = pa.table({"n": -np.arange(16 * 129), "text": pa.chunked_array([chunk] * 129)})
+    text = sortwire.sort(table, by="n")["text"]
+    assert text.type == pa.string()
+    assert pc.utf8_slice_codeunits(text, 0, 1).to_pylist() == ["b", "a"] * 8 * 129
+
+
+def test_a_query_is_read_once(sorter):
+    duckdb = pytest.importorskip("duckdb")
+    relation = duckdb.sql("select random() as a, range as b from range(100)")
+    result = sorter.sort(relation, by=("a", "b"))
+    assert result["a"].to_pylist() == sorted(result["a"].to_pylist())
+    assert sorted(result["b"].to_pylist()) == list(range(100))
 
 
 @pytest.mark.parametrize(
@@ -218,7 +297,16 @@ def test_a_client_answers_plain_numbers_as_it_always_has(client, make):
         (np.ones(2), {"by": "a"}, TypeError, "by is for a pandas"),
         (pa.table({"a": [1]}), {"by": "b"}, ValueError, r"no such columns; it has \['a'\]"),
         (pa.table({"a": [1]}), {"by": []}, ValueError, "by is empty"),
-        (pa.table({"a": [[1]]}), {"by": "a"}, TypeError, "the column 'a', whose Arrow type is list"),
+        (pa.table({"a": [[1]]}), {"by": "a"}, TypeError, "the column 'a', whose type is list"),
+        (pa.table({"a": [1]}), {"by": {"a"}}, TypeError, "by is a set"),
+        (pd.DataFrame({"a": [2, 1]}), {}, TypeError, "name its key columns with `by`"),
+        (pl.Series([{"a": 2, "b": 1}]), {}, TypeError, "whose type is Struct"),
+        (pl.Series([object()], dtype=pl.Object), {}, TypeError, "whose type is Object"),
+        (pl.Series([1], dtype=pl.Int128), {}, TypeError, "whose type is Int128"),
+        (pd.Series([3, 0], dtype="Sparse[int]"), {}, TypeError, "whose type is Sparse"),
+        (pd.Series(pd.interval_range(0, 2)), {}, TypeError, "whose type is interval"),
+        (pa.array([(1, 2, 3)], pa.month_day_nano_interval()), {}, TypeError, "whose type is month_day"),
+        (pd.Series([datetime.date.min, datetime.datetime.min]), {}, TypeError, "date and datetime"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {"by": "a"}, ValueError, "2 such columns"),
         (pa.array(["a"]), {"out": np.empty(1, object)}, TypeError, "out is for NumPy"),
     ],

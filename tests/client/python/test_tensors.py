@@ -1,4 +1,5 @@
 import asyncio
+import os
 
 import pytest
 import sortwire
@@ -97,3 +98,54 @@ def test_results_on_a_gpu_may_be_ragged_and_large(sorter, device):
 def test_every_8_bit_float_has_its_place(sorter, device, dtype):
     keys = torch.arange(256, dtype=torch.uint8).view(dtype)
     assert_same(sorter.argsort(keys.to(device)).cpu(), keys.float().argsort(stable=True))
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda a: a[:, -1],
+        lambda a: a[:, :, 1:20001],
+        lambda a: a[..., ::2],
+        lambda a: a[:1, 0].expand(4, -1),
+        lambda a: a[:0],
+    ],
+)
+def test_views_on_a_gpu(gpu, view):
+    keys = view(torch.randn(4, 6, 30_001, device="cuda"))
+    assert_same(sortwire.topk(keys, 50).indices, keys.argsort(stable=True, descending=True)[..., :50])
+
+
+def test_every_k_may_be_zero(gpu):
+    assert [part.tolist() for part in sortwire.topk(torch.ones(2, 3, device="cuda"), [0, 0])] == [
+        [],
+        [],
+        [0, 0, 0],
+    ]
+
+
+def test_a_graph_replays_on_new_keys_of_any_pattern(gpu):
+    keys = torch.randn(8, 200_000, device="cuda")
+    sortwire.topk(keys, 1000)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        best, order = sortwire.topk(keys, 1000), sortwire.argsort(keys, descending=True)
+    # Sorted and equal keys flood top-k's candidates, which it must prune within the same launches.
+    for new_keys in (torch.randn_like(keys), keys.sort().values, torch.ones_like(keys)):
+        keys.copy_(new_keys)
+        graph.replay()
+        expected = keys.argsort(stable=True, descending=True)
+        assert_same(order, expected)
+        assert_same(best.indices, expected[:, :1000])
+
+
+@pytest.mark.skipif(os.environ.get("SORTWIRE_TEST_HUGE") != "1", reason="set SORTWIRE_TEST_HUGE=1")
+def test_a_row_of_more_than_32_bits_of_keys(gpu):
+    length, period = 2**32 + 5, 251
+    keys = torch.arange(period, dtype=torch.uint8, device="cuda").repeat(length // period + 1)[:length]
+    with pytest.raises(ValueError, match="too long"):
+        sortwire.argsort(keys, index_dtype=torch.uint32)
+    order, start = sortwire.argsort(keys), 0
+    for key in range(period):
+        places = torch.arange(key, length, period, device="cuda")
+        assert torch.equal(order[start : start + len(places)], places)
+        start += len(places)

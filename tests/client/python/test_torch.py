@@ -77,9 +77,22 @@ def test_views_and_out(device):
 @pytest.mark.parametrize(
     ("name", "arguments"), [("sort", (0,)), ("argsort", (-1,)), ("topk", (2, 1, False, 1))]
 )
-def test_the_operators_pass_opcheck(device, name, arguments):
-    x = torch.randn(3, 5, 4, device=device, requires_grad=True)
-    torch.library.opcheck(getattr(torch.ops.sortwire, name).default, (x, *arguments, True, True))
+def test_the_operators_that_saved_programs_name_still_run(device, name, arguments):
+    x = torch.randn(3, 5, 4, device=device)
+    found = getattr(torch.ops.sortwire, name).default(x, *arguments, True, True)
+    right = x.sort(dim=arguments[-1], descending=True)
+    if name == "topk":
+        assert_same(found[1], right.indices[:, 1:3].sort(1).values)
+    else:
+        assert_same(found, tuple(right) if name == "sort" else right.indices)
+
+
+@pytest.mark.parametrize("row_k", [None, [1, 2, 0]])
+def test_the_operator_passes_opcheck(device, row_k):
+    keys = [torch.randn(3, 5, device=device)] * 2
+    top = (2, None) if row_k is None else (0, torch.tensor(row_k, device=device))
+    arguments = keys, [1, 0], 1, "last", "int32", None, None, *top, 1, None, True, None, False
+    torch.library.opcheck(torch.ops.sortwire.order.default, arguments)
 
 
 def test_gradients_of_every_kind_are_torchs(device):
@@ -142,7 +155,7 @@ def test_an_exported_program_calls_the_operators(device, strict):
     program = torch.export.export(
         Router(), (torch.randn(4, 9, device=device),), dynamic_shapes=batch, strict=strict
     )
-    assert "sortwire.topk" in str(program)
+    assert "sortwire.order" in str(program)
     x = torch.randn(11, 9, device=device)
     torch.testing.assert_close(program.module()(x), route(x, torch))
 
@@ -195,7 +208,7 @@ def test_a_cuda_graph_replays_on_new_keys(gpu):
         (lambda x: ours.median(x[:0], 0), "has length 0"),
         (lambda x: ours.topk(x, 1, out=(x, x)), "out must"),
         (lambda x: torch.ops.sortwire.topk(x, -1, 0, True, 0, True, True), "k is"),
-        (lambda x: torch.ops.sortwire.sort(x.cfloat(), 0, True, True), "input is"),
+        (lambda x: torch.ops.sortwire.sort(x.cfloat(), 0, True, True), "cannot sort complex64"),
     ],
 )
 def test_a_wrong_argument_is_named(call, name):

@@ -1,197 +1,112 @@
-"""The one layer between a call's arguments and a job. What depends on where arrays live is in subclasses."""
+"""The job that a call comes to, for arrays of any library on any device."""
 
-import abc
 import math
-import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sortwire._arrays import arguments
-from sortwire._arrays.job import KEY_TYPES, Job, Order, Rows
-from sortwire._errors import TooLargeError
-from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, SortedByKey, TopK
+from sortwire import _c_api
+from sortwire._arrays.job import BYTE, KEY_TYPES, Column, Job, Order, Rows
+from sortwire._arrays.options import INDEX_TYPES, Options, count_of
+from sortwire._columns.keys import KeyData
 
-# Gives a result, once the job has run.
-Answer: TypeAlias = Callable[[], Any]
-Runner: TypeAlias = Callable[[Job], None]
-_Operand = TypeVar("_Operand", bound="Typed")
-# The most that a server's --max-columns can be.
-_MOST_COLUMNS = 16_384
+if TYPE_CHECKING:
+    from sortwire._arrays.library import Library
 
-
-class Typed(Protocol):
-    """One of the caller's arrays. Its type is named as NumPy would."""
-
-    shape: tuple[int, ...]
-    type_name: str
+# It stands in the job for each column and result, whose memory a plan does not know.
+_LATER = np.empty(0, BYTE)
 
 
-class Plan(abc.ABC, Generic[_Operand]):
-    """Make one, and call one operation. A job has its rows along the last axis, with no gaps."""
+class Plan:
+    """It reads no key and keeps none, so calls with the same shapes and options can share one.
+
+    The job's rows lie along the last axis. Its results are the keys if they are wanted, then the values, and
+    then the indices if they are wanted.
+    """
 
     def __init__(
         self,
-        keys: Any,
-        descending: Any,
-        axis: int,
-        offsets: Any,
-        lengths: Any,
-        nans: str,
-        nulls: str = "last",
+        library: "Library",
+        keys: Sequence[Any],
+        values: Sequence[Any],
+        options: Options,
+        wants: tuple[bool, bool],
+        row_stride: int = 0,
     ) -> None:
-        if not isinstance(nans, str) or nans not in ("last", "greatest"):
-            raise ValueError(f'nans is {nans!r}; expected "last" or "greatest"')
-        if not isinstance(nulls, str) or nulls not in ("last", "first"):
-            raise ValueError(f'nulls is {nulls!r}; expected "last" or "first"')
-        self._has_nans_greatest, self._has_nulls_first = nans == "greatest", nulls == "first"
-        self._keys_given = keys
-        self._keys = self._key_operands(keys)
-        self._values: list[_Operand] = []
-        shape = self._shape = self._keys[0].shape or (1,)
-        self._last_axis = len(shape) - 1
-        if not -len(shape) <= arguments.integer_of(axis, "axis") < len(shape):
-            raise np.exceptions.AxisError(f"axis is {axis}, but the keys have shape {shape}")
-        self._axis = axis % len(shape)
-        self._batch_shape = shape[: self._axis] + shape[self._axis + 1 :]
-        rows = (
-            Rows(math.prod(self._batch_shape), shape[self._axis])
-            if offsets is None
-            else self._ragged(offsets)
-        )
-        self._job = Job([], rows, rows)
-        if lengths is not None:
-            self._pad(lengths)
-        for key, descends in zip(
-            self._keys, arguments.directions_of(descending, len(self._keys)), strict=True
-        ):
-            self._add_key(key, bool(descends))
+        """`wants` says whether the keys are wanted, and whether the indices are."""
+        options.check()
+        self.library, self.device = library, library.device_of(keys[0])
+        self._row_stride = row_stride
+        self._shape = shape = tuple(keys[0].shape)
+        self.axis, self.last_axis = options.axis_in(shape), len(shape) - 1
+        batch = shape[: self.axis] + shape[self.axis + 1 :]
+        rows = Rows(math.prod(batch), shape[self.axis])
+        if options.offsets is not None:
+            rows = self._ragged_rows(options.offsets)
+        self.job = job = Job([], rows, rows)
+        if options.lengths is not None:
+            job.lengths = self._lengths(options.lengths, batch)
+        self.result_size = math.prod(shape)
+        if options.operation == "topk":
+            self._select(options)
+        self.is_flat = job.result_rows.offsets is not None
+        self.has_unused_tail = options.max_k is not None
+        # On a GPU, the C API wants room for the most that ragged rows could yield.
+        self.room = self.result_size
+        if self.is_flat and job.k is not None and self.device is not None:
+            self.room = min(math.prod(shape), rows.count * job.result_rows.length)
+        result_shape = (self.room,) if self.is_flat else (*batch, job.result_rows.length)
 
-    def sort(self, run: Runner, out: Any = None) -> Any:
-        return self._finish(run, self._want_keys(out))[0]
+        # Each result's shape and type.
+        self.results: list[tuple[tuple[int, ...], Any]] = []
+        for key, descends in zip(keys, options.directions(len(keys)), strict=True):
+            job.columns.append(column := self._key_column(key, descends, options))
+            if wants[0]:
+                column.result = _LATER
+                self.results.append((result_shape, key.dtype))
+        for value in values:
+            trailing = tuple(value.shape[len(shape) :])
+            job.columns.append(Column(_LATER, value.itemsize * math.prod(trailing), result=_LATER))
+            self.results.append((result_shape + trailing, value.dtype))
+        if wants[1]:
+            name = library.index_type(options)
+            if rows.length > INDEX_TYPES[name]:
+                raise ValueError(f"a row of {rows.length} keys is too long for {name} indices; use int64")
+            job.indices = np.empty(0, np.int64 if name == "int64" else np.uint32)
+            self.results.append((result_shape, getattr(library.module, name)))
+        self.allocators = [library.allocator(*result, self.device) for result in self.results]
+        self._prepared: tuple[_c_api.PreparedJob, Callable[[], Any] | None] | None = None
 
-    def argsort(self, run: Runner, index_dtype: Any, out: Any = None) -> Any:
-        return self._finish(run, self._want_indices(out, self._index_type(index_dtype, out)))[0]
+    def prepared(self) -> tuple[_c_api.PreparedJob, Callable[[], Any] | None]:
+        """The job for the C API, and what allocates its scratch if it needs any."""
+        if self._prepared is None:
+            library = self.library
+            placed = self.job.with_small_arrays(lambda array: library.place(array, self.device))
+            job = _c_api.PreparedJob(placed, math.prod(self._shape), self._row_stride, library.address_of)
+            size = 0 if self.device is None else job.measure_scratch()
+            self._prepared = (
+                job,
+                library.allocator((size,), library.module.uint8, self.device) if size else None,
+            )
+        return self._prepared
 
-    def sort_by_key(self, run: Runner, values: Any, out: Any = None) -> SortedByKey:
-        self._carry(values)
-        keys_out, values_out = arguments.entries_of(out, 2)
-        keys = self._want_keys(keys_out)
-        return SortedByKey(*self._finish(run, keys, self._want_all(self._values, values, values_out)))
-
-    def topk(
-        self, run: Runner, top: tuple[Any, Any, Any], index_dtype: Any, carry: Any = None, out: Any = None
-    ) -> Any:
-        """`top` is the caller's k, start and sorted."""
-        self._limit(*top)
-        if carry is not None:
-            self._carry(carry)
-        outs = arguments.entries_of(out, 2 if carry is None else 3)
-        answers = [
-            self._want_keys(outs[0]),
-            self._want_indices(outs[1], self._index_type(index_dtype, outs[1])),
-        ]
-        if carry is not None:
-            answers.append(self._want_all(self._values, carry, outs[2]))
-        results = self._finish(run, *answers)
-        if (offsets := self._job.result_rows.offsets) is None:
-            return (TopK if carry is None else CarriedTopK)._make(results)
-        return (RaggedTopK if carry is None else RaggedCarriedTopK)._make([*results, self._in_kind(offsets)])
-
-    @abc.abstractmethod
-    def _operand(self, value: Any, name: str, *, is_key: bool) -> _Operand: ...
-
-    @abc.abstractmethod
-    def _add_key(self, key: _Operand, descends: bool) -> None: ...
-
-    @abc.abstractmethod
-    def _add_value(self, value: _Operand, trailing: tuple[int, ...]) -> None:
-        """`trailing` are its dimensions beyond those of the keys."""
-
-    @abc.abstractmethod
-    def _want(self, column: _Operand, out: Any) -> Answer:
-        """Gives the job a place for the column's result."""
-
-    @abc.abstractmethod
-    def _want_indices(self, out: Any, type_name: str) -> Answer: ...
-
-    def _order(self, type_name: str, descends: bool) -> Order:
-        if not (key_type := KEY_TYPES.get(type_name.partition("[")[0])):
+    def _key_column(self, key: Any, descends: bool, options: Options) -> Column:
+        is_converted = isinstance(key, KeyData)
+        name = key.type_name if is_converted else self.library.type_name(key.dtype)
+        if not (key_type := KEY_TYPES.get(name.partition("[")[0])):
             raise TypeError(
-                f"cannot sort {type_name}; expected bool, integers, floats of 8 to 64 bits, "
+                f"cannot sort {name}; expected keys that are bool, integers, floats of 8 to 64 bits, "
                 "datetime64, timedelta64 or text"
             )
-        return Order(key_type, descends, self._has_nans_greatest, self._has_nulls_first)
+        order = Order(key_type, descends, options.nans == "greatest", options.nulls == "first")
+        if not is_converted:
+            return Column(_LATER, key.itemsize, order)
+        validity = None if key.is_valid is None else np.packbits(key.is_valid, bitorder="little")
+        return Column(_LATER, key.values.itemsize, order, None, key.text_offsets, validity)
 
-    def _want_keys(self, out: Any) -> Answer:
-        return self._want_all(self._keys, self._keys_given, out)
-
-    def _counts(self, counts: Any, name: str) -> Any:
-        """Offsets or each row's k, as int64."""
-        return arguments.counts_of(counts, name)
-
-    def _lengths(self, lengths: Any) -> Any:
-        """As int64. Those on the keys' device stay there, unread."""
-        return arguments.integers_of(lengths, "lengths")
-
-    def _zero_counts(self, length: int) -> Any:
-        return np.zeros(length, np.int64)
-
-    def _in_kind(self, counts: Any) -> Any:
-        """As the caller's kind of array."""
-        return counts
-
-    def _finish(self, run: Runner, *answers: Answer) -> list[Any]:
-        if self._job.result_count:
-            run(self._job)
-        return [answer() for answer in answers]
-
-    def _result_shape(self) -> tuple[int, ...]:
-        """With its rows last, as the job has it."""
-        rows = self._job.result_rows
-        return (*self._batch_shape, rows.length) if rows.offsets is None else (rows.start(rows.count),)
-
-    def _key_operands(self, keys: Any) -> list[_Operand]:
-        if not isinstance(keys, tuple):
-            return [self._operand(keys, "keys", is_key=True)]
-        _check_column_count(len(keys))
-        operands = [self._operand(column, f"keys[{i}]", is_key=True) for i, column in enumerate(keys)]
-        shapes = [operand.shape for operand in operands]
-        if not shapes or () in shapes:
-            raise TypeError(
-                "a tuple stands for several key columns, each an array; pass plain numbers in a list"
-            )
-        if len(set(shapes)) > 1:
-            raise ValueError(f"the key columns have shapes {shapes}; expected them all to be the same")
-        return operands
-
-    def _carry(self, values: Any) -> None:
-        columns = values if isinstance(values, tuple) else (values,)
-        _check_column_count(len(self._keys) + len(columns))
-        for column in columns:
-            value = self._operand(column, "values", is_key=False)
-            shape = value.shape or (() if self._keys[0].shape else (1,))
-            if shape[: len(self._shape)] != self._shape:
-                raise ValueError(
-                    f"values have shape {shape}; expected it to begin with that of the keys, {self._shape}"
-                )
-            self._values.append(value)
-            self._add_value(value, shape[len(self._shape) :])
-
-    def _want_all(self, columns: list[_Operand], given: Any, out: Any) -> Answer:
-        if not isinstance(given, tuple):
-            return self._want(columns[0], out)
-        answers = list(map(self._want, columns, arguments.entries_of(out, len(columns))))
-        return lambda: tuple(answer() for answer in answers)
-
-    def _index_type(self, dtype: Any, out: Any) -> str:
-        return arguments.index_type_of(
-            getattr(out, "dtype", None) if dtype is None else dtype, self._job.rows.length
-        )
-
-    def _ragged(self, offsets: Any) -> Rows:
-        starts = self._counts(offsets, "offsets")
+    def _ragged_rows(self, offsets: Any) -> Rows:
+        starts = self.library.integers(offsets, "offsets", self.device)
         if len(self._shape) != 1 or starts.ndim != 1 or len(starts) == 0:
             raise ValueError(
                 "ragged rows need 1-D keys, and 1-D offsets with one entry more than there are rows"
@@ -200,57 +115,50 @@ class Plan(abc.ABC, Generic[_Operand]):
             raise ValueError(
                 f"offsets run from {ends[0]} to {ends[1]}; expected 0 to the number of keys, {self._shape[0]}"
             )
-        lengths = starts[1:] - starts[:-1]
-        if len(lengths) and lengths.min() < 0:
-            i = int((lengths < 0).cumsum(0).clip(max=1).argmax())
+        if (falls := starts[1:] < starts[:-1]).any():
+            i = int((falls * 1).argmax())
             raise ValueError(
                 f"offsets[{i + 1}] is {starts[i + 1]}, less than offsets[{i}] = {starts[i]}; "
                 "offsets must not decrease"
             )
-        return Rows(len(lengths), int(lengths.max()) if len(lengths) else 0, starts)
+        return Rows(len(falls), _greatest(starts[1:] - starts[:-1]), starts)
 
-    def _pad(self, lengths: Any) -> None:
-        if self._job.rows.offsets is not None:
-            raise ValueError("lengths is for rows of equal length; leave it out, or leave out offsets")
-        counts = self._lengths(lengths)
-        if tuple(counts.shape) not in (self._batch_shape, (self._job.rows.count,)):
-            raise ValueError(
-                f"lengths has shape {tuple(counts.shape)}; expected {self._batch_shape}, one for each row"
-            )
-        self._job.lengths = counts.reshape(-1)
+    def _lengths(self, lengths: Any, batch: tuple[int, ...]) -> Any:
+        """Those on the keys' device stay there, unread."""
+        counts = self.library.integers(lengths, "lengths", self.device)
+        if tuple(counts.shape) not in (batch, (self.job.rows.count,)):
+            raise ValueError(f"lengths has shape {tuple(counts.shape)}; expected {batch}, one for each row")
+        return counts.reshape(-1)
 
-    def _limit(self, k: Any, start: Any, is_sorted: Any) -> None:
-        job, rows = self._job, self._job.rows
-        if arguments.integer_of(start, "start") < 0:
-            raise ValueError(f"start is {start}; expected 0 or more")
-        if not isinstance(is_sorted, bool | np.bool_):
-            raise TypeError(f"sorted is {is_sorted!r}; expected a bool")
-        job.start, job.is_unsorted = min(operator.index(start), rows.length), not is_sorted
-        if type(k) is not int and (isinstance(k, Sequence) or getattr(k, "ndim", 0) > 0):
-            job.k = self._counts(k, "k").reshape(-1)
+    def _select(self, options: Options) -> None:
+        job, rows, size = self.job, self.job.rows, self.result_size
+        job.start, job.is_unsorted = min(count_of(options.start, "start"), rows.length), not options.is_sorted
+        most = rows.length - job.start
+        cap = None if options.max_k is None else min(count_of(options.max_k, "max_k"), size)
+        if options.has_row_k:
+            job.k = self.library.integers(options.k, "k", self.device).reshape(-1)
             if len(job.k) != rows.count:
                 raise ValueError(
                     f"k has {len(job.k)} entries; expected one for each of the {rows.count} rows"
                 )
+            if cap is None and (job.k < 0).any():
+                raise ValueError(f"k has the entry {int(job.k.min())}; expected 0 or more")
+            job.k = kept = job.k.clip(0, most if cap is None else min(cap, most))
         else:
-            try:
-                job.k = min(operator.index(k), rows.length - job.start)
-            except TypeError:
-                raise TypeError(f"k is {k!r}; expected an integer, or one for each row") from None
-            if job.k < 0:
-                raise ValueError(f"k is {k}; expected 0 or more")
+            job.k = min(count_of(options.k, "k"), most)
             if rows.offsets is None:
-                job.result_rows = Rows(rows.count, job.k)
+                job.result_rows, self.result_size = Rows(rows.count, job.k), rows.count * job.k
                 return
-        if rows.offsets is None:
-            kept = job.k.clip(max=rows.length - job.start)
-        else:
+        if rows.offsets is not None:
             kept = (rows.offsets[1:] - rows.offsets[:-1] - job.start).clip(min=0).clip(max=job.k)
-        offsets = self._zero_counts(rows.count + 1)
-        offsets[1:] = kept.cumsum(0)
-        job.result_rows = Rows(rows.count, int(kept.max()) if rows.count else 0, offsets)
+        offsets = self.library.integer_module.concatenate((kept[:0].sum()[None], kept.cumsum(0)))
+        if cap is None:
+            job.result_rows, self.result_size = Rows(rows.count, _greatest(kept), offsets), int(offsets[-1])
+        else:
+            # The size must not depend on an array's contents.
+            cap = min(cap, most) if rows.offsets is None else cap
+            job.result_rows, self.result_size = Rows(rows.count, cap, offsets), min(size, rows.count * cap)
 
 
-def _check_column_count(count: int) -> None:
-    if count > _MOST_COLUMNS:
-        raise TooLargeError(f"keys and values have {count} columns; sortwire takes at most {_MOST_COLUMNS}")
+def _greatest(counts: Any) -> int:
+    return int(counts.max()) if len(counts) else 0

@@ -16,7 +16,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from sortwire._arrays.job import Array
-from sortwire._dask.sorter import Sorter
+from sortwire._dask.sorter import Sorter, joined
 
 # Sorted keys, and their indices in their chunk if the result needs them.
 _Run: TypeAlias = tuple[Array, Array | None]
@@ -109,7 +109,7 @@ def _find_bounds(
     """For each run and each chunk of the result: a place no later than its start, and one past its end."""
     run_count = len(samples)
     owners = np.repeat(np.arange(run_count, dtype=np.int32), [len(some) for some in samples])
-    owners = owners[sorter.argsort(np.concatenate(samples, dtype=samples[0].dtype))]
+    owners = owners[sorter.argsort(joined(samples))]
 
     def keys_sampled_by(first_counts: Array) -> Array:
         groups = np.split(owners, first_counts)[:-1]
@@ -137,7 +137,7 @@ def _cut(number: int, run: _Run, bounds: tuple[Array, Array]) -> _Pieces:
 
 def _merge(sorter: Sorter, run_starts: Array, rank: int, length: int, column: Array) -> Array:
     pieces: list[_Piece] = list(column.flat)
-    keys = np.concatenate([piece.keys for piece in pieces], dtype=pieces[0].keys.dtype)
+    keys = joined([piece.keys for piece in pieces])
     margin = rank - sum(piece.skipped for piece in pieces)
     own = slice(margin, margin + length)
     if pieces[0].indices is None:

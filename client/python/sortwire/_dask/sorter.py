@@ -1,6 +1,7 @@
 """What a Dask task asks of a server, through a client that its process keeps."""
 
 import enum
+import itertools
 import os
 import threading
 import time
@@ -24,11 +25,26 @@ _lock = threading.Lock()
 _clients: dict[tuple[tuple[str, ...], Credentials | None], tuple[Client, PrivateServer | None]] = {}
 
 
+def empty_beside(arrays: Sequence[Any], shape: tuple[int, ...], dtype: Any) -> Array:
+    """It is a masked array if any of these has a mask, which Dask may not have known."""
+    empty = np.empty(shape, dtype)
+    return np.ma.array(empty, mask=False) if any(hasattr(array, "mask") for array in arrays) else empty
+
+
+def joined(arrays: Sequence[Array]) -> Array:
+    result = empty_beside(arrays, (sum(map(len, arrays)),), arrays[0].dtype)
+    for array, end in zip(arrays, itertools.accumulate(map(len, arrays)), strict=True):
+        result[end - len(array) : end] = array
+    return result
+
+
 def records_of(columns: Any) -> Array:
-    """Several key columns go from task to task as one array of records."""
+    """Several key columns go from task to task as one array of records. Any mask becomes NumPy's own."""
     if not isinstance(columns, tuple):
-        return np.asarray(columns)
-    records = np.empty(columns[0].shape, [(f"f{i}", column.dtype) for i, column in enumerate(columns)])
+        plain = np.asarray(columns)
+        return np.ma.array(plain, mask=columns.mask) if hasattr(columns, "mask") else plain
+    columns = tuple(map(records_of, columns))
+    records = empty_beside(columns, columns[0].shape, [(f"f{i}", c.dtype) for i, c in enumerate(columns)])
     for i, column in enumerate(columns):
         records[f"f{i}"] = column
     return records
@@ -87,7 +103,7 @@ class Sorter:
             return values
         if self.output is Output.INDICES:
             return indices
-        both = np.empty(values.shape, self.result_type(values.dtype))
+        both = empty_beside([values], values.shape, self.result_type(values.dtype))
         both["values"], both["indices"] = values, indices
         return both
 
@@ -114,7 +130,7 @@ class Sorter:
         return records_of(values), indices
 
     def best_of(self, both: Array, k: int) -> Array:
-        values, indices = columns_of(both["values"]), both["indices"]
+        values, indices = columns_of(both["values"]), np.asarray(both["indices"])
         best = self._call(lambda c: c.topk(values, k, largest=self.descending, nans=self.nans, carry=indices))
         return self.result_of(records_of(best.values), best.carried)
 

@@ -12,6 +12,7 @@ from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
+from sortwire._transport.parts import halves_of, kind_of
 from sortwire._transport.retries import Retries
 
 # A server that has failed is left out for this many seconds, unless all have.
@@ -63,14 +64,15 @@ class Balancer:
     ) -> None:
         """Does the task for each part. One that is too large for its server is halved.
 
-        Until a kind of batch has succeeded, one part goes first, lest each part break a device. `fault` is one
+        Until a kind of batch has succeeded, one part goes first, lest each part break a device. `fault` is
+        one
         that the call has met already.
         """
 
         def with_token(part: _Part, endpoint: Endpoint, route: Route, context: CallContext) -> None:
             self._channels.with_fresh_token(task, part, endpoint, route, context)
 
-        kind = parts[0].kind() if parts[0] and parts[1:] else None
+        kind = kind_of(parts[0]) if parts[0] and parts[1:] else None
         backlog = _Backlog(parts, with_token, needs_scout=kind not in self._proven_kinds)
         backlog.fault = fault
         try:
@@ -90,7 +92,7 @@ class Balancer:
             # This call may be what broke a device. So it gets one more chance, on one server at a time.
             is_wary = backlog.fault or backlog.needs_scout
             workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
-            # Spreading a part over connections that other calls keep busy would only add threads and round trips.
+            # Spreading a part over connections that other calls keep busy would only add round trips.
             width = max(self._connections // (-(-workers // len(chosen)) + len(chosen[0].bulk.routes)), 1)
             if backlog.work(chosen, workers, width, context.waiting_at_most(retries.longest_wait())):
                 fruitless_rounds = 0
@@ -106,7 +108,7 @@ class Balancer:
                 advice = (
                     "raise `timeout`, or give the server more memory"
                     if was_busy
-                    else "check that sortwire-server is running there, and that `credentials` suit its use of TLS"
+                    else "check that sortwire-server runs there, and that `credentials` suit its use of TLS"
                 )
                 raise backlog.fault or UnavailableError(f"{backlog.refusal}; {advice}")
 
@@ -156,7 +158,7 @@ class _Backlog(Generic[_Part]):
             except TooLargeError:
                 if part is None or part.rows.count <= 1:
                     raise
-                self.parts.extendleft(reversed(part.halves()))
+                self.parts.extendleft(reversed(halves_of(part)))
                 continue
             except (UnavailableError, DeviceFaultError) as error:
                 endpoint.last_failure = time.monotonic()

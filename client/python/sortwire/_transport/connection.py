@@ -49,9 +49,11 @@ def _end(call: Any) -> None:
     """A call on its caller's thread keeps its memory and its socket until its last event is read."""
     call.cancel()
     # A signal may have broken off a read on the main thread, which makes calls only as Python ends.
-    if hasattr(call, "_consume_next_event") and threading.get_ident() != threading.main_thread().ident:
-        while call._state.due:
-            call._consume_next_event()
+    if threading.get_ident() != threading.main_thread().ident:
+        # Without these private names, the memory lasts until the channel is closed.
+        with contextlib.suppress(AttributeError):
+            while call._state.due:
+                call._consume_next_event()
 
 
 class Connection:
@@ -64,7 +66,7 @@ class Connection:
             self._channel = channel = channels.open_channel(address, pings=pings)
         # As streams, which look the same to a server. Only those can be cancelled without a thread each.
         self._methods: dict[str, Any] = {
-            name: cast(Any, kind)(_SERVICE + name, _registered_method=True)
+            name: kind(_SERVICE + name)
             for name, kind in (
                 ("Sort", channel.unary_stream),
                 ("TopK", channel.unary_stream),
@@ -76,8 +78,7 @@ class Connection:
             )
         }
         self._blocking_methods: dict[str, Any] = {
-            name: cast(Any, channel.unary_unary)(_SERVICE + name, _registered_method=True)
-            for name in ("Sort", "TopK")
+            name: channel.unary_unary(_SERVICE + name) for name in ("Sort", "TopK")
         }
 
     def close(self) -> None:

@@ -35,7 +35,7 @@ class Retries:
         """How long the next attempt may wait for a server's memory, unless only the deadline limits that."""
         if not self._has_replicas:
             return self._time_left() if self._context.deadline is None else None
-        # Another replica may have room now. If none has, the call stays in each one's line for longer and longer.
+        # Another replica may have room now. If none has, the call waits ever longer at each one.
         if not self._busy_attempts:
             return 0
         return min(_doubled(_FIRST_WAIT_IN_LINE, self._busy_attempts - 1), self._time_left())

@@ -25,6 +25,7 @@ from sortwire._transport.connection import Route
 from sortwire._transport.delivery import SHARED_FROM, deliver, deliver_directly
 from sortwire._transport.endpoint import Endpoint
 from sortwire._transport.interrupts import shielded
+from sortwire._transport.parts import cut
 from sortwire._transport.private_server import PrivateServer
 from sortwire._transport.resident import ResidentTable, SharedResident, UploadedResident
 from sortwire.v1.buffers_pb2 import BUFFER_KIND_SHARED
@@ -73,7 +74,7 @@ class Session:
         self, job: Job, home: Endpoint | None, fault: DeviceFaultError | None, context: CallContext
     ) -> None:
         # A job whose data is on a server goes there whole.
-        parts = [job] if home else job.cut(self._balancer.connection_count)
+        parts = [job] if home else cut(job, self._balancer.connection_count)
         self._balancer.run(
             parts, lambda part, *where: deliver(part, self._residents, *where), context, home, fault
         )

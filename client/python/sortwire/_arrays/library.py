@@ -1,0 +1,195 @@
+"""What sorting needs of an array library. NumPy's adapter is the base of the others."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sortwire._arrays.job import Array, bytes_of
+from sortwire._arrays.options import Options
+from sortwire._arrays.overlap import Footprint, Span
+from sortwire._arrays.plan import Plan
+from sortwire._arrays.positions import Positions, unused_index
+from sortwire._columns.keys import KeyData
+
+# It has a server run a plan on these columns and results.
+Send: TypeAlias = Callable[[Plan, list[Any]], None]
+# A GPU's number, or None for host memory.
+Device: TypeAlias = int | None
+
+_MOST_PLANS = 256
+# Making a plan takes longer than a small sort.
+_plans: dict[tuple[Any, ...], Plan] = {}
+
+
+def _keep(signature: tuple[Any, ...], plan: Plan) -> Plan:
+    if len(_plans) >= _MOST_PLANS:
+        _plans.clear()
+    _plans[signature] = plan
+    return plan
+
+
+class Library:
+    module: Any = np
+    # The library in which a plan works on offsets, lengths and each row's k, as int64.
+    integer_module: Any = np
+
+    def sort(
+        self,
+        keys: list[Any],
+        values: list[Any],
+        options: Options,
+        wants: tuple[bool, bool],
+        send: Send | None = None,
+        outs: Sequence[Any] = (),
+    ) -> tuple[list[Any], Any]:
+        """Returns the plan's results, and their offsets if they are a ragged top-k. Every job starts here.
+
+        The arrays are on one device. A result is its entry of `outs` if the job can fill that directly.
+        """
+        first, columns = keys[0], keys + values
+        if type(first) is KeyData:
+            plan = Plan(self, keys, values, options, wants)
+            columns = [np.require(key.values, None, ["C", "A"]) for key in keys]
+        elif len(columns) > 1 or not options.is_plain:
+            plan = Plan(self, keys, values, options, wants)
+            columns = [self._rows_last(column, plan) for column in columns]
+        else:
+            is_contiguous = self.is_contiguous(first)
+            stride = 0 if is_contiguous or send or outs else self.row_stride(first, options)
+            signature = self, self.device_of(first), first.shape, first.dtype, stride, wants, options
+            plan = _plans.get(signature) or _keep(signature, Plan(self, keys, [], options, wants, stride))
+            if plan.axis != plan.last_axis or not (is_contiguous or stride):
+                columns = [self.moved(first, plan.axis, plan.last_axis)]
+        results = self._results_in(outs, plan, columns) if outs else [make() for make in plan.allocators]
+        if plan.has_unused_tail:
+            results = [self.module.zeros_like(result) for result in results]
+            results[-1] = self.module.full_like(results[-1], unused_index(results[-1]))
+        if plan.result_size:
+            (send or self.run)(plan, columns + results)
+        if not plan.is_flat:
+            if plan.axis != plan.last_axis:
+                results = [self.moved(result, plan.last_axis, plan.axis) for result in results]
+            return results, None
+        if plan.room != plan.result_size:
+            results = [result[: plan.result_size] for result in results]
+        offsets = plan.job.result_rows.offsets
+        return results, None if plan.job.k is None else self.own(offsets, plan.device)
+
+    def _rows_last(self, array: Any, plan: Plan) -> Any:
+        if plan.axis == plan.last_axis and self.is_contiguous(array):
+            return array
+        return self.moved(array, plan.axis, plan.last_axis)
+
+    def _results_in(self, outs: Sequence[Any], plan: Plan, columns: list[Any]) -> list[Any]:
+        # A part that a client retries needs its input as it was.
+        inputs = Footprint([self.span_of(column) for column in columns])
+
+        def can_fill(out: Any, result: tuple[tuple[int, ...], Any]) -> bool:
+            fits = out is not None and (tuple(out.shape), out.dtype) == result and self.is_contiguous(out)
+            return fits and not inputs.may_overlap(self.span_of(out))
+
+        is_in_order = plan.is_flat or plan.axis == plan.last_axis
+        each = zip(outs, plan.results, plan.allocators, strict=True)
+        return [out if is_in_order and can_fill(out, result) else make() for out, result, make in each]
+
+    def run(self, plan: Plan, arrays: list[Any]) -> None:
+        job, new_scratch = plan.prepared()
+        addresses = map(self.address_of, arrays)
+        if plan.device is None:
+            return job.run_on_host(addresses)
+        # Each library reuses freed memory only in stream order, so the scratch may go out of scope.
+        scratch = new_scratch and new_scratch()
+        job.enqueue(addresses, self.address_of(scratch) if new_scratch else 0, self.stream(plan.device))
+
+    def take(self, array: Any, positions: Positions) -> Any:
+        """What the job would have made of `array`, had it been among the values."""
+        taken = positions.take(self.to_numpy(array))
+        return self.from_numpy(taken, self.device_of(array), array.dtype)
+
+    # What follows differs between libraries.
+
+    def device_of(self, array: Any) -> Device:
+        return None
+
+    def allocator(self, shape: tuple[int, ...], dtype: Any, device: Device) -> Callable[[], Any]:
+        return functools.partial(np.empty, shape, dtype)
+
+    def is_contiguous(self, array: Any) -> bool:
+        """Whether its elements are aligned, and lie in order with no gaps."""
+        flags = array.flags
+        return bool(flags.c_contiguous and flags.aligned)
+
+    def moved(self, array: Any, source: int, destination: int) -> Any:
+        """A contiguous copy, with one axis moved."""
+        return self.module.moveaxis(array, source, destination).copy()
+
+    def row_stride(self, array: Any, options: Options) -> int:
+        """The elements from each row to the next if the rows lie apart and can be read there, or else 0."""
+        return 0
+
+    def address_of(self, array: Any) -> int:
+        return int(array.ctypes.data)
+
+    def bytes_in(self, array: Any) -> Array:
+        """A flat view of a contiguous array in host memory."""
+        return bytes_of(self.to_numpy(array))
+
+    def span_of(self, array: Any) -> Span:
+        return Span(self.address_of(array), array.shape, array.strides, array.itemsize)
+
+    def stream(self, device: int) -> int:
+        """The CUDA stream on which the caller's arrays are ready."""
+        return 0
+
+    def callers_state(self, array: Any) -> contextlib.AbstractContextManager[Any]:
+        """A context in which another thread works on the array as this one would."""
+        return contextlib.nullcontext()
+
+    @staticmethod
+    @functools.lru_cache
+    def type_name(dtype: Any) -> str:
+        """It is named as in NumPy, which takes microseconds to work that out."""
+        return str(dtype.name)
+
+    def index_type(self, options: Options) -> str:
+        return options.index_type()
+
+    def to_numpy(self, array: Any) -> Array:
+        """A type that NumPy lacks comes as integers of its width."""
+        return np.asarray(array)
+
+    def from_numpy(self, array: Array, device: Device, dtype: Any = None) -> Any:
+        """With `dtype`, it takes the same bits as that type."""
+        is_disguised = dtype is not None and self.type_name(dtype) != array.dtype.name
+        return array.view(dtype) if is_disguised else array
+
+    def assign(self, out: Any, result: Any) -> None:
+        if out is not result:
+            out[...] = result
+
+    def integers(self, value: Any, name: str, device: Device) -> Any:
+        """Takes an array of this library or of NumPy's, or a list, to the `integer_module`."""
+        given = np.asarray(value)
+        check_integers(given, given.dtype.name, name)
+        if given.dtype.name == "uint64":
+            given = np.asarray(np.minimum(given, np.uint64(2**63 - 1)))
+        return given.astype(np.int64, order="C")
+
+    def place(self, integers: Any, device: Device) -> Any:
+        """Puts their bytes where the job runs."""
+        return integers
+
+    def own(self, integers: Any, device: Device) -> Any:
+        """Makes them a result for the caller."""
+        return integers
+
+
+def check_integers(array: Any, type_name: str, name: str) -> None:
+    if 0 not in array.shape and not type_name.startswith(("int", "uint")):
+        raise TypeError(f"{name} has dtype {type_name}; expected integers")
+
+
+NUMPY = Library()

@@ -1,0 +1,242 @@
+"""The kinds of key and value that callers give, and how each is answered in kind."""
+
+import array
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sortwire import _arrays
+from sortwire._arrays import gpu_libraries
+from sortwire._arrays.job import Array
+from sortwire._arrays.library import NUMPY, Library
+from sortwire._arrays.options import Options
+from sortwire._arrays.positions import Positions
+from sortwire._columns import objects, tables
+from sortwire._columns.keys import Argsort, KeyData, text_of_fixed_width
+from sortwire._errors import TooLargeError
+
+# A server's --max-columns can be no more.
+_MOST_COLUMNS = 16_384
+# These subclasses add nothing to what an array holds.
+_PLAIN_ARRAYS = (np.ndarray, np.memmap, np.recarray, np.matrix)
+_PLAIN_KEY_TYPES = frozenset(map(np.dtype, "?bBhHiIlLefd"))
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def library_of(value: Any) -> Library | None:
+    """Its library, if it is plainly an array that a job can read as it is."""
+    if type(value) is np.ndarray:
+        return NUMPY if value.dtype in _PLAIN_KEY_TYPES else None
+    return _arrays.tensors.library_of(value) if is_tensor(value) else gpu_libraries.library_of(value)
+
+
+class Operand:
+    """An array of one of the libraries. Subclasses stand for the other kinds."""
+
+    def __init__(self, value: Any, library: Library, name: str) -> None:
+        self.array, self.library, self.name = value, library, name
+        self.shape = tuple(value.shape)
+        # A job moves the arrays that are where it runs, and those elsewhere are taken by its indices.
+        is_bytes = library is not NUMPY or (
+            type(value) is np.ndarray and value.itemsize and not value.dtype.hasobject
+        )
+        self.place = (library, library.device_of(value)) if is_bytes else None
+
+    def needs_converting(self) -> bool:
+        """Whether a job needs `keys` in place of the array."""
+        if self.place is None or self.library is not NUMPY:
+            return self.place is None
+        dtype = self.array.dtype
+        return dtype.kind in "SU" or not dtype.isnative or (dtype.kind in "mM" and np.isnat(self.array).any())
+
+    def keys(self, axis: int, argsort: Argsort) -> list[KeyData]:
+        """One key column in host memory, or several that sort as it does."""
+        rows = np.moveaxis(self.library.to_numpy(self.array), axis, -1)
+        mask = getattr(self.array, "mask", None) if self.library is NUMPY else None
+        is_valid = None
+        if mask is not None and rows.dtype.names is None:
+            is_valid = ~np.moveaxis(np.broadcast_to(mask, self.shape), axis, -1).reshape(-1)
+        if rows.dtype.kind in "OT":
+            return [objects.keys_of(rows.reshape(-1), self.name, is_valid)]
+        keys = text_of_fixed_width(rows) if rows.dtype.kind in "SU" else KeyData(rows.reshape(-1))
+        if self.library is not NUMPY:
+            keys.type_name = self.library.type_name(self.array.dtype)
+        return [keys.only_where(is_valid)]
+
+    def take(self, positions: Positions) -> Any:
+        return (
+            positions.take(self.array) if self.library is NUMPY else self.library.take(self.array, positions)
+        )
+
+    def answer(self, result: Any) -> Any:
+        """Turns an array that rearranges this one, or its indices, into the caller's kind."""
+        return result
+
+    def counts_from(self, counts: Array) -> Any:
+        """Takes indices or offsets to this array's library and device."""
+        return self.library.from_numpy(counts, self.library.device_of(self.array))
+
+
+class _List(Operand):
+    def answer(self, result: Any) -> Any:
+        return objects.list_of(result)
+
+
+class _ElsewhereTensor(Operand):
+    """It is on a device that sortwire has no kernels for, so a copy on the CPU stands for it."""
+
+    def __init__(self, tensor: Any, name: str) -> None:
+        super().__init__(tensor.cpu(), _arrays.tensors.TORCH, name)
+        self._device = tensor.device
+
+    def answer(self, result: Any) -> Any:
+        return result.to(self._device)
+
+
+class _Column(Operand):
+    """A column or a table."""
+
+    def __init__(self, value: Any, name: str) -> None:
+        self.array, self.library, self.name, self.shape, self.place = value, NUMPY, name, (len(value),), None
+
+    def keys(self, axis: int, argsort: Argsort) -> list[KeyData]:
+        return tables.keys_of(self.array, self.name, argsort)
+
+    def take(self, positions: Positions) -> Any:
+        if positions.unused is not None:
+            raise ValueError(
+                "lengths and max_k are for arrays, whose slots can be left unused; slice a column instead"
+            )
+        return tables.take(self.array, positions.index)
+
+
+def of_keys(keys: Any, by: Any, options: Options) -> tuple[list[Operand], Operand | None]:
+    """The key columns, and the table if `by` names them."""
+    if by is not None:
+        table = tables.column_or_table(keys)
+        if table is None or not tables.is_table(table):
+            raise TypeError(f"by is for a pandas, Polars or Arrow table, and this is a {type(keys).__name__}")
+        named = tables.named_columns(table, by)
+        return [_Column(column, name) for name, column in named], _Column(table, "the table")
+    if not isinstance(keys, tuple):
+        return [_key_of(keys, "keys", options)], None
+    _check_column_count(len(keys))
+    operands = [_key_of(column, f"keys[{i}]", options) for i, column in enumerate(keys)]
+    shapes = [operand.shape for operand in operands]
+    if not shapes or not all(shapes):
+        raise TypeError("a tuple stands for several key columns, each an array; pass plain numbers in a list")
+    if any(shape != shapes[0] for shape in shapes[1:]):
+        raise ValueError(f"the key columns have shapes {shapes}; expected them all to be the same")
+    return operands, None
+
+
+def _key_of(value: Any, name: str, options: Options) -> Operand:
+    operand = _operand_of(value, name)
+    if not isinstance(operand, _Column) or not tables.has_two_dimensions(operand.array):
+        return operand
+    if not options.has_axis:
+        raise TypeError(
+            f"{name} is a table, or a column of arrays. To sort a table's rows, name its key columns with "
+            "`by`; or to sort it as a 2-D array, give `axis`"
+        )
+    return Operand(tables.array_of(operand.array, name), NUMPY, name)
+
+
+def of_values(values: Any, keys: list[Operand]) -> list[Operand]:
+    given, shape = values if isinstance(values, tuple) else (values,), keys[0].shape
+    _check_column_count(len(keys) + len(given))
+    operands = [_operand_of(column, "values", shape) for column in given]
+    for operand in operands:
+        if operand.shape[: len(shape)] != shape:
+            raise ValueError(
+                f"values have shape {operand.shape}; expected it to begin with the keys', {shape}"
+            )
+    return operands
+
+
+def _check_column_count(count: int) -> None:
+    if count > _MOST_COLUMNS:
+        raise TooLargeError(f"keys and values have {count} columns; sortwire takes at most {_MOST_COLUMNS}")
+
+
+def _operand_of(value: Any, name: str, key_shape: tuple[int, ...] | None = None) -> Operand:
+    """Values come with the shape of their keys."""
+    if library := library_of(value):
+        return Operand(value, library, name)
+    if isinstance(value, np.ndarray | np.generic):
+        return Operand(
+            value if type(value) not in _PLAIN_ARRAYS and value.ndim else _as_array(value), NUMPY, name
+        )
+    if is_tensor(value):
+        if value.is_cpu or value.is_cuda:
+            raise TypeError(f"{name} is a sparse, nested or quantized tensor; expected a plain, dense one")
+        return _ElsewhereTensor(value, name)
+    if isinstance(value, list) and key_shape is not None:
+        return _List(objects.values_of(value, key_shape), NUMPY, name)
+    if (column := tables.column_or_table(value)) is not None:
+        return _Column(column, name)
+    return (_List if isinstance(value, list | tuple | range) else Operand)(array_of(value, name), NUMPY, name)
+
+
+def _as_array(value: Any) -> Array:
+    return value if hasattr(value, "mask") and not isinstance(value, np.recarray) else np.asarray(value)
+
+
+def array_of(value: Any, name: str) -> Array:
+    """A plain NumPy array with the same values in the same order, or a refusal."""
+    if is_tensor(value) or (library := library_of(value)):
+        library = _arrays.tensors.TORCH if is_tensor(value) else library
+        assert library is not None
+        host = library.to_numpy(value)
+        if (type_name := library.type_name(value.dtype)) != NUMPY.type_name(host.dtype):
+            raise TypeError(
+                f"{name} is of {type_name}, which NumPy lacks; pass an array of the type from ml_dtypes"
+            )
+        return host
+    if isinstance(value, str | bytes):
+        raise TypeError(f"cannot sort {name}, which is one string; expected a list or an array of them")
+    if (column := tables.column_or_table(value)) is not None:
+        return tables.array_of(column, name)
+    # A buffer says what type it holds.
+    if isinstance(value, Sequence) and not isinstance(value, array.array | bytearray | memoryview):
+        return objects.array_of(*_with_leaves(list(value), name), name)
+    converted = np.asanyarray(value)
+    if hasattr(_as_array(converted), "mask"):
+        raise TypeError(
+            f"{name} is a masked array, whose mask would be lost here; pass a.filled(...), or to sort with "
+            "nulls, one masked array as the keys"
+        )
+    own_type = getattr(value, "dtype", None)
+    if hasattr(value, "__array__") and (not isinstance(own_type, np.dtype) or own_type != converted.dtype):
+        raise TypeError(
+            f"{name} is a {type(value).__name__} of {own_type}, which NumPy would make {converted.dtype}; "
+            "if it has no nulls and that is exact, pass np.asarray(a)"
+        )
+    return np.asarray(converted)
+
+
+def _is_row(kind: type) -> bool:
+    is_array = hasattr(kind, "__array__") or issubclass(kind, Sequence)
+    return is_array and not issubclass(kind, str | bytes | np.generic)
+
+
+def _with_leaves(items: Any, name: str) -> tuple[Any, list[Any]]:
+    """The nested lists with any other arrays in them as NumPy's, and all their scalars and arrays."""
+    if not any(map(_is_row, set(map(type, items)))):
+        return items, items
+    rows, leaves = [], []
+    for item in items:
+        if isinstance(item, list | tuple):
+            row, own = _with_leaves(item, name)
+        else:
+            row = array_of(item, f"a row of {name}") if _is_row(type(item)) else item
+            own = [row]
+        rows.append(row)
+        leaves += own
+    return rows, leaves
