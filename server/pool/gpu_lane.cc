@@ -16,12 +16,14 @@ struct Mirror {
 
   // There is room for the largest result, of which `result_count` entries are downloaded.
   Mirror(const LaneJob& work, uint64_t result_count, cuda::Scratch& memory) : job{work.job.shape} {
-    for (const JobArray& array : arrays_of(job.shape)) {
+    const std::vector<JobArray> filled = arrays_of(job.shape, result_count);
+    for (size_t i = 0; const JobArray& array : arrays_of(job.shape)) {
+      const uint64_t filled_bytes = filled[i++].bytes();
       if (array == kRowK) continue;
       auto* copy = memory.take<std::byte>(array.bytes());
       job.place(array, copy);
       if (array.is_result && array != kResultOffsets) {
-        downloads.push_back({work.job.start_of(array), copy, result_count * array.width});
+        downloads.push_back({work.job.start_of(array), copy, filled_bytes});
       } else {
         uploads.push_back({copy, work.input(array)});
       }

@@ -9,8 +9,6 @@ import pyarrow.compute as pc
 import pytest
 import torch
 
-pl = pytest.importorskip("polars")
-
 TYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "float32", "float64"]
 LAYOUTS = {
     "plain": lambda a: a,
@@ -140,6 +138,7 @@ def from_arrow(pieces, descending, nulls):
 
 
 def from_polars(pieces, descending, nulls):
+    pl = pytest.importorskip("polars")
     column = pl.concat([pl.Series("a", piece) for piece in pieces], rechunk=False)
     table = column.to_frame().with_row_index()
     return column, table.sort("a", descending=descending, nulls_last=nulls == "last", maintain_order=True)[

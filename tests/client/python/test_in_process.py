@@ -82,9 +82,10 @@ def test_once_the_kernels_are_loaded_no_call_waits_for_another_stream(gpu, envir
 import torch
 keys = [torch.zeros(shape, device="cuda") for shape in ((9, 9), (9, 5000), (2, 900_000))]
 torch.empty(1 << 28, device="cuda")  # The allocator keeps this memory.
+sortwire.sort(torch.zeros(1))  # This imports the rest.
 sortwire.load_kernels()
 with torch.cuda.stream(other := torch.cuda.Stream()):
-    torch.cuda._sleep(4_000_000_000)
+    torch.cuda._sleep(10_000_000_000)
 results = [(sortwire.argsort(x), sortwire.topk(x, 5)) for x in keys]
 print(other.query())
 """

@@ -23,7 +23,7 @@ def call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Send
     if torch and torch.compiler.is_dynamo_compiling() and (send or not _are_tensors((keys, values))):
         # torch.compile would otherwise take the NumPy code here for its own.
         return torch.compiler.disable(_call)(keys, values, by, out, options, send)
-    is_alone = out is None and by is None and not values and not options.has_arrays
+    is_alone = out is None and by is None and len(values) == 0 and not options.has_arrays
     if is_alone and (library := library_of(keys)) and keys.ndim:
         # It needs no converting, and its results are of its own kind already.
         results, _ = library.sort([keys], [], options, _WANTS[options.operation], send)

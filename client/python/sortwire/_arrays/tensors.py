@@ -85,7 +85,8 @@ class _Torch(Library):
         send: Send | None = None,
         outs: Sequence[Any] = (),
     ) -> tuple[list[Any], Any]:
-        tensors, moved = keys + values, keys + values if wants[0] else values
+        tensors = keys + values
+        moved = tensors if wants[0] else values
         if options.has_arrays:
             tensors = tensors + [
                 x for x in (options.offsets, options.lengths, options.k) if isinstance(x, Tensor)

@@ -15,6 +15,8 @@ from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.headers import REQUEST_ID
 
 _SERVICE = "/sortwire.v1.SortService/"
+# This private argument makes each call quicker.
+_REGISTERED = dict.fromkeys({"_registered_method"} & set(grpc.Channel.unary_unary.__code__.co_varnames), True)
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.TooLargeError,
@@ -66,7 +68,7 @@ class Connection:
             self._channel = channel = channels.open_channel(address, pings=pings)
         # As streams, which look the same to a server. Only those can be cancelled without a thread each.
         self._methods: dict[str, Any] = {
-            name: kind(_SERVICE + name)
+            name: cast(Any, kind)(_SERVICE + name, **_REGISTERED)
             for name, kind in (
                 ("Sort", channel.unary_stream),
                 ("TopK", channel.unary_stream),
@@ -78,7 +80,7 @@ class Connection:
             )
         }
         self._blocking_methods: dict[str, Any] = {
-            name: channel.unary_unary(_SERVICE + name) for name in ("Sort", "TopK")
+            name: cast(Any, channel.unary_unary)(_SERVICE + name, **_REGISTERED) for name in ("Sort", "TopK")
         }
 
     def close(self) -> None:
