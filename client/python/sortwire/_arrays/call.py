@@ -52,7 +52,7 @@ def _call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Sen
     if wants_indices and (target := targets[-1]) and options.index_dtype is None:
         options = options._replace(index_dtype=target.library.type_name(target.array.dtype))
 
-    if is_scalar := not first.shape:
+    if is_scalar := len(first.shape) == 0:
         for column in key_columns + value_columns:
             column.array, column.shape = column.array[None], (1, *column.shape)
     results, offsets = _run(key_columns, columns, wants, [] if is_scalar else targets, options, send)

@@ -129,7 +129,7 @@ def of_keys(keys: Any, by: Any, options: Options) -> tuple[list[Operand], Operan
     _check_column_count(len(keys))
     operands = [_key_of(column, f"keys[{i}]", options) for i, column in enumerate(keys)]
     shapes = [operand.shape for operand in operands]
-    if not shapes or not all(shapes):
+    if len(shapes) == 0 or any(len(shape) == 0 for shape in shapes):
         raise TypeError("a tuple stands for several key columns, each an array; pass plain numbers in a list")
     if any(shape != shapes[0] for shape in shapes[1:]):
         raise ValueError(f"the key columns have shapes {shapes}; expected them all to be the same")
