@@ -24,12 +24,12 @@ dependencies:
   - libboost-devel
   - libevent
   - libhwy
-  - libiconv
   - jemalloc
   - nlohmann_json
   - openssl
   - prometheus-cpp
   - spdlog
   - zlib
+  - zstd
   # This one is loaded into users' processes, and later builds need a newer libstdc++ than manylinux_2_28 has.
   - tbb-devel=2021.6

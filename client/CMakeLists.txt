@@ -1,6 +1,8 @@
 find_package(Boost CONFIG REQUIRED COMPONENTS iostreams)
 find_package(fmt REQUIRED)
-find_package(Iconv REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -33,7 +35,7 @@ sortwire_precompile(sortwire_readers fmt/format.h)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
 add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc)
 target_link_libraries(sortwire PRIVATE sortwire_client sortwire_cpu sortwire_machine sortwire_readers sortwire_wire
-                      Boost::iostreams Iconv::Iconv nlohmann_json::nlohmann_json)
+                      Boost::iostreams PkgConfig::zstd ZLIB::ZLIB nlohmann_json::nlohmann_json)
 sortwire_precompile(sortwire fmt/format.h)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 # These are slow to optimise, and gain nothing by it.

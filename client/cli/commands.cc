@@ -3,9 +3,11 @@
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
+#include "client/cli/io/quote.h"
 #include "client/cli/io/temporary_file.h"
 #include "client/cli/npy/format.h"
 #include "client/cli/with_client.h"
+#include "kernels/cpu/parallel.h"
 #include "wire/limits.h"
 
 namespace sortwire::cli {
@@ -51,12 +53,14 @@ void run_sort(const SortCommand& command) {
   if (!command.temporary_folder.empty()) const TemporaryFile trial(command.temporary_folder);
   if (command.task == Task::kMerge && command.writes_npy())
     throw InvalidArgument("-m writes text; leave it out to write a .npy file");
+  const auto thread_limit = command.most_threads ? cpu::limit_threads(*command.most_threads) : nullptr;
   Workspace workspace(command);
-  // A server may well refuse so many, which a job with no rows shows before the file is read.
+  // A named server may well refuse so many, which a job with no rows shows before the file is read.
   if (const size_t count = command.table.keys.size(); count > wire::kDefaultMaxColumns)
     workspace.sorter.run({.keys = std::vector<Keys>(count), .returns_keys = true}, 0);
   workspace.input.extend_to(kKiB);
   if (is_npy(workspace.input.contents()) || without_compression(command.inputs[0]).ends_with(".npy")) {
+    workspace.inputs.stop_keeping();
     sort_npy(workspace);
   } else {
     (command.task == Task::kSort    ? sort_table
@@ -65,7 +69,7 @@ void run_sort(const SortCommand& command) {
   }
   workspace.output.commit();
   workspace.progress.end();
-  for (const std::string& note : workspace.notes) fmt::print(stderr, "sortwire: note: {}\n", note);
+  for (const std::string& note : workspace.notes) fmt::print(stderr, "sortwire: note: {}\n", printable(note));
   if (command.is_verbose) print_report(workspace.sorter.report());
 }
 

@@ -4,7 +4,7 @@
 
 namespace sortwire::cli {
 
-// What -c has found.
+// What -c has found. For -C it has no message.
 class Disorder : public Error {
   using Error::Error;
 };

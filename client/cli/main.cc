@@ -3,12 +3,13 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/flags/flags.h"
+#include "client/cli/io/quote.h"
 #include "wire/runtime.h"
 
 namespace {
 
 int fail(const char* message, int exit_status) {
-  std::cerr << "sortwire: " << message << '\n';
+  if (*message != '\0') std::cerr << "sortwire: " << sortwire::cli::printable(message) << '\n';
   return exit_status;
 }
 

@@ -20,15 +20,15 @@ class TableSort {
 
   void run() {
     command_.k ? select() : sort();
-    result_.end(table_.files.footer());
-    if (command_.wanted == Wanted::kIndices && !table_.files.first_gap().empty())
-      workspace_.note(table_.files.first_gap() +
+    result_.end(table_.files().footer());
+    if (command_.wanted == Wanted::kIndices && !table_.files().first_gap().empty())
+      workspace_.note(table_.files().first_gap() +
                       ": indices do not count empty rows such as this; --keep-empty-rows counts them");
   }
 
  private:
   void sort() {
-    table_.read_all([&](const Block& block, uint64_t first_index) {
+    table_.read_all(command_.memory, [&](const Block& block, uint64_t first_index) {
       if (first_index == 0) start_afresh();
       const RowOrder order(block, table_.keys, workspace_);
       const auto index_of = [first_index](uint64_t row) { return first_index + row; };
@@ -81,31 +81,27 @@ class TableSort {
 
   void select() {
     std::vector<uint64_t> kept_indices;
-    uint64_t rows_seen = 0;
-    const auto index_of = [&](uint64_t row) {
-      return row < kept_indices.size() ? kept_indices[row] : rows_seen + row - kept_indices.size();
-    };
-    for (std::string kept;;) {
-      const Block block = table_.files.read_block({}, std::max(kBlockBytes, kept.size()));
-      table_.keys.survey(block);
-      table_.keys.learn(block.reaches_end());
-      RowOrder order(block, table_.keys, workspace_);
-      if (block.reaches_end()) {
-        order.skip(command_.skip);
-        return write(block, order, index_of);
-      }
-      table_.keys.settle();
+    std::string kept;
+    table_.read_all(std::nullopt, [&](const Block& block, uint64_t first_index) {
+      if (first_index == 0) kept_indices.clear();
+      const auto index_of = [&](uint64_t row) {
+        return row < kept_indices.size() ? kept_indices[row] : first_index + row - kept_indices.size();
+      };
       // In their order, the kept rows still have their ties in the file's, and come before any later row.
+      const RowOrder order(block, table_.keys, workspace_);
       std::vector<uint64_t> indices(order.size());
       kept.clear();
       for (uint64_t i = 0; i < order.size(); ++i) {
         block.append_row(block.start(order[i]), kept);
         indices[i] = index_of(order[i]);
       }
-      rows_seen += block.size() - kept_indices.size();
       kept_indices = std::move(indices);
-      table_.files.pass(block, kept);
-    }
+      table_.carry_over(kept, order.size());
+    });
+    const Block best(kept, table_.layout, {});
+    RowOrder order(best, table_.keys, workspace_);
+    order.skip(command_.skip);
+    write(best, order, [&](uint64_t row) { return kept_indices[row]; });
   }
 
   void write(const Block& block, const RowOrder& order, const auto& index_of) {

@@ -49,19 +49,20 @@ std::string describe_row(const Block& block, uint64_t row) {
 
 class FileCursor {
  public:
-  FileCursor(TableFiles& files, TableKeys& keys, const SortCommand& command)
-      : files_(files),
-        keys_(keys),
-        memory_(std::clamp(command.memory / 4 / command.inputs.size(), 16 * kKiB, 4 * kMiB)),
-        block_(std::make_unique<Block>(files.read_block({}, memory_))),
-        entries_(keys, command.is_unique) {}
+  FileCursor(Workspace& workspace, size_t number, TableReading& table)
+      : memory_(std::clamp(workspace.command.memory / 8 / workspace.inputs.count(), 4 * kKiB, 4 * kMiB)),
+        input_(workspace.inputs, number, std::min(memory_, Input::kUsualReadBytes)),
+        files_(input_, 1, workspace.command, table.layout),
+        block_(std::make_unique<Block>(files_.read_block(kCost, memory_))),
+        entries_(table.keys, workspace.command.is_unique) {}
 
-  const Block& block() const { return *block_; }
+  const std::string& footer() const { return files_.footer(); }
 
   const Entry* next() {
-    while (row_ == block_->size()) {
+    for (; row_ == block_->size(); row_ = 0) {
       if (block_->reaches_end()) return nullptr;
-      read_on();
+      files_.pass(*block_);
+      block_ = std::make_unique<Block>(files_.read_block(kCost, memory_));
     }
     if (!entries_.go_to(*block_, row_))
       throw InvalidArgument(describe_row(*block_, row_), " is out of order; leave out -m to sort the files");
@@ -70,23 +71,11 @@ class FileCursor {
   }
 
  private:
-  void read_on() {
-    files_.pass(*block_);
-    block_ = std::make_unique<Block>(files_.read_block({}, memory_));
-    row_ = 0;
-    keys_.survey(*block_);
-    keys_.learn(false);
-    keys_.check(*block_);
-    if (keys_.must_start_again())
-      throw InvalidArgument(block_->place(block_->start(0)),
-                            ": the keys after this line cast doubt on how those before it were read; leave "
-                            "out -m, or add --date-order or --decimal");
-    keys_.settle();
-  }
+  static constexpr MemoryCost kCost = {.per_row = sizeof(uint32_t)};
 
-  TableFiles& files_;
-  TableKeys& keys_;
   uint64_t memory_;
+  Input input_;
+  TableFiles files_;
   std::unique_ptr<Block> block_;
   uint64_t row_ = 0;
   RowEntries entries_;
@@ -100,7 +89,8 @@ void check_table(Workspace& workspace) {
   std::unique_ptr<RowEntries> entries;
   Repeats repeats;
   std::string fault;
-  table.read_all([&](const Block& block, uint64_t first_index) {
+  const auto disorder = [&] { return Disorder(command.task == Task::kCheck ? fault : ""); };
+  table.read_all(std::min(command.memory, kBlockBytes), [&](const Block& block, uint64_t first_index) {
     if (first_index == 0) {
       entries = std::make_unique<RowEntries>(table.keys, command.is_unique);
       repeats = {};
@@ -113,10 +103,10 @@ void check_table(Workspace& workspace) {
       else if (command.is_unique && repeats.has_seen(entries->entry()))
         fault = describe_row(block, row) + " repeats a key";
     }
-    if (!fault.empty() && table.keys.are_certain()) throw Disorder(fault);
+    if (!fault.empty() && table.keys.are_certain()) throw disorder();
   });
   for (const KeyReader& reader : table.keys.readers()) workspace.note(reader.note());
-  if (!fault.empty()) throw Disorder(fault);
+  if (!fault.empty()) throw disorder();
 }
 
 void merge_tables(Workspace& workspace) {
@@ -126,29 +116,23 @@ void merge_tables(Workspace& workspace) {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
   }
-  Layout layout;
-  std::deque<Input> later_inputs;
-  std::deque<TableFiles> files;
-  for (const std::string& path : command.inputs)
-    files.emplace_back(files.empty() ? workspace.input : later_inputs.emplace_back(path, command.encoding),
-                       std::span(&path, 1), command, layout);
-  TableKeys keys = keys_of(layout, command);
+  // Nothing can be written until all the keys have shown how they are to be read.
+  TableReading table(workspace);
+  if (!table.keys.are_certain())
+    table.read_all(std::min(command.memory, kBlockBytes),
+                   [&](const Block& block, uint64_t /*first_index*/) { table.keys.check(block); });
+  workspace.inputs.stop_keeping();
   std::deque<FileCursor> cursors;
-  for (TableFiles& file : files) keys.survey(cursors.emplace_back(file, keys, command).block());
-  keys.learn(std::ranges::all_of(cursors, &Block::reaches_end, &FileCursor::block));
-  do {
-    for (const FileCursor& cursor : cursors) keys.check(cursor.block());
-  } while (keys.must_start_again());
-  keys.settle();
+  for (size_t i = 0; i < workspace.inputs.count(); ++i) cursors.emplace_back(workspace, i, table);
 
-  TableResult result(workspace, layout, keys);
+  TableResult result(workspace, table.layout, table.keys);
   result.begin(0);
   Repeats repeats;
   merge(cursors, [&](const Entry& entry) {
     if (!command.is_unique || !repeats.has_seen(entry)) result.write(entry.payload);
   });
   std::string footer;
-  for (const TableFiles& file : files) footer += file.footer();
+  for (const FileCursor& cursor : cursors) footer += cursor.footer();
   result.end(footer);
 }
 

@@ -1,6 +1,5 @@
 #include "client/cli/sorter.h"
 
-#include <algorithm>
 #include <chrono>
 
 #include "client/cpp/checked_job.h"
@@ -25,21 +24,17 @@ Result run_here(const Request& request) {
 }  // namespace
 
 Result Sorter::run(const Request& request, uint64_t key_count) {
-  const bool repays_a_gpu = key_count >= kKeysToRepayAGpu;
-  // A server needs a copy of every byte of a text, though the sort reads only those that tell keys apart.
-  const bool stays_here =
-      choice_.addresses.empty() && !repays_a_gpu &&
-      std::ranges::any_of(request.keys, [](const Keys& keys) { return keys.order.type == KeyType::kText; });
-  Result result = stays_here ? run_here(request) : client(repays_a_gpu).run(request);
+  const bool stays_here = choice_.addresses.empty() && key_count < kKeysToRepayAGpu;
+  Result result = stays_here ? run_here(request) : client().run(request);
   report_.add(std::move(result.report));
   return result;
 }
 
-const Client& Sorter::client(bool repays_a_gpu) {
+const Client& Sorter::client() {
   if (client_) return *client_;
   if (!choice_.addresses.empty())
     return client_.emplace(choice_.addresses, ClientOptions{choice_.credentials});
-  server_.emplace(std::vector<std::string>{"--devices", repays_a_gpu ? "auto" : "cpu"});
+  server_.emplace(std::vector<std::string>{"--devices", "auto"});
   return client_.emplace(server_->address());
 }
 

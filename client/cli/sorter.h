@@ -19,7 +19,7 @@ class Sorter {
 
  private:
   // The first call starts a private server if none is named.
-  const Client& client(bool repays_a_gpu);
+  const Client& client();
 
   const ServerChoice& choice_;
   std::optional<PrivateServer> server_;

@@ -1,17 +1,15 @@
 #include "client/cli/table_files.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "client/cli/npy/format.h"
 #include "wire/machine_limits.h"
 
 namespace sortwire::cli {
 
-TableFiles::TableFiles(Input& input, std::span<const std::string> paths, const SortCommand& command,
-                       Layout& layout)
+TableFiles::TableFiles(Input& input, size_t file_count, const SortCommand& command, Layout& layout)
     : input_(input),
-      paths_(paths),
+      file_count_(file_count),
       command_(command),
       layout_(layout),
       longest_row_(std::max(64 * kMiB, command.k ? 0 : command.memory / 4)) {
@@ -21,19 +19,14 @@ TableFiles::TableFiles(Input& input, std::span<const std::string> paths, const S
 
 // Takes the file's head out of the contents.
 void TableFiles::begin_file() {
-  if (file_number_ == head_sizes_.size()) {
-    head_sizes_.push_back(find_head());
-    const uint64_t head_lines = count_lines(input_.contents().substr(rows_size_, head_sizes_.back()));
-    sources_.push_back({input_.name(), bytes_passed_ + rows_size_ - kept_size_, 1 + head_lines});
-  }
-  input_.extend_to(rows_size_ + head_sizes_[file_number_]);
-  if (input_.contents().size() < rows_size_ + head_sizes_[file_number_])
-    throw Error(input_.name(), " has changed since it was first read");
-  input_.replace(rows_size_, head_sizes_[file_number_], "");
+  const size_t head_size = find_head();
+  const uint64_t head_lines = count_lines(input_.contents().substr(rows_size_, head_size));
+  sources_.push_back({input_.name(), bytes_passed_ + rows_size_ - kept_size_, 1 + head_lines});
+  input_.replace(rows_size_, head_size, "");
 }
 
 size_t TableFiles::find_head() {
-  for (size_t size = 64 * kKiB;; size *= 2) {
+  for (size_t size = 4 * kKiB;; size *= 2) {
     input_.extend_to(rows_size_ + std::min(size, longest_row_ + kMiB));
     const std::string_view start = input_.contents().substr(rows_size_);
     if (is_npy(start))
@@ -61,20 +54,26 @@ void TableFiles::end_file() {
   const std::string_view footer = input_.contents().substr(rows_size_);
   footer_.append(footer).append(ending_for(footer));
   input_.replace(rows_size_, footer.size(), ending_for(input_.contents().substr(0, rows_size_)));
-  has_ended_ = reads_copy_ || file_number_ + 1 == paths_.size();
+  has_ended_ = file_number_ + 1 == file_count_;
   rows_size_ = input_.contents().size();
   if (has_ended_) return;
-  input_.open(paths_[++file_number_]);
+  input_.open(++file_number_);
   begin_file();
 }
 
 // Until the rows have this size, or it has gone on to the next file.
 void TableFiles::extend_to(size_t size) {
   while (rows_size_ < size && !has_ended_) {
-    input_.extend_to(input_.contents().size() + 1);
-    rows_size_ += without_footer(input_.contents().substr(rows_size_), layout_.dialect.newline,
-                                 reads_copy_ ? 0 : layout_.footer_lines)
-                      .size();
+    // What may be the footer is looked through each time, so it must double.
+    const size_t footer_size = input_.contents().size() - rows_size_;
+    if (footer_size > longest_row_ + kMiB) {
+      throw InvalidArgument(input_.name(), ": the lines that --footer-lines would keep take more than ",
+                            format_bytes(longest_row_), ", with the blank ones among them");
+    }
+    input_.extend_to(input_.contents().size() + 1 + std::min(footer_size, longest_row_ + kMiB - footer_size));
+    rows_size_ +=
+        without_footer(input_.contents().substr(rows_size_), layout_.dialect.newline, layout_.footer_lines)
+            .size();
     if (input_.has_ended()) return end_file();
   }
 }
@@ -99,7 +98,7 @@ Block TableFiles::read_block(MemoryCost cost, uint64_t memory) {
       throw InvalidArgument(block.place(input_.contents().data() + block.bytes_used()),
                             ": this row goes on for more than ", format_bytes(longest_row_),
                             command_.k ? ", which is topk's limit" : ", which is the limit with this -S",
-                            "; is a quote not closed?");
+                            layout_.form == Layout::Form::kTable ? "; is a quote not closed?" : "");
     }
     if (block.bytes_used() == kept_size_ && !block.reaches_end()) continue;
     find_gap(block);
@@ -128,7 +127,6 @@ Origin TableFiles::origin_of(size_t size) const {
 
 void TableFiles::pass(const Block& block, std::string_view kept) {
   std::string_view rows = input_.contents().substr(kept_size_, block.bytes_used() - kept_size_);
-  if (copies_rows_ && !reads_copy_) (copy_ ? *copy_ : copy_.emplace(command_.temporary_folder)).append(rows);
   bytes_passed_ += rows.size();
   for (; source_number_ + 1 < sources_.size() && sources_[source_number_ + 1].offset <= bytes_passed_;
        lines_passed_in_source_ = 0)
@@ -138,30 +136,6 @@ void TableFiles::pass(const Block& block, std::string_view kept) {
   kept_size_ = kept.size();
   input_.replace(0, block.bytes_used(), kept);
   if (block.reaches_end()) input_.let_go();
-}
-
-void TableFiles::prepare_to_rewind() {
-  copies_rows_ = std::ranges::any_of(paths_, [](const std::string& path) {
-    return path == "-" || path.starts_with("/dev/") || !std::filesystem::is_regular_file(path);
-  });
-}
-
-void TableFiles::rewind() {
-  has_ended_ = false;
-  bytes_passed_ = source_number_ = lines_passed_in_source_ = 0;
-  gap_.clear();
-  has_row_after_gap_ = false;
-  if (copy_) {
-    reads_copy_ = true;
-    return input_.open([&copy = *copy_, position = uint64_t{0}](std::span<char> target) mutable {
-      const size_t count = copy.read(position, target);
-      position += count;
-      return count;
-    });
-  }
-  footer_.clear();
-  input_.open(paths_[file_number_ = 0]);
-  begin_file();
 }
 
 }  // namespace sortwire::cli

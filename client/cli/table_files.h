@@ -2,12 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "client/cli/io/temporary_file.h"
 #include "client/cli/table/table_keys.h"
 #include "client/cli/workspace.h"
 
@@ -15,18 +12,14 @@ namespace sortwire::cli {
 
 class TableFiles {
  public:
-  // The input has the first of the paths open. Unless the layout has keys already, it becomes that of the
-  // first file with any rows. All must outlive this.
-  TableFiles(Input& input, std::span<const std::string> paths, const SortCommand& command, Layout& layout);
+  // It reads `file_count` files, of which the input has the first open. Unless the layout has keys already,
+  // it becomes that of the first file with any rows. All must outlive this.
+  TableFiles(Input& input, size_t file_count, const SortCommand& command, Layout& layout);
 
   // As many rows as fit in so much memory, or if none does, one. The block is good until the next call.
   Block read_block(MemoryCost cost, uint64_t memory);
   // Goes past the block. The next one starts with the rows that are kept.
   void pass(const Block& block, std::string_view kept = {});
-
-  // Call this before passing any block. The rows of a pipe are then copied to a temporary file.
-  void prepare_to_rewind();
-  void rewind();
 
   // These are for after the last block.
   const std::string& footer() const { return footer_; }
@@ -44,13 +37,12 @@ class TableFiles {
   uint64_t count_lines(std::string_view text) const { return count_of(layout_.dialect.newline, text); }
 
   Input& input_;
-  const std::span<const std::string> paths_;
+  const size_t file_count_;
   const SortCommand& command_;
   Layout& layout_;
-  // A row or a header may be no longer.
+  // A row, a header or a footer may be no longer.
   const uint64_t longest_row_;
   size_t file_number_ = 0;
-  std::vector<size_t> head_sizes_;
   bool has_ended_ = false;
   // The input's contents are the rows that were kept, then new ones, and then what may be a footer.
   size_t kept_size_ = 0;
@@ -64,9 +56,6 @@ class TableFiles {
   std::string footer_;
   std::string gap_;
   bool has_row_after_gap_ = false;
-  bool copies_rows_ = false;
-  std::optional<TemporaryFile> copy_;
-  bool reads_copy_ = false;
 };
 
 }  // namespace sortwire::cli

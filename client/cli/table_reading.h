@@ -2,38 +2,48 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string_view>
 
 #include "client/cli/table_files.h"
 
 namespace sortwire::cli {
 
-inline TableKeys keys_of(const Layout& layout, const SortCommand& command) {
-  return {layout, command.table, [&](const KeyOption& key) { return command.direction_of(key); }};
-}
-
 class TableReading {
  public:
   using Use = std::function<void(const Block&, uint64_t)>;
 
-  explicit TableReading(Workspace& workspace)
-      : command(workspace.command),
-        files(workspace.input, command.inputs, command, layout),
-        keys(keys_of(layout, command)) {}
+  explicit TableReading(Workspace& workspace);
 
-  // Calls use(block, the index of its first row) for each block that fits in the command's memory. Keys are
-  // read as the first block suggests. If the whole table shows that to be wrong, it starts again from index
-  // 0, so that the result is the same however much memory there is.
-  void read_all(const Use& use);
+  // Calls use(block, the index of its first new row) for each block that can be sorted in so much memory, or
+  // with none, for blocks of kBlockBytes. Keys are read as the first block suggests. If the whole table shows
+  // that to be wrong, it starts again from index 0, so that the result never depends on the blocks.
+  void read_all(std::optional<uint64_t> memory, const Use& use);
+  // For `use` to call. The next block then starts with these rows, which must last until it does.
+  void carry_over(std::string_view rows, uint64_t count) { carried_ = {rows, count}; }
 
-  const SortCommand& command;
+  const TableFiles& files() const { return *files_; }
+
   Layout layout;
-  TableFiles files;
-  TableKeys keys;
 
  private:
   enum class Pass : uint8_t { kOneBlock, kAllFit, kMisfit };
 
-  Pass read_once(const Use& use, bool is_surveying);
+  struct Rows {
+    std::string_view text;
+    uint64_t count = 0;
+  };
+
+  void read_until_sure(std::optional<uint64_t> memory, const Use& use);
+  Pass read_once(std::optional<uint64_t> memory, const Use& use, bool is_surveying);
+  void rewind();
+
+  Workspace& workspace_;
+  std::optional<TableFiles> files_;
+  Rows carried_;
+
+ public:
+  TableKeys keys;
 };
 
 }  // namespace sortwire::cli

@@ -1,6 +1,7 @@
 // What one run of sort, argsort or topk has to work with.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,7 +15,7 @@
 
 namespace sortwire::cli {
 
-enum class Task : uint8_t { kSort, kMerge, kCheck };
+enum class Task : uint8_t { kSort, kMerge, kCheck, kCheckQuietly };
 enum class Wanted : uint8_t { kKeys, kIndices };
 
 struct SortCommand {
@@ -22,6 +23,7 @@ struct SortCommand {
   std::vector<std::string> inputs = {"-"};
   std::string output = "-";
   uint64_t memory = 0;
+  std::optional<uint64_t> most_threads;
   std::string temporary_folder;
   std::string encoding;
   ServerChoice server;
@@ -43,13 +45,17 @@ struct SortCommand {
   }
 };
 
-// topk reads this much at a time.
+// This much is read at a time where the rows need not all be sorted, as in a topk.
 inline constexpr size_t kBlockBytes = 16 * kMiB;
 
 class Workspace {
  public:
   explicit Workspace(const SortCommand& given)
-      : command(given), input(given.inputs[0], given.encoding), output(given.output) {}
+      : command(given),
+        inputs(given.inputs, given.encoding,
+               given.k || given.task != Task::kSort ? kMiB : std::max(kMiB, given.memory / 8),
+               given.temporary_folder),
+        output(given.output) {}
 
   void begin_writing() {
     command.output == "-" && isatty(STDOUT_FILENO) == 1 ? progress.end() : progress.set_stage("writing");
@@ -61,7 +67,8 @@ class Workspace {
   }
 
   const SortCommand& command;
-  Input input;
+  Inputs inputs;
+  Input input{inputs, 0};
   Output output;
   Progress progress{input};
   Sorter sorter{command.server};

@@ -32,9 +32,8 @@ void add_server_flags(CLI::App& app, ServerChoice& server) {
   };
   Credentials& credentials = server.credentials;
   add("--server", server.addresses, "SORTWIRE_SERVER", "ADDR",
-      "HOST:PORT or unix:PATH, or several with commas (default: start a private server)");
-  add("--token-file", credentials.token_file, "SORTWIRE_TOKEN_FILE", "FILE",
-      "Send its first line as a bearer token");
+      "HOST:PORT or unix:PATH, or several with commas (default: sort on this machine)");
+  add("--token-file", credentials.token_file, "SORTWIRE_TOKEN_FILE", "FILE", "Send its first token");
   app.add_flag("--tls", credentials.tls, "Use TLS, as any of the flags below does too")
       ->envname("SORTWIRE_TLS")
       ->group("Server");
@@ -91,7 +90,8 @@ void add_key_flags(CLI::App& app, SortCommand& command) {
          "-k,--key", add_keys,
          "A column's name, or its number from 1, then any of :asc :desc :num :text :date :duration :size "
          ":version "
-         ":locale. Or a key of GNU sort's, such as 2,3nr. May be repeated")
+         ":locale. Or a key of GNU sort's, such as 2,3nr. May be repeated, and names may be "
+         "listed with commas")
       ->allow_extra_args(false)
       ->type_name("COLUMN");
   app.add_flag("-r,--reverse", command.is_reversed, "Reverse the keys that have no direction of their own");
@@ -108,6 +108,13 @@ void add_key_flags(CLI::App& app, SortCommand& command) {
   add_letter("-d,--dictionary-order", "Compare only letters, digits and blanks");
   add_letter("-i,--ignore-nonprinting", "Compare only printable ASCII");
   add_letter("-b,--ignore-leading-blanks", "Skip the blanks that start a key");
+  const std::map<std::string, char> orders = {
+      {"numeric", 'n'}, {"general-numeric", 'g'}, {"human-numeric", 'h'}, {"version", 'V'}, {"month", 'M'}};
+  app.add_option_function<std::string>(
+         "--sort", [&table, orders](const std::string& name) { table.letters += orders.at(name); },
+         "Another way to write -n, -g, -h, -V or -M")
+      ->check(CLI::IsMember(orders).description(""))
+      ->type_name(CLI::IsMember(orders).get_description());
   app.add_flag_callback("-s,--stable", [] {}, "Changes nothing: equal keys always keep their order");
 }
 
@@ -116,6 +123,8 @@ void add_layout_flags(CLI::App& app, TableOptions& table) {
          "-t,--field-separator", [&table](const std::string& text) { table.dialect = parse_separator(text); },
          "One character, or tab, blanks or none (default: found from the file)")
       ->type_name("SEP");
+  app.add_flag("-z,--zero-terminated", table.ends_rows_with_zero,
+               "Rows end with a zero byte, not a line feed");
   app.add_flag_callback("--header", [&table] { table.has_header = true; }, "The first row names the columns");
   app.add_flag_callback(
          "--no-header", [&table] { table.has_header = false; }, "Every line is a row")
@@ -172,6 +181,13 @@ void add_sort_flags(CLI::App& app, SortCommand& command) {
   app.add_option("-T,--temporary-directory", command.temporary_folder,
                  "For what does not fit in memory (default: TMPDIR or /tmp)")
       ->type_name("DIR");
+  app.add_option_function<std::string>(
+         "--parallel",
+         [&command](const std::string& text) {
+           command.most_threads = std::min<uint64_t>(parse_count(text, "--parallel", 1), INT16_MAX);
+         },
+         "Sort on at most so many threads (default: one for each core)")
+      ->type_name("N");
   app.add_flag("-v,--verbose", command.is_verbose,
                "Say on standard error which kernels ran, where, and for how long");
   app.option_defaults()->group("Order");
@@ -191,6 +207,10 @@ void add_flags_for_sorted_input(CLI::App& app, SortCommand& command) {
          "Write nothing, and exit with 1 if the rows are out of order")
       ->group("Options")
       ->excludes("-m", "-o");
+  app.add_flag_callback(
+         "-C", [&command] { command.task = Task::kCheckQuietly; }, "As -c, with no message")
+      ->group("Options")
+      ->excludes("-m", "-o", "-c");
 }
 
 void add_bench_flags(CLI::App& app, BenchCommand& command) {

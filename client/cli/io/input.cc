@@ -4,28 +4,20 @@
 #include <cstring>
 
 namespace sortwire::cli {
-namespace {
 
-constexpr size_t kReadBytes = 128 * kKiB;
-
-}  // namespace
-
-Input::Input(const std::string& path, std::string encoding) : encoding_(std::move(encoding)) { open(path); }
-
-void Input::open(const std::string& path) {
-  file_ = std::make_unique<InputFile>(path, encoding_);
-  open([this](std::span<char> target) { return file_->read(target); });
+Input::Input(Inputs& inputs, size_t number, size_t read_bytes) : inputs_(inputs), read_bytes_(read_bytes) {
+  open(number);
 }
 
-void Input::open(Read read) {
-  read_ = std::move(read);
+void Input::open(size_t number) {
+  file_ = inputs_.open(number);
   has_ended_ = false;
 }
 
 void Input::extend_to(size_t size) {
   while (size_ < size && !has_ended_) {
     make_room(size_);
-    const size_t count = read_({&memory_[size_], kReadBytes});
+    const size_t count = file_.read({&memory_[size_], read_bytes_});
     size_ += count;
     bytes_read_ += count;
     has_ended_ = count == 0;
@@ -33,8 +25,8 @@ void Input::extend_to(size_t size) {
 }
 
 void Input::make_room(size_t size) {
-  if (size + kReadBytes <= memory_.size()) return;
-  Array<char> larger(std::max(size + 2 * kReadBytes, 2 * memory_.size()));
+  if (size + read_bytes_ <= memory_.size()) return;
+  Array<char> larger(std::max(size + 2 * read_bytes_, 2 * memory_.size()));
   std::ranges::copy(contents(), larger.begin());
   memory_ = std::move(larger);
 }

@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "client/cli/io/input_file.h"
+#include "client/cli/io/inputs.h"
+#include "kernels/core/sizes.h"
 #include "kernels/cpu/array.h"
 
 namespace sortwire::cli {
@@ -14,15 +14,16 @@ namespace sortwire::cli {
 // A window on one file after another.
 class Input {
  public:
-  // As InputFile.
-  Input(const std::string& path, std::string encoding);
+  static constexpr size_t kUsualReadBytes = 128 * kKiB;
 
-  // Goes on with another file, or with other bytes. The contents stay.
-  void open(const std::string& path);
-  void open(Read read);
+  // The inputs must outlive it.
+  Input(Inputs& inputs, size_t number, size_t read_bytes = kUsualReadBytes);
 
-  const std::string& name() const { return file_->name(); }
-  bool is_terminal() const { return file_->is_terminal(); }
+  // Goes on with the start of a file. The contents stay.
+  void open(size_t number);
+
+  const std::string& name() const { return file_.name; }
+  bool is_terminal() const { return file_.is_terminal; }
   // Any thread may ask for this.
   uint64_t bytes_read() const { return bytes_read_; }
 
@@ -39,9 +40,9 @@ class Input {
   void let_go();
 
  private:
-  const std::string encoding_;
-  std::unique_ptr<InputFile> file_;
-  Read read_;
+  Inputs& inputs_;
+  const size_t read_bytes_;
+  Inputs::Reader file_;
   Array<char> memory_;
   size_t size_ = 0;
   std::atomic<uint64_t> bytes_read_ = 0;

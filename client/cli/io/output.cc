@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <tuple>
+#include <vector>
 
 #include "kernels/core/sizes.h"
 
@@ -21,6 +24,35 @@ void remove_unfinished_and_die(int signal) {
   if (const char* path = unfinished_path; path != nullptr) unlink(path);
   std::signal(signal, SIG_DFL);
   std::raise(signal);
+}
+
+// What a call that is first asked for the size returns. It is empty if there is no such thing to be had.
+std::string read_attribute(const auto& read) {
+  std::string bytes(std::max<ssize_t>(read(nullptr, 0), 0), '\0');
+  bytes.resize(std::max<ssize_t>(read(bytes.data(), bytes.size()), 0));
+  return bytes;
+}
+
+// An ACL is an extended attribute. Without it, the mode would give its mask's rights to the file's group.
+void give_attributes(const Descriptor& file, const std::filesystem::path& target, const std::string& name) {
+  constexpr std::string_view kAcl = "system.posix_acl_access";
+  if (!std::filesystem::exists(target)) return;
+  fremovexattr(file.get(), kAcl.data());  // The folder may have given it one.
+  const std::string list =
+      read_attribute([&](char* bytes, size_t size) { return listxattr(target.c_str(), bytes, size); });
+  std::vector<std::string> keys;
+  for (size_t i = 0; i < list.size(); i += keys.back().size() + 1) keys.emplace_back(&list[i]);
+  // The ACL goes last, since it may take away the right to set the others.
+  std::ranges::partition(keys, [&](const std::string& key) { return key != kAcl; });
+  for (const std::string& key : keys) {
+    // These vouch for the old contents.
+    if (key == "security.capability" || key == "security.ima" || key == "security.evm") continue;
+    const std::string value = read_attribute(
+        [&](char* bytes, size_t size) { return getxattr(target.c_str(), key.c_str(), bytes, size); });
+    const int outcome = fsetxattr(file.get(), key.c_str(), value.data(), value.size(), 0);
+    if (!key.starts_with("security."))
+      check_system(outcome, concat(name, ": cannot keep its attribute ", key));
+  }
 }
 
 // Those of the file that it replaces, or of one made in the usual way. Each step fails harmlessly where the
@@ -135,6 +167,7 @@ void Output::commit() {
   if (target_.empty()) return;
   check_system(fsync(file_.get()) == 0 || errno == EINVAL ? 0 : -1, name_);
   if (temporary_.empty()) name_temporary();
+  give_attributes(file_, target_, name_);
   give_owner_and_mode(file_, target_);
   check_system(close(file_.release()), name_);
   check_system(rename(temporary_.c_str(), target_.c_str()), name_);

@@ -15,6 +15,17 @@ inline std::string quote(std::string_view text) {
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
+// A message with nothing that a terminal would act on, whatever names of files are in it.
+inline std::string printable(std::string_view message) {
+  const std::string quoted = fmt::format("{:?}", message);
+  std::string text;
+  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+    if (quoted[i] == '\\' && (quoted[i + 1] == '"' || quoted[i + 1] == '\\')) ++i;
+    text += quoted[i];
+  }
+  return text;
+}
+
 // Whether quote() would show all of it as it is.
 inline bool is_plain_text(std::string_view text) { return quote(text).size() == text.size() + 2; }
 

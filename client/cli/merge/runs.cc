@@ -81,7 +81,9 @@ class RunCursor {
 }  // namespace
 
 void Runs::merge(const std::function<void(const Entry&)>& visit, After after) {
-  const size_t most_at_once = std::max<size_t>(memory_ / 2 / kLeastRead, 16);
+  // A cursor holds a whole entry, and may have read as much again.
+  const size_t most_at_once = std::clamp<size_t>((memory_ / 2 + 16 * kMiB) / (2 * longest_write_ + 1), 2,
+                                                 std::max<size_t>(memory_ / 2 / kLeastRead, 16));
   while (ends_.size() > most_at_once) {
     Runs longer(folder_, memory_);
     std::string entries;

@@ -1,6 +1,7 @@
 // A *run* is a sorted sequence of entries. These wait in one temporary file until they are merged.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -28,7 +29,11 @@ class Runs {
   // Merging takes about `memory` bytes at most.
   Runs(const std::string& folder, uint64_t memory) : folder_(folder), memory_(memory), file_(folder) {}
 
-  void write(std::string_view entries) { file_.append(entries); }
+  // It takes whole entries.
+  void write(std::string_view entries) {
+    longest_write_ = std::max<uint64_t>(longest_write_, entries.size());
+    file_.append(entries);
+  }
   void end_run() { ends_.push_back(file_.size()); }
 
   enum class After : uint8_t { kKeep, kDiscard };
@@ -41,6 +46,8 @@ class Runs {
 
   std::string folder_;
   uint64_t memory_;
+  // No entry is longer.
+  uint64_t longest_write_ = 0;
   TemporaryFile file_;
   std::vector<uint64_t> ends_;
 };

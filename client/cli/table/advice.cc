@@ -91,6 +91,21 @@ std::string advice_for(const TypeGuess& guess, const KeyColumn& key) {
                 flag_for(key, name_of(guess.type)));
 }
 
+std::string note_on_leading_numbers(std::span<const std::string_view> cells, const KeyColumn& key) {
+  const auto digits_of = [](std::string_view cell) {
+    return std::ranges::find_if_not(cell, is_digit) - cell.begin();
+  };
+  const auto pair = std::ranges::adjacent_find(cells, [&](std::string_view first, std::string_view second) {
+    return first[0] != '0' && digits_of(second) > 0 && digits_of(first) > digits_of(second);
+  });
+  // Among words, or among hashes, such numbers mean nothing.
+  const auto starts_with_number = [](std::string_view cell) { return is_digit(cell[0]); };
+  if (pair == cells.end() || 4 * std::ranges::count_if(cells, starts_with_number) < 3 * std::ssize(cells))
+    return "";
+  return concat(quote(pair[0]), key.whereabouts, " comes before ", quote(pair[1]),
+                ", as text; for the order of their numbers, use ", flag_for(key, "version"));
+}
+
 std::string advice_if_missing(std::string_view cell) {
   return is_plain_text(cell) ? concat("; if it means \"missing\", add --na=", shell_word(cell)) : "";
 }

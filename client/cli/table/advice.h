@@ -20,6 +20,8 @@ std::string describe_cell(const Block& block, uint64_t row, const KeyColumn& key
 // These go on from a description of the cell.
 std::string advice_for(const TypeGuess& guess, const KeyColumn& key);
 std::string advice_for_mixture(std::string_view word, const KeyColumn& key);
+// It is empty unless the cells, which are in byte order, start with numbers that are then out of sequence.
+std::string note_on_leading_numbers(std::span<const std::string_view> cells, const KeyColumn& key);
 std::string advice_if_missing(std::string_view cell);
 
 // A cell that does not fit its column.

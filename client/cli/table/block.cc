@@ -10,7 +10,11 @@
 namespace sortwire::cli {
 
 Block::Block(std::string_view text, const Layout& layout, Origin origin)
-    : text_(text), dialect_(layout.dialect), line_ending_(layout.line_ending), origin_(std::move(origin)) {
+    : text_(text),
+      dialect_(layout.dialect),
+      has_plain_lines_(layout.form == Layout::Form::kLines),
+      line_ending_(layout.line_ending),
+      origin_(std::move(origin)) {
   if (!origin_.reaches_end) text_ = text.substr(0, text.rfind(dialect_.newline) + 1);
   low_starts_ = Array<uint32_t>(count_of(dialect_.newline, text_) + 1);
   const auto [least_cells, most_cells] = layout.row_widths;
@@ -20,9 +24,11 @@ Block::Block(std::string_view text, const Layout& layout, Origin origin)
     const std::string_view line = line_at(start);
     if (next_quote < offset) next_quote = text_.find('"', offset);
     // Most lines are plainly one whole row, and are not worth splitting yet.
-    if (line[0] > ' ' && line[0] != dialect_.separator && next_quote >= offset + line.size() &&
-        ((least_cells == 0 && most_cells == SIZE_MAX) ||
-         (dialect_.splitting == Splitting::kSeparator && count_of(dialect_.separator, line) < most_cells))) {
+    if (has_plain_lines_ ||
+        (line[0] > ' ' && line[0] != dialect_.separator && next_quote >= offset + line.size() &&
+         ((least_cells == 0 && most_cells == SIZE_MAX) ||
+          (dialect_.splitting == Splitting::kSeparator &&
+           count_of(dialect_.separator, line) < most_cells)))) {
       add(start);
       offset += line.size();
       continue;
@@ -43,7 +49,9 @@ size_t Block::read_record(const char* start, const Layout& layout) {
     if (!cell->text.empty()) filling.width = filling.cell_count;
   }
   const std::string_view record = cells.record();
-  if (cells.has_open_quote() && !origin_.reaches_end && record.size() == from(start).size()) return 0;
+  if (cells.has_open_quote() && !origin_.reaches_end && layout.form == Layout::Form::kTable &&
+      record.size() == from(start).size())
+    return 0;
   // A lone missing cell is written as "", to tell it from a blank line.
   const bool is_empty = filling.width == 0 && !cells.has_open_quote() &&
                         !(filling.cell_count == 1 && trim(record).starts_with('"'));
@@ -85,9 +93,7 @@ Cell Block::cell_after_mark(uint64_t row, size_t column) const {
 
 void Block::check(const Cells& cells, Filling filling, const Layout& layout) const {
   const std::string_view record = cells.record();
-  const auto refuse = [&](const auto&... fault) {
-    throw InvalidArgument(place(&record.front()), ": ", fault...);
-  };
+  const auto refuse = [&](const auto&... fault) { throw BadRow(place(&record.front()), ": ", fault...); };
   const std::string_view line = trim(record.substr(0, record.find(dialect_.newline)));
   if (cells.has_open_quote() || &source_of(&record.front()) != &source_of(&record.back())) {
     refuse("a quote in ", quote(line), " is not closed at the end of its cell; close it, or add --no-quotes");
@@ -122,7 +128,8 @@ std::string_view Block::line_at(const char* position) const {
 
 std::string_view Block::line(uint64_t row) const {
   const std::string_view text = line_at(start(row));
-  return text.substr(0, text.find_last_not_of("\r\n") + 1);
+  const std::string_view line = text.substr(0, text.size() - (text.ends_with(dialect_.newline) ? 1 : 0));
+  return has_plain_lines_ ? line : line.substr(0, line.find_last_not_of('\r') + 1);
 }
 
 void Block::add(const char* start) {

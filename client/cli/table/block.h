@@ -29,7 +29,7 @@ struct Origin {
 
 class Block {
  public:
-  // Views the text. Throws InvalidArgument for a row that is malformed.
+  // Views the text. Throws BadRow for a row that is malformed.
   Block(std::string_view text, const Layout& layout, Origin origin);
 
   uint64_t size() const { return size_; }
@@ -79,6 +79,8 @@ class Block {
 
   std::string_view text_;
   const Dialect dialect_;
+  // Whether a carriage return at a line's end is part of the line.
+  const bool has_plain_lines_;
   const std::string_view line_ending_;
   const Origin origin_;
   bool has_rows_of_several_lines_ = false;

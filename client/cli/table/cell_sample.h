@@ -1,9 +1,10 @@
-// Some of a column's cells, from all over it. Which they are does not depend on how the table is cut into
-// blocks, so neither does the column's type.
+// All of a column's distinct cells if it has few, and otherwise some from all over it. Which they are does
+// not depend on how the table is cut into blocks, so neither does the column's type.
 #pragma once
 
 #include <cstdint>
 #include <random>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,13 +19,19 @@ class CellSample {
   static constexpr size_t kLongest = 1024;
 
   // Missing cells are left out.
-  void add(const Block& block, size_t column, const TableOptions& options);
+  void add(const Block& block, uint64_t first_row, size_t column, const TableOptions& options);
 
   // In byte order, and each once.
   std::vector<std::string_view> cells() const;
-  bool has_every_cell() const { return stride_ == 1; }
+  bool has_every_cell() const { return stride_ == 1 || first_distinct_.size() < kMostDistinct; }
 
  private:
+  static constexpr size_t kMostDistinct = 1000;
+
+  void add_distinct(const Block& block, uint64_t first_row, size_t column, const TableOptions& options);
+
+  // Rows that are drawn at random would miss the rare cells among many that repeat.
+  std::set<std::string, std::less<>> first_distinct_;
   std::vector<std::string> cells_;
   // The mean distance between them. Each distance is random, since rows often follow a cycle.
   uint64_t stride_ = 1;

@@ -149,6 +149,7 @@ Convention Convention::learn(CellList cells, bool are_all, Direction direction, 
             .doubtful_cell = std::string(guess.cell),
             .refusal = advice_for(guess, key)};
   }
+  if (guess.type == ColumnType::kText) convention.note = note_on_leading_numbers(cells, key);
   const std::vector<Fit> fits = best_fits(cells, convention);
   if (fits.empty() ||
       !std::ranges::all_of(fits, [&](const Fit& fit) { return is_safe_as_text(fit, convention, direction); }))

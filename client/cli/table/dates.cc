@@ -195,6 +195,7 @@ struct Date {
 
 std::optional<Date> with_named_month(const Parts& parts) {
   const auto& [first, second, third] = parts.numbers;
+  if (parts.number_count == 0 && !parts.has_time) return Date{{2000, 4}, parts.named_month, 1, kYearless};
   if (parts.number_count == 1 && first.digits == 4) return Date{first, parts.named_month, 1};
   // Excel shows March 2024 as Mar-24. Otherwise the year is left out, and any leap year will do.
   if (parts.number_count == 1 && parts.has_dash_after_month) return Date{first, parts.named_month, 1};
@@ -206,6 +207,8 @@ std::optional<Date> with_named_month(const Parts& parts) {
 
 std::optional<Date> in_numbers(const Parts& parts, Reading reading) {
   const auto& [first, second, third] = parts.numbers;
+  if (parts.number_count == 1 && first.digits == 4 && parts.separator == 0 && !parts.has_time)
+    return Date{first, 1, 1};
   const bool is_decimal = parts.separator == '.' && first.digits != 2;
   if (parts.number_count == 2 && !is_decimal && (first.digits == 4) != (second.digits == 4))
     return first.digits == 4 ? Date{first, second.value, 1} : Date{second, first.value, 1};
@@ -219,6 +222,10 @@ std::optional<Date> in_numbers(const Parts& parts, Reading reading) {
 }
 
 }  // namespace
+
+bool is_month_name(std::string_view cell) {
+  return number_among(cell.substr(0, cell.size() - (cell.ends_with('.') ? 1 : 0)), kMonths) != 0;
+}
 
 std::optional<Value> parse_date(std::string_view cell, Reading reading) {
   const bool has_brackets = cell.starts_with('[') && cell.ends_with(']');

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "client/cli/table/cells.h"
 #include "client/cli/table/dates.h"
@@ -51,10 +52,30 @@ std::optional<std::string_view> find_doubtful_clock(CellList cells) {
   return has_others ? clock : std::nullopt;
 }
 
+// As in 1.5Fin and 2Story. Units such as Mbps and Gbps differ only in their first letters.
+bool has_words_for_units(CellList cells) {
+  std::set<std::string_view> endings;
+  for (const std::string_view cell : cells) {
+    const std::string_view unit = parse_value(cell, Reading::kDecimalPoint).value_or(Value()).unit;
+    const bool is_word = unit.size() > 2 && cell.ends_with(unit) &&
+                         is_digit(cell[cell.size() - unit.size() - 1]) && lower_case(unit[0]) != unit[0] &&
+                         lower_case(unit.back()) == unit.back();
+    if (is_word) endings.insert(unit.substr(1));
+  }
+  return endings.size() > 1;
+}
+
 // A few words among numbers are more likely mistakes than the reverse, and are then named as such.
 ColumnType commonest_type(CellList cells) {
   std::map<std::optional<ColumnType>, size_t> counts;
   for (const std::string_view cell : cells) ++counts[classify(cell)];
+  const auto is_year = [](std::string_view cell) {
+    return cell.size() == 4 && std::ranges::all_of(cell, is_digit);
+  };
+  if (counts[ColumnType::kDate] > 0 &&
+      counts[ColumnType::kNumber] == static_cast<size_t>(std::ranges::count_if(cells, is_year)) &&
+      !holds_for_most(cells, is_in_no_calendar))
+    counts[ColumnType::kDate] += std::exchange(counts[ColumnType::kNumber], 0);
   const size_t values = cells.size() - counts[ColumnType::kText];
   if (values < counts[ColumnType::kText] && (values < 2 || 10 * values < cells.size()))
     return ColumnType::kText;
@@ -87,6 +108,8 @@ TypeGuess guess_type(CellList cells) {
     if (std::ranges::any_of(cells, is_only_a_duration) || has_several_units_of_time(cells))
       return {ColumnType::kDuration};
   }
+  if (std::ranges::all_of(cells, is_month_name)) return {ColumnType::kDate};
+  if (has_words_for_units(cells)) return {ColumnType::kText};
   const ColumnType type = commonest_type(cells);
   if (type == ColumnType::kDate && holds_for_most(cells, is_in_no_calendar)) return {ColumnType::kText};
   if (type == ColumnType::kText && holds_for_most(cells, resembles_a_value)) {

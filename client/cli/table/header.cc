@@ -62,6 +62,10 @@ bool has_counted_names(const std::vector<Record>& records) {
          std::ranges::none_of(rows, counts_too);
 }
 
+bool has_fraction(const std::string& cell) {
+  return has_any(cell, ".,") && classify(cell) == ColumnType::kNumber;
+}
+
 // Whether the first record's numbers or dates may be the columns' names: "land,2023,2024" or "name,25%".
 bool has_values_as_names(const Sample& sample) {
   const std::vector<Record>& records = sample.records();
@@ -78,7 +82,10 @@ bool has_values_as_names(const Sample& sample) {
     if (!sample.is_typed(i) || !classify(records[0].cells[i])) continue;
     ++values;
     const auto is_alike = [&](const Record& row) {
-      return i < row.width && kind_of(row.cells[i]) == kind_of(records[0].cells[i]);
+      // Whole numbers above fractions may be names too, as in "site,10,20".
+      const bool is_finer =
+          i < row.width && has_fraction(row.cells[i]) && !has_any(records[0].cells[i], ".,");
+      return i < row.width && !is_finer && kind_of(row.cells[i]) == kind_of(records[0].cells[i]);
     };
     if (std::any_of(records.begin() + 1, records.end(), is_alike)) return false;
   }
@@ -140,17 +147,26 @@ const Record* HeaderSearch::by_names(const Sample& sample) const {
   return nullptr;
 }
 
+const Record& HeaderSearch::first_in(const Sample& sample) const {
+  return options.title_lines ? sample.records().front() : skip_titles(sample);
+}
+
+const Record* HeaderSearch::above_values(const Sample& sample) const {
+  if (options.has_header == false || sample.records().empty()) return nullptr;
+  const Record& first = first_in(sample);
+  const bool is_header = sample.has_labels(first) && !sample.has_values(first) &&
+                         first.width >= sample.width() && !may_be_a_value(first, sample, options);
+  return is_header ? &first : nullptr;
+}
+
 const Record* HeaderSearch::in(const Sample& sample) const {
   if (options.has_header == false) return nullptr;
   if (const Record* named = by_names(sample)) return named;
-  const Record& top = sample.records().front();
-  const Record& first = options.title_lines ? top : skip_titles(sample);
+  const Record& first = first_in(sample);
   const bool has_labels = sample.has_labels(first);
   const bool has_values = sample.has_values(first);
   const bool is_narrow = first.width < sample.width();
-  if (options.has_header ||
-      (has_labels && !has_values && !is_narrow && !may_be_a_value(first, sample, options)))
-    return &first;
+  if (options.has_header || above_values(sample) != nullptr) return &first;
 
   // With a name that is wrong, the list of columns is the better message.
   if (std::ranges::any_of(options.keys, [](const KeyOption& key) { return !key.number(); }))

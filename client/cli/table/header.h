@@ -34,6 +34,11 @@ struct HeaderSearch {
   // The record that has all the keys' names. Null if there is none, or no key has a name.
   const Record* by_names(const Sample& sample) const;
 
+  // The first record that is not a title. The sample must have a record.
+  const Record& first_in(const Sample& sample) const;
+  // That record if it is plainly a header, with words above numbers or dates. Otherwise it is null.
+  const Record* above_values(const Sample& sample) const;
+
   // Null if there is no header. Throws InvalidArgument if there is no telling.
   const Record* in(const Sample& sample) const;
 };

@@ -1,5 +1,6 @@
 #include "client/cli/table/key_reader.h"
 
+#include "client/cli/io/quote.h"
 #include "client/cli/stretches.h"
 #include "client/cli/table/advice.h"
 #include "client/cli/table/decimal.h"
@@ -7,14 +8,23 @@
 
 namespace sortwire::cli {
 
+namespace {
+
+std::string reason_for_text(const Convention& convention) {
+  if (!convention.doubtful_cell.empty()) return quote(convention.doubtful_cell) + ' ' + convention.refusal;
+  return convention.note.empty() ? "its lines are not all numbers, or all dates" : convention.note;
+}
+
+}  // namespace
+
 KeyReader::KeyReader(const KeyColumn& key, Direction direction, const Layout& layout,
                      const TableOptions& options)
     : key_(key), direction_(direction), layout_(layout), options_(options) {
   adopt({key.type});
 }
 
-void KeyReader::survey(const Block& block) {
-  if (!is_certain()) sample_.add(block, key_.index, options_);
+void KeyReader::survey(const Block& block, uint64_t first_row) {
+  if (!is_certain()) sample_.add(block, first_row, key_.index, options_);
 }
 
 void KeyReader::learn(bool has_seen_all) {
@@ -36,6 +46,8 @@ Convention KeyReader::convention_of_sample(bool has_seen_all) const {
 }
 
 void KeyReader::adopt(Convention convention) {
+  if (layout_.form == Layout::Form::kList && convention.type == ColumnType::kText)
+    throw BadRow(layout_.file_name, ": ", reason_for_text(convention));
   convention_ = std::move(convention);
   values_.reset();
   if (convention_.type != ColumnType::kText) values_.emplace(convention_, sample_, key_, layout_, options_);
@@ -79,7 +91,7 @@ bool KeyReader::is_missing_text(std::string_view cell) const {
 }
 
 bool KeyReader::append_text(const Block& block, uint64_t row, std::string& text) const {
-  if (key_.span && layout_.is_plain_lines) {
+  if (key_.span && layout_.form == Layout::Form::kLines) {
     key_.order.append_key(key_.span->of_line(block.line(row), layout_.field_separator), text);
   } else if (key_.span) {
     key_.order.append_key(key_.span->of_cells(block.cells(row), layout_.dialect.separator), text);
@@ -115,7 +127,9 @@ void KeyReader::append_spelling(const Block& block, uint64_t row, std::string& s
   const bool is_spelled = values_ ? !key_.type || !values_->point_at(block, row).is_present()
                                   : is_missing_text(cell.text) || key_.order.kind == TextOrder::Kind::kLocale;
   const size_t begin = spelling.size();
-  if (is_spelled) spelling.append(1, '"').append(cell.unquoted());
+  if (is_spelled)
+    spelling.append(1, '"').append(layout_.form == Layout::Form::kList ? std::string(block.line(row))
+                                                                       : cell.unquoted());
   end_text(spelling, begin);
 }
 

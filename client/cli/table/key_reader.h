@@ -16,8 +16,8 @@ class KeyReader {
   // The layout and the options must outlive it.
   KeyReader(const KeyColumn& key, Direction direction, const Layout& layout, const TableOptions& options);
 
-  // Adds a block's cells to the sample.
-  void survey(const Block& block);
+  // Adds a block's cells to the sample, from this row on.
+  void survey(const Block& block, uint64_t first_row);
   // Does nothing once it knows the convention.
   void learn(bool has_seen_all);
   // With all of the table surveyed. Returns whether that has changed the convention.

@@ -3,11 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "client/cli/io/formats.h"
 #include "client/cli/io/quote.h"
-#include "client/cli/table/gnu_keys.h"
+#include "client/cli/table/form.h"
 #include "client/cli/table/header.h"
 #include "client/cli/table/sample.h"
 #include "kernels/core/error.h"
@@ -15,14 +16,13 @@
 namespace sortwire::cli {
 namespace {
 
-void check_is_text(std::string_view start, const std::string& file_name) {
-  const std::string_view first = start.substr(0, 64);
-  if (first.starts_with("\xff\xfe") || first.starts_with("\xfe\xff"))
-    throw InvalidArgument(file_name, ": the text is UTF-16; add --encoding UTF-16");
-  if (const size_t zero = first.find('\0'); zero != std::string_view::npos) {
+void check_has_no_zeros(std::string_view start, const std::string& file_name, const TableOptions& options) {
+  const bool expects_zeros =
+      options.ends_rows_with_zero || (options.dialect && options.dialect->separator == '\0');
+  if (!expects_zeros && start.substr(0, 64).find('\0') != std::string_view::npos) {
     throw InvalidArgument(file_name,
-                          ": this has zero bytes, so it is not plain text; if it is UTF-16, add --encoding ",
-                          zero % 2 == 0 ? "UTF-16BE" : "UTF-16LE");
+                          ": this has zero bytes, so it is not a table; if it is UTF-16, add --encoding "
+                          "UTF-16LE or UTF-16BE, as its byte order is");
   }
 }
 
@@ -36,17 +36,12 @@ void check_is_not_json(const Sample& sample, const std::string& file_name) {
                           advice_for_python("polars.read_ndjson"));
 }
 
-std::string_view line_ending_of(std::string_view text, bool has_quotes) {
-  // A file whose lines end in a carriage return alone may still have line feeds, inside quotes.
-  bool is_quoted = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (has_quotes && text[i] == '"') is_quoted = !is_quoted;
-    if (is_quoted || (text[i] != '\r' && text[i] != '\n')) continue;
-    const size_t end = text.find_first_not_of('\r', i);
-    if (end == std::string_view::npos || text[end] != '\n') return "\r";
-    return end == i ? "\n" : "\r\n";
-  }
-  return "\n";
+// A lone carriage return ends a line only in a file that has no line feed.
+std::string_view line_ending_of(std::string_view text, const TableOptions& options) {
+  if (options.ends_rows_with_zero) return "\0"sv;
+  const size_t feed = text.find('\n');
+  if (feed == std::string_view::npos) return has_any(text, "\r") ? "\r" : "\n";
+  return text.substr(0, feed).ends_with('\r') ? "\r\n" : "\n";
 }
 
 bool has_table_extension(std::string_view name) {
@@ -142,14 +137,14 @@ RowWidths widths_under(const Record& header, const Sample& sample, const TableOp
   // As R writes them. Between commas, the cause is more likely a number such as 1,200.
   const bool has_row_names =
       !rows.empty() && dialect.separator != ',' &&
-      std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.cells.size() + 1; });
+      std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.cell_count + 1; });
   if (has_row_names && has_names) {
     throw InvalidArgument(
         file_name, ": each row has one cell more than the header, so a name does not tell its column; ",
         list_columns(rows[0], false), "; use --header and a column's number");
   }
   if (dialect.splitting == Splitting::kSeparator)
-    return {.most = header.cells.size() + (has_row_names && options.has_header ? 1 : 0)};
+    return {.most = header.cell_count + (has_row_names && options.has_header ? 1 : 0)};
   if (dialect.splitting != Splitting::kBlanks || !has_names) return {};
   // The last name may have several words, as in the output of df.
   const bool is_filled =
@@ -177,47 +172,102 @@ void check_commas_separate(const Sample& chosen, const std::vector<Sample>& samp
                           ": either commas or blanks could separate its columns; add -t , or -t blanks");
 }
 
-// Excel reads a first line such as "sep=;".
-void take_declared_separator(std::string_view& text, std::string_view line_ending, TableOptions& options) {
+// Excel reads a first line such as "sep=;". Returns whether there is one.
+bool take_declared_separator(std::string_view& text, std::string_view line_ending, TableOptions& options) {
   constexpr std::string_view kDeclaration = "sep=";
-  if (!text.starts_with(kDeclaration) || text.find(line_ending) != kDeclaration.size() + 1) return;
-  if (!options.dialect) options.dialect = parse_separator(text.substr(kDeclaration.size(), 1));
+  const std::string_view separator = text.substr(std::min(kDeclaration.size(), text.size()), 1);
+  if (!text.starts_with(kDeclaration) || text.find(line_ending) != kDeclaration.size() + 1 ||
+      has_any(separator, "\"\r\n"))
+    return false;
+  if (!options.dialect) options.dialect = parse_separator(separator);
   if (!options.title_lines) text.remove_prefix(kDeclaration.size() + 1 + line_ending.size());
+  return true;
 }
 
-// Takes what is known to come before the header: a byte order mark, a separator's name and titles. Returns
-// the file's line ending.
-std::string_view take_top(std::string_view& text, const std::string& file_name, TableOptions& options) {
-  check_is_text(text, file_name);
-  text.remove_prefix(text.starts_with("\ufeff") ? 3 : 0);
-  const std::string_view line_ending = line_ending_of(text, options.has_quotes != false);
-  take_declared_separator(text, line_ending, options);
-  for (uint64_t i = 0; i < options.title_lines.value_or(0) && !text.empty(); ++i)
-    text.remove_prefix(std::min(text.find(line_ending.back()), text.size() - 1) + 1);
-  text = without_footer(text, line_ending.back(), options.footer_lines);
-  return line_ending;
+// Many comments would crowd the rows out of a sample. So it starts at the last that has the keys' names, or
+// else below them all.
+void skip_long_preamble(std::string_view& text, char newline, const TableOptions& options) {
+  constexpr size_t kFewComments = 20;
+  const auto is_name = [](const KeyOption& key) { return !key.number(); };
+  const auto has_names = [&](std::string_view line) {
+    return std::ranges::all_of(options.keys | std::views::filter(is_name), [&](const KeyOption& key) {
+      const std::string_view name = std::string_view(key.column).substr(0, key.column.find_first_of(",:"));
+      return !std::ranges::search(line, name, {}, lower_case, lower_case).empty();
+    });
+  };
+  if (std::ranges::none_of(options.keys, is_name)) return;
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = text; lines.empty() || (lines.back().starts_with('#') && !rest.empty());
+       rest.remove_prefix(lines.back().size()))
+    lines.push_back(rest.substr(0, std::min(rest.find(newline), rest.size() - 1) + 1));
+  if (lines.size() <= kFewComments) return;
+  const auto named = std::ranges::find_if(lines.rbegin(), lines.rend(), has_names);
+  text = {(named == lines.rend() ? lines.back() : *named).begin(), text.end()};
 }
 
-void prefer_plain_names(const std::vector<Sample>& samples, const HeaderSearch& search,
-                        TableOptions& options) {
-  for (KeyOption& key : options.keys) {
+// The start of a file, from which its layout is found.
+struct Top {
+  // It lacks the byte order mark.
+  std::string_view text;
+  std::string_view line_ending;
+
+  Top(std::string_view start, const std::string& file_name, const TableOptions& options)
+      : text(start.substr(start.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)),
+        line_ending(line_ending_of(text, options)) {
+    if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
+      throw InvalidArgument(file_name, ": the text is UTF-16; add --encoding UTF-16");
+  }
+
+  bool knows_line_ending() const {
+    return line_ending != "\r" && has_any(text, line_ending.substr(line_ending.size() - 1));
+  }
+
+  // Leaves out what is known to come before a table's header, or after its rows.
+  void trim_to_table(const TableOptions& options) {
+    const char newline = line_ending.back();
+    for (uint64_t i = 0; i < options.title_lines.value_or(0) && !text.empty(); ++i)
+      text.remove_prefix(std::min(text.find(newline), text.size() - 1) + 1);
+    if (!options.title_lines) skip_long_preamble(text, newline, options);
+    text = without_footer(text, newline, options.footer_lines);
+  }
+};
+
+// Replaces each key whose text is a name in the header, or a list of names there.
+void prefer_names(const std::vector<Sample>& samples, const HeaderSearch& search, TableOptions& options) {
+  std::vector<std::pair<const Sample*, ColumnNames>> headers;
+  for (const Sample& sample : samples) {
+    if (!sample.records().empty() && options.has_header != false)
+      headers.emplace_back(&sample, search.first_in(sample));
+  }
+  const auto meaning_of = [&](const KeyOption& key) -> std::vector<KeyOption> {
+    const std::vector<std::vector<KeyOption>> readings = key.as_names();
+    for (const auto& [sample, names] : headers) {
+      // A whole line such as "1,2" is no name.
+      if (key.span && sample->dialect().splitting != Splitting::kSeparator) continue;
+      const auto fits = [&, &all = names](const KeyOption& part) {
+        return part.number() || !all.find(part.column).empty();
+      };
+      for (const std::vector<KeyOption>& reading : readings) {
+        if (std::ranges::all_of(reading, fits)) return reading;
+      }
+    }
+    return {key};
+  };
+  std::vector<KeyOption> keys;
+  for (const KeyOption& key : options.keys) {
     if (key.column == "0" && options.has_header != true)
       throw InvalidArgument("-k is 0; expected a column's number from 1, or with --header, its name");
-    const std::optional<KeyOption> name = key.as_plain_name();
-    if (!name) continue;
-    const TableOptions alone{
-        .keys = {*name}, .has_header = options.has_header, .title_lines = options.title_lines};
-    const HeaderSearch for_name{alone, search.file_name, search.text, search.is_named_as_table};
-    if (std::ranges::any_of(samples,
-                            [&](const Sample& sample) { return for_name.by_names(sample) != nullptr; }))
-      key = *name;
+    std::ranges::copy(meaning_of(key), std::back_inserter(keys));
   }
+  options.keys = std::move(keys);
 }
 
 void find_keys(const Sample& sample, const Record* header, const TableOptions& options, Layout& layout) {
   const Record& first = header != nullptr ? *header : sample.records().front();
+  // As in GNU sort, a flag such as -n is for the start of a row, unless a header offers a choice.
+  const bool reads_start = has_any(options.letters, "nghM");
   if (options.keys.empty() && layout.width > 1 &&
-      (options.letters.empty() || has_any(options.letters, "nghM"))) {
+      (options.letters.empty() || (reads_start && header != nullptr))) {
     throw InvalidArgument(layout.file_name, " has several columns; ", list_columns(first, header != nullptr),
                           "; choose with -k COLUMN, or take whole lines with -t none");
   }
@@ -227,8 +277,8 @@ void find_keys(const Sample& sample, const Record* header, const TableOptions& o
   std::optional<ColumnNames> names;
   if (header != nullptr) names.emplace(*header);
   // With no -k, a flag such as -f is for the whole row.
-  const KeyOption whole_row{.column = "1",
-                            .span = layout.width > 1 ? std::optional(FieldSpan()) : std::nullopt};
+  const KeyOption whole_row{
+      .column = "1", .span = layout.width > 1 && !reads_start ? std::optional(FieldSpan()) : std::nullopt};
   for (const KeyOption& key : options.keys.empty() ? std::vector{whole_row} : options.keys) {
     KeyColumn& column = layout.keys.emplace_back(find_column(key, first, names, widest, layout.file_name));
     column.seems_narrow = sample.has_narrow_values(column.index);
@@ -251,23 +301,42 @@ std::string_view without_footer(std::string_view text, char newline, uint64_t li
 std::optional<Layout> find_layout(std::string_view start, MoreText more, const std::string& file_name,
                                   const TableOptions& given) {
   TableOptions options = given;
-  std::string_view text = start;
+  Top top(start, file_name, options);
+  if (more == MoreText::kToBeHad && !top.knows_line_ending()) return std::nullopt;
   Layout layout{.file_name = file_name,
                 .footer_lines = options.footer_lines,
                 .keeps_empty_rows = options.keeps_empty_rows,
-                .line_ending = take_top(text, file_name, options)};
-  layout.head = {start.begin(), text.begin()};
+                .line_ending = top.line_ending};
+  const bool is_declared = take_declared_separator(top.text, top.line_ending, options);
+  top.trim_to_table(options);
+  layout.head = {start.begin(), top.text.begin()};
 
-  const std::vector<Sample> samples = sample_dialects(text, layout.line_ending.back(), file_name, options);
-  if (more == MoreText::kToBeHad && std::ranges::any_of(samples, &Sample::has_used_all)) return std::nullopt;
+  const char newline = layout.line_ending.back();
+  const std::vector<Sample> samples = sample_dialects(top.text, newline, file_name, options);
+  const Sample lines(top.text, {Splitting::kOneColumn, '\n', newline}, options);
+  if (more == MoreText::kToBeHad &&
+      (lines.has_used_all() || std::ranges::any_of(samples, &Sample::has_used_all)))
+    return std::nullopt;
   const HeaderSearch search{options, file_name, start, has_table_extension(file_name)};
-  prefer_plain_names(samples, search, options);
-  if (!search.is_named_as_table && !text.empty() && take_as_plain_lines(samples, options, layout))
-    return layout;
+  prefer_names(samples, search, options);
+  if (!search.is_named_as_table && !is_declared && !asks_for_table(options)) {
+    if (top.text.empty()) return layout;
+    const Sample words(options.keys.empty() ? "" : top.text, {Splitting::kBlanks, ' ', newline, false},
+                       options);
+    if (!has_columns_for_keys(samples[0], words, search)) {
+      layout.field_separator = field_separator_of(samples[0], words, options);
+      if (!take_as_list(lines, search, layout)) take_as_lines(options, layout);
+      return layout;
+    }
+  }
+
+  check_has_no_zeros(start, file_name, options);
   const auto names_fit =
       std::ranges::find_if(samples, [&](const Sample& sample) { return search.by_names(sample) != nullptr; });
   const Sample& sample = names_fit == samples.end() ? samples.front() : *names_fit;
   layout.dialect = sample.dialect();
+  if (sample.has_given_up())
+    throw InvalidArgument(file_name, " starts with over 1 MiB of empty rows; remove them");
   if (sample.records().empty()) return layout;
 
   if (!options.dialect) check_is_not_json(sample, file_name);
@@ -291,16 +360,24 @@ std::optional<Layout> find_layout(std::string_view start, MoreText more, const s
 std::optional<size_t> find_later_head(std::string_view start, MoreText more, const std::string& file_name,
                                       const TableOptions& given, const Layout& first) {
   TableOptions options = given;
-  std::string_view text = start;
-  const std::string_view line_ending = take_top(text, file_name, options);
+  Top start_of(start, file_name, options);
+  std::string_view& text = start_of.text;
+  if (more == MoreText::kToBeHad && !start_of.knows_line_ending()) return std::nullopt;
+  const auto refuse = [&](const auto&... fault) {
+    return BadRow(first.file_name, " and ", file_name, " are not one table: ", fault...);
+  };
+  if (start_of.line_ending.back() != first.dialect.newline && has_any(text, start_of.line_ending)) {
+    // Lines end at a line feed if the first file has one.
+    if (first.form != Layout::Form::kLines || first.dialect.newline != '\n')
+      throw refuse("their lines end differently");
+  }
+  if (first.form == Layout::Form::kLines) return text.begin() - start.begin();
+  if (first.form == Layout::Form::kTable) check_has_no_zeros(start, file_name, options);
+  take_declared_separator(text, start_of.line_ending, options);
+  start_of.trim_to_table(options);
   const Sample sample(text, first.dialect, options);
   if (more == MoreText::kToBeHad && sample.has_used_all()) return std::nullopt;
-  const auto refuse = [&](const auto&... fault) {
-    return InvalidArgument(first.file_name, " and ", file_name, " are not one table: ", fault...);
-  };
-  if (line_ending.back() != first.dialect.newline && has_any(text, line_ending))
-    throw refuse("their lines end differently");
-  if (sample.records().empty() || first.is_plain_lines) return text.begin() - start.begin();
+  if (sample.records().empty()) return text.begin() - start.begin();
   const Record& top = sample.records().front();
   if (first.has_header()) {
     // What is above the header must be no row: either as many lines as in the first file, or plainly titles.
@@ -317,7 +394,8 @@ std::optional<size_t> find_later_head(std::string_view start, MoreText more, con
     throw refuse("the first has the header ", quote(fmt::to_string(fmt::join(first.names, ","))),
                  ", and the second starts with ", quote(fmt::to_string(fmt::join(top.names(), ","))));
   }
-  if (!options.has_header && first.width > 1 && sample.has_labels(top) && !sample.has_values(top))
+  if (!options.has_header && first.width > 1 && file_name != first.file_name && sample.has_labels(top) &&
+      !sample.has_values(top))
     throw refuse("only the second seems to have a header; if that is a row, add --no-header");
   if (first.width > 1 && sample.width() == 1 && first.dialect.splitting == Splitting::kSeparator)
     throw refuse("the second does not have the first's separator");

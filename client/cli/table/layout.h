@@ -27,13 +27,24 @@ struct KeyColumn {
   std::optional<FieldSpan> span = {};
 };
 
+inline constexpr std::string_view kByteOrderMark = "\ufeff";
+
 // How many cells a row may have.
 struct RowWidths {
   size_t least = 0;
   size_t most = SIZE_MAX;
 };
 
+// A row does not fit its table.
+class BadRow : public InvalidArgument {
+  using InvalidArgument::InvalidArgument;
+};
+
 struct Layout {
+  // form.h tells them apart. A list turns out to be lines if any of its rows is a bad one.
+  enum class Form : uint8_t { kTable, kList, kLines };
+
+  Form form = Form::kTable;
   std::string file_name = {};
   Dialect dialect = {};
   // Any byte order mark, titles and header.
@@ -51,8 +62,7 @@ struct Layout {
   bool doubts_quotes = false;
   // What the table as a whole suggests, for numbers such as 1,234 that could be read either way.
   std::optional<Reading> decimal_mark = {};
-  // See gnu_keys.h. With no separator, blanks divide the fields of such lines.
-  bool is_plain_lines = false;
+  // With none, blanks divide the fields of plain lines.
   std::optional<char> field_separator = {};
   // Empty if the file has no rows and no header.
   std::vector<KeyColumn> keys = {};
@@ -71,7 +81,7 @@ std::optional<Layout> find_layout(std::string_view start, MoreText more, const s
                                   const TableOptions& given);
 
 // The same for a file that goes on with the table of an earlier one. Returns the size of its head. Throws
-// InvalidArgument if it is another table.
+// BadRow if it is another table.
 std::optional<size_t> find_later_head(std::string_view start, MoreText more, const std::string& file_name,
                                       const TableOptions& given, const Layout& first);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <regex>
 
 #include "client/cli/io/quote.h"
@@ -74,13 +75,22 @@ KeyOption KeyOption::parse(std::string_view text) {
   return key;
 }
 
-std::optional<KeyOption> KeyOption::as_plain_name() const {
+std::vector<std::vector<KeyOption>> KeyOption::as_names() const {
   // 2,2n is a column's number, whatever the header has.
-  const bool is_like_a_name = span && (!span->is_one_field() || has_any(letters, "bdfhiMRV"));
-  if (!is_like_a_name && !text_order && type != ColumnType::kSize) return std::nullopt;
-  KeyOption key{.column = text, .text = text};
-  while (take_direction_or_type(key)) key.has_suffix = true;
-  return key;
+  if (!has_suffix && (span ? span->is_one_field() && !has_any(letters, "bdfhiMRV") : !has_any(text, ",")))
+    return {};
+  std::vector<std::vector<KeyOption>> readings;
+  for (KeyOption key{.column = text, .text = text}; !key.number() && !key.column.empty();
+       key.has_suffix = true) {
+    readings.push_back({key});
+    if (!take_direction_or_type(key) && !take_rare_type(key)) break;
+  }
+  if (span || !has_any(text, ",") || text.starts_with(',') || text.ends_with(',') ||
+      text.find(",,") != std::string::npos || text.find(",:") != std::string::npos)
+    return readings;
+  std::vector<KeyOption>& listed = readings.emplace_back();
+  for (const auto part : std::views::split(text, ',')) listed.push_back(parse({part.begin(), part.end()}));
+  return readings;
 }
 
 std::optional<size_t> KeyOption::number() const {
@@ -91,6 +101,7 @@ std::optional<size_t> KeyOption::number() const {
 Dialect parse_separator(std::string_view text) {
   if (text == "none") return {Splitting::kWholeLine};
   if (text == "blanks") return {Splitting::kBlanks};
+  if (text == "\\0") return {Splitting::kSeparator, '\0'};
   if (text == "tab" || text == "\\t") text = "\t";
   if (text.size() != 1 || text.find_first_of("\"\r\n") == 0)
     throw InvalidArgument("-t is ", quote(text), "; expected one character, or tab, blanks or none");

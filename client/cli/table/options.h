@@ -34,8 +34,9 @@ struct KeyOption {
 
   // Takes COLUMN[:asc|:desc][:TYPE], or GNU's FIELD[.CHARACTER][LETTERS][,FIELD[.CHARACTER][LETTERS]].
   static KeyOption parse(std::string_view text);
-  // A column may well be named "3M" or "app:version". This is the key if one is.
-  std::optional<KeyOption> as_plain_name() const;
+  // A column may well be named "3M" or "sale:date", and "city,price" may be two names. These are the keys
+  // that the text stands for if the header has their names, the first that fits being the one meant.
+  std::vector<std::vector<KeyOption>> as_names() const;
 
   std::optional<size_t> number() const;
 };
@@ -50,6 +51,7 @@ struct TableOptions {
   std::optional<uint64_t> title_lines = {};
   uint64_t footer_lines = 0;
   bool keeps_empty_rows = false;
+  bool ends_rows_with_zero = false;
   std::optional<Reading> decimal_mark = {};
   std::optional<Reading> date_order = {};
   // Those of --na.

@@ -25,13 +25,17 @@ Sample::Sample(std::string_view text, const Dialect& dialect, const TableOptions
   constexpr size_t kEnoughBytes = size_t{1} << 20;
   const bool has_columns =
       dialect.splitting == Splitting::kSeparator || dialect.splitting == Splitting::kBlanks;
-  for (size_t bytes = 0; !text.empty() && records_.size() < kMostRecords && bytes < kEnoughBytes;) {
+  size_t empty_bytes = 0;
+  for (size_t bytes = 0;
+       !text.empty() && records_.size() < kMostRecords && std::max(bytes, empty_bytes) < kEnoughBytes;) {
     Cells cells(text, dialect);
     Record record;
     while (const std::optional<Cell> cell = cells.next()) {
       // As in a header of NumPy's: "# x y".
       if (dialect.splitting == Splitting::kBlanks && record.cells.empty() && cell->text == "#") continue;
-      record.cells.push_back(cell->unquoted());
+      if (++record.cell_count > kMostColumns) continue;
+      // No name and no value is so long.
+      record.cells.push_back(Cell{cell->text.substr(0, kEnoughBytes), cell->escape}.unquoted());
       if (!cell->text.empty()) record.width = record.cells.size();
     }
     record.text = cells.record();
@@ -41,8 +45,9 @@ Sample::Sample(std::string_view text, const Dialect& dialect, const TableOptions
     } else if (record.width > 0) {
       bytes += record.text.size();
       records_.push_back(std::move(record));
-    } else if (!records_.empty()) {
-      records_.back().is_followed_by_blank = true;
+    } else {
+      empty_bytes += record.text.size();
+      if (!records_.empty()) records_.back().is_followed_by_blank = true;
     }
   }
   has_used_all_ = text.empty();
@@ -57,7 +62,7 @@ void Sample::measure() {
     for (const Record& record : body) ++tally[count_of(record)];
     return std::ranges::max_element(tally, {}, [](const auto& entry) { return entry.second; })->first;
   };
-  const auto cell_count = [](const Record& record) { return record.cells.size(); };
+  const auto cell_count = [](const Record& record) { return record.cell_count; };
   width_ = most_common([](const Record& record) { return record.width; });
   const size_t split_count = std::ranges::count_if(body, [](size_t count) { return count > 1; }, cell_count);
   if (const size_t count = most_common(cell_count); 2 * split_count > body.size())

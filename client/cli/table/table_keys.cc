@@ -3,14 +3,19 @@
 namespace sortwire::cli {
 
 TableKeys::TableKeys(const Layout& layout, const TableOptions& options,
-                     const std::function<Direction(const KeyOption&)>& direction_of)
-    : layout_(layout) {
-  for (const KeyColumn& key : layout.keys)
-    readers_.emplace_back(key, direction_of(key.option), layout, options);
+                     std::function<Direction(const KeyOption&)> direction_of)
+    : layout_(layout), options_(options), direction_of_(std::move(direction_of)) {
+  reset();
 }
 
-// A key's bytes are copied for the request, and again for the server. Text and several keys are sorted in
-// rounds, whose scratch is larger.
+void TableKeys::reset() {
+  readers_.clear();
+  for (const KeyColumn& key : layout_.keys)
+    readers_.emplace_back(key, direction_of_(key.option), layout_, options_);
+}
+
+// A key's bytes are copied for the request, and perhaps again for a server. Text and several keys are sorted
+// in rounds, whose scratch is larger.
 MemoryCost TableKeys::memory_cost() const {
   using Kind = TextOrder::Kind;
   uint64_t widest_cell_copy = 0;

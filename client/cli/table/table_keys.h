@@ -11,7 +11,7 @@
 
 namespace sortwire::cli {
 
-// What a block takes while it is sorted, in this process and in a private server.
+// What a block takes while it is sorted.
 struct MemoryCost {
   uint64_t per_byte = 1;
   uint64_t per_row = 0;
@@ -20,14 +20,17 @@ struct MemoryCost {
 class TableKeys {
  public:
   TableKeys(const Layout& layout, const TableOptions& options,
-            const std::function<Direction(const KeyOption&)>& direction_of);
+            std::function<Direction(const KeyOption&)> direction_of);
+
+  // Forgets all that it has read, and takes the layout's keys as they are now.
+  void reset();
 
   const std::deque<KeyReader>& readers() const { return readers_; }
   MemoryCost memory_cost() const;
   bool are_certain() const { return std::ranges::all_of(readers_, &KeyReader::is_certain); }
   bool have_spellings() const { return std::ranges::any_of(readers_, &KeyReader::has_spellings); }
 
-  void survey(const Block& block) { for_each(&KeyReader::survey, block); }
+  void survey(const Block& block, uint64_t first_row = 0) { for_each(&KeyReader::survey, block, first_row); }
   void learn(bool has_seen_all) { for_each(&KeyReader::learn, has_seen_all); }
   bool learn_again() { return ask_each(&KeyReader::learn_again); }
   void check(const Block& block) { for_each(&KeyReader::check, block); }
@@ -53,6 +56,8 @@ class TableKeys {
   bool ask_each(bool (KeyReader::*question)()) { return std::ranges::count_if(readers_, question) > 0; }
 
   const Layout& layout_;
+  const TableOptions& options_;
+  const std::function<Direction(const KeyOption&)> direction_of_;
   std::deque<KeyReader> readers_;
 };
 

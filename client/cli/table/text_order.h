@@ -22,6 +22,7 @@ struct TextOrder {
   void append_key(std::string_view text, std::string& key) const;
 };
 
-inline bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+// A line has a line feed in it only under -z.
+inline bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; }
 
 }  // namespace sortwire::cli

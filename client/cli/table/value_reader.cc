@@ -86,7 +86,7 @@ void ValueReader::fit(const Block& block, ValueColumn& column) {
     }
     if (misfit > furthest.first) furthest = {misfit, left[0]};
   }
-  throw InvalidArgument(
+  throw BadRow(
       Misfit{block, furthest.first, key_, layout_, convention_, furthest.second, sample_.cells()}.message());
 }
 

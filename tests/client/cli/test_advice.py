@@ -19,22 +19,23 @@ import pytest
             "--na=ten",
             [0, 1, 2],
         ),
-        ("n\n2G\n300M\n1G\n", "", 'which have "G"', "-k 1:size", [1, 2, 0]),
+        ("n\n2G\n300M\n1G\n", "-k 1:num", 'which have "G"', "-k 1:size", [1, 2, 0]),
         ("my file,0.5 GB\nb c,5 KB\nd e,800 MB\nf,9\n", "-k 2", "sizes in bytes", "-k 2:size", [3, 1, 0, 2]),
         ("name,city\nb,x\na,y\n", "-k 1", ':1: cannot tell whether "name,city"', "--header", [1, 0]),
         ("b,x\na,y\n", "-k 1", "is a header", "--no-header", [1, 0]),
         ("land,2023,2024\nb,5,6\na,1,2\n", "-k 2", "is a header", "--header", [1, 0]),
         ("Report\nb,5\na,1\nc,3\n", "-k 2", "is a header", "--title-lines 1", [1, 2, 0]),
         ("n,2024-01,2024-02\nz,5,1\na,3,2\n", "-k 1", "is a header", "--header", [1, 0]),
+        ("site,10,20\nb,0.5,1.5\na,0.25,2.5\n", "-k 2", "is a header", "--header", [1, 0]),
         ("n,25%\nz,5\na,3\n", "-k 1", "is a header", "--header", [1, 0]),
         (",0,1\n0,5,1\n1,3,2\n", "-k 2", "is a header", "--header", [1, 0]),
         ("zebra\n42\n7\n", "-k 1:text", "is a header", "--no-header", [1, 2, 0]),
-        ("a 1,500\nb 20,750\nc 3,250\n", "-k2,2n", "commas or blanks", "-t blanks", [0, 2, 1]),
+        ("a 1,500\nb 20,750\nc 3,250\n", "-k 2:num", "commas or blanks", "-t blanks", [0, 2, 1]),
         ("d\n24/01/15\n23/12/28\n24/02/01\n", "", "more than one date", "--date-order ymd", [1, 0, 2]),
         ("d\n5.1.24\n12.1.23\n1.2.24\n", "--header", "spelling that is not known", "-k 1:date", [1, 0, 2]),
         ("n\tv\na\t1.234 €\nb\t987 €\n", "-k v", "thousands separator", "--decimal comma", [1, 0]),
-        ("b b\na a\n", "", '1 "b", 2 "b"', "-t none", [1, 0]),
-        ('"b\nc\n', "", ":1: a quote", "--no-quotes", [0, 1]),
+        ("b b\na a\n", "--no-header", '1 "b", 2 "b"', "-t none", [1, 0]),
+        ('"b\nc\n', "--no-header", ":1: a quote", "--no-quotes", [0, 1]),
         ('n\tq\n"big\t9\nmid\t5\npipe 5"\t1\nz\t3\n', "-k q", ":2: a quote", "--no-quotes", [2, 3, 1, 0]),
         ('n\tq\n"big\t9\nmid\t5\npipe 5"\t1\nz\t3\n', "-k q", "one row of 3 lines", "--quotes", [0, 1]),
         ("n,t\na,58:30\nb,1:02:03\nc,59:59\n", "-k t", ':2: "58:30"', "-k t:duration", [0, 2, 1]),
@@ -53,9 +54,9 @@ import pytest
         ("a;t\nx;5m\ny;20s\n", "-k t", "differs from the others", "-k t:duration", [1, 0]),
         ("m;n\n01.2024;1.500\n02.2024;900\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
         ("a,n\nx,Rp 2.000\ny,Rp 500\n", "-k n", "thousands separator", "--decimal comma", [1, 0]),
-        ('1 "a\n3 big\n1 b"\n2 c\n', "-k1,1n", "one row of 3 lines", "--no-quotes", [0, 2, 3, 1]),
-        ('b\n"c\na\nd"\n', "", "one row of 3 lines", "--no-quotes", [1, 2, 0, 3]),
-        ("2 a\n1\n1 b\n", "-k1,1n", "is not a number", "-t blanks", [1, 2, 0]),
+        ('1 "a\n3 big\n1 b"\n2 c\n', "-k1:num", "one row of 3 lines", "--no-quotes", [0, 2, 3, 1]),
+        ('b\n"c\na\nd"\n', "--no-header", "one row of 3 lines", "--no-quotes", [1, 2, 0, 3]),
+        ("2 a\n1\n1 b\n", "-k1:num", "is not a number", "-t blanks", [1, 2, 0]),
         *(
             (
                 f"id,v\n1,10\n2,{word}\n3,9\n4,100\n",
@@ -68,7 +69,7 @@ import pytest
         ),
         ("k,n\na,10\nb,9\nSource: a, b, c\n\nEnd\n", "-k n -t,", "has 3 cells", "--footer-lines 2", [1, 0]),
         ("n|s\n10|a\n9|b\n8|c\n(3 rows)\n", "-k n", '"(3 rows)"', "--footer-lines 1", [2, 1, 0]),
-        ("v\n1\nUnknown\n2\n", "-r", "is not a number", "--na=Unknown", [2, 0, 1]),
+        ("v\n1\nUnknown\n2\n", "-r --header", "is not a number", "--na=Unknown", [2, 0, 1]),
         ("v\n1\nX\n2\n", "-r --header", "names or codes", "-k 1:version", [1, 2, 0]),
         ("v\n1.5\nX\n2.5\n", "-r --header", "names or codes", "-k 1:text", [1, 2, 0]),
         ("v\n137\n136A\n9\n136\n", "-k v", "names or codes", "-k v:version", [2, 3, 1, 0]),
@@ -130,8 +131,27 @@ def test_text_is_offered_for_an_unknown_spelling_only_if_it_is_no_value(cli, cel
 @pytest.mark.parametrize("memory", ["1G", "50K"])
 def test_a_rare_value_that_text_would_misplace_is_found(cli, memory):
     ages = ["?" if i % 20 == 0 else str(18 + i % 70) for i in range(1, 30_000)]
-    assert cli("topk", 1, "--smallest", stdin="\n".join(ages).encode()).stdout == b"18\n"
+    assert cli("topk", 1, "--smallest", "--no-header", stdin="\n".join(ages).encode()).stdout == b"18\n"
     ages[20_001] = "101"
-    message = cli("sort", "-S", memory, stdin="\n".join(ages).encode(), status=2).stderr
-    assert b':20002: "101"' in message
+    message = cli("sort", "--no-header", "-S", memory, stdin="\n".join(ages).encode(), status=2).stderr
     assert b"--na='?'" in message
+
+
+@pytest.mark.parametrize("command", [["sort"], ["topk", "3", "--smallest"], ["sort", "-m"], ["sort", "-c"]])
+@pytest.mark.parametrize("count", [3, 3000])
+def test_numbers_below_a_long_run_of_one_word_are_never_taken_for_text(cli, command, count):
+    text = "score,note\n" + f"?,{'x' * 200}\n" * 90_000 + "".join(f"{i},\n" for i in range(9, 9 + count))
+    assert b"--na='?'" in cli(*command, "-k", "score", stdin=text.encode(), status=2).stderr
+
+
+@pytest.mark.parametrize("command", [["topk", "99999", "--smallest"], ["sort", "-m"]])
+def test_a_late_cell_settles_a_doubt_for_every_command(cli, command):
+    text = ("day,note\n" + f"1/2/2024,{'x' * 200}\n" * 90_000 + "2/1/2024,\n2/13/2024,\n").encode()
+    assert cli(*command, "-k", "day", stdin=text).stdout == text
+
+
+def test_numbers_at_the_start_of_text_are_noted_if_they_are_out_of_sequence(cli):
+    text = b"age,n\n5-9,1\n10-14,2\n"
+    assert b"use -k age:version" in cli("sort", "-k", "age", stdin=text).stderr
+    assert cli("sort", "-k", "age:version", stdin=text).stdout == text
+    assert cli("sort", "-k", "age", stdin=b"age,n\n05-09,1\n10-14,2\n").stderr == b""

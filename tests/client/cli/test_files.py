@@ -151,6 +151,17 @@ def test_damaged_compressed_files_are_refused(cli, codec):
         assert b"damaged or cut short" in done.stderr
 
 
+@pytest.mark.parametrize("codec", CODECS.values())
+def test_a_compressed_file_that_is_cut_anywhere_is_refused(cli, codec):
+    first, second = codec.compress(b"pear\nfig\n"), codec.compress(b"apple\nlime\n")
+    for size in [*range(10, len(first)), *range(len(first) + 1, len(first + second))]:
+        assert b"cut short" in cli("sort", stdin=(first + second)[:size], status=2).stderr, size
+
+
+def test_gzip_data_may_be_padded_with_zeros(cli):
+    assert cli("sort", stdin=gzip.compress(b"b\na\n") + bytes(512)).stdout == b"a\nb\n"
+
+
 def test_compression_leaves_the_format_within_it(cli, tmp_path):
     (tmp_path / "in.csv.gz").write_bytes(gzip.compress("n\nb 2\na 1\n".encode("utf-16")))
     cli("argsort", "--encoding", "UTF-16", "-k", "n", "in.csv.gz", "-o", "order.npy.gz")

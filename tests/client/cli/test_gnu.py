@@ -64,10 +64,14 @@ def test_random_commands_on_random_lines(cli, seed):
         ("-k2nr", "a 9/b 10"),
         ("-t, -k1,2", "b,x,1/a,y,2/a,x,3"),
         ("-f -k2", "1 b a/2 B/3 a z"),
+        ("-u -k2", "1 to go/2 to be"),
+        ("-k2,2n", "x 30 p,1/y 4 q,9/z 100 r,5"),
+        ("-t. -k1,1n -k2,2n", "1.10/1.9/1.0x"),
+        (r"-t \0 -k2,2", "a\0z/b\0y"),
     ],
 )
 def test_everyday_commands(cli, flags, lines):
-    text = lines.replace("./", "\0").replace("/", "\n").replace("\0", "./").encode()
+    text = lines.replace("./", "\1").replace("/", "\n").replace("\1", "./").encode()
     assert cli("sort", *flags.split(), stdin=text).stdout == gnu_sort(flags.split(), text)
 
 
@@ -100,5 +104,43 @@ def test_fields_are_found_where_blanks_would_leave_a_key_empty(cli):
 def test_a_column_of_numbers_stays_one_under_a_bare_n(cli):
     head = b"# A title\nmy value\n"
     assert cli("sort", "-rn", stdin=head + b"5\n1e3\n10\n").stdout == head + b"1e3\n10\n5\n"
-    for text in (b"1,234.5\n2,000.1\n1,100.3\n", b"USD 5\nUSD 10\n"):
-        assert b"-t none" in cli("sort", "-n", stdin=text, status=2).stderr
+    assert cli("sort", "-n", stdin=b"1,234.5\n900\n").stdout == b"900\n1,234.5\n"
+
+
+PIECES = [*WORDS, *" \t,;|:\"'\r\0#", "  ", "", "NA", "2024-01-05", "10:00:01,100", "\udcff", '{"a":1}']
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_any_text_is_sorted_as_gnu_sort_sorts_it(cli, seed):
+    rng = random.Random(seed)
+    pieces = rng.sample(PIECES, rng.randint(1, 12))
+    lines = ["".join(rng.choices(pieces, k=rng.randrange(6))) for _ in range(rng.choice([3, 30, 400]))]
+    # With these two, it is no list of numbers or dates.
+    text = "\n".join([*lines, "some words", "more words" + rng.choice(["", "\n"])]).encode(
+        errors="surrogateescape"
+    )
+    words = rng.sample(
+        ["-r", "-u", "-f", "-b", "-z", rng.choice(["-n", "-h", "--sort=version", "-g"])], rng.randrange(4)
+    )
+    assert cli("sort", *words, *rng.choice([[], ["-S16K"]]), stdin=text).stdout == gnu_sort(words, text), (
+        words
+    )
+
+
+@pytest.mark.parametrize("command", [["sort"], ["sort", "-S50K"], ["topk", "99999", "--smallest"]])
+@pytest.mark.parametrize("source", ["-", "in.txt"])
+def test_one_late_word_makes_lines_of_a_list_and_its_header(cli, tmp_path, command, source):
+    text = b"value\n" + b"".join(b"%d\n\n" % (i * 7919 % 10_007) for i in range(20_000)) + b"and a word\n"
+    (tmp_path / "in.txt").write_bytes(text)
+    done = cli(*command, source, stdin=text)
+    assert done.stdout == gnu_sort([], text)
+    assert b':40002: "and a word"' in done.stderr
+
+
+def test_a_list_keeps_every_line(cli):
+    assert cli("sort", "-u", stdin=b"n\n10\n\n9\n 9\n9\nNA\n").stdout == b"n\n9\n 9\n10\n\nNA\n"
+    assert cli("sort", stdin=b"month\nMay\nApril\nJune\n").stdout == b"month\nApril\nMay\nJune\n"
+
+
+def test_a_quiet_check_has_only_its_status(cli):
+    assert cli("sort", "-C", "--parallel=1", stdin=b"b\na\n", status=1).stderr == b""

@@ -4,6 +4,7 @@ import os
 import resource
 import select
 import signal
+import struct
 import subprocess
 import tempfile
 import time
@@ -27,6 +28,27 @@ def test_output_may_be_the_input_and_keeps_its_links_and_mode(cli, tmp_path):
     cli("sort", "data.txt", "-o", "link.txt")
     assert data.read_text() == "1\n2\n"
     assert data.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_replaced_file_keeps_its_acl_and_attributes(cli, tmp_path):
+    data = tmp_path / "data.txt"
+    data.write_text("b\na\n")
+    nobody = 2**32 - 1
+    entries = [(1, 6, nobody), (2, 6, 12345), (4, 0, nobody), (16, 6, nobody), (32, 0, nobody)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    attributes = {"system.posix_acl_access": acl, "user.origin": b"payroll"}
+    try:
+        for name, value in attributes.items():
+            os.setxattr(data, name, value)
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    cli("sort", data, "-o", data)
+    assert data.read_text() == "a\nb\n"
+    assert {name: os.getxattr(data, name) for name in attributes} == attributes
+
+
+def test_a_files_name_stays_text_in_a_message(cli):
+    assert cli("sort", "a\x1b[2J\nb", status=2).stderr.startswith(rb"sortwire: a\x1b[2J\nb: No such")
 
 
 def test_output_goes_where_a_shell_would_send_it(build, cli, tmp_path):
@@ -70,9 +92,8 @@ def test_trouble_exits_with_2(cli, arguments, cause):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_the_private_server_ends_with_the_cli(build, tmp_path, how):
-    (tmp_path / "in.txt").write_text("2\n1\n" * 3_000_000)
     with tempfile.TemporaryDirectory() as folder:
-        command = [build / "bin/sortwire", "sort", "in.txt", "-o", "out.txt"]
+        command = [build / "bin/sortwire", "bench", "--duration", "600"]
         process = subprocess.Popen(
             command, cwd=tmp_path, env={**os.environ, "TMPDIR": folder}, stderr=subprocess.PIPE
         )
@@ -81,7 +102,6 @@ def test_the_private_server_ends_with_the_cli(build, tmp_path, how):
         process.communicate(timeout=30)  # The server shares this pipe, so it has ended too.
         assert process.returncode == -how
         assert not any(Path(folder).iterdir())
-    assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
 
 
 @pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN])
@@ -125,7 +145,7 @@ def test_help_has_examples(cli):
 
 
 @pytest.mark.parametrize("count", [3, 100_000])
-def test_text_stays_in_the_process_unless_a_server_is_named(cli, start_server, count):
+def test_the_work_stays_in_the_process_unless_a_server_is_named(cli, start_server, count):
     _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu")
     rows = [(f"street of the {i * 7919 % 1000:x} elms" if i % 10 else "", i % 7) for i in range(count)]
     ordered = sorted(rows, key=lambda row: (not row[0], row[0], -row[1]))

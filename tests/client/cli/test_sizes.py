@@ -22,8 +22,9 @@ def test_many_keys_in_any_order_of_rows_that_may_be_short(cli, separator):
     assert list(map(int, done.stdout.split())) == np.lexsort(missing_last.T[keys[::-1]]).tolist()
 
 
-def test_too_many_keys_are_refused_before_the_table_is_read(cli):
-    done = cli("sort", *["-k1"] * 5000, stdin=b"\0 is not text", status=2)
+def test_too_many_keys_are_refused_before_the_table_is_read(cli, start_server):
+    _, address = start_server("--listen", "127.0.0.1:0", "--devices", "cpu")
+    done = cli("sort", "--server", address, *["-k1:text"] * 5000, stdin=b"\0 is not text", status=2)
     assert b"5000 columns; the server's --max-columns is 4096" in done.stderr
 
 

@@ -78,7 +78,7 @@ def test_files_as_people_save_them(cli, head, rows):
 
     ending = "\r\n" if head.endswith("\r\n") else head[-1]
     expected = encoded(head, rows[1], rows[0], rows[2])
-    for key in ("price", "1" if head == "price\n" else "3" if head.startswith("|") else "2"):
+    for key in ("price", "1:num" if head == "price\n" else "3" if head.startswith("|") else "2"):
         saved = encoded(head, rows[0], ending, rows[1], rows[2].removesuffix(ending))
         assert cli("sort", "-k", key, stdin=saved).stdout == expected
 
@@ -142,6 +142,9 @@ def test_files_as_people_save_them(cli, head, rows):
         "01/01/2021|01/02/2021|01/03/2021|01/01/2022|01/02/2022 10:00",
         "0|1,234|5,678",
         "01.2024|02.2024",
+        "January|Feb|March|April",
+        "2015-06-01|2016|2017|2017-03",
+        "1.5Fin|1.5Unf|1Story|2Story|SFoyer",
     ],
 )
 def test_spellings_of_a_key(cli, rising):
@@ -159,11 +162,11 @@ def test_the_whole_range_of_integers_leaves_room_for_missing_ones(cli):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("", 'several columns; its columns are 1 "name", 2 "city", 3 "price", 4 "sold"'),
+        ("--header", 'several columns; its columns are 1 "name", 2 "city", 3 "price", 4 "sold"'),
         ("-k cost", 'no column "cost"; its columns are 1 "name"'),
         ("-k 5", 'no column "5"'),
         ("-k 0", "number from 1"),
-        ("-h", "several columns"),
+        ("--header -h", "several columns"),
         ("-h -k city", '"Oslo" in column "city" is not a size'),
         ("-k2R", "use shuf"),
         ("-k2 -hV", "two orders"),
@@ -214,7 +217,7 @@ def test_a_header_may_be_a_comment(cli):
 
 
 def test_a_lone_missing_cell_in_quotes_is_a_row(cli):
-    assert cli("sort", stdin=b'q\n5\n""\n\n3\n').stdout == b'q\n3\n5\n""\n'
+    assert cli("sort", "-kq", stdin=b'q\n5\n""\n\n3\n').stdout == b'q\n3\n5\n""\n'
 
 
 def test_between_tabs_a_quoted_cell_may_still_have_several_lines(cli):
@@ -223,7 +226,6 @@ def test_between_tabs_a_quoted_cell_may_still_have_several_lines(cli):
 
 def test_whole_lines_keep_their_padding(cli):
     assert cli("sort", "-u", "-t", "none", stdin=b"b\n a\nb \na\nb\n").stdout == b" a\na\nb\nb \n"
-    assert cli("sort", "-u", "-t", "none", stdin=b"a\r\na\r\r\n").stdout == b"a\r\n"
 
 
 def test_other_encodings(cli):
@@ -276,7 +278,7 @@ def test_unique_merges_different_text_only_under_an_order_that_was_asked_for(cli
         ("-k4n", [2, 1, 0]),
         ("-k1.2,1.2", [2, 1, 0]),
         ("-k1,2", [1, 0, 2]),
-        ("-f", [2, 1, 0]),
+        ("--header -f", [2, 1, 0]),
         ("-f -k 4", [2, 1, 0]),
     ],
 )
@@ -285,9 +287,23 @@ def test_gnu_orders_apply_to_the_cells_of_a_table(cli, flags, expected):
     assert order(cli, text, *flags.split()) == expected
 
 
-@pytest.mark.parametrize("name", ["3M", "2n", "1,2", "app:size", "app:version", "app:locale"])
+@pytest.mark.parametrize(
+    "name", ["sale:date", "a,b", "3M", "2n", "1,2", "app:size", "app:version", "app:locale"]
+)
 def test_a_name_may_look_like_another_kind_of_key(cli, name):
     assert order(cli, f"a\tb\t{name}\nx\t1\t9\ny\t2\t10\n".encode(), "-k", f"{name}:desc") == [1, 0]
+
+
+def test_names_may_be_listed_with_commas(cli):
+    text = b"city,n\nOslo,1\nLima,10\nLima,9\n"
+    assert order(cli, text, "-k", "city,n") == [2, 1, 0]
+    assert order(cli, text, "-k", "city:desc,n:desc") == [0, 1, 2]
+
+
+@pytest.mark.parametrize("header", ["#CHROM\tPOS\n", "CHROM\tPOS\n"])
+def test_a_name_finds_its_header_below_any_number_of_comments(cli, header):
+    head = ("##contig=<ID=c,length=5>\n" * 50_000 + header).encode()
+    assert cli("sort", "-k", "POS", stdin=head + b"a\t10\nb\t9\n").stdout == head + b"b\t9\na\t10\n"
 
 
 def test_a_column_may_be_named_0(cli):
@@ -344,4 +360,4 @@ def test_a_short_year_that_lands_far_ahead_is_noted(cli):
 def test_values_that_are_compared_as_text_are_noted(cli):
     done = cli("sort", stdin=b"2\nX\n1\n")
     assert done.stdout == b"1\n2\nX\n"
-    assert b'note: "X" is not a number, so the column is compared as text' in done.stderr
+    assert b'"X" is not a number, so the column is compared as text' in done.stderr

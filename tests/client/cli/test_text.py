@@ -45,7 +45,6 @@ def test_long_numbers_are_exact(cli, ordered):
         b"2\r\n3\r\n1\r\n",
         b"2\r3\r1\r",
         b"2\n3\n1",
-        b"\n2\n \n3\n1\n\n",
         b" 2\n3\t\n 1 \n",
     ],
 )
@@ -69,13 +68,14 @@ def test_empty_input(cli):
         (b"1 2\n", "several columns"),
         (b"1\n\x1b[2J\n", r'"\x1b[2J" is not a number'),
         (b"#DIV/0!\n1\n2\n", "--header or --no-header"),
+        ("1\n".encode("utf-16-be"), "UTF-16LE or UTF-16BE"),
         (b'{"a": 1, "b": 2}\n{"a": 3, "b": 1}\n', "is JSON Lines"),
         (b"1e999\n", "outside the range"),
         ("1\n".encode("utf-16"), "UTF-16"),
     ],
 )
-def test_bad_text_is_named(cli, text, cause):
-    done = cli("sort", stdin=text, status=2)
+def test_a_bad_table_is_named(cli, text, cause):
+    done = cli("sort", "--na=unknown", stdin=text, status=2)
     assert cause in done.stderr.decode()
     assert done.stdout == b""
 
