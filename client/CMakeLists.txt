@@ -32,16 +32,24 @@ add_library(sortwire_readers STATIC cli/npy/format.cc ${table_sources})
 target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 sortwire_precompile(sortwire_readers fmt/format.h)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/bench/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
-add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc)
-target_link_libraries(sortwire PRIVATE sortwire_client sortwire_cpu sortwire_machine sortwire_readers sortwire_wire
-                      Boost::iostreams PkgConfig::zstd ZLIB::ZLIB nlohmann_json::nlohmann_json)
+add_library(sortwire-remote MODULE cli/remote/module.cc cli/bench/bench.cc cli/bench/load.cc)
+target_link_libraries(sortwire-remote PRIVATE sortwire_client sortwire_cpu sortwire_wire fmt::fmt nlohmann_json::nlohmann_json)
+install(TARGETS sortwire-remote LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
+add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc cli/remote/load.cc cpp/checked_job.cc)
+target_link_libraries(sortwire PRIVATE sortwire_cpu sortwire_machine sortwire_readers Boost::iostreams PkgConfig::zstd
+                      ZLIB::ZLIB ${CMAKE_DL_LIBS})
+# dlopen goes by this kind of path even where a sanitizer makes the call.
+target_link_options(sortwire PRIVATE "LINKER:--disable-new-dtags")
+set_property(TARGET sortwire APPEND PROPERTY BUILD_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+set_property(TARGET sortwire APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 sortwire_precompile(sortwire fmt/format.h)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 # These are slow to optimise, and gain nothing by it.
 set_source_files_properties(cli/flags/flags.cc cli/flags/usage.cc cli/table/advice.cc cli/table/options.cc
                             PROPERTIES COMPILE_OPTIONS -O1)
-add_dependencies(sortwire sortwire-server)
+add_dependencies(sortwire sortwire-remote sortwire-server)
 install(TARGETS sortwire)
 
 # Installs what `sortwire --generate KIND` prints.

@@ -96,7 +96,7 @@ def bundle(wheel: Path, toolchain: Path, folder: Path, work: Path) -> None:
     run("wheel", "unpack", "--dest", work / "tree", wheel)
     (tree,) = (work / "tree").iterdir()
     package = tree / "sortwire"
-    programs = list((package / "programs/bin").iterdir())
+    programs = list(package.glob("programs/*/*"))
     libraries = libraries_of(programs, toolchain)
     gather(programs, {path: path.name for path in libraries}, package / "programs/lib")
     write_notices(libraries, toolchain, package / "notices")

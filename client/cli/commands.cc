@@ -26,23 +26,6 @@ void print_report(const Report& report) {
       in_ms(report.download_time));
 }
 
-void print_status(const std::string& server, const ServerInfo& info) {
-  const auto use = [](uint64_t used, uint64_t total) {
-    return concat(format_bytes(used), " of ", format_bytes(total), " in use");
-  };
-  fmt::print("server       {}\n", server);
-  fmt::print("version      {}\n", info.version);
-  fmt::print("host memory  {}; one job may take {}\n",
-             use(info.host_memory_in_use_bytes, info.host_memory_bytes),
-             format_bytes(info.max_job_memory_bytes));
-  fmt::print("buffers      {}; {}\n", use(info.buffer_memory_in_use_bytes, info.buffer_memory_bytes),
-             info.shared_socket.empty() ? "remote only" : "shared through " + info.shared_socket);
-  for (const DeviceInfo& device : info.devices) {
-    fmt::print("{:<12} {}{}\n", device.name, device.description,
-               device.memory_bytes == 0 ? "" : "; " + use(device.memory_in_use_bytes, device.memory_bytes));
-  }
-}
-
 }  // namespace
 
 void run_sort(const SortCommand& command) {
@@ -71,18 +54,6 @@ void run_sort(const SortCommand& command) {
   workspace.progress.end();
   for (const std::string& note : workspace.notes) fmt::print(stderr, "sortwire: note: {}\n", printable(note));
   if (command.is_verbose) print_report(workspace.sorter.report());
-}
-
-void run_status(const ServerChoice& server) {
-  const auto describe = [](const Client& client) { return client.server_info(); };
-  if (server.addresses.empty()) {
-    return print_status("private (name another with --server or SORTWIRE_SERVER)",
-                        with_client(server, {}, describe));
-  }
-  for (const char* gap = ""; const std::string& address : Client(server.addresses).addresses()) {
-    fmt::print("{}", std::exchange(gap, "\n"));
-    print_status(address, Client(address, {server.credentials}).server_info());
-  }
 }
 
 }  // namespace sortwire::cli

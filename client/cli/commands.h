@@ -18,6 +18,4 @@ void sort_table(Workspace& workspace);
 void merge_tables(Workspace& workspace);
 void check_table(Workspace& workspace);
 
-void run_status(const ServerChoice& server);
-
 }  // namespace sortwire::cli

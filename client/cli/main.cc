@@ -1,10 +1,8 @@
-#include <cstdlib>
 #include <iostream>
 
 #include "client/cli/commands.h"
 #include "client/cli/flags/flags.h"
 #include "client/cli/io/quote.h"
-#include "wire/runtime.h"
 
 namespace {
 
@@ -16,9 +14,6 @@ int fail(const char* message, int exit_status) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  // It would repeat each failed handshake that the error goes on to name.
-  setenv("GRPC_VERBOSITY", "NONE", 0);
-  sortwire::wire::turn_off_event_engine();
   const sortwire::cli::Invocation invocation = sortwire::cli::parse_flags(argc, argv);
   if (invocation.run) invocation.run();
   return invocation.exit_status;

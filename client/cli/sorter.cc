@@ -25,17 +25,10 @@ Result run_here(const Request& request) {
 
 Result Sorter::run(const Request& request, uint64_t key_count) {
   const bool stays_here = choice_.addresses.empty() && key_count < kKeysToRepayAGpu;
-  Result result = stays_here ? run_here(request) : client().run(request);
+  if (!stays_here && !run_on_server_) run_on_server_ = remote().connect(choice_);
+  Result result = stays_here ? run_here(request) : run_on_server_(request);
   report_.add(std::move(result.report));
   return result;
-}
-
-const Client& Sorter::client() {
-  if (client_) return *client_;
-  if (!choice_.addresses.empty())
-    return client_.emplace(choice_.addresses, ClientOptions{choice_.credentials});
-  server_.emplace(std::vector<std::string>{"--devices", "auto"});
-  return client_.emplace(server_->address());
 }
 
 }  // namespace sortwire::cli

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
-#include "client/cli/with_client.h"
+#include "client/cli/remote/remote.h"
 
 namespace sortwire::cli {
 
@@ -18,12 +17,8 @@ class Sorter {
   const Report& report() const { return report_; }
 
  private:
-  // The first call starts a private server if none is named.
-  const Client& client();
-
   const ServerChoice& choice_;
-  std::optional<PrivateServer> server_;
-  std::optional<Client> client_;
+  Remote::Runner run_on_server_;
   Report report_;
 };
 

@@ -6,10 +6,10 @@
 #include <map>
 #include <regex>
 
-#include "client/cli/bench/bench.h"
 #include "client/cli/commands.h"
 #include "client/cli/flags/usage.h"
 #include "client/cli/io/quote.h"
+#include "client/cli/remote/remote.h"
 #include "kernels/core/error.h"
 #include "wire/machine_limits.h"
 
@@ -321,8 +321,8 @@ Invocation parse_flags(int argc, char** argv) {
     usage.examples = std::strchr(kExamples, '\n') + 1;
     return {[text = generate(usage)] { fmt::print("{}", text); }};
   }
-  if (bench.parsed()) return {[=] { run_bench(bench_command, command.server); }};
-  if (status.parsed()) return {[=] { run_status(command.server); }};
+  if (bench.parsed()) return {[=] { remote().run_bench(bench_command, command.server); }};
+  if (status.parsed()) return {[=] { remote().run_status(command.server); }};
 
   command.skip = parse_count(skip, "--skip", 0);
   if (topk.parsed()) command.k = command.skip + std::min(parse_count(k, "K", 0), UINT64_MAX - command.skip);
