@@ -1,4 +1,4 @@
-"""Times the whole CLI process, with its private server, beside GNU sort on the same cores."""
+"""Times the whole CLI process beside GNU sort on the same cores."""
 
 import argparse
 import contextlib

@@ -76,6 +76,7 @@ DeviceLimits current_device_limits() {
 }
 
 void load_kernels() {
+  current_device_limits();  // It loads a kernel of its own.
   for (const void* kernel : all_kernels()) {
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");

@@ -62,6 +62,17 @@ print(os.wait()[1])
     assert (done.stdout, done.stderr) == ("[1, 2]\n0\n", "")
 
 
+def test_the_first_call_may_be_a_compiled_one(environment):
+    script = """
+import torch
+best = lambda x: sortwire.topk(x, 5, lengths=[2]).indices
+best = torch.compile(best, fullgraph=True, backend="eager", dynamic=True)
+print(best(torch.tensor([[1, 3, 2]])).tolist())
+"""
+    done = run(script, environment)
+    assert done.stdout == "[[1, 0, -1]]\n", done.stderr
+
+
 def test_they_are_right_without_torchs_private_names(environment):
     script = """
 import operator, torch
