@@ -6,7 +6,8 @@ namespace sortwire::cli {
 
 TableReading::TableReading(Workspace& workspace)
     : workspace_(workspace),
-      files_(std::in_place, workspace.input, workspace.inputs.count(), workspace.command, layout),
+      files_(
+          std::make_unique<TableFiles>(workspace.input, workspace.inputs.count(), workspace.command, layout)),
       keys(layout, workspace.command.table,
            [&command = workspace.command](const KeyOption& key) { return command.direction_of(key); }) {}
 
@@ -69,7 +70,8 @@ TableReading::Pass TableReading::read_once(std::optional<uint64_t> memory, const
 void TableReading::rewind() {
   workspace_.input.let_go();
   workspace_.input.open(0);
-  files_.emplace(workspace_.input, workspace_.inputs.count(), workspace_.command, layout);
+  files_ =
+      std::make_unique<TableFiles>(workspace_.input, workspace_.inputs.count(), workspace_.command, layout);
 }
 
 }  // namespace sortwire::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -39,7 +40,7 @@ class TableReading {
   void rewind();
 
   Workspace& workspace_;
-  std::optional<TableFiles> files_;
+  std::unique_ptr<TableFiles> files_;
   Rows carried_;
 
  public:

@@ -35,9 +35,9 @@ std::string read_attribute(const auto& read) {
 
 // An ACL is an extended attribute. Without it, the mode would give its mask's rights to the file's group.
 void give_attributes(const Descriptor& file, const std::filesystem::path& target, const std::string& name) {
-  constexpr std::string_view kAcl = "system.posix_acl_access";
+  constexpr const char* kAcl = "system.posix_acl_access";
   if (!std::filesystem::exists(target)) return;
-  fremovexattr(file.get(), kAcl.data());  // The folder may have given it one.
+  fremovexattr(file.get(), kAcl);  // The folder may have given it one.
   const std::string list =
       read_attribute([&](char* bytes, size_t size) { return listxattr(target.c_str(), bytes, size); });
   std::vector<std::string> keys;

@@ -286,6 +286,21 @@ void find_keys(const Sample& sample, const Record* header, const TableOptions& o
   }
 }
 
+// What is above the header must be no row: either as many lines as in the first file, or plainly titles.
+std::optional<size_t> size_of_head_like(const Layout& first, const Sample& sample, std::string_view start) {
+  const auto lines_in = [&](std::string_view head) {
+    return count_of(first.dialect.newline, head.substr(0, head.size() - 1));
+  };
+  bool are_titles = true;
+  for (const Record& record : sample.records()) {
+    const std::string_view head(start.begin(), record.text.end());
+    if (record.names() == first.names && (are_titles || lines_in(head) == lines_in(first.head)))
+      return head.size();
+    are_titles &= (record.cells.size() == 1 && first.width > 1) || record.text.starts_with('#');
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string_view without_footer(std::string_view text, char newline, uint64_t lines) {
@@ -380,17 +395,7 @@ std::optional<size_t> find_later_head(std::string_view start, MoreText more, con
   if (sample.records().empty()) return text.begin() - start.begin();
   const Record& top = sample.records().front();
   if (first.has_header()) {
-    // What is above the header must be no row: either as many lines as in the first file, or plainly titles.
-    const auto lines_in = [&](std::string_view head) {
-      return count_of(first.dialect.newline, head.substr(0, head.size() - 1));
-    };
-    bool are_titles = true;
-    for (const Record& record : sample.records()) {
-      const std::string_view head(start.begin(), record.text.end());
-      if (record.names() == first.names && (are_titles || lines_in(head) == lines_in(first.head)))
-        return head.size();
-      are_titles &= (record.cells.size() == 1 && first.width > 1) || record.text.starts_with('#');
-    }
+    if (const auto size = size_of_head_like(first, sample, start)) return size;
     throw refuse("the first has the header ", quote(fmt::to_string(fmt::join(first.names, ","))),
                  ", and the second starts with ", quote(fmt::to_string(fmt::join(top.names(), ","))));
   }
