@@ -48,7 +48,7 @@ sortwire_precompile(sortwire fmt/format.h)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 # These are slow to optimise, and gain nothing by it.
 set_source_files_properties(cli/flags/flags.cc cli/flags/usage.cc cli/table/advice.cc cli/table/options.cc
-                            PROPERTIES COMPILE_OPTIONS -O1)
+                            PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 add_dependencies(sortwire sortwire-remote sortwire-server)
 install(TARGETS sortwire)
 

@@ -31,7 +31,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer has its own allocato
   target_link_libraries(sortwire_service PRIVATE PkgConfig::jemalloc)
 endif()
 target_compile_definitions(sortwire_service PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
-set_source_files_properties(monitoring/log.cc settings.cc PROPERTIES COMPILE_OPTIONS -O1)  # These are slow to optimise.
+set_source_files_properties(monitoring/log.cc settings.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)  # These are slow to optimise.
 
 add_executable(sortwire-server main.cc)
 target_link_libraries(sortwire-server PRIVATE sortwire_service)

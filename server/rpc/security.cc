@@ -192,10 +192,10 @@ void Security::review(Metrics& metrics) {
   if (!tls_) return;
   review_expiry(review_file(tls_->pair, "tls-cert", "keeping the old certificate and key", metrics)->chain,
                 "tls-cert", metrics);
-  if (!tls_->client_authorities) return;
-  review_expiry(
-      *review_file(*tls_->client_authorities, "tls-client-ca", "only its good CAs are trusted", metrics),
-      "tls-client-ca", metrics);
+  if (auto& authorities = tls_->client_authorities) {
+    review_expiry(*review_file(*authorities, "tls-client-ca", "only its good CAs are trusted", metrics),
+                  "tls-client-ca", metrics);
+  }
 }
 
 }  // namespace sortwire::server
