@@ -33,13 +33,13 @@ target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 sortwire_precompile(sortwire_readers fmt/format.h)
 
 add_library(sortwire-remote MODULE cli/remote/module.cc cli/bench/bench.cc cli/bench/load.cc)
-target_link_libraries(sortwire-remote PRIVATE sortwire_client sortwire_cpu sortwire_wire fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(sortwire-remote PRIVATE sortwire_client sortwire_cpu sortwire_wire fmt::fmt nlohmann_json::nlohmann_json pthread)
 install(TARGETS sortwire-remote LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
 add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc cli/remote/load.cc cpp/checked_job.cc)
 target_link_libraries(sortwire PRIVATE sortwire_cpu sortwire_machine sortwire_readers Boost::iostreams PkgConfig::zstd
-                      ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                      ZLIB::ZLIB pthread ${CMAKE_DL_LIBS})
 # dlopen goes by this kind of path even where a sanitizer makes the call.
 target_link_options(sortwire PRIVATE "LINKER:--disable-new-dtags")
 set_property(TARGET sortwire APPEND PROPERTY BUILD_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
