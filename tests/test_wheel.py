@@ -51,13 +51,23 @@ def test_its_openssl_looks_for_files_only_where_root_can_put_them():
     assert all(folder.startswith(b"/usr/lib/sortwire/") for folder in folders)
 
 
-@pytest.mark.parametrize("name", ["lib/libsortwire.so.1", "programs/bin/sortwire-server"])
-def test_its_kernels_are_not_compressed_in_a_way_that_needs_driver_550(name):
-    data, starts = (PACKAGE / name).read_bytes(), set()
+def device_images(program):
+    """Yields the kind and the first bytes of every image in the program's fat binaries."""
+    data = program.read_bytes()
     for fatbin in re.finditer(b"\x50\xed\x55\xba\x01\x00\x10\x00", data):
-        (header_size,) = struct.unpack_from("<I", data, fatbin.end() + 12)
-        starts.add(data[fatbin.end() + 8 + header_size :][:4])
-    assert starts == {b"\x7fELF"}
+        place = fatbin.end() + 8
+        end = place + struct.unpack_from("<Q", data, fatbin.end())[0]
+        while place < end:
+            kind, header_size, size = struct.unpack_from("<H2xIQ", data, place)
+            yield {1: "ptx", 2: "machine code"}[kind], data[place + header_size : place + header_size + 4]
+            place += header_size + size
+
+
+@pytest.mark.parametrize("name", ["lib/libsortwire.so.1", "programs/bin/sortwire-server"])
+def test_its_kernels_are_not_compressed_with_zstd_which_needs_driver_550(name):
+    images = set(device_images(PACKAGE / name))
+    assert {start for kind, start in images if kind == "machine code"} == {b"\x7fELF"}
+    assert ("ptx", b"\x28\xb5\x2f\xfd") not in images
 
 
 def test_what_it_bundles_has_its_notices():
