@@ -32,12 +32,12 @@ add_library(sortwire_readers STATIC cli/npy/format.cc ${table_sources})
 target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
 sortwire_precompile(sortwire_readers fmt/format.h)
 
-add_library(sortwire-remote MODULE cli/remote/module.cc cli/bench/bench.cc cli/bench/load.cc)
+add_library(sortwire-remote MODULE cli/remote/module.cc cli/remote/bench.cc cli/remote/load_generator.cc)
 target_link_libraries(sortwire-remote PRIVATE sortwire_client sortwire_cpu sortwire_wire fmt::fmt nlohmann_json::nlohmann_json pthread)
 install(TARGETS sortwire-remote LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
-add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc cli/remote/load.cc cpp/checked_job.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/commands/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
+add_executable(sortwire ${cli_sources} cli/npy/write_tensor.cc cli/remote/remote.cc cpp/checked_job.cc)
 target_link_libraries(sortwire PRIVATE sortwire_cpu sortwire_machine sortwire_readers Boost::iostreams PkgConfig::zstd
                       ZLIB::ZLIB pthread ${CMAKE_DL_LIBS})
 # dlopen goes by this kind of path even where a sanitizer makes the call.

@@ -22,7 +22,7 @@ elseif(NOT PROJECT_IS_TOP_LEVEL OR NOT SORTWIRE_HAS_CUDA)
 endif()
 
 if(SORTWIRE_HAS_CUDA)
-  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
   add_library(sortwire_cuda STATIC ${cuda_sources})
   target_link_libraries(sortwire_cuda PUBLIC sortwire_core CUDA::cudart_static)
   target_compile_definitions(sortwire_cuda INTERFACE SORTWIRE_HAS_CUDA)

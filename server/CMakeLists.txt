@@ -5,12 +5,12 @@ pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra
 
 # Everything below rpc/, which alone knows protobuf.
 file(GLOB job_sources CONFIGURE_DEPENDS jobs/*.cc)
-add_library(sortwire_jobs STATIC ${job_sources} memory/buffer.cc memory/buffer_table.cc
+add_library(sortwire_jobs STATIC ${job_sources} memory/admission.cc memory/buffer.cc memory/buffer_table.cc memory/holdings.cc
   pool/arena.cc pool/cpu_device.cc pool/device_queue.cc pool/devices.cc pool/pool.cc)
 target_link_libraries(sortwire_jobs PUBLIC sortwire_cpu sortwire_machine spdlog::spdlog)
 sortwire_precompile(sortwire_jobs)
 if(SORTWIRE_HAS_CUDA)
-  target_sources(sortwire_jobs PRIVATE pool/gpu_device.cc pool/gpu_lane.cc pool/staging.cc)
+  target_sources(sortwire_jobs PRIVATE pool/gpu_device.cc pool/gpu_worker.cc pool/staging.cc)
   target_link_libraries(sortwire_jobs PRIVATE sortwire_cuda)
 else()
   target_sources(sortwire_jobs PRIVATE pool/no_gpu.cc)
@@ -22,7 +22,7 @@ target_link_libraries(sortwire_standard_protos PUBLIC PkgConfig::grpc)
 
 # All but main(), so that the tests can build a server with devices of their own.
 file(GLOB service_sources CONFIGURE_DEPENDS monitoring/*.cc rpc/*.cc)
-add_library(sortwire_service STATIC ${service_sources} memory/descriptor_server.cc program.cc settings.cc unix_socket.cc)
+add_library(sortwire_service STATIC ${service_sources} memory/descriptor_server.cc program.cc settings/settings.cc)
 target_link_libraries(sortwire_service PUBLIC sortwire_jobs sortwire_wire
                       PRIVATE sortwire_standard_protos nlohmann_json::nlohmann_json prometheus-cpp::core PkgConfig::libevent)
 sortwire_precompile(sortwire_service grpcpp/grpcpp.h sortwire/v1/service.pb.h spdlog/spdlog.h)
@@ -31,7 +31,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer has its own allocato
   target_link_libraries(sortwire_service PRIVATE PkgConfig::jemalloc)
 endif()
 target_compile_definitions(sortwire_service PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
-set_source_files_properties(monitoring/log.cc settings.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)  # These are slow to optimise.
+set_source_files_properties(monitoring/log.cc settings/settings.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)  # These are slow to optimise.
 
 add_executable(sortwire-server main.cc)
 target_link_libraries(sortwire-server PRIVATE sortwire_service)

@@ -18,9 +18,9 @@
 #include "server/monitoring/log.h"
 #include "server/rpc/health.h"
 #include "server/rpc/server.h"
-#include "server/unix_socket.h"
 #include "wire/machine_limits.h"
 #include "wire/runtime.h"
+#include "wire/unix_socket.h"
 
 // For jemalloc. Freed memory is outside the budget, so it goes back to the system: large arrays at once, and
 // the rest within a second, which is long enough for the next job to reuse it. glibc would keep up to 64 MiB

@@ -25,7 +25,7 @@ function(sortwire_compile_protos target folder)
 endfunction()
 
 pkg_check_modules(libcrypto REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
-add_library(sortwire_wire STATIC chunks.cc credentials.cc headers.cc payload.cc status.cc tickets.cc)
+add_library(sortwire_wire STATIC chunks.cc credentials.cc headers.cc payload.cc status.cc tickets.cc unix_socket.cc)
 sortwire_compile_protos(sortwire_wire "${SORTWIRE_ROOT}/proto" sortwire/v1/buffers sortwire/v1/data sortwire/v1/service)
 target_link_libraries(sortwire_wire PUBLIC sortwire_core PkgConfig::grpc PRIVATE PkgConfig::libcrypto)
 

@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "client/cli/commands.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/flags/flags.h"
 #include "client/cli/io/quote.h"
 

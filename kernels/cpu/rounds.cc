@@ -15,7 +15,7 @@
 #include "kernels/cpu/key_field.h"
 #include "kernels/cpu/result_store.h"
 #include "kernels/cpu/round_job.h"
-#include "kernels/cpu/sort_values.h"
+#include "kernels/cpu/sort.h"
 
 namespace sortwire::cpu {
 namespace {

@@ -10,11 +10,11 @@
 #include "kernels/core/job.h"
 #include "kernels/core/key_codec.h"
 #include "kernels/cpu/array.h"
-#include "kernels/cpu/bracket.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/entry.h"
-#include "kernels/cpu/select.h"
-#include "kernels/cpu/sort_values.h"
+#include "kernels/cpu/select_by_bracket.h"
+#include "kernels/cpu/select_by_filter.h"
+#include "kernels/cpu/sort.h"
 #include "kernels/cpu/tuning.h"
 
 namespace sortwire::cpu {

@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "kernels/cuda/column_task.cuh"
+#include "kernels/cuda/columns/order_by_columns.cuh"
 #include "kernels/cuda/engine.h"
-#include "kernels/cuda/gather.cuh"
-#include "kernels/cuda/order_by_columns.cuh"
+#include "kernels/cuda/primitives/column_task.cuh"
+#include "kernels/cuda/primitives/gather.cuh"
 
 namespace sortwire::cuda {
 namespace {

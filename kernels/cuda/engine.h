@@ -8,8 +8,8 @@
 
 #include "kernels/core/job.h"
 #include "kernels/core/kernel_set.h"
+#include "kernels/cuda/primitives/scratch.h"
 #include "kernels/cuda/routing.h"
-#include "kernels/cuda/scratch.h"
 
 namespace sortwire::cuda {
 

@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "kernels/core/kernel_set.h"
-#include "kernels/cuda/bucket_sizes.h"
-#include "kernels/cuda/select_sizes.h"
-#include "kernels/cuda/workload.h"
+#include "kernels/cuda/primitives/workload.h"
+#include "kernels/cuda/select/select_sizes.h"
+#include "kernels/cuda/sort/placement/bucket_sizes.h"
 
 namespace sortwire::cuda {
 

@@ -1,6 +1,6 @@
 #include "kernels/cuda/engine.h"
-#include "kernels/cuda/launcher.cuh"
-#include "kernels/cuda/threads.cuh"
+#include "kernels/cuda/primitives/launcher.cuh"
+#include "kernels/cuda/primitives/threads.cuh"
 
 namespace sortwire::cuda {
 namespace {

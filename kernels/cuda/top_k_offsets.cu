@@ -2,8 +2,8 @@
 // each stretch, and the second writes its offsets, starting from the totals before it.
 
 #include "kernels/cuda/engine.h"
-#include "kernels/cuda/launcher.cuh"
-#include "kernels/cuda/threads.cuh"
+#include "kernels/cuda/primitives/launcher.cuh"
+#include "kernels/cuda/primitives/threads.cuh"
 
 namespace sortwire::cuda {
 namespace {

@@ -13,8 +13,8 @@
 
 #include "kernels/core/job.h"
 #include "kernels/cpu/array.h"
-#include "server/jobs/admission.h"
 #include "server/jobs/planner.h"
+#include "server/memory/admission.h"
 #include "server/memory/buffer.h"
 #include "server/pool/pool.h"
 

@@ -13,7 +13,7 @@
 #include <span>
 #include <string>
 
-#include "server/jobs/admission.h"
+#include "server/memory/admission.h"
 #include "server/pool/pool.h"
 #include "wire/system.h"
 

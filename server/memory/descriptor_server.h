@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "server/memory/buffer_table.h"
-#include "server/unix_socket.h"
+#include "wire/unix_socket.h"
 
 namespace sortwire::server {
 

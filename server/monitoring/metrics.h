@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "server/jobs/admission.h"
+#include "server/memory/admission.h"
 #include "server/monitoring/web_page.h"
 #include "server/pool/pool.h"
 

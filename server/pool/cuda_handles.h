@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "kernels/core/sizes.h"
-#include "kernels/cuda/check.h"
+#include "kernels/cuda/primitives/check.h"
 #include "server/pool/device.h"
 
 namespace sortwire::server {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "kernels/cuda/engine.h"
-#include "server/budgets.h"
 #include "server/pool/devices.h"
-#include "server/pool/gpu_lane.h"
+#include "server/pool/gpu_worker.h"
+#include "server/settings/budgets.h"
 #include "wire/machine_limits.h"
 
 namespace sortwire::server {

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "server/settings.h"
+#include "server/settings/settings.h"
 
 namespace sortwire::server {
 

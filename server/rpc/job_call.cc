@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "server/jobs/job_run.h"
+#include "server/jobs/execution.h"
 
 namespace sortwire::server {
 namespace {

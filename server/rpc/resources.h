@@ -1,11 +1,11 @@
 #pragma once
 
-#include "server/jobs/admission.h"
+#include "server/memory/admission.h"
 #include "server/memory/buffer_table.h"
 #include "server/monitoring/metrics.h"
 #include "server/pool/pool.h"
 #include "server/rpc/server_state.h"
-#include "server/settings.h"
+#include "server/settings/settings.h"
 
 namespace sortwire::server {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "server/monitoring/metrics.h"
-#include "server/settings.h"
+#include "server/settings/settings.h"
 #include "wire/credentials.h"
 
 namespace sortwire::server {

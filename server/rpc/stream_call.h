@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "server/jobs/admitted_job.h"
-#include "server/jobs/job_run.h"
+#include "server/jobs/execution.h"
 #include "server/rpc/job_call.h"
 #include "sortwire/v1/service.pb.h"
 #include "wire/chunks.h"

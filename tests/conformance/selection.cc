@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "kernels/cpu/bracket.h"
+#include "kernels/cpu/select_by_bracket.h"
 #include "kernels/cuda/routing.h"
 #include "tests/conformance/suite.h"
 

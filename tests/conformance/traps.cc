@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/cuda/bucket_sizes.h"
+#include "kernels/cuda/sort/placement/bucket_sizes.h"
 
 namespace sortwire::test {
 namespace {

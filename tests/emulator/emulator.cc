@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "kernels/cuda/threads.cuh"
+#include "kernels/cuda/primitives/threads.cuh"
 
 namespace sortwire::cuda {
 Vector<std::byte, 16> dynamic_shared_memory[emulator::kSharedBytes / 16];

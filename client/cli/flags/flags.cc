@@ -6,7 +6,7 @@
 #include <map>
 #include <regex>
 
-#include "client/cli/commands.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/flags/usage.h"
 #include "client/cli/io/quote.h"
 #include "client/cli/remote/remote.h"

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "client/cli/bench/bench.h"
-#include "client/cli/with_client.h"
+#include "client/cli/remote/bench.h"
+#include "client/cli/remote/with_client.h"
 
 namespace sortwire::cli {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "client/cli/io/quote.h"
-#include "client/cli/stretches.h"
+#include "client/cli/table/stretches.h"
 #include "kernels/core/error.h"
 
 namespace sortwire::cli {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "client/cli/stretches.h"
+#include "client/cli/table/stretches.h"
 
 namespace sortwire::cli {
 namespace {

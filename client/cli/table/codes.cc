@@ -4,7 +4,7 @@
 #include <bit>
 #include <mutex>
 
-#include "client/cli/stretches.h"
+#include "client/cli/table/stretches.h"
 #include "client/cpp/request.h"
 #include "kernels/core/key_codec.h"
 

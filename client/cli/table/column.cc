@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "client/cli/stretches.h"
 #include "client/cli/table/decimal.h"
+#include "client/cli/table/stretches.h"
 
 namespace sortwire::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "client/cli/table/key_reader.h"
 
 #include "client/cli/io/quote.h"
-#include "client/cli/stretches.h"
 #include "client/cli/table/advice.h"
 #include "client/cli/table/decimal.h"
 #include "client/cli/table/key_bytes.h"
+#include "client/cli/table/stretches.h"
 
 namespace sortwire::cli {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <string>
 
-#include "client/cli/stretches.h"
 #include "client/cli/table/codes.h"
+#include "client/cli/table/stretches.h"
 
 namespace sortwire::cli {
 

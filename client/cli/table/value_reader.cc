@@ -4,10 +4,10 @@
 #include <chrono>
 #include <mutex>
 
-#include "client/cli/stretches.h"
 #include "client/cli/table/advice.h"
 #include "client/cli/table/decimal.h"
 #include "client/cli/table/numbers.h"
+#include "client/cli/table/stretches.h"
 
 namespace sortwire::cli {
 

@@ -6,7 +6,7 @@
 #include <latch>
 #include <thread>
 
-#include "server/jobs/job_run.h"
+#include "server/jobs/execution.h"
 #include "server/jobs/planner.h"
 #include "server/pool/arena.h"
 #include "server/pool/pool.h"

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/cuda/engine.h"
-#include "server/pool/gpu_lane.h"
+#include "server/pool/gpu_worker.h"
 #include "tests/conformance/suite.h"
 #include "tests/kernels/backends.h"
 

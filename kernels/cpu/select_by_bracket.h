@@ -1,0 +1,95 @@
+// Selects ranks anywhere in a row. Two entries are found that very probably lie on either side of them, and
+// one read of the row keeps what is between the two, and counts what is before.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <cstdint>
+#include <random>
+#include <span>
+#include <utility>
+
+#include "kernels/cpu/entry.h"
+#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/sort.h"
+
+namespace sortwire::cpu {
+
+inline constexpr uint64_t kShortestSampled = 1024;
+
+constexpr bool bracket_pays(uint64_t length, uint64_t start, uint64_t k) {
+  return (length < kShortestSampled ? start + k : k) <= length / 8;
+}
+
+constexpr uint64_t sample_size(uint64_t length) { return std::min<uint64_t>(length / 8, 1 << 16); }
+
+// One from each of that many equal stretches.
+inline void for_each_sampled(uint64_t length, const auto& function) {
+  std::minstd_rand random(length);
+  const uint64_t size = sample_size(length);
+  const uint64_t stretch = length / size;
+  for (uint64_t i = 0; i < size; ++i) function(i * stretch + i * (length % size) / size + random() % stretch);
+}
+
+// For the first ranks of a short row. Of twice as many groups, `reach` have their least entry up to this
+// bound.
+template <typename Entry, typename EntryAt>
+std::pair<Entry, Entry> bracket_by_groups(std::span<Entry> room, const EntryAt& entry_at, uint64_t reach) {
+  const std::span<Entry> least = room.first(2 * reach);
+  std::ranges::fill(least, kPastAll<Entry>);
+  for (size_t first = 0; first + least.size() <= room.size(); first += least.size()) {
+    for (size_t i = 0; i < least.size(); ++i) least[i] = std::min(least[i], entry_at(first + i));
+  }
+  vector_sort(least);
+  return {Entry{0}, least[reach - 1]};
+}
+
+template <typename Entry, typename EntryAt>
+std::pair<Entry, Entry> bracket_by_sample(std::span<Entry> room, const EntryAt& entry_at, uint64_t start,
+                                          uint64_t k) {
+  size_t size = 0;
+  for_each_sampled(room.size(), [&](uint64_t i) { room[size++] = entry_at(i); });
+  vector_sort(room.first(size));
+  // Three standard deviations of a rank in the sample, or more.
+  const double margin = 1.5 * std::sqrt(size);
+  const double scale = static_cast<double>(size) / static_cast<double>(room.size());
+  const double first = static_cast<double>(start) * scale - margin;
+  const double last = static_cast<double>(start + k) * scale + margin;
+  return {first < 0 ? Entry{0} : room[static_cast<size_t>(first)],
+          last < static_cast<double>(size) ? room[static_cast<size_t>(last)] : kPastAll<Entry>};
+}
+
+// Returns the k entries from rank `start` on, in order, or none if a sample misled. `room` is as long as the
+// row.
+template <typename Entry, typename EntryAt>
+std::span<Entry> select_by_bracket(std::span<Entry> room, const EntryAt& entry_at, uint64_t start,
+                                   uint64_t k) {
+  const auto [low, high] = room.size() < kShortestSampled ? bracket_by_groups(room, entry_at, start + k)
+                                                          : bracket_by_sample(room, entry_at, start, k);
+  std::atomic<uint64_t> before = 0;
+  std::atomic<uint64_t> kept = 0;
+  const auto keep_between = [&, low = low, high = high, entry_at](uint64_t begin, uint64_t end) {
+    std::array<Entry, 1024> between;
+    while (begin < end) {
+      uint64_t below = 0;
+      size_t count = 0;
+      // Arithmetic in place of branches, which would often be mispredicted.
+      for (; begin < end && count < between.size(); ++begin) {
+        const Entry entry = between[count] = entry_at(begin);
+        below += uint64_t{entry < low};
+        count += size_t{entry >= low} & size_t{entry <= high};
+      }
+      before += below;
+      std::copy_n(between.begin(), count, room.data() + kept.fetch_add(count));
+    }
+  };
+  room.size() < kParallelLength ? keep_between(0, room.size())
+                                : parallel_stretches(room.size(), kParallelLength, keep_between);
+  if (before > start || before + kept < start + k) return {};
+  vector_sort(room.first(kept));
+  return room.subspan(start - before, k);
+}
+
+}  // namespace sortwire::cpu

@@ -1,0 +1,125 @@
+// Packs key columns into words. A column takes only the bits that its range needs, after one for its nulls.
+// The host cannot know the ranges, so it provides words for the widest. Those that are left over stay zero,
+// and a sort of equal keys takes one quick pass.
+
+#include "kernels/cuda/columns/pack_columns.cuh"
+
+#include "kernels/cuda/primitives/column_task.cuh"
+#include "kernels/cuda/primitives/gather.cuh"
+
+namespace sortwire::cuda {
+namespace {
+
+// How far words are filled. A field never reaches into two.
+struct Fill {
+  uint32_t word = 0;
+  uint32_t bits = 0;
+
+  constexpr Fill after(unsigned more) const {
+    return bits + more > 64 ? Fill{word + 1, more} : Fill{word, bits + more};
+  }
+};
+
+// Of a column's codes, and of the words before it. It starts as zero, and each of the four only rises.
+struct Survey {
+  uint64_t inverted_least;
+  uint64_t most;
+  uint64_t ones;
+  uint64_t zeros;
+  Fill fill;
+};
+
+template <typename Bits>
+struct Source {
+  KeyColumn<Bits> column;
+  const uint8_t* validity;
+  NullOrder nulls;
+  RowLayout layout;
+  RowLayout whole;
+
+  __device__ bool is_valid(uint64_t position) const {
+    return validity == nullptr || bit_at(validity, position);
+  }
+  __device__ uint64_t code_at(uint64_t position) const { return column.codec.encode(column.keys[position]); }
+};
+
+template <typename Bits>
+__global__ void survey_kernel(Source<Bits> source, Survey* survey) {
+  Survey own{};
+  for_each_key(source.layout, source.whole, [&](const Row&, uint64_t position, uint64_t) {
+    const uint64_t code = source.code_at(position);
+    if (source.is_valid(position))
+      own = {greater(own.inverted_least, ~code), greater(own.most, code), own.ones | code, own.zeros | ~code};
+  });
+  const auto any_bits = [](uint64_t bits) {
+    return uint64_t{warp_or(static_cast<uint32_t>(bits >> 32))} << 32 | warp_or(static_cast<uint32_t>(bits));
+  };
+  own = {warp_max(own.inverted_least), warp_max(own.most), any_bits(own.ones), any_bits(own.zeros)};
+  // Most warps have nothing new, and atomics on one address take turns.
+  if (lane_id() != 0) return;
+  if (own.inverted_least > load_now(&survey->inverted_least))
+    atomic_max(&survey->inverted_least, own.inverted_least);
+  if (own.most > load_now(&survey->most)) atomic_max(&survey->most, own.most);
+  if ((own.ones & ~load_now(&survey->ones)) != 0) atomic_or(&survey->ones, own.ones);
+  if ((own.zeros & ~load_now(&survey->zeros)) != 0) atomic_or(&survey->zeros, own.zeros);
+}
+
+template <typename Bits, typename Word>
+__global__ void pack_kernel(Source<Bits> source, Survey* survey, Word* words) {
+  const uint64_t least = ~survey->inverted_least;
+  const uint64_t differences = survey->ones & survey->zeros;
+  const unsigned shift = differences == 0 ? 0 : bits_in(differences & -differences) - 1;
+  const unsigned bits = differences == 0 ? 0 : bits_in((survey->most - least) >> shift);
+  const Fill with_nulls = survey->fill.after(source.validity == nullptr ? 0 : 1);
+  const Fill with_values = with_nulls.after(bits);
+  if (grid_thread_id() == 0) survey[1].fill = with_values;
+
+  for_each_key(source.layout, source.whole, [&](const Row&, uint64_t position, uint64_t i) {
+    const auto append = [&](Fill fill, unsigned width, uint64_t field) {
+      Word& word = words[fill.word * source.layout.shape.element_count + i];
+      word = static_cast<Word>(uint64_t{word} << width % 64 | field);
+    };
+    const bool is_valid = source.is_valid(position);
+    if (source.validity != nullptr)
+      append(with_nulls, 1, is_valid == (source.nulls == NullOrder::kFirst) ? 1 : 0);
+    if (bits != 0) append(with_values, bits, is_valid ? (source.code_at(position) - least) >> shift : 0);
+  });
+}
+
+template <typename Word>
+DeviceJob pack_into(Launcher& launcher, const DeviceJob& job, uint32_t word_count) {
+  const JobShape& shape = job.shape;
+  const uint64_t count = shape.rows.element_count;
+  auto* words = launcher.take_zeroed<Word>(checked_multiply(word_count, count));
+  auto* surveys = launcher.take_zeroed<Survey>(shape.keys.size() + 1);
+  for (size_t i = 0; i < shape.keys.size() && words != nullptr; ++i) {
+    with_bits(shape.width(i), [&]<typename Bits>(Bits) {
+      const Source<Bits> source{KeyColumn<Bits>({shape.keys[i], job.columns[i].input}),
+                                shape.has_nulls(i) ? job.columns[i].validity : nullptr, shape.keys[i].nulls,
+                                job.layout(), without_k(job.layout())};
+      launcher.launch<survey_kernel<Bits>>(grid_for_keys(launcher, count), source, surveys + i);
+      launcher.launch<pack_kernel<Bits, Word>>(grid_for_keys(launcher, count), source, surveys + i, words);
+    });
+  }
+  DeviceJob packed = job;
+  packed.shape.keys.assign(word_count, {unsigned_type(sizeof(Word))});
+  packed.shape.value_widths.clear();
+  packed.shape.extents.clear();
+  packed.shape.rows = without_gaps(job.layout()).shape;
+  packed.columns.assign(word_count, {});
+  for (size_t i = 0; i < word_count && words != nullptr; ++i)
+    packed.columns[i].input = reinterpret_cast<std::byte*>(words + i * count);
+  return packed;
+}
+
+}  // namespace
+
+DeviceJob pack_columns(Launcher& launcher, const DeviceJob& job) {
+  Fill widest;
+  for (size_t i = 0; i < job.shape.keys.size(); ++i)
+    widest = widest.after(job.shape.has_nulls(i) ? 1 : 0).after(8 * job.shape.width(i));
+  return widest.word == 0 && widest.bits <= 32 ? pack_into<uint32_t>(launcher, job, 1)
+                                               : pack_into<uint64_t>(launcher, job, widest.word + 1);
+}
+
+}  // namespace sortwire::cuda

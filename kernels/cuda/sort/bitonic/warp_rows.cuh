@@ -1,0 +1,164 @@
+// Short rows held in registers. A team of neighbouring lanes takes a row, kKeys entries to a lane, and a warp
+// holds as many teams as fit. A team may have any size, so a row is padded to a multiple of kKeys, not to a
+// power of two.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+
+#include "kernels/cuda/primitives/column_task.cuh"
+#include "kernels/cuda/sort/bitonic/bitonic_network.cuh"
+
+namespace sortwire::cuda {
+
+inline constexpr unsigned kWarpRowThreads = 128;
+
+inline Grid warp_row_grid(const Launcher& launcher, const RowList& rows, unsigned team_size,
+                          unsigned most_per_multiprocessor) {
+  const uint64_t rows_per_block = uint64_t{kWarpRowThreads / kWarpSize} * (kWarpSize / team_size);
+  return {launcher.limit_blocks(divide_up(rows.max_count, rows_per_block), most_per_multiprocessor),
+          kWarpRowThreads};
+}
+
+// Every lane of a warp makes the same number of calls, with an empty row when its team has none.
+template <typename Function>
+__device__ void for_each_team_row(const RowList& rows, const Team& team, const Function& function) {
+  const unsigned teams = kWarpSize / team.size;
+  const unsigned team_id = lane_id() / team.size;
+  const uint64_t count = rows.size();
+  const unsigned block_rows = kWarpRowThreads / kWarpSize * teams;
+  // A loop that is the same for the whole block lets the compiler see that no warp diverges.
+  for (uint64_t first = uint64_t{blockIdx.x} * block_rows; first < count;
+       first += uint64_t{gridDim.x} * block_rows) {
+    const uint64_t i = first + (warp_id() * teams + team_id);
+    function(team_id < teams && i < count ? rows[i] : Row{});
+  }
+}
+
+// The longest vector, up to 16 bytes, that divides a run of kCount values.
+template <typename T, unsigned kCount>
+inline constexpr unsigned kVectorLength = std::gcd(kCount, 16 / sizeof(T));
+
+// A value for each of the keys that a warp holds, in shared memory. Spare slots keep lanes from meeting in a
+// bank.
+template <typename T, unsigned kKeys>
+struct Stage {
+  // As the lanes' runs, or as the warp's rows with no padding.
+  __device__ T& in_run(unsigned lane, unsigned i) { return slots[lane * (kKeys + 1) + i + i / kKeys]; }
+  __device__ T& in_rows(unsigned place) { return slots[place + place / 64]; }
+  // The same, for a lane's place in a round of them.
+  __device__ T& in_round(unsigned round) { return slots[round * kWarpSize + round / 2 + lane_id()]; }
+
+  T slots[kWarpSize * (kKeys + 1)];
+};
+
+// A lane's run of `length` things that its team has, such as keys or results.
+template <unsigned kKeys>
+struct LaneRun {
+  unsigned first;
+  // Below 1 if it has none, and may be above kKeys.
+  int count;
+
+  __device__ LaneRun(const Team& team, uint64_t length)
+      : first(team.member * kKeys), count(static_cast<int>(length) - static_cast<int>(first)) {}
+
+  __device__ bool has(unsigned i) const { return static_cast<int>(i) < count; }
+  // Of the runs of earlier lanes, and of all.
+  __device__ Sums<unsigned> among_rows(const Team& team, uint64_t length) const {
+    const auto each = static_cast<unsigned>(length);
+    return {lane_id() / team.size * each + first, warp_sum(team.member == 0 ? each : 0)};
+  }
+
+  template <typename T>
+  __device__ bool suits_vectors(const T* row) const {
+    constexpr unsigned kLength = kVectorLength<T, kKeys>;
+    return is_aligned<Vector<T, kLength>>(row) && count % int{kLength} == 0;
+  }
+};
+
+template <typename Bits, unsigned kKeys>
+__device__ void load_vectors(const Bits* source, const LaneRun<kKeys>& run, Bits padding,
+                             Code<Bits> (&codes)[kKeys]) {
+  constexpr unsigned kLength = kVectorLength<Bits, kKeys>;
+  using Keys = Vector<Bits, kLength>;
+  Keys keys[kKeys / kLength];
+#pragma unroll
+  for (unsigned i = 0; i < kKeys; ++i) keys[i / kLength].values[i % kLength] = padding;
+#pragma unroll
+  for (unsigned i = 0; i < kKeys; i += kLength) {
+    if (run.has(i)) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + run.first + i);
+  }
+#pragma unroll
+  for (unsigned i = 0; i < kKeys; ++i) codes[i] = keys[i / kLength].values[i % kLength];
+}
+
+// Loads this lane's run of the row. The whole warp calls this, and passes a barrier before it uses `stage`
+// again.
+template <typename Bits, unsigned kKeys>
+__device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, const Row& row,
+                           const Team& team, Stage<Code<Bits>, kKeys>& stage, Code<Bits> (&codes)[kKeys]) {
+  const LaneRun<kKeys> run(team, row.length);
+  const Bits* source = column.keys + row.begin;
+  // Padding comes last in position as well as in order, so it never takes a real key's place.
+  const Bits padding = column.codec.last_key();
+  if (!any_lane(!run.suits_vectors(source))) {
+    load_vectors(source, run, padding, codes);
+  } else if (rows.has_no_gaps()) {
+    // Neighbouring lanes read neighbouring keys, which takes far fewer trips to the cache than their runs
+    // would.
+    const Sums<unsigned> places = run.among_rows(team, row.length);
+    source = column.keys + read_lane(row.begin, 0) + lane_id();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i)
+      codes[i] = i * kWarpSize + lane_id() < places.total ? source[i * kWarpSize] : 0;
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) stage.in_round(i) = codes[i];
+    __syncwarp();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) codes[i] = run.has(i) ? stage.in_rows(places.before + i) : padding;
+  } else {
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) codes[i] = run.has(i) ? source[run.first + i] : padding;
+  }
+#pragma unroll
+  for (Code<Bits>& code : codes) code = column.codec.encode_in(code);
+}
+
+// Writes this lane's run of the row's result, in the same three ways, if that output is wanted.
+template <typename T, typename Value, typename Slot, unsigned kKeys>
+__device__ void store_run(T* output, const RowList& rows, const Row& row, const Team& team,
+                          Stage<Slot, kKeys>& stage, const Value (&values)[kKeys]) {
+  if (output == nullptr) return;
+  constexpr unsigned kLength = kVectorLength<T, kKeys>;
+  const LaneRun<kKeys> run(team, row.result_length);
+  T* target = output + row.result_begin;
+  if (!any_lane(!run.suits_vectors(target))) {
+#pragma unroll
+    for (unsigned i = 0; i < kKeys && run.has(i); i += kLength) {
+      Vector<T, kLength> vector;
+#pragma unroll
+      for (unsigned j = 0; j < kLength; ++j) vector.values[j] = static_cast<T>(values[i + j]);
+      *reinterpret_cast<Vector<T, kLength>*>(target + run.first + i) = vector;
+    }
+  } else if (rows.is_regular()) {
+    const Sums<unsigned> places = run.among_rows(team, row.result_length);
+    __syncwarp();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) {
+      if (run.has(i)) stage.in_rows(places.before + i) = values[i];
+    }
+    __syncwarp();
+    target = output + read_lane(row.result_begin, 0) + lane_id();
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) {
+      if (i * kWarpSize + lane_id() < places.total) target[i * kWarpSize] = static_cast<T>(stage.in_round(i));
+    }
+  } else {
+#pragma unroll
+    for (unsigned i = 0; i < kKeys; ++i) {
+      if (run.has(i)) target[run.first + i] = static_cast<T>(values[i]);
+    }
+  }
+}
+
+}  // namespace sortwire::cuda

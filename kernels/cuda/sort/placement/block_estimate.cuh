@@ -1,0 +1,59 @@
+// Estimates where a code ranks among a block's, from a coarse histogram of them. The codes are taken to be
+// even within each of its pieces.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/sort/placement/placement.cuh"
+#include "kernels/cuda/sort/placement/scale.cuh"
+
+namespace sortwire::cuda {
+
+template <typename Code>
+class BlockEstimate {
+ public:
+  // Padding must repeat a real code. `pieces` may be the memory that a Placement will use.
+  template <unsigned kKeys>
+  __device__ BlockEstimate(Block& block, const Share<kKeys>& share, const Code (&codes)[kKeys],
+                           uint32_t* pieces, unsigned bin_count)
+      : scale_(prepare(block, share, codes, pieces), piece_count()),
+        pieces_(pieces),
+        bins_per_key_((bin_count << 16) / share.count) {
+    share.for_each_round([&](unsigned i) {
+      const unsigned piece = scale_(codes[i]).piece;
+      atomicAdd(&pieces[share.is_real(i) ? piece : piece_count()], 1U);
+    });
+    __syncthreads();
+    add_up_bins<kPiecesEach>(block, pieces);
+    __syncthreads();
+  }
+
+  __device__ unsigned bin_of(Code code) const {
+    const PlaceOnScale place = scale_(code);
+    const Run run{pieces_[place.piece]};
+    return __umulhi((run.begin() << 16) + (place.fraction >> 16) * run.count(), bins_per_key_);
+  }
+
+ private:
+  static constexpr unsigned kPiecesEach = 4;
+
+  __device__ static unsigned piece_count() { return kPiecesEach * blockDim.x; }
+
+  // Clears the pieces, and returns the range of the codes.
+  template <unsigned kKeys>
+  __device__ static Range<Code> prepare(Block& block, const Share<kKeys>& share, const Code (&codes)[kKeys],
+                                        uint32_t* pieces) {
+    Block::clear_own_bins<kPiecesEach>(pieces);
+    Range<Code> range{~Code{0}, 0};
+    share.for_each_round(
+        [&](unsigned i) { range = {lesser(range.low, codes[i]), greater(range.high, codes[i])}; });
+    return block.widest(range);
+  }
+
+  Scale<Code> scale_;
+  const uint32_t* pieces_;
+  // With 16 bits after the point.
+  uint32_t bins_per_key_;
+};
+
+}  // namespace sortwire::cuda

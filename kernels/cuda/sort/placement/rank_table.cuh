@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/sort/placement/scale.cuh"
+
+namespace sortwire::cuda {
+
+// Estimates a code's rank in a row, out of 2^32. Estimates never fall as codes rise.
+template <typename Bits>
+struct RankTable {
+  Range<Bits> range;
+  Scale<Bits> scale;
+  uint32_t bucket_count;
+  // The estimate at the start of each piece of the scale, and after the last.
+  uint32_t piece_count;
+  const uint32_t* ranks;
+
+  __device__ PlaceOnScale place_of(Bits code) const {
+    return scale(lesser(greater(code, range.low), range.high));
+  }
+
+  __device__ uint32_t operator()(Bits code, const uint32_t* copy) const {
+    const PlaceOnScale place = place_of(code);
+    copy += place.piece;
+    return copy[0] + __umulhi(place.fraction, copy[1] - copy[0]);
+  }
+  __device__ uint32_t operator()(Bits code) const { return (*this)(code, in_device_memory(ranks)); }
+
+  // For keys that are all over the range, for which device memory is slow even when it is cached.
+  __device__ void copy_to(uint32_t* copy) const {
+#pragma unroll 4
+    for (unsigned i = threadIdx.x; i <= piece_count; i += blockDim.x) copy[i] = ranks[i];
+  }
+};
+
+}  // namespace sortwire::cuda

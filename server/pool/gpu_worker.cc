@@ -1,0 +1,98 @@
+#include "server/pool/gpu_worker.h"
+
+#include <chrono>
+#include <vector>
+
+#include "kernels/cuda/engine.h"
+
+namespace sortwire::server {
+namespace {
+
+// A host job's twin in device memory, and the copies between the two.
+struct Mirror {
+  DeviceJob job;
+  std::vector<Upload> uploads;
+  std::vector<Transfer> downloads;
+
+  // There is room for the largest result, of which `result_count` entries are downloaded.
+  Mirror(const LaneJob& work, uint64_t result_count, cuda::Scratch& memory) : job{work.job.shape} {
+    const std::vector<JobArray> filled = arrays_of(job.shape, result_count);
+    for (size_t i = 0; const JobArray& array : arrays_of(job.shape)) {
+      const uint64_t filled_bytes = filled[i++].bytes();
+      if (array == kRowK) continue;
+      auto* copy = memory.take<std::byte>(array.bytes());
+      job.place(array, copy);
+      if (array.is_result && array != kResultOffsets) {
+        downloads.push_back({work.job.start_of(array), copy, filled_bytes});
+      } else {
+        uploads.push_back({copy, work.input(array)});
+      }
+    }
+  }
+};
+
+}  // namespace
+
+uint64_t Gpu::footprint(const JobShape& slab) const {
+  cuda::Scratch counter;
+  const Mirror mirror({.job = {slab}}, 0, counter);
+  cuda::enqueue(mirror.job, limits, counter, nullptr);
+  return counter.bytes_needed();
+}
+
+GpuLane::GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& allocator)
+    : gpu_(gpu),
+      arena_(arena),
+      stream_(make_stream(kind)),
+      staging_(allocator, kind == LaneKind::kExpress ? kSmallJobBytes / 4 : 4 * kMiB, stream_.get()) {
+  for (Event& mark : marks_) mark = make_event();
+}
+
+// The upload is the one read of each input byte.
+Report GpuLane::run(const LaneJob& work) {
+  const auto start = std::chrono::steady_clock::now();
+  const Arena::Lease lease(arena_, gpu_.footprint(work.job.shape));
+  Report report{.devices = {gpu_.name}, .queue_time = std::chrono::steady_clock::now() - start};
+  try {
+    gpu_.make_current();
+    report.kernels = run_stages(work, lease.memory());
+    report.upload_time = stage_time(0);
+    report.kernel_time = stage_time(1);
+    report.download_time = stage_time(2);
+  } catch (...) {
+    // The lease must not pass to another lane while work still uses it. And an error that a second try meets
+    // too is a sticky one.
+    cudaStreamSynchronize(stream_.get());
+    if (const cudaError_t error = cudaStreamSynchronize(stream_.get()))
+      throw DeviceFault(gpu_.name, " has failed: ", cudaGetErrorString(error));
+    throw;
+  }
+  return report;
+}
+
+KernelSet GpuLane::run_stages(const LaneJob& work, DeviceSpan memory) {
+  const auto mark = [&](size_t i) {
+    cuda::check(cudaEventRecord(marks_.at(i).get(), stream_.get()), "record an event");
+  };
+  cuda::Scratch scratch(memory);
+  const Mirror mirror(work, work.job.result_count(), scratch);
+  mark(0);
+  staging_.upload(mirror.uploads);
+  mark(1);
+  const KernelSet kernels = cuda::enqueue(mirror.job, gpu_.limits, scratch, stream_.get());
+  cuda::enqueue_index_shift(mirror.job, work.first_index, gpu_.limits, scratch, stream_.get());
+  mark(2);
+  staging_.download(mirror.downloads);
+  mark(3);
+  cuda::check(cudaStreamSynchronize(stream_.get()), "finish work on the device");
+  return kernels;
+}
+
+Report::Duration GpuLane::stage_time(size_t stage) const {
+  float milliseconds = 0;
+  cuda::check(cudaEventElapsedTime(&milliseconds, marks_.at(stage).get(), marks_.at(stage + 1).get()),
+              "read a timer");
+  return std::chrono::duration_cast<Report::Duration>(std::chrono::duration<float, std::milli>(milliseconds));
+}
+
+}  // namespace sortwire::server

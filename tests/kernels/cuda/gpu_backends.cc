@@ -1,0 +1,69 @@
+#include "kernels/cuda/engine.h"
+#include "tests/kernels/c_api/c_api_job.h"
+#include "tests/kernels/cuda/device_arrays.h"
+
+namespace sortwire::test {
+namespace {
+
+class SplitScratch : public cuda::Scratch {
+ public:
+  explicit SplitScratch(DeviceArrays& arrays) : Scratch(DeviceSpan()), arrays_(arrays) {}
+
+ private:
+  std::byte* take_bytes(uint64_t bytes) override { return arrays_.allocate(bytes); }
+
+  DeviceArrays& arrays_;
+};
+
+Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
+  Answer answer = blank_answer(given);
+  DeviceArrays device;
+  const uint64_t room = given.shape.max_result_count();
+  DeviceJob job{given.shape,
+                {},
+                device.allocate(room * given.shape.index_width()),
+                device.upload(given.row_offsets),
+                device.upload(answer.result_offsets),
+                nullptr,
+                device.upload(given.lengths)};
+  for (size_t i = 0; i < given.columns.size(); ++i) {
+    job.columns.push_back({device.upload(given.columns[i]),
+                           device.allocate(given.shape.returns(i) ? room * given.shape.width(i) : 0)});
+  }
+  for (const auto& [i, bitmap] : given.validity) {
+    job.columns[i].validity = device.upload(bitmap);
+    job.columns[i].result_validity = reinterpret_cast<uint8_t*>(device.allocate(bitmap_bytes(room)));
+  }
+  SplitScratch scratch(device);
+  answer.kernels = cuda::enqueue(job, limits, scratch, nullptr).names();
+  cuda::check(cudaDeviceSynchronize(), "run the kernels");
+  for (size_t i = 0; i < given.columns.size(); ++i)
+    DeviceArrays::download(answer.columns[i], job.columns[i].result);
+  for (auto& [i, bitmap] : answer.of_keys.validity)
+    DeviceArrays::download(bitmap, job.columns[i].result_validity);
+  DeviceArrays::download(answer.indices, job.indices);
+  return answer;
+}
+
+}  // namespace
+
+Answer run_on_gpu(const Case& given) { return run_within(given, cuda::current_device_limits()); }
+
+Answer run_on_gpu_with_low_limits(const Case& given) {
+  return run_within(given, {.multiprocessors = 1,
+                            .shared_bytes_per_block = 64 * kKiB,
+                            .longest_narrow_row = 0,
+                            .most_buckets = 16});
+}
+
+Answer run_through_c_api(const Case& given, const StreamRunner& runner) {
+  return run_as_struct<DeviceArrays>(given, [&](const sortwire_job& job, DeviceArrays& device) {
+    size_t scratch_bytes = 0;
+    check_status(sortwire_scratch_bytes(&job, &scratch_bytes));
+    std::byte* scratch = device.allocate(scratch_bytes, 1);
+    cuda::check(cudaDeviceSynchronize(), "prepare the arrays");
+    runner([&](void* stream) { check_status(sortwire_enqueue(&job, scratch, scratch_bytes, stream)); });
+  });
+}
+
+}  // namespace sortwire::test
