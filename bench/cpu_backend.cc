@@ -15,7 +15,7 @@ extern "C" void run_f32(const std::byte* keys, uint64_t rows, uint64_t length, u
                .returns_keys = sorted_keys != nullptr},
               {{keys, sorted_keys}},
               indices};
-  if (k > 0) job.shape.k = k;
+  if (k > 0) job.shape.selection.k = k;
   if (indices != nullptr) job.shape.index_type = IndexType::kI64;
   static std::map<int, tbb::task_arena> arenas;
   arenas.try_emplace(threads, threads).first->second.execute([&] { cpu::run(job); });

@@ -12,7 +12,7 @@ from pathlib import Path
 import sortwire.torch
 import torch
 from sortwire import _c_api
-from sortwire._arrays.job import KEY_TYPES, Column, Job, Order, Rows
+from sortwire._arrays.job import KEY_TYPES, Column, Job, Order, Rows, Selection
 
 from bench.workloads import DTYPES, Case, row_starts, sort_ragged
 
@@ -51,8 +51,8 @@ def ours(case: Case, offsets: torch.Tensor, count: int) -> Contender:
     order = Order(KEY_TYPES[str(dtype).removeprefix("torch.")], case.is_top_k, has_nans_greatest=False)
     rows = Rows(case.rows, case.cols or 0, offsets if case.cols is None else None)
     column = Column(None, dtype.itemsize, order, values)
-    is_unsorted = case.op == "topk_unsorted"
-    job = Job([column], rows, Rows(case.rows, case.k or 0), case.k, indices, is_unsorted=is_unsorted)
+    selection = Selection(case.k, is_unsorted=case.op == "topk_unsorted")
+    job = Job([column], rows, Rows(case.rows, case.k or 0), selection, indices)
     prepared = _c_api.PreparedJob(job, count, 0, torch.Tensor.data_ptr)
     scratch = empty(prepared.measure_scratch(), torch.uint8)
 

@@ -9,7 +9,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB client_sources CONFIGURE_DEPENDS cpp/*.cc)
 add_library(sortwire_client STATIC ${client_sources})
 target_link_libraries(sortwire_client PUBLIC sortwire_core PRIVATE sortwire_wire)
-sortwire_precompile(sortwire_client grpcpp/grpcpp.h sortwire/v1/service.grpc.pb.h)
+sortwire_compile_in_batches(sortwire_client)
 
 # The installed client is a shared library, so that its users need none of gRPC's headers. Its own are included as
 # <sortwire/client.h>.
@@ -30,10 +30,11 @@ sortwire_install_package(client)
 file(GLOB table_sources CONFIGURE_DEPENDS cli/table/*.cc)
 add_library(sortwire_readers STATIC cli/npy/format.cc ${table_sources})
 target_link_libraries(sortwire_readers PUBLIC sortwire_core fmt::fmt TBB::tbb)
-sortwire_precompile(sortwire_readers fmt/format.h)
+sortwire_compile_in_batches(sortwire_readers)
 
 add_library(sortwire-remote MODULE cli/remote/module.cc cli/remote/bench.cc cli/remote/load_generator.cc)
 target_link_libraries(sortwire-remote PRIVATE sortwire_client sortwire_cpu sortwire_wire fmt::fmt nlohmann_json::nlohmann_json pthread)
+sortwire_compile_in_batches(sortwire-remote)
 install(TARGETS sortwire-remote LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/commands/*.cc cli/flags/*.cc cli/io/*.cc cli/merge/*.cc)
@@ -44,11 +45,11 @@ target_link_libraries(sortwire PRIVATE sortwire_cpu sortwire_machine sortwire_re
 target_link_options(sortwire PRIVATE "LINKER:--disable-new-dtags")
 set_property(TARGET sortwire APPEND PROPERTY BUILD_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 set_property(TARGET sortwire APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-sortwire_precompile(sortwire fmt/format.h)
+sortwire_compile_in_batches(sortwire)
 target_compile_definitions(sortwire PRIVATE SORTWIRE_VERSION="${SORTWIRE_VERSION}")
 # These are slow to optimise, and gain nothing by it.
 set_source_files_properties(cli/flags/flags.cc cli/flags/usage.cc cli/table/advice.cc cli/table/options.cc
-                            PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+                            PROPERTIES COMPILE_OPTIONS -O1)
 add_dependencies(sortwire sortwire-remote sortwire-server)
 install(TARGETS sortwire)
 

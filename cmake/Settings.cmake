@@ -7,6 +7,7 @@ file(STRINGS "${SORTWIRE_ROOT}/VERSION" SORTWIRE_VERSION)
 
 set(SORTWIRE_CUDA AUTO CACHE STRING "Build the GPU backend: ON, OFF, or AUTO for when nvcc is found")
 option(SORTWIRE_WERROR "Treat warnings as errors" OFF)
+option(SORTWIRE_UNITY "Compile several files as one, which is quicker unless only one has changed" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -26,9 +27,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
 
 include("${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake")
 
-# Parses the usual standard headers, and any others that are named, once for all of a target's C++ files.
-function(sortwire_precompile target)
-  foreach(header algorithm chrono filesystem functional future map memory optional ranges set span string vector ${ARGN})
-    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
-  endforeach()
+# Most of a file's time goes on headers and templates that its neighbours need too, so this compiles several files as
+# one. Their private names must then differ. A file with options of its own is left apart.
+function(sortwire_compile_in_batches)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${SORTWIRE_UNITY} UNITY_BUILD_BATCH_SIZE 12)
 endfunction()

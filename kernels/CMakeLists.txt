@@ -8,6 +8,7 @@ target_include_directories(sortwire_core INTERFACE "${SORTWIRE_ROOT}")
 
 add_library(sortwire_c_api SHARED c_api/decode.cc c_api/on_device.cc c_api/on_host.cc)
 target_link_libraries(sortwire_c_api PRIVATE sortwire_core)
+sortwire_compile_in_batches(sortwire_c_api)
 
 # Built alone, kernels/ yields the C API, with whichever backends it finds the libraries for.
 find_package(hwy QUIET)

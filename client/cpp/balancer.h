@@ -11,14 +11,9 @@
 
 #include "client/cpp/client.h"
 #include "client/cpp/endpoint.h"
+#include "client/cpp/parts.h"
 
 namespace sortwire::client {
-
-// Some of a job's rows.
-struct Part {
-  uint64_t first_row = 0;
-  uint64_t end_row = 1;
-};
 
 class Balancer {
  public:

@@ -51,9 +51,10 @@ template <typename Message, typename Put>
 void Call::encode(Message& message, const Put& put) const {
   if (!shape_.rows.is_ragged) message.set_row_length(shape_.rows.length);
   if constexpr (std::same_as<Message, v1::TopKRequest>) {
-    if (shape_.k && !shape_.has_row_k) message.set_k(*shape_.k);
-    message.set_start(shape_.start);
-    message.set_unsorted(shape_.is_unsorted);
+    const Selection& selection = shape_.selection;
+    if (selection.k && !selection.has_row_k) message.set_k(*selection.k);
+    message.set_start(selection.start);
+    message.set_unsorted(selection.is_unsorted);
   }
   for (const KeyOrder& order : shape_.keys) {
     v1::KeyColumn& column = *message.add_keys();
@@ -111,8 +112,8 @@ Report Call::send_unary(Connection::Method<Message, Response> method, const Conn
 
 Report Call::send_unary(const Connection& connection, const CallContext& context,
                         std::chrono::microseconds busy_time) {
-  return shape_.k ? send_unary(&Connection::Stub::AsyncTopK, connection, context, busy_time)
-                  : send_unary(&Connection::Stub::AsyncSort, connection, context, busy_time);
+  return shape_.selection.k ? send_unary(&Connection::Stub::AsyncTopK, connection, context, busy_time)
+                            : send_unary(&Connection::Stub::AsyncSort, connection, context, busy_time);
 }
 
 Report Call::send_stream(const Connection& connection, const CallContext& context) {
@@ -122,7 +123,7 @@ Report Call::send_stream(const Connection& connection, const CallContext& contex
     writer.add(input.array, input.bytes.data());
   };
   v1::StreamSortRequest header;
-  shape_.k ? encode(*header.mutable_top_k(), put) : encode(*header.mutable_sort(), put);
+  shape_.selection.k ? encode(*header.mutable_top_k(), put) : encode(*header.mutable_sort(), put);
   wire::ChunkReader reader;
   const auto expect_outputs = [&] {
     for (const auto& [array, bytes, range] : outputs) {

@@ -21,19 +21,22 @@ RowShape check_rows(const Rows& rows, uint64_t element_count) {
   return RowShape::ragged(rows.offsets->size() - 1, longest, element_count);
 }
 
+void decode_selection(const Request& request, JobShape& shape) {
+  const Selection selection{request.k, request.start, !request.sorted, request.row_k.has_value(),
+                            request.lengths.has_value()};
+  if (request.k && request.row_k) throw InvalidArgument("the request has both k and row_k; expected one");
+  if (!request.k && !request.row_k && !selection.is_prefix())
+    throw InvalidArgument("the request has a start or is not sorted, which only a top-k can be; set k");
+  set_selection(shape, selection, request.row_k ? request.row_k->size() : 0,
+                request.lengths ? request.lengths->size() : 0);
+}
+
 JobShape check_shape(const Request& request) {
   if (request.keys.empty()) throw InvalidArgument("keys is empty; expected at least one key column");
   if (const size_t count = request.keys.size() + request.values.size(); count > wire::kMostColumns)
     throw TooLarge("keys and values have ", count, " columns; no server takes more than ",
                    wire::kMostColumns);
-  if (request.k && request.row_k) throw InvalidArgument("the request has both k and row_k; expected one");
-  if (!request.k && !request.row_k && (request.start != 0 || !request.sorted))
-    throw InvalidArgument("the request has a start or is not sorted, which only a top-k can be; set k");
-  JobShape shape{.k = request.k,
-                 .returns_keys = request.returns_keys,
-                 .index_type = request.index_type,
-                 .start = request.start,
-                 .is_unsorted = !request.sorted};
+  JobShape shape{.returns_keys = request.returns_keys, .index_type = request.index_type};
   for (const Keys& keys : request.keys) {
     if (const int type = static_cast<int>(keys.order.type); !is_key_type(type))
       throw InvalidArgument("keys[", shape.keys.size(), "] has the type ", type, "; expected a KeyType");
@@ -58,8 +61,7 @@ JobShape check_shape(const Request& request) {
   for (size_t i = 0; i < request.keys.size(); ++i) {
     if (const auto& validity = request.keys[i].validity) set_validity_bytes(shape, i, validity->size());
   }
-  if (request.row_k) set_row_k_count(shape, request.row_k->size());
-  if (request.lengths) set_length_count(shape, request.lengths->size());
+  decode_selection(request, shape);
   check_index_type(shape);
   return shape;
 }
@@ -83,8 +85,8 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
   if (request.row_k) row_k.assign(request.row_k->begin(), request.row_k->end());
   job.row_k = row_k.data();
   if (request.lengths) job.lengths = request.lengths->data();
-  if (shape.k && shape.has_result_offsets()) {
-    const auto offsets = top_k_offsets(job.layout(), *shape.k, row_k);
+  if (shape.has_result_offsets()) {
+    const auto offsets = top_k_offsets(job);
     result.row_offsets = Array<uint64_t>(offsets.size());
     std::ranges::copy(offsets, result.row_offsets.begin());
     job.result_offsets = result.row_offsets.data();

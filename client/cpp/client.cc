@@ -1,7 +1,6 @@
 #include "client/cpp/client.h"
 
 #include <algorithm>
-#include <bit>
 #include <mutex>
 
 #include "client/cpp/balancer.h"
@@ -24,27 +23,6 @@ Endpoint* home_of(const HostJob& job, const ResidentTable& table) {
     if (Endpoint* home = table.find({job.start_of(array), array.bytes()}).home) return home;
   }
   return nullptr;
-}
-
-// A part for each connection, of a size that repays a call and that most servers have room for.
-std::vector<Part> cut_into_parts(const HostJob& job, size_t connections) {
-  const uint64_t bytes = array_bytes(job.shape);
-  const uint64_t target = std::clamp(divide_up(bytes, connections), 2 * kMiB, 32 * kMiB);
-  if (bytes <= target) return {{0, job.shape.rows.count}};
-  std::vector<Part> parts;
-  for (const Slab& slab :
-       cut_into_slabs(job, [&](const JobShape& part) { return array_bytes(part) <= target; }))
-    parts.push_back({slab.first_row, slab.last_row() + 1});
-  return parts;
-}
-
-// Jobs of one kind take much the same path through a server.
-std::string kind_of(const JobShape& shape) {
-  std::string kind = concat(std::bit_width(shape.rows.length), ' ', std::bit_width(shape.result_length()),
-                            ' ', shape.result_width(), shape.rows.is_ragged ? " ragged" : "", ' ',
-                            std::bit_width(shape.start), shape.is_unsorted, shape.has_lengths);
-  for (size_t i = 0; i < shape.column_count(); ++i) kind += concat(' ', shape.width(i));
-  return kind;
 }
 
 }  // namespace
@@ -93,22 +71,22 @@ Result Client::run(const Request& request, const Destinations& into) const {
   const ClientOptions& options = state.balancer.options();
   // A job whose data is on a server goes there whole.
   Endpoint* const home = home_of(job, state.residents);
-  // So does one with text or nulls, as a part that cannot be halved.
-  const Part whole{0, job.shape.is_plain() ? job.shape.rows.count : 1};
+  const Part whole = client::whole_of(job.shape);
   const std::vector<Part> parts =
-      home != nullptr || !job.shape.is_plain()
-          ? std::vector{whole}
-          : cut_into_parts(job, options.connections * state.balancer.endpoints().size());
+      home != nullptr ? std::vector{whole}
+                      : client::cut_into_parts(job, options.connections * state.balancer.endpoints().size());
 
   std::mutex mutex;
   const auto run_part = [&](Part part, Endpoint& endpoint, const Route& route) {
-    const bool is_whole = part.end_row - part.first_row == whole.end_row;
-    const Slab slab{part.first_row, is_whole ? job.shape : shape_of_rows(job, part.first_row, part.end_row)};
-    Report report = deliver(SlabJob(job, slab).job(), options, state.residents, endpoint, route);
+    std::optional<SlabJob> slab;
+    if (part.end_row - part.first_row != whole.end_row)
+      slab.emplace(job, slab_of(job, part.first_row, part.end_row));
+    Report report = deliver(slab ? slab->job() : job, options, state.residents, endpoint, route);
     const std::lock_guard lock(mutex);
     checked.result.report.add(std::move(report));
   };
-  state.balancer.run(parts, run_part, call_options_, home, parts.size() > 1 ? kind_of(job.shape) : "");
+  state.balancer.run(parts, run_part, call_options_, home,
+                     parts.size() > 1 ? client::kind_of(job.shape) : "");
   return checked.take_result();
 }
 

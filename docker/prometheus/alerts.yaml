@@ -39,6 +39,11 @@ groups:
         labels: {severity: info}
         annotations:
           summary: The server runs on the CPU alone. If that is not meant, its log says why it uses no GPU.
+      - alert: SortwireAllocating
+        expr: increase(sortwire_scratch_allocations_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The server has allocated memory for {{ $labels.device }} since it started, which stalls its jobs. That is a bug.
       - alert: SortwireReloadFailing
         expr: sortwire_reload_failing == 1
         for: 1m

@@ -75,14 +75,15 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
     if (has(SORTWIRE_UNSORTED)) throw InvalidArgument("flags has SORTWIRE_UNSORTED without SORTWIRE_TOP_K");
     if (job.start != 0) throw InvalidArgument("start is ", job.start, ", but flags lacks SORTWIRE_TOP_K");
   }
-  shape.start = job.start;
-  shape.is_unsorted = has(SORTWIRE_UNSORTED);
-  if (has(SORTWIRE_ROW_LENGTHS)) set_length_count(shape, job.row_count);
+  Selection selection{.start = job.start,
+                      .is_unsorted = has(SORTWIRE_UNSORTED),
+                      .has_row_k = has(SORTWIRE_K_PER_ROW),
+                      .has_lengths = has(SORTWIRE_ROW_LENGTHS)};
+  if (has(SORTWIRE_TOP_K) && (job.k != 0 || !selection.has_row_k)) selection.k = job.k;
+  set_selection(shape, selection, job.row_count, job.row_count);
   shape.returns_keys = has(SORTWIRE_RETURN_KEYS);
   if (has(SORTWIRE_RETURN_U32_INDICES)) shape.index_type = IndexType::kU32;
   if (has(SORTWIRE_RETURN_I64_INDICES)) shape.index_type = IndexType::kI64;
-  shape.has_row_k = has(SORTWIRE_K_PER_ROW);
-  if (has(SORTWIRE_TOP_K)) shape.k = shape.has_row_k && job.k == 0 ? UINT64_MAX : job.k;
 }
 
 // As the structs spell it.
@@ -146,8 +147,8 @@ Job<kMemory> decode(const sortwire_job* job) {
 
   decoded.indices = static_cast<std::byte*>(source.indices);
   if (shape.rows.is_ragged) decoded.row_offsets = source.row_offsets;
-  if (shape.has_row_k) decoded.row_k = source.row_k;
-  if (shape.has_lengths) decoded.lengths = source.lengths;
+  if (shape.selection.has_row_k) decoded.row_k = source.row_k;
+  if (shape.selection.has_lengths) decoded.lengths = source.lengths;
   if (shape.has_result_offsets()) decoded.result_offsets = source.result_offsets;
   return decoded;
 }

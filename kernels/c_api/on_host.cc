@@ -9,7 +9,6 @@ int sortwire_run_on_host(const sortwire_job* job) {
     HostJob decoded = c_api::decode<Memory::kHost>(job);
     // Only the offsets tell how long the results are.
     c_api::check_arrays(decoded, decoded.shape.has_result_offsets() ? 0 : decoded.shape.max_result_count());
-    const JobShape& shape = decoded.shape;
     RowShape& rows = decoded.shape.rows;
     if (rows.is_ragged) {
       const uint64_t longest = check_row_offsets({decoded.row_offsets, rows.count + 1}, rows.element_count);
@@ -17,11 +16,8 @@ int sortwire_run_on_host(const sortwire_job* job) {
         throw InvalidArgument("row_length is ", rows.length, ", but a row has ", longest, " keys");
       rows.length = longest;
     }
-    if (shape.k && shape.has_result_offsets()) {
-      const std::span row_k(decoded.row_k, shape.has_row_k ? rows.count : 0);
-      decoded.result_offsets = nullptr;
-      std::ranges::copy(top_k_offsets(decoded.layout(), *shape.k, row_k), job->result_offsets);
-      decoded.result_offsets = job->result_offsets;
+    if (decoded.shape.has_result_offsets()) {
+      std::ranges::copy(top_k_offsets(decoded), job->result_offsets);
       c_api::check_arrays(decoded, decoded.result_count());
     }
 #ifdef SORTWIRE_HAS_CPU

@@ -57,13 +57,20 @@ struct Job {
     return {.shape = shape.rows,
             .offsets = row_offsets,
             .result_length = shape.result_length(),
-            .result_offsets = shape.k ? result_offsets : row_offsets,
-            .start = shape.start,
-            .is_unsorted = shape.is_unsorted,
+            .result_offsets = shape.selection.k ? result_offsets : row_offsets,
+            .selection = shape.selection,
             .lengths = lengths,
-            .has_result_offsets = shape.rows.is_ragged || shape.has_row_k};
+            .has_result_offsets = shape.rows.is_ragged || shape.selection.has_row_k};
   }
 
+  // These read offsets, so they are for a HostJob.
+  uint64_t keys_before(uint64_t row) const {
+    return shape.rows.is_ragged ? row_offsets[row] : row * shape.rows.stride;
+  }
+  uint64_t results_before(uint64_t row) const {
+    if (shape.has_result_offsets()) return result_offsets[row];
+    return shape.rows.is_ragged ? row_offsets[row] : row * shape.result_length();
+  }
   uint64_t result_count() const
     requires(kMemory == Memory::kHost)
   {
@@ -89,7 +96,15 @@ struct Job {
 using HostJob = Job<Memory::kHost>;
 using DeviceJob = Job<Memory::kDevice>;
 
-// They need not start at 0, nor end where the text does.
+// Where each row's result starts, for a job whose shape has_result_offsets.
+inline std::vector<uint64_t> top_k_offsets(const HostJob& job) {
+  const RowLayout rows = job.layout();
+  std::vector<uint64_t> offsets(rows.shape.count + 1);
+  for (uint64_t i = 0; i < rows.shape.count; ++i) offsets[i + 1] = offsets[i] + rows.slot_count(i, job.row_k);
+  return offsets;
+}
+
+// The offsets need not start at 0, nor end where the text does.
 inline void check_text_offsets(const HostJob& job) {
   for (size_t column = 0; column < job.shape.keys.size(); ++column) {
     if (!job.shape.is_text(column)) continue;

@@ -109,8 +109,8 @@ inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_co
   arrays.reserve(2 * shape.column_count() + 4);
   const RowShape& rows = shape.rows;
   if (rows.is_ragged) arrays.push_back({kRowOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});
-  if (shape.has_row_k) arrays.push_back({kRowK, rows.count, sizeof(uint64_t)});
-  if (shape.has_lengths) arrays.push_back({kLengths, rows.count, sizeof(int64_t)});
+  if (shape.selection.has_row_k) arrays.push_back({kRowK, rows.count, sizeof(uint64_t)});
+  if (shape.selection.has_lengths) arrays.push_back({kLengths, rows.count, sizeof(int64_t)});
   for (size_t i = 0; i < shape.column_count(); ++i) add_column_arrays(shape, i, rows.extent(), false, arrays);
   if (shape.has_result_offsets())
     arrays.push_back({kResultOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});

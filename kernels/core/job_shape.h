@@ -31,17 +31,10 @@ struct JobShape {
   std::vector<KeyOrder> keys;
   std::vector<uint64_t> value_widths;
   RowShape rows;
-  // Absent for a full sort. With a k for each row, a bound on them all.
-  std::optional<uint64_t> k;
-  bool has_row_k = false;
+  Selection selection = {};
   bool returns_keys = false;
   // Absent when indices are not wanted.
   std::optional<IndexType> index_type;
-  // For a top-k: the rank of its first entry, and whether its entries stay in the order of the input.
-  uint64_t start = 0;
-  bool is_unsorted = false;
-  // For equal rows: whether each has a length, past which its keys do not count.
-  bool has_lengths = false;
   // One for each key column if any has text or nulls, and otherwise none.
   std::vector<KeyExtent> extents = {};
 
@@ -66,11 +59,11 @@ struct JobShape {
   uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
 
   // The first revision of the contract that has all that the job uses.
-  uint32_t revision() const { return start != 0 || is_unsorted || has_lengths || !is_plain() ? 1 : 0; }
+  uint32_t revision() const { return std::max(selection.revision(), is_plain() ? 0U : 1U); }
 
   // Whether the result's rows need offsets of their own.
-  bool has_result_offsets() const { return k && (rows.is_ragged || has_row_k); }
-  uint64_t result_length() const { return count_within(rows.length, start, k.value_or(rows.length)); }
+  bool has_result_offsets() const { return selection.k && (rows.is_ragged || selection.has_row_k); }
+  uint64_t result_length() const { return selection.kept_of(rows.length); }
 
   // Exact for equal rows with one k, and for a full sort.
   uint64_t max_result_count() const { return rows.most_kept(result_length()); }
@@ -125,29 +118,27 @@ inline uint64_t count_texts(uint64_t offset_count, size_t column) {
   return offset_count - 1;
 }
 
-// Checks an array that has an entry for each row.
-inline void check_row_count(RowShape& rows, uint64_t count, const std::string& name) {
-  // Only such an array can tell how many rows of length 0 there are.
-  if (!rows.is_ragged && rows.count == 0 && rows.length == 0) rows.count = count;
-  if (count != rows.count)
-    throw InvalidArgument(name, " has ", count, " entries; expected one for each of the ", rows.count,
-                          " rows");
-}
-
-// Gives the shape a k for each row, of which there are `count`.
-inline void set_row_k_count(JobShape& shape, uint64_t count) {
-  shape.k = UINT64_MAX;
-  shape.has_row_k = true;
-  check_row_count(shape.rows, count, "row_k");
-}
-
-// The same for lengths, which come after any row_k.
-inline void set_length_count(JobShape& shape, uint64_t count) {
-  if (shape.rows.is_ragged) throw InvalidArgument("lengths is for rows of equal length, not for ragged rows");
-  shape.has_lengths = true;
-  if (shape.has_row_k && count != shape.rows.count)
-    throw InvalidArgument("lengths has ", count, " entries, but row_k has ", shape.rows.count);
-  check_row_count(shape.rows, count, "lengths");
+// Gives a shape that has its rows the selection of a request, whose row_k and lengths have so many entries.
+inline void set_selection(JobShape& shape, Selection selection, uint64_t row_k_count, uint64_t length_count) {
+  RowShape& rows = shape.rows;
+  const auto check_count = [&](uint64_t count, const char* name) {
+    // Only such an array can tell how many rows of length 0 there are.
+    if (!rows.is_ragged && rows.count == 0 && rows.length == 0) rows.count = count;
+    if (count != rows.count)
+      throw InvalidArgument(name, " has ", count, " entries; expected one for each of the ", rows.count,
+                            " rows");
+  };
+  if (selection.has_row_k) {
+    selection.k = selection.k.value_or(UINT64_MAX);
+    check_count(row_k_count, "row_k");
+  }
+  if (selection.has_lengths) {
+    if (rows.is_ragged) throw InvalidArgument("lengths is for rows of equal length, not for ragged rows");
+    if (selection.has_row_k && length_count != rows.count)
+      throw InvalidArgument("lengths has ", length_count, " entries, but row_k has ", rows.count);
+    check_count(length_count, "lengths");
+  }
+  shape.selection = selection;
 }
 
 }  // namespace sortwire

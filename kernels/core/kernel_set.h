@@ -1,4 +1,4 @@
-// The names by which a reply says what ran.
+// The kernels, by the names that their files, the replies, the metrics and the manual all use.
 #pragma once
 
 #include <array>
@@ -11,8 +11,7 @@ namespace sortwire {
 
 enum class Kernel : uint8_t {
   kBitonic,
-  kBlockRadix,
-  kBlockPlacement,
+  kBlockSort,
   kDevicePlacement,
   kDeviceRadix,
   kWarpSelect,
@@ -25,8 +24,8 @@ enum class Kernel : uint8_t {
 };
 
 inline constexpr std::array kKernelNames = {
-    "bitonic",      "block_radix", "block_placement", "device_placement", "device_radix", "warp_select",
-    "block_select", "tournament",  "device_select",   "gather",           "cpu_sort",     "cpu_select"};
+    "bitonic",    "block_sort",    "device_placement", "device_radix", "warp_select", "block_select",
+    "tournament", "device_select", "gather",           "cpu_sort",     "cpu_select"};
 
 class KernelSet {
  public:

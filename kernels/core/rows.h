@@ -4,18 +4,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "kernels/core/error.h"
+#include "kernels/core/selection.h"
 #include "kernels/core/sizes.h"
 
 namespace sortwire {
-
-// How many of `length` things are left if the first `start` are skipped and at most `most` are kept.
-template <std::unsigned_integral T>
-constexpr T count_within(T length, std::type_identity_t<T> start, std::type_identity_t<T> most) {
-  return std::min(length - std::min(length, start), most);
-}
 
 struct RowShape {
   uint64_t count = 0;
@@ -68,9 +62,7 @@ struct RowLayout {
   // Of every row's result; with result offsets, a bound on the longest.
   uint64_t result_length = 0;
   const uint64_t* result_offsets = nullptr;
-  // The rank at which each row's result starts, and whether it is left in the order of the input.
-  uint64_t start = 0;
-  bool is_unsorted = false;
+  Selection selection = {};
   // How many keys of each row count, once `dropped` is taken off.
   const int64_t* lengths = nullptr;
   uint64_t dropped = 0;
@@ -100,9 +92,16 @@ struct RowLayout {
     Row row = padded(i);
     if (lengths != nullptr) {
       row.length = count_within<uint64_t>(std::max<int64_t>(lengths[i], 0), dropped, row.length);
-      row.result_length = count_within(row.length, start, row.result_length);
+      row.result_length = count_within(row.length, selection.start, row.result_length);
     }
     return row;
+  }
+
+  // The slots that a row takes in a top-k's result. The result offsets are the sums of these.
+  constexpr uint64_t slot_count(uint64_t i, const uint64_t* row_k) const {
+    const uint64_t length = offsets == nullptr ? shape.length : offsets[i + 1] - offsets[i];
+    const uint64_t count = count_within(length, selection.start, result_length);
+    return selection.has_row_k ? std::min(count, row_k[i]) : count;
   }
 
   // Where a row would begin if there were no gaps between rows.
@@ -129,17 +128,6 @@ inline uint64_t check_row_offsets(std::span<const uint64_t> offsets, uint64_t el
                           "; expected the last offset to be the number of keys, ", element_count);
   }
   return longest;
-}
-
-// Where each row's top-k result starts. `row_k` is empty, or holds a further limit for each row.
-inline std::vector<uint64_t> top_k_offsets(const RowLayout& rows, uint64_t k,
-                                           std::span<const uint64_t> row_k) {
-  std::vector<uint64_t> offsets(rows.shape.count + 1);
-  for (uint64_t i = 0; i < rows.shape.count; ++i) {
-    const uint64_t most = row_k.empty() ? k : std::min(k, row_k[i]);
-    offsets[i + 1] = offsets[i] + count_within(rows.padded(i).length, rows.start, most);
-  }
-  return offsets;
 }
 
 }  // namespace sortwire

@@ -56,15 +56,16 @@ uint64_t scratch_bytes(const JobShape& shape) {
       each > rows.element_count / rows_at_once ? rows.element_count : each * rows_at_once;
   if (takes_rounds(shape)) return bytes_for_rounds(shape, keys_at_once);
   const uint64_t entry_bytes = fits_narrow_entries(shape) ? sizeof(NarrowEntry) : sizeof(WideEntry);
-  if (!rows.is_ragged && !shape.has_row_k && !shape.has_lengths &&
+  if (!rows.is_ragged && !shape.selection.has_row_k && !shape.selection.has_lengths &&
       filters(shape, {.length = rows.length, .result_length = shape.result_length()})) {
     // Each thread's filter holds about 2 k entries, in a vector that may have twice that room.
-    return std::min(keys_at_once / 2, rows_at_once * 8 * (shape.start + shape.result_length() + 16)) *
+    return std::min(keys_at_once / 2,
+                    rows_at_once * 8 * (shape.selection.start + shape.result_length() + 16)) *
            entry_bytes;
   }
   // Keys alone need no entries, unless they are selected from.
   const uint64_t bytes_per_key =
-      sorts_keys_alone(shape) && !shape.k ? lane_width(shape.width(0)) : entry_bytes;
+      sorts_keys_alone(shape) && !shape.selection.k ? lane_width(shape.width(0)) : entry_bytes;
   const uint64_t bucket_byte = 1;
   return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);
 }
@@ -91,7 +92,7 @@ KernelSet run(const HostJob& job) {
     return kernels;
   }
   if (job.shape.max_result_count() == 0 || job.shape.result_width() == 0) return {};
-  if (job.shape.has_lengths) mark_unused(job, 0);
+  if (job.shape.selection.has_lengths) mark_unused(job, 0);
   return fits_narrow_entries(job.shape) ? sort_rows<NarrowEntry>(job) : sort_rows<WideEntry>(job);
 }
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "kernels/cpu/copy.h"
-#include "kernels/cpu/key_field.h"
+#include "kernels/cpu/key_parts.h"
 #include "kernels/cpu/parallel.h"
 
 namespace sortwire::cpu {
@@ -19,7 +19,7 @@ bool keeps_positions(const JobShape& shape) { return shape.returns_keys && !shap
 
 ResultStore::ResultStore(const HostJob& job)
     : job_(job), positions_(keeps_positions(job.shape) ? job.result_count() : 0) {
-  if (job.shape.has_lengths) std::ranges::fill(positions_, kUnused);
+  if (job.shape.selection.has_lengths) std::ranges::fill(positions_, kUnused);
 }
 
 uint64_t ResultStore::bytes_needed(const JobShape& shape) {

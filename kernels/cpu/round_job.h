@@ -29,8 +29,8 @@ class RoundJob {
                        reinterpret_cast<std::byte*>(sorted_.data())};
     job_.indices = indices_.data();
     if (job_.shape.rows.is_ragged) job_.row_offsets = offsets.data();
-    if (job_.shape.has_row_k) job_.result_offsets = result_offsets_.data();
-    for (size_t i = 1; i < offsets.size() && job_.shape.has_row_k; ++i)
+    if (job_.shape.selection.has_row_k) job_.result_offsets = result_offsets_.data();
+    for (size_t i = 1; i < offsets.size() && job_.shape.selection.has_row_k; ++i)
       row_k_.push_back(result_offsets_[i] - result_offsets_[i - 1]);
     job_.row_k = row_k_.data();
   }
@@ -99,8 +99,8 @@ class RoundJob {
                    .returns_keys = returns_keys,
                    .index_type = longest <= kLongestRowForU32 ? IndexType::kU32 : IndexType::kI64};
     if (result_offsets_.back() < offsets_.back()) {
-      shape.k = longest_of(result_offsets_);
-      shape.has_row_k = !are_equal || *shape.k * count != result_offsets_.back();
+      shape.selection.k = longest_of(result_offsets_);
+      shape.selection.has_row_k = !are_equal || *shape.selection.k * count != result_offsets_.back();
     }
     return shape;
   }

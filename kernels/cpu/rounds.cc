@@ -12,7 +12,7 @@
 #include "kernels/cpu/array.h"
 #include "kernels/cpu/engine.h"
 #include "kernels/cpu/groups.h"
-#include "kernels/cpu/key_field.h"
+#include "kernels/cpu/key_parts.h"
 #include "kernels/cpu/result_store.h"
 #include "kernels/cpu/round_job.h"
 #include "kernels/cpu/sort.h"
@@ -85,7 +85,7 @@ class Rounds {
 
   void store(const ResultStore& results) {
     for (Group& row : rows_) std::tie(row.begin, row.end) = wanted_of(row);
-    if (job_.shape.is_unsorted)
+    if (job_.shape.selection.is_unsorted)
       for_each_group(rows_, [&](const Group& row) { vector_sort(members_of(row)); });
     for_each_piece(offsets_of(rows_, size_of), [&](Piece piece) {
       const Group& row = rows_[piece.group];
@@ -111,7 +111,7 @@ class Rounds {
   // The part of the order that is in the result of the group's row.
   std::pair<uint64_t, uint64_t> wanted_of(const Group& group) const {
     const Row row = layout_[group.row];
-    const uint64_t begin = layout_.packed_begin(row) - base_ + layout_.start;
+    const uint64_t begin = layout_.packed_begin(row) - base_ + layout_.selection.start;
     return {begin, begin + row.result_length};
   }
 
@@ -154,17 +154,17 @@ class Rounds {
     }
   }
 
-  Field survey(size_t column, Reading reading) {
-    Survey all;
+  Field measure(size_t column, Reading reading) {
+    PartRange all;
     std::mutex mutex;
     share_out_parts(column, reading, [&](const auto& for_each_own) {
-      Survey own;
+      PartRange own;
       for_each_own([&](uint64_t /*number*/, Part part) { own.add(part); });
       const std::lock_guard lock(mutex);
       all.add(own);
     });
     const KeyField numbers(job_.shape.keys[column], all);
-    if (numbers.overflows()) return survey(column, Reading::kOnlyNulls);
+    if (numbers.overflows()) return measure(column, Reading::kOnlyNulls);
     return {column, reading, numbers, (all.kinds & Part::kTextThatGoesOn) != 0};
   }
 
@@ -174,11 +174,11 @@ class Rounds {
         group.depth += shared_length(job_.columns[column_], members_of(group), group.depth, order_.end());
       });
     }
-    std::vector<Field> fields = {survey(column_, reading_)};
+    std::vector<Field> fields = {measure(column_, reading_)};
     // Groups that wait for the next column must find it unread.
     for (unsigned bits = fields[0].numbers.bits();
          waiting_.empty() && is_whole(fields.back()) && fields.back().column + 1 < job_.shape.keys.size();) {
-      const Field next = survey(fields.back().column + 1, Reading::kAll);
+      const Field next = measure(fields.back().column + 1, Reading::kAll);
       bits += next.numbers.bits();
       if (bits > 64) break;
       fields.push_back(next);
@@ -206,7 +206,8 @@ class Rounds {
     const Field& last = fields.back();
     const bool is_final = is_whole(last) && last.column + 1 == job_.shape.keys.size();
     const auto reach_of = [&](const Group& group) {
-      return job_.shape.k ? std::min(group.end, wanted_of(group).second) - group.begin : size_of(group);
+      return job_.shape.selection.k ? std::min(group.end, wanted_of(group).second) - group.begin
+                                    : size_of(group);
     };
     RoundJob<Word> round(keys, offsets_, offsets_of(groups_, reach_of), !is_final);
     bits == 0 ? round.keep_order() : run_round_(round.job());
@@ -251,7 +252,7 @@ class Rounds {
         if (last == nullptr) return;
         round.for_each_tie(piece, put, [&](uint64_t begin, uint64_t end, uint64_t index) {
           Group ties{group.begin + begin, group.begin + end, group.row};
-          if (layout_.start != 0 && ties.end <= wanted_of(group).first) return;
+          if (layout_.selection.start != 0 && ties.end <= wanted_of(group).first) return;
           if (!goes_on(*last, group, position_of(index), ties.depth)) return own_waiting.push_back(ties);
           own_going_on.push_back(ties);
         });
@@ -294,7 +295,7 @@ class Rounds {
 void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const RunRound& run_round) {
   check_text_offsets(job);
   const RowLayout layout = job.layout();
-  if (job.shape.has_lengths) mark_unused(job, 0);
+  if (job.shape.selection.has_lengths) mark_unused(job, 0);
   ResultStore results(job);
   std::vector<uint64_t> firsts;
   for (uint64_t i = 0, keys = keys_at_once; i < layout.shape.count && job.result_count() != 0;

@@ -20,15 +20,15 @@
 namespace sortwire::cpu {
 
 inline bool filters(const JobShape& shape, const Row& row) {
-  return filter_pays(row.length, shape.start + row.result_length);
+  return filter_pays(row.length, shape.selection.start + row.result_length);
 }
 
 inline bool selects(const JobShape& shape, const Row& row) {
-  return filters(shape, row) || bracket_pays(row.length, shape.start, row.result_length);
+  return filters(shape, row) || bracket_pays(row.length, shape.selection.start, row.result_length);
 }
 
 inline bool sorts_keys_alone(const JobShape& shape) {
-  return shape.column_count() == 1 && !shape.index_type && shape.start == 0 && !shape.is_unsorted;
+  return shape.column_count() == 1 && !shape.index_type && shape.selection.is_prefix();
 }
 
 // Does the work of a plain job with one key column, for one row after another, reusing its memory.
@@ -73,7 +73,7 @@ class RowSorter {
       });
     }
     const std::span<Entry> entries = find_result(keys, codec);
-    if (job_.shape.is_unsorted) return store(entries, 0);
+    if (job_.shape.selection.is_unsorted) return store(entries, 0);
     if (job_.shape.returns_keys) {
       for_each_index(row_.result_length, [=, sorted = result<Bits>(job_.columns[0].result)](uint64_t i) {
         const auto code = static_cast<Bits>(code_of(entries[i]));
@@ -84,13 +84,13 @@ class RowSorter {
   }
 
   std::span<Entry> result_of(std::span<Entry> sorted) const {
-    return sorted.subspan(job_.shape.start, row_.result_length);
+    return sorted.subspan(job_.shape.selection.start, row_.result_length);
   }
 
   // Its entries, in order.
   template <typename Bits>
   std::span<Entry> find_result(const Bits* keys, KeyCodec<Bits> codec) {
-    const uint64_t start = job_.shape.start;
+    const uint64_t start = job_.shape.selection.start;
     if (filters(job_.shape, row_)) {
       select_best(std::span(keys, row_.length), codec, start + row_.result_length, threads_, best_);
       return result_of(best_);
@@ -125,7 +125,7 @@ class RowSorter {
   // Writes the indices, and gathers the columns from `first_column` on.
   void store(std::span<Entry> order, size_t first_column) const {
     const JobShape& shape = job_.shape;
-    if (shape.is_unsorted) {
+    if (shape.selection.is_unsorted) {
       for (Entry& entry : order) entry = pack<Entry>(0, index_of(entry));
       vector_sort(order);
     }

@@ -31,7 +31,7 @@ void run(Launcher& launcher, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.max_result_count() == 0 || shape.result_width() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
-  if (shape.has_lengths) mark_all_unused(launcher, job);
+  if (shape.selection.has_lengths) mark_all_unused(launcher, job);
   ColumnTask task{shape.keys[0], job.columns[0].input, shape.returns_keys ? job.columns[0].result : nullptr,
                   job.indices, shape.index_type};
   if (shape.column_count() == 1 && shape.is_plain()) return sort_column(launcher, task, job.layout());

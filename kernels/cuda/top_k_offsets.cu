@@ -2,8 +2,8 @@
 // each stretch, and the second writes its offsets, starting from the totals before it.
 
 #include "kernels/cuda/engine.h"
+#include "kernels/cuda/primitives/block.cuh"
 #include "kernels/cuda/primitives/launcher.cuh"
-#include "kernels/cuda/primitives/threads.cuh"
 
 namespace sortwire::cuda {
 namespace {
@@ -15,46 +15,29 @@ struct Stretches {
   const uint64_t* row_k;
   uint64_t rows_each;
 
-  __device__ uint64_t first_row() const { return blockIdx.x * rows_each; }
-  __device__ uint64_t result_length(uint64_t row) const {
-    if (row >= layout.shape.count) return 0;
-    const uint64_t length = count_within(layout.padded(row).length, layout.start, layout.result_length);
-    return row_k == nullptr ? length : lesser(length, row_k[row]);
+  __device__ uint64_t row(uint64_t i) const { return blockIdx.x * rows_each + i; }
+  __device__ uint64_t slot_count(uint64_t i) const {
+    return row(i) < layout.shape.count ? layout.slot_count(row(i), row_k) : 0;
   }
 };
-
-struct Shared {
-  uint64_t warp_totals[kThreads / kWarpSize];
-  uint64_t total;
-};
-
-// Returns the sum over this thread and those before it, and leaves the block's in Shared::total.
-__device__ uint64_t block_inclusive_sum(uint64_t value) {
-  auto& shared = shared_memory<Shared>();
-  const uint64_t sum = block_exclusive_sum(value, shared.warp_totals) + value;
-  if (threadIdx.x == kThreads - 1) shared.total = sum;
-  __syncthreads();
-  return sum;
-}
 
 __global__ void total_stretches_kernel(Stretches stretches, uint64_t* totals) {
-  uint64_t total = 0;
-  for (uint64_t i = threadIdx.x; i < stretches.rows_each; i += kThreads) {
-    total += stretches.result_length(stretches.first_row() + i);
-  }
-  block_inclusive_sum(total);
-  if (threadIdx.x == 0) totals[blockIdx.x] = shared_memory<Shared>().total;
+  uint64_t own = 0;
+  for (uint64_t i = threadIdx.x; i < stretches.rows_each; i += kThreads) own += stretches.slot_count(i);
+  const uint64_t total = Block().sum(own).total;
+  if (threadIdx.x == 0) totals[blockIdx.x] = total;
 }
 
 __global__ void write_offsets_kernel(Stretches stretches, const uint64_t* totals, uint64_t* offsets) {
   if (grid_thread_id() == 0) offsets[0] = 0;
-  block_inclusive_sum(threadIdx.x < blockIdx.x ? totals[threadIdx.x] : 0);
-  uint64_t begin = 0;
+  Block block;
+  uint64_t begin = block.sum(threadIdx.x < blockIdx.x ? totals[threadIdx.x] : 0).total;
   for (uint64_t i = threadIdx.x; i < stretches.rows_each; i += kThreads) {
-    begin += shared_memory<Shared>().total;
-    const uint64_t row = stretches.first_row() + i;
-    const uint64_t end = begin + block_inclusive_sum(stretches.result_length(row));
-    if (row < stretches.layout.shape.count) offsets[row + 1] = end;
+    const uint64_t count = stretches.slot_count(i);
+    const Sums<uint64_t> sums = block.sum(count);
+    if (stretches.row(i) < stretches.layout.shape.count)
+      offsets[stretches.row(i) + 1] = begin + sums.before + count;
+    begin += sums.total;
   }
 }
 
@@ -63,14 +46,12 @@ __global__ void write_offsets_kernel(Stretches stretches, const uint64_t* totals
 void enqueue_top_k_offsets(const DeviceJob& job, Scratch& scratch, cudaStream_t stream) {
   const Scratch::Scope scope(scratch);
   const Launcher launcher{{}, scratch, stream};
-  const RowShape& rows = job.shape.rows;
-  // At most one stretch for each thread of a block, so that one sum covers the totals.
-  const uint64_t blocks = std::clamp<uint64_t>(divide_up(rows.count, kThreads), 1, kThreads);
-  const Stretches stretches{{rows, job.row_offsets, job.shape.result_length(), nullptr, job.shape.start},
-                            job.row_k,
-                            round_up(divide_up(rows.count, blocks), kThreads)};
+  const uint64_t rows = job.shape.rows.count;
+  // A block has a thread for each stretch, so that one sum covers the totals.
+  const uint64_t blocks = std::clamp<uint64_t>(divide_up(rows, kThreads), 1, kThreads);
+  const Stretches stretches{job.layout(), job.row_k, round_up(divide_up(rows, blocks), kThreads)};
   auto* totals = scratch.take<uint64_t>(blocks);
-  const Grid grid{blocks, kThreads, sizeof(Shared)};
+  const Grid grid{blocks, kThreads, kExchangeBytes};
   launcher.launch<total_stretches_kernel>(grid, stretches, totals);
   launcher.launch<write_offsets_kernel>(grid, stretches, totals, const_cast<uint64_t*>(job.result_offsets));
 }

@@ -39,7 +39,7 @@ PendingJob::PendingJob(const JobShape& shape, JobBuffers named_buffers, uint64_t
     : buffers(std::move(named_buffers)),
       plan{HostJob{shape}, pool.place(shape), inputs_of(buffers)},
       need{},
-      run_bytes(pool.bytes_for_longest_row(plan)) {
+      run_bytes(bytes_for_longest_row(plan, pool)) {
   for (const auto& [id, range] : buffers)
     need.buffers.emplace(range.buffer.get(), range.buffer->bytes().size());
   const uint64_t arrays = array_bytes(
@@ -90,8 +90,8 @@ const Plan& AdmittedJob::plan() {
     rows.length = check_row_offsets({job.row_offsets, rows.count + 1}, rows.element_count);
     check_index_type(shape);
   }
-  if (shape.k && shape.has_result_offsets()) {
-    result_offsets_ = top_k_offsets(job.layout(), *shape.k, {job.row_k, shape.has_row_k ? rows.count : 0});
+  if (shape.has_result_offsets()) {
+    result_offsets_ = top_k_offsets(job);
     job.result_offsets = result_offsets_.data();
   }
   for (const JobArray& array : arrays_of(shape, job.result_count())) {
@@ -102,7 +102,7 @@ const Plan& AdmittedJob::plan() {
     const bool needs_own = array.holds_counts() && result.buffer != nullptr;
     job.place(array, needs_own ? own_.emplace_back(array.bytes()).data() : result.memory.data());
   }
-  if (shape.is_plain()) pool_.cut(plan);
+  if (shape.is_plain()) plan_slabs(plan, pool_);
   // Split rows take turns.
   uint64_t run_bytes = 0;
   for (const auto& [slab, split] : plan.splits) run_bytes = std::max(run_bytes, split.host_bytes());

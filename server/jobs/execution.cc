@@ -24,7 +24,7 @@ JobRun::~JobRun() {
 
 template <typename JobOf, typename Next>
 void JobRun::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next) {
-  pool_.push(plan_, shape,
+  pool_.push(plan_.device_kind, this, shape, plan_.slabs.size() == 1 && plan_.splits.empty(),
              [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Lane& lane) {
                try {
                  if (has_failed_) return;
@@ -36,7 +36,7 @@ void JobRun::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, co
                }
              });
   // It may have been pushed just after the others were dropped.
-  if (has_failed_) pool_.drop(plan_);
+  if (has_failed_) pool_.drop(this);
 }
 
 // A job is in the queue only while it stands still. Waiting behind its own slabs does not count, since that
@@ -116,7 +116,7 @@ void JobRun::run_round(const HostJob& round, const Tag& tag) {
   if (round.shape.rows.element_count <= Pool::kTinyJobKeys)
     return report_.add(pool_.run(*open_cpu()->make_lane(LaneKind::kExpress), {round}));
   Plan plan{round, pool_.place(round.shape)};
-  pool_.cut(plan);
+  plan_slabs(plan, pool_);
   const auto outcome = std::make_shared<std::promise<Report>>();
   const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {
     error ? outcome->set_exception(error) : outcome->set_value(report);
@@ -178,7 +178,7 @@ void JobRun::end_slab(size_t slab) {
 void JobRun::fail(std::exception_ptr error) noexcept {
   if (has_failed_.exchange(true)) return;
   error_ = std::move(error);
-  pool_.drop(plan_);
+  pool_.drop(this);
 }
 
 }  // namespace sortwire::server

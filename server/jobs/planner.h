@@ -3,13 +3,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <vector>
 
 #include "kernels/core/slab.h"
 #include "server/jobs/split_row.h"
-#include "server/pool/device.h"
+#include "server/pool/pool.h"
 
 namespace sortwire::server {
 
@@ -28,11 +27,13 @@ inline bool is_reread_in_rounds(const JobArray& array) {
   return !array.is_result && (array.kind == ArrayKind::kKeys || array.kind == ArrayKind::kValidity);
 }
 
-// The bytes of arrays that a slab of this job should have.
-uint64_t slab_target_bytes(const JobShape& shape, DeviceKind kind);
+// Gives the plan its slabs and splits, by halving its rows. A slab has at most `target_bytes` of arrays
+// unless it is a single row, and either `fits` or has a split. Slabs whose result is empty are left out.
+void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits);
+// Plans slabs that suit every device of the plan's kind.
+void plan_slabs(Plan& plan, const Pool& pool);
 
-// Gives the plan its slabs and splits. A slab has at most `target_bytes` of arrays unless it is a single row,
-// and either `fits` or has a split. A job with an empty result has no slabs.
-void plan_slabs(Plan& plan, uint64_t target_bytes, const std::function<bool(const JobShape&)>& fits);
+// The host memory that the job's longest possible row needs, if it has to be split.
+uint64_t bytes_for_longest_row(const Plan& plan, const Pool& pool);
 
 }  // namespace sortwire::server

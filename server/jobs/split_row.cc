@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/core/slab.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/engine.h"
 #include "kernels/cpu/run_cutter.h"
@@ -13,8 +12,7 @@ namespace {
 
 // Cuts `count` elements into parts of one length and a shorter last one, and returns that length.
 template <typename ShapeOf>
-uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of,
-                            const std::function<bool(const JobShape&)>& fits) {
+uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of, const Fits& fits) {
   if (count == 0) return 1;
   // Three at once let the bus work both ways while the device sorts. And other jobs get a turn between parts.
   const auto suits = [&](uint64_t length) {
@@ -34,30 +32,27 @@ uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of,
 // Only the keys that count, and none if they yield nothing.
 JobShape as_plain_row(JobShape slab, const Row& row) {
   slab.rows = RowShape::equal(1, row.result_length == 0 ? 0 : row.length);
-  slab.k = row.result_length;
-  slab.has_row_k = false;
-  slab.has_lengths = false;
+  slab.selection = {row.result_length, slab.selection.start, slab.selection.is_unsorted};
   return slab;
 }
 
 }  // namespace
 
-Split::Split(const JobShape& slab, const Row& row, const std::function<bool(const JobShape&)>& fits)
+Split::Split(const JobShape& slab, const Row& row, const Fits& fits)
     : row_(as_plain_row(slab, row)),
       stretch_length_(choose_part_length(
           row_.rows.length, [&](uint64_t length) { return run_shape(length); }, fits)),
-      bucket_length_(row_.is_unsorted ? std::max<uint64_t>(row_.result_length(), 1)
-                                      : choose_part_length(
-                                            row_.result_length(),
-                                            [&](uint64_t length) { return bucket_shape(length); }, fits)) {}
+      bucket_length_(
+          row_.selection.is_unsorted
+              ? std::max<uint64_t>(row_.result_length(), 1)
+              : choose_part_length(
+                    row_.result_length(), [&](uint64_t length) { return bucket_shape(length); }, fits)) {}
 
 JobShape Split::run_shape(uint64_t length) const {
   JobShape shape = row_;
   shape.rows = RowShape::equal(1, length);
   shape.returns_keys = true;
-  shape.k = reach() < length ? std::optional(reach()) : std::nullopt;
-  shape.start = 0;
-  shape.is_unsorted = false;
+  shape.selection = {reach() < length ? std::optional(reach()) : std::nullopt};
   return shape;
 }
 
@@ -124,7 +119,8 @@ void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
   cpu::RunCutter cutter;
   for (size_t i = 0; i < split_.row_.keys.size(); ++i)
     cutter.add_column(split_.row_.keys[i], runs_[i].data());
-  if (split_.row_.start != 0) std::ranges::copy(cutter.cut(cut(0), ends, split_.row_.start), cuts_.begin());
+  if (split_.row_.selection.start != 0)
+    std::ranges::copy(cutter.cut(cut(0), ends, split_.row_.selection.start), cuts_.begin());
   const auto rank_of = [&](uint64_t bucket) {
     return std::min(bucket * split_.bucket_length_, split_.row_.result_length());
   };
@@ -150,8 +146,8 @@ LaneJob SplitRow::stretch_job(uint64_t run) const {
   const uint64_t first = run * split_.stretch_length_;
   HostJob job{split_.row_};
   job.shape.rows = RowShape::equal(count_of(run) == 0 ? 0 : 1, shape_of_run(run).rows.length);
-  job.shape.start = cut(0)[run] - run * split_.run_stride();
-  job.shape.k = count_of(run);
+  job.shape.selection.start = cut(0)[run] - run * split_.run_stride();
+  job.shape.selection.k = count_of(run);
   for (size_t i = 0; i < job.shape.column_count(); ++i) {
     const uint64_t width = job.shape.width(i);
     job.columns[i].input = columns_[i].input + first * width;
@@ -162,7 +158,7 @@ LaneJob SplitRow::stretch_job(uint64_t run) const {
 }
 
 LaneJob SplitRow::bucket_job(uint64_t bucket) const {
-  if (split_.row_.is_unsorted) return stretch_job(bucket);
+  if (split_.row_.selection.is_unsorted) return stretch_job(bucket);
   const uint64_t first = bucket * split_.bucket_length_;
   LaneJob work{{split_.bucket_shape(std::min(split_.bucket_length_, split_.row_.result_length() - first))}};
   const JobShape& shape = work.job.shape;

@@ -19,16 +19,21 @@
 
 namespace sortwire::server {
 
-// The sizes of it all.
+// Whether every device can run a slab of that shape.
+using Fits = std::function<bool(const JobShape&)>;
+
+// The sizes of the runs and the buckets.
 class Split {
  public:
   // For a slab of one row. Throws TooLarge if even one element does not fit.
-  Split(const JobShape& slab, const Row& row, const std::function<bool(const JobShape&)>& fits);
+  Split(const JobShape& slab, const Row& row, const Fits& fits);
 
   uint64_t run_count() const { return std::max<uint64_t>(divide_up(row_.rows.length, stretch_length_), 1); }
-  uint64_t bucket_count() const { return range_count() * (row_.is_unsorted ? run_count() : 1); }
+  uint64_t bucket_count() const { return range_count() * (row_.selection.is_unsorted ? run_count() : 1); }
   JobShape largest_run() const { return run_shape(stretch_length_); }
-  JobShape largest_bucket() const { return row_.is_unsorted ? largest_run() : bucket_shape(bucket_length_); }
+  JobShape largest_bucket() const {
+    return row_.selection.is_unsorted ? largest_run() : bucket_shape(bucket_length_);
+  }
   uint64_t host_bytes() const;
 
  private:
@@ -36,7 +41,7 @@ class Split {
 
   JobShape run_shape(uint64_t length) const;
   JobShape bucket_shape(uint64_t length) const;
-  uint64_t reach() const { return row_.start + row_.result_length(); }
+  uint64_t reach() const { return row_.selection.start + row_.result_length(); }
   // Of the ranges of ranks that the cuts divide the result into.
   uint64_t range_count() const { return divide_up(row_.result_length(), bucket_length_); }
   // From one run's start to the next's.

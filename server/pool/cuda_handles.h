@@ -3,7 +3,6 @@
 
 #include <cuda_runtime.h>
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -41,28 +40,19 @@ inline Event make_event(unsigned flags = cudaEventDefault) {
   return Event(event);
 }
 
-// Either kind of allocation can stall every lane, so each is counted, and operators can see the count stand
-// still.
-class CudaAllocator {
- public:
-  DeviceMemory device(uint64_t bytes) {
-    void* memory = nullptr;
-    cuda::check(cudaMalloc(&memory, bytes), concat("allocate ", format_bytes(bytes), " of device memory"));
-    ++count_;
-    return DeviceMemory(static_cast<std::byte*>(memory));
-  }
+inline DeviceMemory allocate_on_device(uint64_t bytes) {
+  void* memory = nullptr;
+  cuda::check(cudaMalloc(&memory, bytes), concat("allocate ", format_bytes(bytes), " of device memory"));
+  return DeviceMemory(static_cast<std::byte*>(memory));
+}
 
-  PinnedMemory pinned(uint64_t bytes) {
-    void* memory = nullptr;
-    cuda::check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "allocate pinned memory");
-    ++count_;
-    return PinnedMemory(static_cast<std::byte*>(memory));
-  }
+inline PinnedMemory allocate_pinned(uint64_t bytes) {
+  void* memory = nullptr;
+  cuda::check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "allocate pinned memory");
+  return PinnedMemory(static_cast<std::byte*>(memory));
+}
 
-  uint64_t count() const { return count_; }
-
- private:
-  std::atomic<uint64_t> count_ = 0;
-};
+// How often any code in the program has asked for either kind of memory while this GPU was current.
+uint64_t allocation_count(int ordinal);
 
 }  // namespace sortwire::server

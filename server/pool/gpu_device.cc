@@ -18,7 +18,7 @@ class GpuDevice : public Device {
   GpuDevice(Gpu gpu, std::string description, uint64_t bytes)
       : gpu_(std::move(gpu)),
         description_(std::move(description)),
-        memory_(allocator_.device(bytes)),
+        memory_(allocate_on_device(bytes)),
         express_({memory_.get(), std::min(16 * kSmallJobBytes, bytes / 8)}),
         bulk_({memory_.get() + express_.size(), bytes - express_.size()}) {}
 
@@ -26,7 +26,7 @@ class GpuDevice : public Device {
 
   DeviceStatus status() const override {
     return {gpu_.name, description_, express_.size() + bulk_.size(),
-            express_.bytes_in_use() + bulk_.bytes_in_use(), allocator_.count()};
+            express_.bytes_in_use() + bulk_.bytes_in_use(), allocation_count(gpu_.ordinal)};
   }
 
   bool fits(const JobShape& slab, LaneKind lane) const override {
@@ -35,7 +35,7 @@ class GpuDevice : public Device {
 
   std::unique_ptr<Lane> make_lane(LaneKind kind) override {
     gpu_.make_current();
-    return std::make_unique<GpuLane>(gpu_, kind, kind == LaneKind::kExpress ? express_ : bulk_, allocator_);
+    return std::make_unique<GpuLane>(gpu_, kind, kind == LaneKind::kExpress ? express_ : bulk_);
   }
 
   Pin pin(std::span<std::byte> memory) override {
@@ -55,7 +55,6 @@ class GpuDevice : public Device {
  private:
   const Gpu gpu_;
   const std::string description_;
-  CudaAllocator allocator_;
   DeviceMemory memory_;
   Arena express_;
   Arena bulk_;

@@ -40,11 +40,11 @@ uint64_t Gpu::footprint(const JobShape& slab) const {
   return counter.bytes_needed();
 }
 
-GpuLane::GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& allocator)
+GpuLane::GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena)
     : gpu_(gpu),
       arena_(arena),
       stream_(make_stream(kind)),
-      staging_(allocator, kind == LaneKind::kExpress ? kSmallJobBytes / 4 : 4 * kMiB, stream_.get()) {
+      staging_(kind == LaneKind::kExpress ? kSmallJobBytes / 4 : 4 * kMiB, stream_.get()) {
   for (Event& mark : marks_) mark = make_event();
 }
 

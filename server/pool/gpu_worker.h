@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "kernels/cuda/routing.h"
+#include "kernels/cuda/primitives/workload.h"
 #include "server/pool/arena.h"
 #include "server/pool/cuda_handles.h"
 #include "server/pool/device.h"
@@ -25,7 +25,7 @@ struct Gpu {
 class GpuLane : public Lane {
  public:
   // The GPU must be the current device.
-  GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena, CudaAllocator& allocator);
+  GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena);
 
   Report run(const LaneJob& work) override;
 

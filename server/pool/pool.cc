@@ -22,35 +22,20 @@ DeviceKind Pool::place(const JobShape& shape) const {
   return gpus_.empty() || suits_cpu ? DeviceKind::kCpu : DeviceKind::kGpu;
 }
 
-bool Pool::fits_all(DeviceKind kind, const JobShape& slab) const {
+bool Pool::fits(DeviceKind kind, const JobShape& slab) const {
   return std::ranges::all_of(queues_of(kind),
                              [&](DeviceQueue* queue) { return queue->device().fits(slab, LaneKind::kBulk); });
 }
 
-void Pool::cut(Plan& plan) const {
-  plan_slabs(plan, slab_target_bytes(plan.job.shape, plan.device_kind),
-             [&](const JobShape& slab) { return fits_all(plan.device_kind, slab); });
-}
-
-uint64_t Pool::bytes_for_longest_row(const Plan& plan) const {
-  // No real device splits the rows of a small job.
-  if (!plan.job.shape.is_plain() || array_bytes(plan.job.shape) <= kSmallJobBytes) return 0;
-  JobShape row = plan.job.shape;
-  row.rows = RowShape::equal(1, row.rows.length);
-  row.has_row_k = false;
-  const auto fits = [&](const JobShape& slab) { return fits_all(plan.device_kind, slab); };
-  if (row.result_length() == 0 || fits(row)) return 0;
-  return Split(row, {.length = row.rows.length, .result_length = row.result_length()}, fits).host_bytes();
-}
-
-void Pool::push(const Plan& plan, const JobShape& shape, DeviceQueue::Work work) {
-  DeviceQueue& queue = *std::ranges::min(queues_of(plan.device_kind), {}, &DeviceQueue::load);
-  const uint64_t bytes = array_bytes(shape);
-  const bool is_small = plan.slabs.size() == 1 && plan.splits.empty() && bytes <= kSmallJobBytes &&
-                        queue.device().fits(shape, LaneKind::kExpress);
-  if (is_small && plan.device_kind == DeviceKind::kCpu && shape.rows.element_count <= kTinyJobKeys)
+void Pool::push(DeviceKind kind, const void* job, const JobShape& slab, bool is_whole_job,
+                DeviceQueue::Work work) {
+  DeviceQueue& queue = *std::ranges::min(queues_of(kind), {}, &DeviceQueue::load);
+  const uint64_t bytes = array_bytes(slab);
+  const bool is_small =
+      is_whole_job && bytes <= kSmallJobBytes && queue.device().fits(slab, LaneKind::kExpress);
+  if (is_small && kind == DeviceKind::kCpu && slab.rows.element_count <= kTinyJobKeys)
     return work(*queue.device().make_lane(LaneKind::kExpress));
-  queue.push(is_small ? LaneKind::kExpress : LaneKind::kBulk, &plan, bytes, std::move(work));
+  queue.push(is_small ? LaneKind::kExpress : LaneKind::kBulk, job, bytes, std::move(work));
 }
 
 void Pool::run_beside_lanes(std::function<void()> work) {
@@ -64,8 +49,8 @@ void Pool::run_beside_lanes(std::function<void()> work) {
       std::async(std::launch::async, [held = std::move(work)]() mutable { std::exchange(held, nullptr)(); }));
 }
 
-void Pool::drop(const Plan& plan) {
-  for (const auto& queue : queues_) queue->drop(&plan);
+void Pool::drop(const void* job) {
+  for (const auto& queue : queues_) queue->drop(job);
 }
 
 Report Pool::run(Lane& lane, const LaneJob& work) {
@@ -87,16 +72,6 @@ std::vector<DeviceStatus> Pool::statuses() const {
   for (const auto& queue : queues_)
     statuses.emplace_back(queue->device().status()).queue_depth = queue->waiting_count();
   return statuses;
-}
-
-std::vector<Watchdog::Part> Pool::gpu_lanes() const {
-  std::vector<Watchdog::Part> parts;
-  for (const DeviceQueue* gpu : gpus_) {
-    for (size_t lane = 0; lane < DeviceQueue::kLanes.size(); ++lane)
-      parts.push_back(
-          {gpu->device().status().name + " has not ended a slab", [=] { return gpu->slab_on(lane); }});
-  }
-  return parts;
 }
 
 }  // namespace sortwire::server

@@ -11,8 +11,6 @@
 #include <stop_token>
 #include <vector>
 
-#include "server/jobs/planner.h"
-#include "server/monitoring/watchdog.h"
 #include "server/pool/device.h"
 #include "server/pool/device_queue.h"
 
@@ -28,18 +26,17 @@ class Pool {
   // Decided from the header alone, because admission must know whether to reserve host scratch.
   DeviceKind place(const JobShape& shape) const;
 
-  // Cuts the job to fit every device of the plan's kind.
-  void cut(Plan& plan) const;
-  // The host memory that the job's longest possible row needs, if it has to be split.
-  uint64_t bytes_for_longest_row(const Plan& plan) const;
+  // Whether every device of the kind can run the slab.
+  bool fits(DeviceKind kind, const JobShape& slab) const;
 
-  // Gives the work for a part of the plan, of this shape, to the least loaded device. A tiny job on the CPU
-  // is done here and now, since waking a lane would take longer.
-  void push(const Plan& plan, const JobShape& shape, DeviceQueue::Work work);
+  // Gives the work for a slab to the least loaded device. `job` tells one job's slabs from another's. A tiny
+  // job on the CPU is done here and now, since waking a lane would take longer.
+  void push(DeviceKind kind, const void* job, const JobShape& slab, bool is_whole_job,
+            DeviceQueue::Work work);
   // Gives work a thread of its own, which the pool outlives.
   void run_beside_lanes(std::function<void()> work);
-  // Forgets the plan's slabs that have not begun.
-  void drop(const Plan& plan);
+  // Forgets the job's slabs that have not begun.
+  void drop(const void* job);
 
   // Runs a slab on the lane that its work was given.
   Report run(Lane& lane, const LaneJob& work);
@@ -53,16 +50,11 @@ class Pool {
   }
 
   std::vector<DeviceStatus> statuses() const;
-  // A GPU ends any slab in seconds. The CPU may rightly take minutes over one row, and so is not watched.
-  std::vector<Watchdog::Part> gpu_lanes() const;
-
- private:
   const std::vector<DeviceQueue*>& queues_of(DeviceKind kind) const {
     return kind == DeviceKind::kGpu ? gpus_ : cpus_;
   }
 
-  bool fits_all(DeviceKind kind, const JobShape& slab) const;
-
+ private:
   std::stop_source fault_;
   std::array<std::atomic<uint64_t>, kKernelNames.size()> keys_sorted_{};
   std::vector<std::unique_ptr<DeviceQueue>> queues_;

@@ -21,8 +21,8 @@ bool is_pinned(const void* memory) {
 
 }  // namespace
 
-Staging::Staging(CudaAllocator& allocator, uint64_t slot_bytes, cudaStream_t stream)
-    : slot_bytes_(slot_bytes), stream_(stream), memory_(allocator.pinned(kSlots * slot_bytes)) {
+Staging::Staging(uint64_t slot_bytes, cudaStream_t stream)
+    : slot_bytes_(slot_bytes), stream_(stream), memory_(allocate_pinned(kSlots * slot_bytes)) {
   for (Event& event : copied_) event = make_event(cudaEventDisableTiming);
 }
 

@@ -25,7 +25,7 @@ struct Upload {
 
 class Staging {
  public:
-  Staging(CudaAllocator& allocator, uint64_t slot_bytes, cudaStream_t stream);
+  Staging(uint64_t slot_bytes, cudaStream_t stream);
 
   // These are complete when the stream is.
   void upload(std::span<const Upload> uploads);

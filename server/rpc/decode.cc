@@ -210,16 +210,21 @@ void decode_outputs(const v1::Outputs& outputs, Defaults defaults, JobShape& sha
   if (!shape.rows.is_ragged) check_index_type(shape);
 }
 
-void decode_limit(const v1::TopKRequest& request, Sources sources, DecodedRequest& decoded) {
-  decoded.shape.start = request.start();
-  decoded.shape.is_unsorted = request.unsorted();
-  if (request.has_k()) {
-    decoded.shape.k = request.k();
-  } else if (request.has_row_k()) {
-    set_row_k_count(decoded.shape, decode_counts(request.row_k(), kRowK, sources, decoded));
-  } else {
-    throw InvalidArgument("k is not set; expected k, or row_k with one for each row");
+template <typename Request>
+void decode_selection(const Request& request, Sources sources, DecodedRequest& decoded) {
+  Selection selection;
+  uint64_t row_k_count = 0;
+  if constexpr (std::same_as<Request, v1::TopKRequest>) {
+    if (!request.has_k() && !request.has_row_k())
+      throw InvalidArgument("k is not set; expected k, or row_k with one for each row");
+    selection = {
+        .start = request.start(), .is_unsorted = request.unsorted(), .has_row_k = request.has_row_k()};
+    if (request.has_k()) selection.k = request.k();
+    if (request.has_row_k()) row_k_count = decode_counts(request.row_k(), kRowK, sources, decoded);
   }
+  selection.has_lengths = request.has_lengths();
+  set_selection(decoded.shape, selection, row_k_count,
+                selection.has_lengths ? decode_counts(request.lengths(), kLengths, sources, decoded) : 0);
 }
 
 void decode_destinations(const auto& request, const JobShape& shape, Sources sources, JobBuffers& buffers) {
@@ -246,9 +251,7 @@ DecodedRequest decode_common(const Request& request, Defaults defaults, Sources 
   for (int i = 0; i < request.keys_size(); ++i) {
     if (request.keys(i).has_validity()) decode_validity(request.keys(i), i, sources, decoded);
   }
-  if constexpr (std::same_as<Request, v1::TopKRequest>) decode_limit(request, sources, decoded);
-  if (request.has_lengths())
-    set_length_count(decoded.shape, decode_counts(request.lengths(), kLengths, sources, decoded));
+  decode_selection(request, sources, decoded);
   decode_outputs(request.outputs(), defaults, decoded.shape);
   decode_destinations(request, decoded.shape, sources, decoded.buffers);
   return decoded;

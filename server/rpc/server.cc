@@ -149,7 +149,12 @@ void Server::pass_time(std::chrono::milliseconds time) {
 void Server::start_watchdog() {
   std::vector<Watchdog::Part> parts = listening_sockets();
   parts.push_back(for_clients_->as_watched());
-  std::ranges::move(resources_.pool.gpu_lanes(), std::back_inserter(parts));
+  // A GPU ends any slab in seconds. The CPU may rightly take minutes over one row, and so is not watched.
+  for (const DeviceQueue* gpu : resources_.pool.queues_of(DeviceKind::kGpu)) {
+    for (size_t lane = 0; lane < DeviceQueue::kLanes.size(); ++lane)
+      parts.push_back(
+          {gpu->device().status().name + " has not ended a slab", [=] { return gpu->slab_on(lane); }});
+  }
   watchdog_.emplace(std::move(parts), resources_.settings.stall_timeout,
                     [this](bool has_stalled) { resources_.state.set(kStalled, has_stalled); });
 }

@@ -36,19 +36,19 @@ void draw_rows(Case& drawn, uint64_t max_elements, Random& random) {
 
 void draw_k(Case& drawn, Random& random) {
   const uint64_t limit = any_size(2 * drawn.shape.rows.length, random);
-  drawn.shape.k = one_in(20, random) ? UINT64_MAX : limit;
+  drawn.shape.selection.k = one_in(20, random) ? UINT64_MAX : limit;
   if (!one_in(3, random)) return;
-  drawn.shape.has_row_k = true;
+  drawn.shape.selection.has_row_k = true;
   drawn.row_k.resize(drawn.shape.rows.count);
   for (uint64_t& k : drawn.row_k) k = random() % (limit + 1);
-  drawn.shape.k = drawn.row_k.empty() ? 0 : std::ranges::max(drawn.row_k);
+  drawn.shape.selection.k = drawn.row_k.empty() ? 0 : std::ranges::max(drawn.row_k);
 }
 
 void draw_start_and_lengths(Case& drawn, Random& random) {
   JobShape& shape = drawn.shape;
-  if (shape.k && one_in(3, random))
-    shape.start = one_in(20, random) ? UINT64_MAX : any_size(shape.rows.length, random);
-  shape.is_unsorted = shape.k && one_in(3, random);
+  if (shape.selection.k && one_in(3, random))
+    shape.selection.start = one_in(20, random) ? UINT64_MAX : any_size(shape.rows.length, random);
+  shape.selection.is_unsorted = shape.selection.k && one_in(3, random);
   if (shape.rows.is_ragged || !one_in(4, random)) return;
   std::vector<int64_t> lengths(shape.rows.count);
   for (int64_t& length : lengths)
@@ -77,7 +77,7 @@ Case Case::argsort(KeyOrder order, Blob keys, uint64_t rows) {
 
 Case Case::top_k(KeyType type, Blob keys, uint64_t rows, uint64_t k) {
   Case made = argsort({type, Direction::kDescending}, std::move(keys), rows);
-  made.shape.k = k;
+  made.shape.selection.k = k;
   made.shape.returns_keys = true;
   return made;
 }
@@ -109,7 +109,7 @@ void Case::set_ragged_rows(const std::vector<uint64_t>& row_lengths) {
 
 void Case::set_lengths(std::vector<int64_t> counted) {
   lengths = std::move(counted);
-  shape.has_lengths = true;
+  shape.selection.has_lengths = true;
 }
 
 std::string Case::describe() const {
@@ -119,10 +119,11 @@ std::string Case::describe() const {
     text += concat(", ", name_of(key.type), key.direction == Direction::kDescending ? " descending" : "",
                    key.nans == NanOrder::kGreatest ? " with NaNs greatest" : "");
   }
-  if (shape.k)
-    text += concat(shape.has_row_k ? ", k for each row up to " : ", k = ", *shape.k, " from ", shape.start);
-  text += concat(shape.is_unsorted ? ", unsorted" : "", shape.has_lengths ? ", with lengths" : "", ", ",
-                 validity.size(), " with nulls");
+  if (shape.selection.k)
+    text += concat(shape.selection.has_row_k ? ", k for each row up to " : ", k = ", *shape.selection.k,
+                   " from ", shape.selection.start);
+  text += concat(shape.selection.is_unsorted ? ", unsorted" : "",
+                 shape.selection.has_lengths ? ", with lengths" : "", ", ", validity.size(), " with nulls");
   return text + concat(", ", shape.value_widths.size(), " value columns, ",
                        shape.returns_keys ? "keys, " : "", "index width ", shape.index_width());
 }

@@ -53,7 +53,7 @@ TEST_P(Conformance, MoreRowsThanAGridDimension) {
   expect_contract(given);
   if (is_reduced()) return;
   given.set_ragged_rows(std::vector<uint64_t>(kRows, 8));
-  given.shape.k = 2;
+  given.shape.selection.k = 2;
   expect_contract(given);
 }
 

@@ -86,6 +86,7 @@ std::vector<uint64_t> stable_order(const Case& given, uint64_t begin, uint64_t l
   const std::vector<KeyOrder>& orders = given.shape.keys;
   std::vector<std::vector<Key>> keys(orders.size());
   for (size_t column = 0; column < orders.size(); ++column) {
+    keys[column].reserve(length);
     for (uint64_t i = begin; i < begin + length; ++i) {
       const Number number = number_at(orders[column].type, given.columns[column], i);
       keys[column].push_back(
@@ -95,11 +96,11 @@ std::vector<uint64_t> stable_order(const Case& given, uint64_t begin, uint64_t l
   std::vector<uint64_t> order(length);
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](uint64_t a, uint64_t b) {
-    for (size_t column = 0; column < orders.size(); ++column) {
+    for (size_t column = 0; column + 1 < orders.size(); ++column) {
       if (comes_before(keys[column][a], keys[column][b], orders[column])) return true;
       if (comes_before(keys[column][b], keys[column][a], orders[column])) return false;
     }
-    return false;
+    return comes_before(keys.back()[a], keys.back()[b], orders.back());
   });
   return order;
 }
@@ -108,14 +109,15 @@ constexpr uint64_t kUnused = UINT64_MAX;
 
 std::vector<uint64_t> slots_of_row(const Case& given, uint64_t row, uint64_t begin, uint64_t length) {
   const JobShape& shape = given.shape;
-  const uint64_t counted =
-      shape.has_lengths ? std::clamp<int64_t>(given.lengths[row], 0, static_cast<int64_t>(length)) : length;
+  const uint64_t counted = shape.selection.has_lengths
+                               ? std::clamp<int64_t>(given.lengths[row], 0, static_cast<int64_t>(length))
+                               : length;
   std::vector<uint64_t> slots = stable_order(given, begin, counted);
   slots.resize(length, kUnused);
-  slots.erase(slots.begin(), slots.begin() + static_cast<ptrdiff_t>(std::min(shape.start, length)));
-  slots.resize(
-      std::min<uint64_t>(slots.size(), shape.has_row_k ? given.row_k[row] : shape.k.value_or(length)));
-  if (shape.is_unsorted) std::ranges::sort(slots);
+  slots.erase(slots.begin(), slots.begin() + static_cast<ptrdiff_t>(std::min(shape.selection.start, length)));
+  slots.resize(std::min<uint64_t>(
+      slots.size(), shape.selection.has_row_k ? given.row_k[row] : shape.selection.k.value_or(length)));
+  if (shape.selection.is_unsorted) std::ranges::sort(slots);
   return slots;
 }
 

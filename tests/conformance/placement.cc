@@ -60,10 +60,10 @@ TEST_P(Conformance, LongRowsThatArePaddedRaggedOrCutShort) {
   constexpr uint64_t kLength = 30'000;
   Case given = Case::argsort({KeyType::kF64, Direction::kDescending},
                              trap_keys(KeyType::kF64, Trap::kNone, 4, kLength), 4);
-  given.shape.k = kLength / 2;
+  given.shape.selection.k = kLength / 2;
   given.set_lengths({kLength, 0, 3, 20'001});
   expect_contract(given);
-  given.shape.has_lengths = false;
+  given.shape.selection.has_lengths = false;
   given.lengths.clear();
   given.set_ragged_rows({16'385, 2, 70'000, 0, 33'613});
   expect_contract(given);

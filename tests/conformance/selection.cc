@@ -64,17 +64,17 @@ std::vector<Blob> hostile_keys(uint64_t length) {
 
 TEST_P(Conformance, AnUnsortedTopKKeepsTheOrderOfTheRow) {
   Case given = small_top_k(3);
-  given.shape.is_unsorted = true;
+  given.shape.selection.is_unsorted = true;
   EXPECT_EQ(indices_of(given), (Indices{0, 1, 3, 2, 3, 4}));
 }
 
 TEST_P(Conformance, AStartSkipsRanksAndTheRowsEndCutsTheResultShort) {
   Case given = small_top_k(2);
-  given.shape.start = 1;
+  given.shape.selection.start = 1;
   EXPECT_EQ(indices_of(given), (Indices{3, 0, 4, 3}));
-  given.shape.start = 4;
+  given.shape.selection.start = 4;
   EXPECT_EQ(indices_of(given), (Indices{4, 1}));
-  given.shape.start = UINT64_MAX;
+  given.shape.selection.start = UINT64_MAX;
   EXPECT_EQ(indices_of(given), Indices{});
 }
 
@@ -85,7 +85,7 @@ TEST_P(Conformance, LengthsAreClampedAndUnusedSlotsAreMarked) {
   EXPECT_EQ(from_blob<uint32_t>(answer.indices), (Indices{1, 0, kUnused, 2, 4, 3}));
   EXPECT_EQ(from_blob<float>(answer.columns.at(0)), (std::vector<float>{9, 3, 0, 8, 8, 6}));
   given.set_lengths({-1, 3});
-  given.shape.k.reset();
+  given.shape.selection.k.reset();
   EXPECT_EQ(indices_of(given),
             (Indices{kUnused, kUnused, kUnused, kUnused, kUnused, 2, 0, 1, kUnused, kUnused}));
 }
@@ -97,9 +97,9 @@ TEST_P(Conformance, EveryWayOfSelectingTakesEveryOption) {
       if (is_reduced() && length > 10'000 && type != KeyType::kF32) continue;
       const auto pattern = static_cast<Pattern>(turn++ % kPatternCount);
       Case given = Case::top_k(type, make_keys(type, pattern, 2 * length, random), 2, k);
-      given.shape.start = k / 30;
+      given.shape.selection.start = k / 30;
       expect_contract(given);
-      given.shape.is_unsorted = true;
+      given.shape.selection.is_unsorted = true;
       given.set_lengths({static_cast<int64_t>(k / 2), static_cast<int64_t>(length - 33)});
       expect_contract(given);
     }
@@ -128,10 +128,10 @@ TEST_P(Conformance, LongRaggedRowsTakeEveryOption) {
   Case given = Case::top_k(KeyType::kF64, {}, 1, 0);
   given.set_ragged_rows({3, 70'001, 0, 2100, 16'385, 600});
   given.columns[0] = make_keys(KeyType::kF64, Pattern::kClustered, given.shape.rows.element_count, random);
-  given.shape.start = 5;
+  given.shape.selection.start = 5;
   for (const uint64_t k : {40, 2100}) {
-    given.shape.k = k;
-    given.shape.is_unsorted = k == 40;
+    given.shape.selection.k = k;
+    given.shape.selection.is_unsorted = k == 40;
     expect_contract(given);
   }
 }
@@ -152,7 +152,7 @@ TEST_P(Conformance, TheMedianAndTheLastKeyOfEveryPattern) {
       const KeyType type = pattern % 2 == 0 ? KeyType::kF64 : KeyType::kF32;
       Case given = Case::top_k(type, make_keys(type, static_cast<Pattern>(pattern), length, random), 1, 1);
       for (const uint64_t start : {length / 2, length - 1}) {
-        given.shape.start = start;
+        given.shape.selection.start = start;
         expect_contract(given);
       }
     }
@@ -170,8 +170,8 @@ TEST_P(Conformance, ATopKBySeveralColumnsCutsThroughTheirTies) {
       given.columns.push_back(make_keys(type, Pattern::kEdges, 2 * length, random));
     }
     for (const uint64_t start : {uint64_t{0}, uint64_t{1}, length / 2 - k / 2, length - 2}) {
-      given.shape.start = start;
-      given.shape.is_unsorted = start == 1;
+      given.shape.selection.start = start;
+      given.shape.selection.is_unsorted = start == 1;
       expect_contract(given);
     }
   }
@@ -184,8 +184,8 @@ TEST_P(Conformance, KeysMadeToDefeatEachBound) {
       Case given = Case::top_k(KeyType::kF32, keys, 1, k);
       expect_contract(given);
       if (is_reduced() && length > 10'000) continue;
-      given.shape.is_unsorted = true;
-      given.shape.start = k / 2;
+      given.shape.selection.is_unsorted = true;
+      given.shape.selection.start = k / 2;
       given.shape.keys[0].nans = NanOrder::kGreatest;
       expect_contract(given);
     }
@@ -203,11 +203,11 @@ TEST_P(Conformance, KAroundEachChangeOfKernel) {
           const cuda::Workload work{1, length, k, width_of(type), 0, is_unsorted};
           return std::pair(choose_kernel(work, {1, 64 * kKiB}), choose_kernel(work, {132, 227 * kKiB}));
         };
-        given.shape.is_unsorted = is_unsorted;
+        given.shape.selection.is_unsorted = is_unsorted;
         for (uint64_t k = 1; k < length; ++k) {
           if (kernels_for(k) == kernels_for(k + 1)) continue;
           for (const uint64_t kept : {k, k + 1}) {
-            given.shape.k = kept;
+            given.shape.selection.k = kept;
             expect_contract(given);
           }
         }

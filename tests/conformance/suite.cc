@@ -80,7 +80,7 @@ TEST_P(Conformance, EmptyInputAndEmptyRows) {
   expect_contract(given);
   given.set_ragged_rows({0, 0, 0});
   expect_contract(given);
-  given.shape.k = 2;
+  given.shape.selection.k = 2;
   EXPECT_EQ(run(given).result_offsets, (std::vector<uint64_t>{0, 0, 0, 0}));
 }
 
@@ -156,10 +156,10 @@ TEST_P(Conformance, RaggedRowsOfEveryLengthClass) {
   given.set_ragged_rows(lengths);
   given.columns[0] = make_keys(KeyType::kF32, Pattern::kRandomBits, given.shape.rows.element_count, random);
   expect_contract(given);
-  given.shape.k = 10;
+  given.shape.selection.k = 10;
   expect_contract(given);
-  given.shape.k = 299;
-  given.shape.has_row_k = true;
+  given.shape.selection.k = 299;
+  given.shape.selection.has_row_k = true;
   for (size_t i = 0; i < lengths.size(); ++i) given.row_k.push_back(random() % 300);
   expect_contract(given);
 }

@@ -61,8 +61,8 @@ TEST_P(Conformance, PrefixesOfEveryLengthAndLongTextsThatDifferLast) {
   Case given = argsort_of(keys);
   given.shape.returns_keys = true;
   expect_contract(given);
-  given.shape.k = 3;
-  given.shape.start = 1500;
+  given.shape.selection.k = 3;
+  given.shape.selection.start = 1500;
   EXPECT_EQ(indices_of(given), (Indices{1501, 1503, 1500}));
 }
 

@@ -6,7 +6,9 @@ set_source_files_properties(${kernel_sources} PROPERTIES
 set_source_files_properties(emulator.cc PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unknown-pragmas")
 
 add_executable(sortwire-emulated-tests
-  ${kernel_sources} emulator.cc emulated_test.cc ../kernels/c_api/c_api_test.cc ../kernels/cuda/gpu_backends.cc ../support/settings.cc)
+  ${kernel_sources} emulator.cc emulated_test.cc launch_test.cc ../kernels/c_api/c_api_test.cc
+  ../kernels/cuda/gpu_backends.cc ../support/settings.cc)
+sortwire_compile_in_batches(sortwire-emulated-tests)
 target_include_directories(sortwire-emulated-tests BEFORE PRIVATE .)
 target_compile_definitions(sortwire-emulated-tests PRIVATE SORTWIRE_HAS_CUDA)
 target_link_libraries(sortwire-emulated-tests PRIVATE conformance Boost::context)

@@ -128,9 +128,15 @@ struct cudaLaunchConfig_t {
   unsigned numAttrs;
 };
 
+namespace emulator {
+// While it is set, it gets each launch, and neither kernels nor memsets run.
+inline std::function<void(const cudaLaunchConfig_t&)> instead_of_running;
+}  // namespace emulator
+
 template <typename... Parameters, typename... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
+  if (emulator::instead_of_running) return emulator::instead_of_running(*config), cudaSuccess;
   emulator::run_grid(config->gridDim.x, config->blockDim.x, config->dynamicSmemBytes,
                      [&] { kernel(arguments...); });
   return cudaSuccess;
@@ -157,7 +163,7 @@ inline cudaError_t cudaMemcpy(void* target, const void* source, size_t bytes, cu
 }
 
 inline cudaError_t cudaMemsetAsync(void* target, int value, size_t bytes, cudaStream_t /*stream*/) {
-  if (bytes != 0) std::memset(target, value, bytes);
+  if (bytes != 0 && !emulator::instead_of_running) std::memset(target, value, bytes);
   return cudaSuccess;
 }
 

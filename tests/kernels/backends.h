@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "kernels/cuda/primitives/workload.h"
 #include "tests/conformance/case.h"
 
 namespace sortwire::test {
@@ -17,6 +18,7 @@ void trim_text(Answer& answer);
 HostJob host_job(const Case& given, Answer& answer);
 
 // Each array and each piece of scratch is an allocation of its own, where a memory checker sees any overrun.
+Answer run_within(const Case& given, const cuda::DeviceLimits& limits);
 Answer run_on_gpu(const Case& given);
 
 // The same within the oldest supported GPU's shared memory, and with 64-bit positions in every long row.

@@ -6,11 +6,11 @@ Answer blank_answer(const Case& given) {
   constexpr std::byte kPoison{0xcd};
   const JobShape& shape = given.shape;
   Answer answer;
-  if (shape.k && shape.has_result_offsets()) {
-    const RowLayout rows{.shape = shape.rows,
-                         .offsets = shape.rows.is_ragged ? given.row_offsets.data() : nullptr,
-                         .start = shape.start};
-    answer.result_offsets = top_k_offsets(rows, *shape.k, given.row_k);
+  if (shape.has_result_offsets()) {
+    answer.result_offsets =
+        top_k_offsets({.shape = shape,
+                       .row_offsets = shape.rows.is_ragged ? given.row_offsets.data() : nullptr,
+                       .row_k = given.row_k.data()});
   }
   const uint64_t count = shape.has_result_offsets() ? answer.result_offsets.back() : shape.max_result_count();
   for (size_t i = 0; i < shape.column_count(); ++i) {
@@ -39,7 +39,7 @@ HostJob host_job(const Case& given, Answer& answer) {
   for (auto& [i, bitmap] : answer.of_keys.validity) job.columns[i].result_validity = bitmap.data();
   if (given.shape.rows.is_ragged) job.row_offsets = given.row_offsets.data();
   job.row_k = given.row_k.data();
-  if (given.shape.has_lengths) job.lengths = given.lengths.data();
+  if (given.shape.selection.has_lengths) job.lengths = given.lengths.data();
   if (given.shape.has_result_offsets()) job.result_offsets = answer.result_offsets.data();
   return job;
 }

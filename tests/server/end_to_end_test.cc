@@ -79,7 +79,7 @@ Case large_ragged_top_k() {
   for (uint64_t& length : lengths) length = random() % 1000;
   Case given = Case::top_k(KeyType::kF32, {}, 1, 600);
   given.set_ragged_rows(lengths);
-  given.shape.has_row_k = true;
+  given.shape.selection.has_row_k = true;
   for (size_t i = 0; i < lengths.size(); ++i) given.row_k.push_back(random() % 600);
   given.shape.value_widths = {24};
   given.columns = {
@@ -127,7 +127,7 @@ TEST(ServerTest, ChargesATopKOnlyForTheScratchThatItUses) {
   const TestServer server({"--devices", "cpu", "--host-memory", "64MiB"});
   Case given = random_floats(1, 6 * kMiB);
   EXPECT_THROW(server.run(given), TooLarge);
-  given.shape.k = 5;
+  given.shape.selection.k = 5;
   EXPECT_EQ(server.run(given).indices.size(), 20);
 }
 
@@ -179,7 +179,7 @@ TEST_F(GpuServerTest, RepliesNameTheKernelsAndTimeEachStage) {
   EXPECT_THAT(report.kernels, ElementsAre("device_radix"));
   EXPECT_GT(
       std::min({report.queue_time, report.upload_time, report.kernel_time, report.download_time}).count(), 0);
-  given.shape.k = 10;
+  given.shape.selection.k = 10;
   EXPECT_THAT(server.run(given).report.kernels, ElementsAre("tournament"));
 }
 

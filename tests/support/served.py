@@ -203,3 +203,13 @@ class Relay:
         for end in sockets or list(self._sockets):
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
+
+
+def buffer_bytes(server):
+    return server.metrics()['memory_in_use_bytes{pool="buffers"}']
+
+
+def calls_of(server, method):
+    return sum(
+        n for name, n in server.metrics().items() if name.startswith(f'calls_total{{method="{method}"')
+    )

@@ -2,7 +2,6 @@
 // jobs are cut to fit one.
 #pragma once
 
-#include "kernels/core/slab.h"
 #include "server/pool/devices.h"
 
 namespace sortwire::test {

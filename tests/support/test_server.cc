@@ -10,13 +10,13 @@ Request request_for(const Case& given) {
       .rows = shape.rows.is_ragged ? Rows::ragged(given.row_offsets) : Rows::of_length(shape.rows.length),
       .returns_keys = shape.returns_keys,
       .index_type = shape.index_type,
-      .start = shape.start,
-      .sorted = !shape.is_unsorted};
-  if (shape.has_lengths) request.lengths = given.lengths;
-  if (shape.has_row_k) {
+      .start = shape.selection.start,
+      .sorted = !shape.selection.is_unsorted};
+  if (shape.selection.has_lengths) request.lengths = given.lengths;
+  if (shape.selection.has_row_k) {
     request.row_k = given.row_k;
   } else {
-    request.k = shape.k;
+    request.k = shape.selection.k;
   }
   for (size_t i = 0; i < shape.column_count(); ++i) {
     if (shape.is_key(i)) {

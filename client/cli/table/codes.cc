@@ -1,78 +1,56 @@
 #include "client/cli/table/codes.h"
 
-#include <algorithm>
 #include <bit>
 #include <mutex>
 
 #include "client/cli/table/stretches.h"
-#include "client/cpp/request.h"
-#include "kernels/core/key_codec.h"
+#include "kernels/cpu/key_field.h"
 
 namespace sortwire::cli {
 namespace {
 
-class Encoder {
- public:
-  Encoder(const ValueColumn& values, Direction direction, std::vector<Codes>& keys)
-      : values_(values), direction_(direction), keys_(keys) {}
+using cpu::Part;
 
-  // code_of(row) is a u64 in the order of the values.
-  template <typename CodeOf>
-  void add(const CodeOf& code_of) {
-    const auto [least, most] = range_of(code_of);
-    const uint64_t span = least > most ? 0 : most - least;
-    const bool is_ascending = direction_ == Direction::kAscending;
-    if (span == UINT64_MAX) {
-      // No code is left over for missing values.
-      write(1, [&](uint64_t row) { return values_.is_missing(row) == is_ascending ? 1 : 0; });
-      return write(span, [&](uint64_t row) { return values_.is_missing(row) ? 0 : code_of(row); });
-    }
-    const uint64_t missing = is_ascending ? span + 1 : 0;
-    const uint64_t zero = is_ascending ? least : least - 1;
-    write(span + 1, [&](uint64_t row) { return values_.is_missing(row) ? missing : code_of(row) - zero; });
-  }
-
- private:
-  template <typename CodeOf>
-  std::pair<uint64_t, uint64_t> range_of(const CodeOf& code_of) const {
-    std::pair<uint64_t, uint64_t> range(UINT64_MAX, 0);
-    std::mutex mutex;
-    in_stretches(values_.bits.size(), [&](uint64_t begin, uint64_t end) {
-      uint64_t least = UINT64_MAX;
-      uint64_t most = 0;
-      for (uint64_t row = begin; row < end; ++row) {
-        if (values_.is_missing(row)) continue;
-        const uint64_t code = code_of(row);
-        least = std::min(least, code);
-        most = std::max(most, code);
-      }
-      const std::lock_guard lock(mutex);
-      range = {std::min(range.first, least), std::max(range.second, most)};
+// part_of(row) gives a row's code, or else a null.
+template <typename PartOf>
+void add_column(uint64_t size, Direction direction, const PartOf& part_of, std::vector<Codes>& keys) {
+  cpu::PartRange all;
+  std::mutex mutex;
+  in_stretches(size, [&](uint64_t begin, uint64_t end) {
+    cpu::PartRange own;
+    for (uint64_t row = begin; row < end; ++row) own.add(part_of(row));
+    const std::lock_guard lock(mutex);
+    all.add(own);
+  });
+  const auto write = [&](const cpu::KeyField field, const auto& read) {
+    with_bits(std::bit_ceil(divide_up(field.bits(), 8)), [&]<typename Bits>(Bits) {
+      Array<Bits> codes(size);
+      for_each_row(size, [&](uint64_t row) { codes[row] = static_cast<Bits>(field(read(row))); });
+      keys.push_back({{key_type_of<Bits>(), direction}, Bytes(std::move(codes))});
     });
-    return range;
-  }
-
-  template <typename CodeOf>
-  void write(uint64_t greatest, const CodeOf& code_of) {
-    with_bits(std::bit_ceil(divide_up<uint64_t>(std::bit_width(greatest), 8)), [&]<typename Bits>(Bits) {
-      Array<Bits> codes(values_.bits.size());
-      for_each_row(codes.size(), [&](uint64_t row) { codes[row] = static_cast<Bits>(code_of(row)); });
-      keys_.push_back({{key_type_of<Bits>(), direction_}, Bytes(std::move(codes))});
-    });
-  }
-
-  const ValueColumn& values_;
-  const Direction direction_;
-  std::vector<Codes>& keys_;
-};
+  };
+  // The sort applies the direction, which would turn the missing values round too.
+  const KeyOrder order{.nulls = direction == Direction::kAscending ? NullOrder::kLast : NullOrder::kFirst};
+  if (const cpu::KeyField field(order, all); !field.overflows()) return write(field, part_of);
+  // No number is left for the missing values, so a column of their own sets them apart.
+  cpu::PartRange zeros{.kinds = Part::kNull};
+  zeros.codes.add(0);
+  write({order, zeros}, [&](uint64_t row) { return Part{0, part_of(row).kind}; });
+  write({order, {all.codes}}, part_of);
+}
 
 }  // namespace
 
 void add_codes(const ValueColumn& values, Direction direction, std::vector<Codes>& keys) {
-  const auto code_of = [](int64_t integer) { return static_cast<uint64_t>(integer) ^ uint64_t { 1 } << 63; };
-  Encoder encoder(values, direction, keys);
-  encoder.add([&](uint64_t row) { return code_of(values.bits[row]); });
-  if (!values.remainders.empty()) encoder.add([&](uint64_t row) { return code_of(values.remainders[row]); });
+  const auto add = [&](const auto& integers) {
+    const auto part_of = [&](uint64_t row) {
+      return Part{static_cast<uint64_t>(int64_t{integers[row]} ^ INT64_MIN),
+                  values.is_missing(row) ? Part::kNull : Part::kValue};
+    };
+    add_column(values.bits.size(), direction, part_of, keys);
+  };
+  add(values.bits);
+  if (!values.remainders.empty()) add(values.remainders);
 }
 
 }  // namespace sortwire::cli

@@ -34,10 +34,10 @@ def _flags_of(job: Job) -> int:
         _Flag.RETURN_U32_INDICES: index_bytes == 4,
         _Flag.RETURN_I64_INDICES: index_bytes == 8,
         _Flag.RAGGED_ROWS: job.rows.offsets is not None,
-        _Flag.TOP_K: job.k is not None,
-        _Flag.K_PER_ROW: not isinstance(job.k, int | None),
-        _Flag.UNSORTED: job.is_unsorted,
-        _Flag.ROW_LENGTHS: job.lengths is not None,
+        _Flag.TOP_K: job.selection.is_top_k,
+        _Flag.K_PER_ROW: job.selection.row_k is not None,
+        _Flag.UNSORTED: job.selection.is_unsorted,
+        _Flag.ROW_LENGTHS: job.selection.lengths is not None,
     }
     return sum(flag for flag, is_set in flags.items() if is_set)
 
@@ -56,10 +56,10 @@ class PreparedJob:
         self.scratch_bytes = 0
 
         def address(small: Any) -> int:
-            return 0 if small is None or isinstance(small, int) else address_of(small)
+            return 0 if small is None else address_of(small)
 
         key_count = sum(column.order is not None for column in job.columns)
-        is_top_k = job.k is not None
+        selection = job.selection
         places = self._add_struct(
             flags=_flags_of(job),
             keys=0,
@@ -71,12 +71,12 @@ class PreparedJob:
             row_stride=row_stride,
             row_offsets=address(job.rows.offsets),
             element_count=0 if job.rows.offsets is None else element_count,
-            k=job.result_rows.length if is_top_k else 0,
-            row_k=address(job.k),
+            k=job.result_rows.length if selection.is_top_k else 0,
+            row_k=address(selection.row_k),
             indices=0,
-            result_offsets=address(job.result_rows.offsets) if is_top_k else 0,
-            start=job.start,
-            lengths=address(job.lengths),
+            result_offsets=address(job.result_rows.offsets) if selection.is_top_k else 0,
+            start=selection.start,
+            lengths=address(selection.lengths),
         )
         starts, inputs, results = [], [], []
         for column in job.columns:

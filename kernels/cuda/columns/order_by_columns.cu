@@ -54,7 +54,7 @@ void take_sides(Launcher& launcher, const DeviceJob& job, size_t column, End end
   };
   launch(nullptr);
   RowLayout layout = without_gaps(job.layout());
-  layout.is_unsorted = false;
+  layout.selection.is_unsorted = false;
   sort_column(launcher,
               {{unsigned_type(sizeof(Bits))},
                reinterpret_cast<std::byte*>(codes),
@@ -70,12 +70,12 @@ void select_by_columns(Launcher& launcher, const DeviceJob& job, const Order& se
   launcher.fill(sides, kTiedAtBoth, job.shape.rows.element_count);
   for (size_t column = 0; column < job.shape.keys.size(); ++column) {
     with_bits(job.shape.width(column), [&]<typename Bits>(Bits) {
-      if (job.shape.start != 0) take_sides<Bits>(launcher, job, column, End::kFirst, sides);
+      if (job.shape.selection.start != 0) take_sides<Bits>(launcher, job, column, End::kFirst, sides);
       take_sides<Bits>(launcher, job, column, End::kLast, sides);
     });
   }
   RowLayout layout = without_gaps(job.layout());
-  layout.is_unsorted = true;
+  layout.selection.is_unsorted = true;
   sort_column(launcher,
               {{KeyType::kU8}, reinterpret_cast<std::byte*>(sides), nullptr, selected.indices, selected.type},
               layout);
@@ -83,8 +83,8 @@ void select_by_columns(Launcher& launcher, const DeviceJob& job, const Order& se
 
 void order_by_words(Launcher& launcher, const DeviceJob& job, const Order& result) {
   const JobShape& shape = job.shape;
-  if (shape.is_unsorted) return select_by_columns(launcher, job, result);
-  const bool selects = shape.start != 0 || 3 * shape.result_length() < shape.rows.length;
+  if (shape.selection.is_unsorted) return select_by_columns(launcher, job, result);
+  const bool selects = shape.selection.start != 0 || 3 * shape.result_length() < shape.rows.length;
   // The entries that take part in the sorts.
   const RowLayout taken = selects ? job.layout() : without_k(job.layout());
   const uint64_t count = selects ? result.count : shape.rows.element_count;

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/columns/pack_columns.cuh"
 
+#include "kernels/core/code_range.h"
 #include "kernels/cuda/primitives/column_task.cuh"
 #include "kernels/cuda/primitives/gather.cuh"
 
@@ -20,12 +21,9 @@ struct Fill {
   }
 };
 
-// Of a column's codes, and of the words before it. It starts as zero, and each of the four only rises.
-struct Survey {
-  uint64_t inverted_least;
-  uint64_t most;
-  uint64_t ones;
-  uint64_t zeros;
+// A column's range, and how far the columns before it have filled the words. It starts as zero.
+struct Field {
+  CodeRange range;
   Fill fill;
 };
 
@@ -44,12 +42,11 @@ struct Source {
 };
 
 template <typename Bits>
-__global__ void survey_kernel(Source<Bits> source, Survey* survey) {
-  Survey own{};
+__global__ void find_range_kernel(Source<Bits> source, CodeRange* range) {
+  CodeRange own;
   for_each_key(source.layout, source.whole, [&](const Row&, uint64_t position, uint64_t) {
     const uint64_t code = source.code_at(position);
-    if (source.is_valid(position))
-      own = {greater(own.inverted_least, ~code), greater(own.most, code), own.ones | code, own.zeros | ~code};
+    if (source.is_valid(position)) own.add(code);
   });
   const auto any_bits = [](uint64_t bits) {
     return uint64_t{warp_or(static_cast<uint32_t>(bits >> 32))} << 32 | warp_or(static_cast<uint32_t>(bits));
@@ -57,32 +54,30 @@ __global__ void survey_kernel(Source<Bits> source, Survey* survey) {
   own = {warp_max(own.inverted_least), warp_max(own.most), any_bits(own.ones), any_bits(own.zeros)};
   // Most warps have nothing new, and atomics on one address take turns.
   if (lane_id() != 0) return;
-  if (own.inverted_least > load_now(&survey->inverted_least))
-    atomic_max(&survey->inverted_least, own.inverted_least);
-  if (own.most > load_now(&survey->most)) atomic_max(&survey->most, own.most);
-  if ((own.ones & ~load_now(&survey->ones)) != 0) atomic_or(&survey->ones, own.ones);
-  if ((own.zeros & ~load_now(&survey->zeros)) != 0) atomic_or(&survey->zeros, own.zeros);
+  if (own.inverted_least > load_now(&range->inverted_least))
+    atomic_max(&range->inverted_least, own.inverted_least);
+  if (own.most > load_now(&range->most)) atomic_max(&range->most, own.most);
+  if ((own.ones & ~load_now(&range->ones)) != 0) atomic_or(&range->ones, own.ones);
+  if ((own.zeros & ~load_now(&range->zeros)) != 0) atomic_or(&range->zeros, own.zeros);
 }
 
 template <typename Bits, typename Word>
-__global__ void pack_kernel(Source<Bits> source, Survey* survey, Word* words) {
-  const uint64_t least = ~survey->inverted_least;
-  const uint64_t differences = survey->ones & survey->zeros;
-  const unsigned shift = differences == 0 ? 0 : bits_in(differences & -differences) - 1;
-  const unsigned bits = differences == 0 ? 0 : bits_in((survey->most - least) >> shift);
-  const Fill with_nulls = survey->fill.after(source.validity == nullptr ? 0 : 1);
+__global__ void pack_kernel(Source<Bits> source, Field* field, Word* words) {
+  const CodePacker packer(field->range);
+  const unsigned bits = bits_in(packer.greatest());
+  const Fill with_nulls = field->fill.after(source.validity == nullptr ? 0 : 1);
   const Fill with_values = with_nulls.after(bits);
-  if (grid_thread_id() == 0) survey[1].fill = with_values;
+  if (grid_thread_id() == 0) field[1].fill = with_values;
 
   for_each_key(source.layout, source.whole, [&](const Row&, uint64_t position, uint64_t i) {
-    const auto append = [&](Fill fill, unsigned width, uint64_t field) {
+    const auto append = [&](Fill fill, unsigned width, uint64_t value) {
       Word& word = words[fill.word * source.layout.shape.element_count + i];
-      word = static_cast<Word>(uint64_t{word} << width % 64 | field);
+      word = static_cast<Word>(uint64_t{word} << width % 64 | value);
     };
     const bool is_valid = source.is_valid(position);
     if (source.validity != nullptr)
       append(with_nulls, 1, is_valid == (source.nulls == NullOrder::kFirst) ? 1 : 0);
-    if (bits != 0) append(with_values, bits, is_valid ? (source.code_at(position) - least) >> shift : 0);
+    if (bits != 0) append(with_values, bits, is_valid ? packer(source.code_at(position)) : 0);
   });
 }
 
@@ -91,14 +86,14 @@ DeviceJob pack_into(Launcher& launcher, const DeviceJob& job, uint32_t word_coun
   const JobShape& shape = job.shape;
   const uint64_t count = shape.rows.element_count;
   auto* words = launcher.take_zeroed<Word>(checked_multiply(word_count, count));
-  auto* surveys = launcher.take_zeroed<Survey>(shape.keys.size() + 1);
+  auto* fields = launcher.take_zeroed<Field>(shape.keys.size() + 1);
   for (size_t i = 0; i < shape.keys.size() && words != nullptr; ++i) {
     with_bits(shape.width(i), [&]<typename Bits>(Bits) {
       const Source<Bits> source{KeyColumn<Bits>({shape.keys[i], job.columns[i].input}),
                                 shape.has_nulls(i) ? job.columns[i].validity : nullptr, shape.keys[i].nulls,
                                 job.layout(), without_k(job.layout())};
-      launcher.launch<survey_kernel<Bits>>(grid_for_keys(launcher, count), source, surveys + i);
-      launcher.launch<pack_kernel<Bits, Word>>(grid_for_keys(launcher, count), source, surveys + i, words);
+      launcher.launch<find_range_kernel<Bits>>(grid_for_keys(launcher, count), source, &fields[i].range);
+      launcher.launch<pack_kernel<Bits, Word>>(grid_for_keys(launcher, count), source, fields + i, words);
     });
   }
   DeviceJob packed = job;

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/primitives/column_task.cuh"
 #include "kernels/cuda/primitives/gather.cuh"
+#include "kernels/cuda/routing.h"
 
 namespace sortwire::cuda {
 namespace {
@@ -51,14 +52,14 @@ void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) 
   const Kernel kernel = choose_kernel(work, launcher.device);
   launcher.kernels_used.add(kernel);
   switch (kernel) {
-    case Kernel::kBitonic: return bitonic_sort(launcher, task, rows);
+    case Kernel::kBitonic: return bitonic(launcher, task, rows);
     case Kernel::kWarpSelect: return warp_select(launcher, task, rows);
-    case Kernel::kBlockRadix: return block_sort(launcher, task, rows);
+    case Kernel::kBlockSort: return block_sort(launcher, task, rows);
     case Kernel::kDevicePlacement: return device_placement(launcher, task, rows);
     case Kernel::kBlockSelect:
     case Kernel::kTournament: return block_select(launcher, task, rows);
     case Kernel::kDeviceSelect: return device_select(launcher, task, rows);
-    default: return device_radix_sort(launcher, task, rows);
+    default: return device_radix(launcher, task, rows);
   }
 }
 
@@ -90,7 +91,7 @@ bool takes_two_steps(const RowLayout& layout, size_t key_width, const DeviceLimi
   const auto needs_sorting = [&](const RowList& rows) {
     return rows.max_k() > 1 && choose_kernel(rows.workload(key_width), device) == Kernel::kDeviceSelect;
   };
-  if (layout.is_unsorted) return false;
+  if (layout.selection.is_unsorted) return false;
   if (!layout.shape.is_ragged) return needs_sorting(all_rows(layout));
   for (unsigned bin = 0; bin < kBinCount; ++bin) {
     if (needs_sorting(bounds_of_bin(layout, bin))) return true;
@@ -105,7 +106,7 @@ void select_then_sort(Launcher& launcher, const ColumnTask& task, RowLayout layo
   const IndexType index_type = task.index_type.value_or(IndexType::kU32);
   auto* keys = launcher.scratch.take<std::byte>(checked_multiply(count, width_of(task.order.type)));
   const Order positions = take_order(launcher.scratch, index_type, task.index_type ? count : 0);
-  layout.is_unsorted = true;
+  layout.selection.is_unsorted = true;
   route(launcher, {task.order, task.keys, keys, positions.indices, task.index_type}, layout);
 
   const Order order = take_order(launcher.scratch, index_type, positions.count);
@@ -127,7 +128,7 @@ RowLayout rows_of_result(const RowLayout& layout) {
           .result_length = length,
           .result_offsets = layout.result_offsets,
           .lengths = layout.lengths,
-          .dropped = layout.start,
+          .dropped = layout.selection.start,
           .has_result_offsets = layout.has_result_offsets};
 }
 

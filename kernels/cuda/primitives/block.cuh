@@ -46,12 +46,8 @@ class Block {
 
   template <typename T>
   __device__ Sums<T> sum(T value) {
-    T* totals = next_exchange<T>();
-    const T inclusive = warp_inclusive_sum(value);
-    if (lane_id() == kWarpSize - 1) totals[warp_id()] = inclusive;
-    __syncthreads();
-    const T theirs = lane_id() < warp_count() ? totals[lane_id()] : 0;
-    return {inclusive - value + warp_sum(lane_id() < warp_id() ? theirs : 0), warp_sum(theirs)};
+    const BlockScan scan(value, *next_exchange<T[kWarpSize]>(), warp_count());
+    return {scan.before(), scan.total()};
   }
 
   template <typename T>

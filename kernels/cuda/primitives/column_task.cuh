@@ -23,9 +23,11 @@ struct RowList {
   const uint64_t* listed = nullptr;
   const uint64_t* listed_count = nullptr;
 
-  constexpr uint64_t max_k() const { return count_within(max_length, layout.start, layout.result_length); }
+  constexpr uint64_t max_k() const {
+    return count_within(max_length, layout.selection.start, layout.result_length);
+  }
   Workload workload(size_t key_width) const {
-    return {max_count, max_length, max_k(), key_width, layout.start, layout.is_unsorted};
+    return {max_count, max_length, max_k(), key_width, layout.selection.start, layout.selection.is_unsorted};
   }
   // Whether each row's result, and perhaps its keys too, start where those of the row before it end.
   constexpr bool is_regular() const { return !layout.has_result_offsets && layout.lengths == nullptr; }
@@ -101,12 +103,12 @@ struct FirstAttempt {
 };
 
 // Each is defined in the file of its name, and routing.h says which rows it can take.
-void bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
+void bitonic(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void block_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void device_placement(Launcher& launcher, const ColumnTask& task, const RowList& rows);
-void device_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows,
-                       const FirstAttempt& attempt = {});
+void device_radix(Launcher& launcher, const ColumnTask& task, const RowList& rows,
+                  const FirstAttempt& attempt = {});
 void block_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void device_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 

@@ -9,7 +9,7 @@
 #include "kernels/core/kernel_set.h"
 #include "kernels/cuda/primitives/check.h"
 #include "kernels/cuda/primitives/scratch.h"
-#include "kernels/cuda/routing.h"
+#include "kernels/cuda/primitives/workload.h"
 
 namespace sortwire::cuda {
 

@@ -3,11 +3,12 @@
 
 #include <cuda_runtime.h>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/cuda/routing.h"
+#include "kernels/cuda/primitives/workload.h"
 
 namespace sortwire::cuda {
 
@@ -222,18 +223,33 @@ __device__ T warp_sum(T value) {
   return read_lane(warp_inclusive_sum(value), kWarpSize - 1);
 }
 
-// The sum of `value` over the earlier threads, among the first kWarps warps. The whole block calls it, and
-// passes a barrier before `warp_totals` is used again.
+// The prefix sum of `value` over a block's first kWarps warps. The whole block makes one, and passes a
+// barrier before `warp_totals` is used again.
 template <unsigned kWarps, typename T>
-__device__ T block_exclusive_sum(T value, T (&warp_totals)[kWarps]) {
-  T sum = 0;
-  if (warp_id() < kWarps) {
-    sum = warp_inclusive_sum(value);
-    if (lane_id() == kWarpSize - 1) warp_totals[warp_id()] = sum;
+class BlockScan {
+ public:
+  // Only a caller that wants the total need say how many warps there are.
+  __device__ BlockScan(T value, T (&warp_totals)[kWarps], unsigned warps = warp_id()) {
+    // A test that might part a warp would make every exchange below slower.
+    const bool takes_part = kWarps == kWarpSize || warp_id() < kWarps;
+    if (takes_part) {
+      before_ = warp_inclusive_sum(value);
+      if (lane_id() == kWarpSize - 1) warp_totals[warp_id()] = before_;
+    }
+    __syncthreads();
+    before_ -= value;
+    if (!takes_part) return;
+    theirs_ = lane_id() < warps ? warp_totals[lane_id()] : 0;
+    before_ += warp_sum(lane_id() < warp_id() ? theirs_ : 0);
   }
-  __syncthreads();
-  if (warp_id() < kWarps) sum += warp_sum(lane_id() < warp_id() ? warp_totals[lane_id()] : 0);
-  return sum - value;
-}
+
+  __device__ T before() const { return before_; }
+  __device__ T total() const { return warp_sum(theirs_); }
+
+ private:
+  T before_ = 0;
+  // Lane i has the total of warp i.
+  T theirs_ = 0;
+};
 
 }  // namespace sortwire::cuda

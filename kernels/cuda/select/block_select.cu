@@ -7,6 +7,7 @@
 
 #include "kernels/cuda/primitives/column_task.cuh"
 #include "kernels/cuda/select/held_codes.cuh"
+#include "kernels/cuda/select/select_sizes.h"
 #include "kernels/cuda/select/tournament.cuh"
 #include "kernels/cuda/sort/placement/placement.cuh"
 #include "kernels/cuda/sort/placement/scale.cuh"
@@ -33,7 +34,7 @@ class RowSelector {
       candidates = tournament.template entries<uint32_t>(column_, layout_, row_, level)
                        .in_groups(list(level + 1), listed, tournament.levels.group_bits(level));
     }
-    if (layout_.is_unsorted) {
+    if (layout_.selection.is_unsorted) {
       store_unsorted();
     } else if (k() <= lesser(kFewSorted, blockDim.x)) {
       store_few_sorted();
@@ -60,7 +61,7 @@ class RowSelector {
 
   // Lists the positions of the result, or above the keys, those of the groups that hold it and all before it.
   __device__ unsigned list_best(const Candidates<Bits, uint32_t>& candidates, unsigned level) {
-    const auto start = static_cast<unsigned>(layout_.start);
+    const auto start = static_cast<unsigned>(layout_.selection.start);
     const unsigned reach = start + k();
     const Held held(candidates, 0U, candidates.count);
     if (candidates.group_bits == 0) range_ = held.leading_range(block_);

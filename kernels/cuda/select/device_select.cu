@@ -84,7 +84,7 @@ class TileSelector {
 
   __device__ void narrow(bool is_first_digit) {
     const Count ranks[kMostCuts] = {lesser(reach(), candidates_.count),
-                                    static_cast<Count>(stage_.rows.layout.start)};
+                                    static_cast<Count>(stage_.rows.layout.selection.start)};
     RowCut cuts[kMostCuts] = {};
     for_each_cut([&](unsigned i) {
       cuts[i] = is_first_digit ? RowCut{0, KeyCodec<Bits>::kLastCode, ranks[i]} : state().cuts[i];
@@ -150,7 +150,7 @@ class TileSelector {
  private:
   using Held = HeldCodes<Bits, kRounds>;
 
-  __device__ Count reach() const { return stage_.rows.layout.start + row_.result_length; }
+  __device__ Count reach() const { return stage_.rows.layout.selection.start + row_.result_length; }
   __device__ RowState<Bits, Count>& state() const { return stage_.states[tile_.row]; }
   __device__ static uint32_t* bins(unsigned cut) { return Block::bins() + cut * bin_room(kThreads); }
   __device__ Count* histogram(unsigned cut) const {

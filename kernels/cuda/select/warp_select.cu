@@ -47,7 +47,7 @@ class TeamSelector {
       : column_(column),
         rows_(rows),
         team_(team),
-        reach_(static_cast<unsigned>(rows.layout.start + rows.max_k())) {
+        reach_(static_cast<unsigned>(rows.layout.selection.start + rows.max_k())) {
     // Neighbours are counted around the team, so that its size need not be a power of two.
 #pragma unroll
     for (unsigned step = 0; step < kSteps; ++step) {
@@ -58,13 +58,13 @@ class TeamSelector {
 
   __device__ void select(const Row& row) {
     take_winners(fill_queue(row));
-    uint16_t* winners = team_winners() + rows_.layout.start;
+    uint16_t* winners = team_winners() + rows_.layout.selection.start;
     const auto k = static_cast<unsigned>(row.result_length);
     for (unsigned i = team_.member; i < k; i += team_.size) winners[i] = index_of(winners[i]);
     __syncwarp();
     for (unsigned i = team_.member; i < k; i += team_.size) {
       const unsigned index = winners[i];
-      const unsigned place = rows_.layout.is_unsorted ? count_below(winners, k, index) : i;
+      const unsigned place = rows_.layout.selection.is_unsorted ? count_below(winners, k, index) : i;
       column_.store_key(row, place, index, [&] { return column_.keys[row.begin + index]; });
     }
     __syncwarp();

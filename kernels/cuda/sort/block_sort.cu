@@ -141,7 +141,6 @@ void launch_block_sort(Launcher& launcher, const ColumnTask& task, const RowList
   }
   const uint64_t placing_bytes = sorting_bytes(kThreads, kKeys, sizeof(Bits), sizeof(uint16_t));
   const bool may_place = sizeof(Bits) > 2 && placing_bytes <= launcher.device.shared_bytes_per_block;
-  if (may_place) launcher.kernels_used.add(Kernel::kBlockPlacement);
   const Grid grid{launcher.limit_blocks(rows.max_count, 16 * 1024 / kThreads), kThreads,
                   std::max(kExchangeBytes + sizeof(typename Sorter::Shared), may_place ? placing_bytes : 0)};
   launcher.launch<block_sort_kernel<Bits, kThreads, kKeys>>(grid, KeyColumn<Bits>(task), rows, may_place);

@@ -24,9 +24,7 @@ def normal(*shape):
 
 def test_batch_of_rows(on_gpu):
     keys = normal(16384, 1024)
-    assert np.array_equal(
-        on_gpu(keys, "argsort", "block_placement, block_radix"), np.argsort(keys, kind="stable")
-    )
+    assert np.array_equal(on_gpu(keys, "argsort", "block_sort"), np.argsort(keys, kind="stable"))
 
 
 def test_top_k_of_logits(on_gpu):

@@ -1,4 +1,4 @@
-// The C++ client, as test_failures.py drives it. That file describes the commands.
+// The C++ client, as the tests beside it drive it. conftest.py describes the commands.
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,7 +12,9 @@
 #include <sstream>
 #include <variant>
 
+#include "client/cpp/checked_job.h"
 #include "client/cpp/client.h"
+#include "client/cpp/parts.h"
 
 namespace sortwire::test {
 namespace {
@@ -23,6 +25,23 @@ std::vector<uint32_t> falling(uint64_t length, uint64_t rows = 1) {
   std::vector<uint32_t> keys(rows * length);
   for (uint64_t i = 0; i < keys.size(); ++i) keys[i] = length - 1 - i % length;
   return keys;
+}
+
+std::string cut(uint64_t connections, uint64_t rows, uint64_t length, uint64_t growth, uint64_t k,
+                uint64_t text_bytes) {
+  std::vector<uint64_t> offsets = {0};
+  for (uint64_t i = 0; i < rows; ++i) offsets.push_back(offsets.back() + length + i * growth);
+  const std::vector<uint32_t> numbers(offsets.back());
+  const Text text = Text::of(std::vector(text_bytes == 0 ? 0 : numbers.size(), std::string(text_bytes, 'a')));
+  const client::CheckedJob checked({.keys = {text_bytes == 0 ? Keys::of(numbers) : Keys::of(text)},
+                                    .rows = growth == 0 ? Rows::of_length(length) : Rows::ragged(offsets),
+                                    .k = k == 0 ? std::nullopt : std::optional(k),
+                                    .index_type = IndexType::kU32},
+                                   {});
+  std::string ends;
+  for (const client::Part part : client::cut_into_parts(checked.job, connections))
+    ends += concat(part.end_row, ' ');
+  return ends;
 }
 
 class Driver {
@@ -62,6 +81,7 @@ class Driver {
     if (command == "second")
       return client().topk(falling(number(1)), 1, {.start = 1}).indices[0] == 1 ? "ok" : "wrong";
     if (command == "carry") return carry(number(1), number(2));
+    if (command == "cut") return cut(number(1), number(2), number(3), number(4), number(5), number(6));
     if (command == "use")
       return std::visit([&](const auto& keys) { return use(keys); }, arrays_.at(number(1)));
     if (command == "into") return into(number(1), number(2));

@@ -1,4 +1,4 @@
-"""The Python client, as test_failures.py drives it. That file describes the commands."""
+"""The Python client, as the tests beside it drive it. conftest.py describes the commands."""
 
 import logging
 import os
@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import sortwire
+from sortwire._arrays.job import Column, Job, Rows, Selection
+from sortwire._transport.parts import cut
 
 
 def falling(length):
@@ -52,6 +54,16 @@ class Driver(logging.Handler):
         keys = falling(length)
         values = self.client.sort_by_key(keys, tuple(keys + i for i in range(columns))).values
         return "ok" if all(np.array_equal(v, keys[::-1] + i) for i, v in enumerate(values)) else "wrong"
+
+    def cut(self, connections, count, length, growth, k, text_bytes):
+        offsets = np.cumsum([0, *(length + growth * np.arange(count))])
+        rows, size = Rows(count, length + growth * (count - 1), offsets if growth else None), offsets[-1]
+        text_offsets = np.arange(size + 1) * text_bytes if text_bytes else None
+        keys = Column(
+            np.empty(size * (text_bytes or 4), "u1"), 1 if text_bytes else 4, text_offsets=text_offsets
+        )
+        job = Job([keys], rows, Rows(count, k) if k else rows, Selection(k or None), np.empty(size, "u4"))
+        return " ".join(map(str, np.cumsum([part.rows.count for part in cut(job, connections)])))
 
     def share(self, number, length):
         self.arrays[number] = self.client.shared_array(length, "u4")

@@ -32,9 +32,11 @@ inline uint64_t job_flags(const JobShape& shape) {
   return flag(shape.returns_keys, SORTWIRE_RETURN_KEYS) |
          flag(shape.index_type == IndexType::kU32, SORTWIRE_RETURN_U32_INDICES) |
          flag(shape.index_type == IndexType::kI64, SORTWIRE_RETURN_I64_INDICES) |
-         flag(shape.rows.is_ragged, SORTWIRE_RAGGED_ROWS) | flag(shape.k.has_value(), SORTWIRE_TOP_K) |
-         flag(shape.has_row_k, SORTWIRE_K_PER_ROW) | flag(shape.is_unsorted, SORTWIRE_UNSORTED) |
-         flag(shape.has_lengths, SORTWIRE_ROW_LENGTHS);
+         flag(shape.rows.is_ragged, SORTWIRE_RAGGED_ROWS) |
+         flag(shape.selection.k.has_value(), SORTWIRE_TOP_K) |
+         flag(shape.selection.has_row_k, SORTWIRE_K_PER_ROW) |
+         flag(shape.selection.is_unsorted, SORTWIRE_UNSORTED) |
+         flag(shape.selection.has_lengths, SORTWIRE_ROW_LENGTHS);
 }
 
 inline void check_status(int status) {
@@ -64,9 +66,9 @@ Answer run_as_struct(const Case& given, const auto& run) {
   const uint64_t stride =
       rows.is_ragged ? 0 : rows.length + (given.text_offsets.empty() ? rows.count % 4 * 19 : 0);
   // With a k for each row, a k of 0 means no cap.
-  const uint64_t room = shape.has_row_k && shape.k == 0 ? rows.element_count
-                        : shape.has_result_offsets()    ? rows.most_kept(shape.k.value_or(0))
-                                                        : shape.max_result_count();
+  const uint64_t room = shape.selection.has_row_k && shape.selection.k == 0 ? rows.element_count
+                        : shape.has_result_offsets() ? rows.most_kept(shape.selection.k.value_or(0))
+                                                     : shape.max_result_count();
   Arrays arrays;
   std::vector<sortwire_key_column> keys;
   std::vector<sortwire_value_column> values;
@@ -103,12 +105,12 @@ Answer run_as_struct(const Case& given, const auto& run) {
       .row_stride = stride,
       .row_offsets = arrays.upload(given.row_offsets),
       .element_count = rows.element_count,
-      .k = shape.k.value_or(0),
+      .k = shape.selection.k.value_or(0),
       .row_k = arrays.upload(given.row_k),
       .indices = arrays.allocate(room * shape.index_width(), shape.index_width()),
       .result_offsets =
           reinterpret_cast<uint64_t*>(arrays.allocate(answer.result_offsets.size() * sizeof(uint64_t))),
-      .start = shape.start,
+      .start = shape.selection.start,
       .lengths = arrays.upload(given.lengths),
   };
   run(job, arrays);

@@ -148,7 +148,7 @@ TEST(RoundsTest, SharedTextIsSkippedAndATopKKeepsOnlyK) {
   EXPECT_EQ(rounds_of(given), RoundSizes{});
   for (size_t i = 0; i < keys.size(); ++i) keys[i] += std::to_string(i);
   given.set_text(0, keys);
-  given.shape.k = 5;
+  given.shape.selection.k = 5;
   EXPECT_EQ(rounds_of(given), (RoundSizes{{1000, 5}}));
 }
 
@@ -157,7 +157,7 @@ TEST(CpuTest, SmallKSelectsAndLargeKSorts) {
   EXPECT_EQ(run_on_threads(Case::top_k(KeyType::kF32, keys, 1, 10), 1).kernels,
             std::vector<std::string>{"cpu_select"});
   Case median = Case::top_k(KeyType::kF32, keys, 1, 1);
-  median.shape.start = 5000;
+  median.shape.selection.start = 5000;
   EXPECT_EQ(run_on_threads(median, 1).kernels, std::vector<std::string>{"cpu_select"});
   EXPECT_EQ(run_on_threads(Case::top_k(KeyType::kF32, keys, 1, 5000), 1).kernels,
             std::vector<std::string>{"cpu_sort"});

@@ -15,6 +15,8 @@ class SplitScratch : public cuda::Scratch {
   DeviceArrays& arrays_;
 };
 
+}  // namespace
+
 Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
   Answer answer = blank_answer(given);
   DeviceArrays device;
@@ -44,8 +46,6 @@ Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
   DeviceArrays::download(answer.indices, job.indices);
   return answer;
 }
-
-}  // namespace
 
 Answer run_on_gpu(const Case& given) { return run_within(given, cuda::current_device_limits()); }
 

@@ -125,7 +125,7 @@ class Submission {
  public:
   Submission(Pool& pool, uint64_t rows, const std::stop_token& stop = {})
       : sort_(RowShape::equal(rows, rows)), plan_{sort_.job, DeviceKind::kGpu} {
-    pool.cut(plan_);
+    plan_slabs(plan_, pool);
     const auto outcome = std::make_shared<std::promise<Report>>();
     outcome_ = outcome->get_future();
     const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {

@@ -55,8 +55,8 @@ TEST(SplitRowTest, KeepsTiesInOrderAcrossRunsForEveryPatternAndK) {
       given.shape.index_type = IndexType::kI64;
       SCOPED_TRACE(given.describe());
       expect_same_answer(server.answer(given), expected_answer(given));
-      given.shape.start = 700 * pattern;
-      given.shape.is_unsorted = pattern % 2 == 0;
+      given.shape.selection.start = 700 * pattern;
+      given.shape.selection.is_unsorted = pattern % 2 == 0;
       given.set_lengths({k == 1 ? 2000 : 19'000});
       SCOPED_TRACE(given.describe());
       expect_same_answer(server.answer(given), expected_answer(given));
@@ -77,7 +77,7 @@ TEST(SplitRowTest, TheRunsCountAgainstTheBudgetAndATopKKeepsOnlyK) {
       small_server({"--host-memory", "64MiB", "--device-memory", "1MiB"}, Transport::kStream);
   Case given = random_floats(1, 4 * kMiB);
   EXPECT_THAT([&] { server.run(given); }, ThrowsMessage<TooLarge>(HasSubstr("--host-memory")));
-  given.shape.k = 5;
+  given.shape.selection.k = 5;
   expect_same_answer(server.answer(given), expected_answer(given));
   EXPECT_EQ(server.memory_in_use(), 0);
 }
@@ -102,7 +102,7 @@ using GpuSplitRowTest = GpuTest;
 TEST_F(GpuSplitRowTest, EachPartOfATopKFitsWhicheverKernelItGets) {
   const TestServer server({"--devices", "0", "--device-memory", "64MiB"});
   Case given = random_floats(1, 16 * kMiB);
-  given.shape.k = 5000;
+  given.shape.selection.k = 5000;
   expect_same_answer(server.answer(given), expected_answer(given));
 }
 

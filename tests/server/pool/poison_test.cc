@@ -34,10 +34,9 @@ class PoisonedLane {
   // As large as an express lane's staging.
   const Case poison_ = Case::top_k(KeyType::kU8, Blob(server::kSmallJobBytes, kPoison), 1, 1);
   const server::Gpu gpu_{0, "cuda:0", cuda::current_device_limits()};
-  server::CudaAllocator allocator_;
-  server::DeviceMemory memory_ = allocator_.device(2 * kGiB);
+  server::DeviceMemory memory_ = server::allocate_on_device(2 * kGiB);
   server::Arena arena_{{memory_.get(), 2 * kGiB}};
-  server::GpuLane lane_{gpu_, server::LaneKind::kExpress, arena_, allocator_};
+  server::GpuLane lane_{gpu_, server::LaneKind::kExpress, arena_};
 };
 
 Answer run_poisoned(const Case& given) {

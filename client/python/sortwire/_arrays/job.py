@@ -5,7 +5,7 @@ Its arrays are all NumPy's, or all on one device.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,27 +74,47 @@ class Column:
     validity: Array | None = None
 
 
+class Selection(NamedTuple):
+    """Which entries of each sorted row a job keeps. The default is a full sort."""
+
+    # A top-k has an int, or an array with an int64 for each row.
+    k: Any = None
+    start: int = 0
+    is_unsorted: bool = False
+    # Equal rows may have an int64 each, past which their keys do not count.
+    lengths: Any = None
+
+    @property
+    def is_top_k(self) -> bool:
+        return self.k is not None
+
+    @property
+    def row_k(self) -> Any:
+        return None if isinstance(self.k, int) else self.k
+
+    def with_arrays(self, change: Callable[[Any], Any]) -> "Selection":
+        """Each of its arrays has an entry for each row."""
+        return Selection(
+            *(field if field is None or isinstance(field, int) else change(field) for field in self)
+        )
+
+
 @dataclass(slots=True)
 class Job:
     # The keys come first.
     columns: list[Column]
     rows: Rows
     result_rows: Rows
-    # For a top-k: an int, or an array with an int64 for each row.
-    k: Any = None
-    # Flat, of int64 or uint32.
+    selection: Selection
+    # They are flat, of int64 or uint32.
     indices: Any = None
-    # For equal rows: an int64 for each, past which its keys do not count.
-    lengths: Any = None
-    # For a top-k.
-    start: int = 0
-    is_unsorted: bool = False
 
     @property
     def revision(self) -> int:
         """The first revision of the contract that has all that the job uses."""
         has_nulls = any(column.validity is not None and column.validity.size for column in self.columns)
-        return 1 if self.start or self.is_unsorted or self.lengths is not None or has_nulls else 0
+        _, start, is_unsorted, lengths = self.selection
+        return 1 if start or is_unsorted or lengths is not None or has_nulls else 0
 
     @property
     def result_count(self) -> int:
@@ -102,17 +122,13 @@ class Job:
 
     def with_small_arrays(self, change: Callable[[Any], Any]) -> "Job":
         """The same job, once the arrays that describe its rows have been through `change`."""
-        if self.result_rows.offsets is None and self.lengths is None:
+        if self.result_rows.offsets is None and self.selection.lengths is None:
             return self
-
-        def changed(array: Any) -> Any:
-            return array if array is None or isinstance(array, int) else change(array)
-
         rows, result_rows = (
-            Rows(r.count, r.length, changed(r.offsets)) for r in (self.rows, self.result_rows)
+            r if r.offsets is None else Rows(r.count, r.length, change(r.offsets))
+            for r in (self.rows, self.result_rows)
         )
-        k, lengths = changed(self.k), changed(self.lengths)
-        return Job(self.columns, rows, result_rows, k, self.indices, lengths, self.start, self.is_unsorted)
+        return Job(self.columns, rows, result_rows, self.selection.with_arrays(change), self.indices)
 
     def on(self, arrays: list[Array]) -> "Job":
         """A copy whose columns, and then whose results, are these bytes. A result may have spare room."""
@@ -129,9 +145,7 @@ class Job:
             for c, data in zip(self.columns, arrays, strict=False)
         ]
         indices = None if self.indices is None else next(results).view(self.indices.dtype)[:count]
-        return Job(
-            columns, self.rows, self.result_rows, self.k, indices, self.lengths, self.start, self.is_unsorted
-        )
+        return Job(columns, self.rows, self.result_rows, self.selection, indices)
 
     def arrays(self) -> list[Array]:
         """Those that may be the caller's own."""

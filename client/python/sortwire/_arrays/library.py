@@ -76,7 +76,7 @@ class Library:
         if plan.room != plan.result_size:
             results = [result[: plan.result_size] for result in results]
         offsets = plan.job.result_rows.offsets
-        return results, None if plan.job.k is None else self.own(offsets, plan.device)
+        return results, self.own(offsets, plan.device) if plan.job.selection.is_top_k else None
 
     def _rows_last(self, array: Any, plan: Plan) -> Any:
         if plan.axis == plan.last_axis and self.is_contiguous(array):

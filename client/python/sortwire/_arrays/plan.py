@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sortwire import _c_api
-from sortwire._arrays.job import BYTE, KEY_TYPES, Column, Job, Order, Rows
+from sortwire._arrays.job import BYTE, KEY_TYPES, Column, Job, Order, Rows, Selection
 from sortwire._arrays.options import INDEX_TYPES, Options, count_of
 from sortwire._columns.keys import KeyData
 
@@ -44,9 +44,8 @@ class Plan:
         rows = Rows(math.prod(batch), shape[self.axis])
         if options.offsets is not None:
             rows = self._ragged_rows(options.offsets)
-        self.job = job = Job([], rows, rows)
-        if options.lengths is not None:
-            job.lengths = self._lengths(options.lengths, batch)
+        lengths = None if options.lengths is None else self._lengths(options.lengths, batch)
+        self.job = job = Job([], rows, rows, Selection(lengths=lengths))
         self.result_size = math.prod(shape)
         if options.operation == "topk":
             self._select(options)
@@ -54,7 +53,7 @@ class Plan:
         self.has_unused_tail = options.max_k is not None
         # On a GPU, the C API wants room for the most that ragged rows could yield.
         self.room = self.result_size
-        if self.is_flat and job.k is not None and self.device is not None:
+        if self.is_flat and job.selection.is_top_k and self.device is not None:
             self.room = min(math.prod(shape), rows.count * job.result_rows.length)
         result_shape = (self.room,) if self.is_flat else (*batch, job.result_rows.length)
 
@@ -126,31 +125,30 @@ class Plan:
     def _lengths(self, lengths: Any, batch: tuple[int, ...]) -> Any:
         """Those on the keys' device stay there, unread."""
         counts = self.library.integers(lengths, "lengths", self.device)
-        if tuple(counts.shape) not in (batch, (self.job.rows.count,)):
+        if tuple(counts.shape) not in (batch, (math.prod(batch),)):
             raise ValueError(f"lengths has shape {tuple(counts.shape)}; expected {batch}, one for each row")
         return counts.reshape(-1)
 
     def _select(self, options: Options) -> None:
         job, rows, size = self.job, self.job.rows, self.result_size
-        job.start, job.is_unsorted = min(count_of(options.start, "start"), rows.length), not options.is_sorted
-        most = rows.length - job.start
+        start = min(count_of(options.start, "start"), rows.length)
+        most = rows.length - start
         cap = None if options.max_k is None else min(count_of(options.max_k, "max_k"), size)
         if options.has_row_k:
-            job.k = self.library.integers(options.k, "k", self.device).reshape(-1)
-            if len(job.k) != rows.count:
-                raise ValueError(
-                    f"k has {len(job.k)} entries; expected one for each of the {rows.count} rows"
-                )
-            if cap is None and (job.k < 0).any():
-                raise ValueError(f"k has the entry {int(job.k.min())}; expected 0 or more")
-            job.k = kept = job.k.clip(0, most if cap is None else min(cap, most))
+            k = self.library.integers(options.k, "k", self.device).reshape(-1)
+            if len(k) != rows.count:
+                raise ValueError(f"k has {len(k)} entries; expected one for each of the {rows.count} rows")
+            if cap is None and (k < 0).any():
+                raise ValueError(f"k has the entry {int(k.min())}; expected 0 or more")
+            k = kept = k.clip(0, most if cap is None else min(cap, most))
         else:
-            job.k = min(count_of(options.k, "k"), most)
-            if rows.offsets is None:
-                job.result_rows, self.result_size = Rows(rows.count, job.k), rows.count * job.k
-                return
+            k = min(count_of(options.k, "k"), most)
+        job.selection = Selection(k, start, not options.is_sorted, job.selection.lengths)
         if rows.offsets is not None:
-            kept = (rows.offsets[1:] - rows.offsets[:-1] - job.start).clip(min=0).clip(max=job.k)
+            kept = (rows.offsets[1:] - rows.offsets[:-1] - start).clip(min=0).clip(max=k)
+        elif not options.has_row_k:
+            job.result_rows, self.result_size = Rows(rows.count, k), rows.count * k
+            return
         offsets = self.library.integer_module.concatenate((kept[:0].sum()[None], kept.cumsum(0)))
         if cap is None:
             job.result_rows, self.result_size = Rows(rows.count, _greatest(kept), offsets), int(offsets[-1])

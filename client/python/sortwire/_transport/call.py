@@ -56,8 +56,8 @@ class Call:
         self._job = job
         self.column_count = len(job.columns)
         # A sort with explicit outputs covers argsort too.
-        self._request = service_pb2.SortRequest() if job.k is None else service_pb2.TopKRequest()
-        self.method = "Sort" if job.k is None else "TopK"
+        self._request = service_pb2.TopKRequest() if job.selection.is_top_k else service_pb2.SortRequest()
+        self.method = "TopK" if job.selection.is_top_k else "Sort"
         self.inputs: list[CallArray] = []
         self.outputs: list[CallArray] = []
         self._add_rows()
@@ -65,22 +65,24 @@ class Call:
         self._add_outputs()
 
     def _add_rows(self) -> None:
-        job, request = self._job, self._request
-        if job.rows.offsets is None:
-            request.row_length = job.rows.length
+        rows, selection, request = self._job.rows, self._job.selection, self._request
+        if rows.offsets is None:
+            request.row_length = rows.length
         else:
-            offsets = ArraySlice(bytes_of(job.rows.offsets))
-            self.inputs.append(CallArray(ARRAY_KIND_ROW_OFFSETS, 0, offsets, request.row_offsets))
-        if job.lengths is not None:
-            self.inputs.append(
-                CallArray(ARRAY_KIND_LENGTHS, 0, ArraySlice(bytes_of(job.lengths)), request.lengths)
-            )
+            self._add_counts(ARRAY_KIND_ROW_OFFSETS, rows.offsets, request.row_offsets)
+        if selection.lengths is not None:
+            self._add_counts(ARRAY_KIND_LENGTHS, selection.lengths, request.lengths)
         if isinstance(request, service_pb2.TopKRequest):
-            request.start, request.unsorted = job.start, job.is_unsorted
-            if isinstance(job.k, np.ndarray):
-                self.inputs.append(CallArray(ARRAY_KIND_ROW_K, 0, ArraySlice(bytes_of(job.k)), request.row_k))
+            request.start, request.unsorted = selection.start, selection.is_unsorted
+            if isinstance(selection.k, int):
+                request.k = selection.k
             else:
-                request.k = job.k or 0
+                self._add_counts(ARRAY_KIND_ROW_K, selection.k, request.row_k)
+
+    def _add_counts(
+        self, kind: data_pb2.ArrayKind, counts: Any, field: data_pb2.Array, column: int = 0
+    ) -> None:
+        self.inputs.append(CallArray(kind, column, ArraySlice(bytes_of(counts)), field))
 
     def _add_columns(self) -> None:
         keys, values = self._request.keys, self._request.values
@@ -94,9 +96,8 @@ class Call:
                     nan_order=NAN_ORDER_GREATEST if order.has_nans_greatest else NAN_ORDER_LAST,
                 )
                 if column.text_offsets is not None:
-                    offsets = ArraySlice(bytes_of(column.text_offsets))
-                    self.inputs.append(
-                        CallArray(ARRAY_KIND_TEXT_OFFSETS, number, offsets, message.text_offsets)
+                    self._add_counts(
+                        ARRAY_KIND_TEXT_OFFSETS, column.text_offsets, message.text_offsets, number
                     )
                 if column.validity is not None:
                     message.null_order = NULL_ORDER_FIRST if order.has_nulls_first else NULL_ORDER_LAST
@@ -120,7 +121,7 @@ class Call:
                 wanted.index_type = data_pb2.INDEX_TYPE_I64
             indices = ArraySlice(job.indices, job.indices.dtype)
             self.outputs.append(CallArray(ARRAY_KIND_INDICES, 0, indices, wanted.indices_destination))
-        if job.k is not None and job.result_rows.offsets is not None:
+        if job.selection.is_top_k and job.result_rows.offsets is not None:
             # The client knows these already, but the server always sends them.
             offsets = ArraySlice(np.empty(job.result_rows.offsets.nbytes, BYTE))
             self.outputs.append(CallArray(ARRAY_KIND_ROW_OFFSETS, 0, offsets, wanted.row_offsets_destination))
@@ -128,7 +129,7 @@ class Call:
     def narrow_indices(self) -> None:
         """Has indices travel as u32 if they can, which halves their bytes. They are widened on arrival."""
         # The index of an unused slot must widen to -1.
-        narrow = _U32 if self._job.lengths is None else _I32
+        narrow = _U32 if self._job.selection.lengths is None else _I32
         for output in self.outputs:
             is_wide = output.kind == ARRAY_KIND_INDICES and output.piece.array.itemsize == 8
             if is_wide and not output.is_in_buffer and self._job.rows.length <= _LONGEST_ROW[narrow]:

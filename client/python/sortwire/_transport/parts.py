@@ -1,7 +1,6 @@
-"""Cuts a job between its rows, into parts that can travel apart."""
+"""Cuts a job between its rows, into parts that can travel apart. The C++ client has the same rules."""
 
 import bisect
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +13,11 @@ _LEAST_PART_BYTES, _MOST_PART_BYTES = 2 << 20, 32 << 20
 
 def kind_of(job: Job) -> tuple[object, ...]:
     """Jobs of one kind take much the same path through a server."""
+    _, start, is_unsorted, lengths = job.selection
     return (
         *((rows.length.bit_length(), rows.offsets is None) for rows in (job.rows, job.result_rows)),
         *((column.width, column.result is None) for column in job.columns),
-        *(job.indices is None, job.lengths is None, job.start.bit_length(), job.is_unsorted),
+        *(job.indices is None, lengths is None, start.bit_length(), is_unsorted),
     )
 
 
@@ -29,7 +29,9 @@ def cut(job: Job, connection_count: int) -> list[Job]:
     input_width = sum(c.width if c.text_offsets is None else _OFFSET_BYTES for c in job.columns)
     result_width = sum(column.width for column in job.columns if column.result is not None)
     result_width += 0 if job.indices is None else job.indices.itemsize
-    row_width = _OFFSET_BYTES * (2 * (job.result_rows.offsets is not None) + (job.lengths is not None))
+    row_width = _OFFSET_BYTES * (
+        2 * (job.result_rows.offsets is not None) + (job.selection.lengths is not None)
+    )
 
     def bytes_before(row: int) -> int:
         keys = job.rows.start(row)
@@ -79,12 +81,8 @@ def _part_of(job: Job, begin: int, end: int) -> Job:
             piece.validity = np.packbits(bits[first_key % 8 :][: end_key - first_key], bitorder="little")
         return piece
 
-    return replace(
-        job,
-        columns=list(map(column_of, job.columns)),
-        rows=rows_of(job.rows),
-        result_rows=rows_of(job.result_rows),
-        k=job.k if job.k is None or isinstance(job.k, int) else job.k[begin:end],
-        indices=result_of(job.indices, 1),
-        lengths=None if job.lengths is None else job.lengths[begin:end],
+    columns, selection = (
+        list(map(column_of, job.columns)),
+        job.selection.with_arrays(lambda each: each[begin:end]),
     )
+    return Job(columns, rows_of(job.rows), rows_of(job.result_rows), selection, result_of(job.indices, 1))

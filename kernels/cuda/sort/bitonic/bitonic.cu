@@ -152,7 +152,7 @@ template <typename Bits, unsigned kKeys>
 __global__ void __launch_bounds__(kWarpRowThreads, kKeys * sizeof(Code<Bits>) > 96 ? 4
                                                    : kKeys > 16                    ? 5
                                                                                    : 7)
-    bitonic_sort_kernel(KeyColumn<Bits> column, RowList rows, unsigned team_size) {
+    bitonic_kernel(KeyColumn<Bits> column, RowList rows, unsigned team_size) {
   const Team team(team_size);
   for_each_team_row(rows, team, [&](const Row& row) {
     TeamSorter<Bits, kKeys> sorter(column, rows, team, row);
@@ -162,12 +162,12 @@ __global__ void __launch_bounds__(kWarpRowThreads, kKeys * sizeof(Code<Bits>) > 
 }
 
 template <typename Bits, unsigned kKeys>
-void launch_bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
+void launch_bitonic(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
   // The count of listed rows is only a bound, so many blocks might find nothing to do.
   Grid grid = warp_row_grid(launcher, rows, team_size, rows.listed == nullptr ? 512 : 32);
   grid.shared_bytes = kWarpRowThreads / kWarpSize * sizeof(typename TeamSorter<Bits, kKeys>::Shared);
-  launcher.launch<bitonic_sort_kernel<Bits, kKeys>>(grid, KeyColumn<Bits>(task), rows, team_size);
+  launcher.launch<bitonic_kernel<Bits, kKeys>>(grid, KeyColumn<Bits>(task), rows, team_size);
 }
 
 // Roughly, for each row: the work of a warp, which grows with each merge, over the rows that it holds.
@@ -183,12 +183,12 @@ template <typename Bits, unsigned... kChoices>
 void launch_cheapest(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   const unsigned best =
       std::ranges::min({kChoices...}, {}, [&](unsigned keys) { return cost_of(rows.max_length, keys); });
-  ((kChoices == best ? launch_bitonic_sort<Bits, kChoices>(launcher, task, rows) : void()), ...);
+  ((kChoices == best ? launch_bitonic<Bits, kChoices>(launcher, task, rows) : void()), ...);
 }
 
 }  // namespace
 
-void bitonic_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
+void bitonic(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type),
             [&]<typename Bits>(Bits) { launch_cheapest<Bits, 4, 8, 12, 16, 20>(launcher, task, rows); });
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <numeric>
 
+#include "kernels/cuda/primitives/block_sizes.h"
 #include "kernels/cuda/primitives/column_task.cuh"
 #include "kernels/cuda/sort/bitonic/bitonic_network.cuh"
 

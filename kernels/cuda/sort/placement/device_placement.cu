@@ -139,8 +139,8 @@ void place_long_rows(Launcher& launcher, const ColumnTask& task, const RowList& 
     sort_buckets<Effort::kHard>(launcher, job, dealt, hard_buckets);
   };
   launcher.kernels_used.add(Kernel::kDeviceRadix);
-  device_radix_sort(launcher, task, rows,
-                    {first_words + size_of(job.pieces, shape) + size_of(job.bucket_ends, shape), place});
+  device_radix(launcher, task, rows,
+               {first_words + size_of(job.pieces, shape) + size_of(job.bucket_ends, shape), place});
 }
 
 }  // namespace

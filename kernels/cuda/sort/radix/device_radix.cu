@@ -96,7 +96,7 @@ class TileSorter {
     const bool has_digit = threadIdx.x < kRadix;
     if (tile_.number == 0) {
       const Index total = has_digit ? workspace_.histograms[tile_.row].counts[pass_.place][threadIdx.x] : 0;
-      const Index begin = block_exclusive_sum(total, shared_.warp_totals);
+      const Index begin = BlockScan(total, shared_.warp_totals).before();
       if (has_digit) place_run(run, begin);
     } else if (has_digit) {
       look_back_.publish_count(run.count);
@@ -319,8 +319,8 @@ void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& ro
 
 }  // namespace
 
-void device_radix_sort(Launcher& launcher, const ColumnTask& task, const RowList& rows,
-                       const FirstAttempt& attempt) {
+void device_radix(Launcher& launcher, const ColumnTask& task, const RowList& rows,
+                  const FirstAttempt& attempt) {
   const size_t index_width = rows.max_length <= launcher.device.longest_narrow_row ? 4 : 8;
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const auto launch = [&]<typename Index>(Index) {

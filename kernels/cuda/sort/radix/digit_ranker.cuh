@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "kernels/cuda/primitives/block_sizes.h"
 #include "kernels/cuda/primitives/threads.cuh"
 
 namespace sortwire::cuda {
@@ -94,7 +95,7 @@ class DigitRanker {
 #pragma unroll
       for (const uint32_t total : totals.values) count += total;
     }
-    const uint32_t begin = block_exclusive_sum(count, warp_totals_);
+    const uint32_t begin = BlockScan(count, warp_totals_).before();
     if (threadIdx.x < kScanThreads) {
       Counts next{begin};
 #pragma unroll

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "kernels/cuda/primitives/block_sizes.h"
 #include "kernels/cuda/primitives/threads.cuh"
 
 namespace sortwire::cuda {
