@@ -41,7 +41,7 @@ need_python_tools() {
   cmp -s "$wanted" "$installed" && return
   need_packages python3 python3-venv
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install -q -r "$wanted" "${@:2}" >&2 </dev/null
+  "$venv/bin/pip" install -q --no-compile -r "$wanted" "${@:2}" >&2 </dev/null
   cp "$wanted" "$installed"
 }
 
