@@ -52,8 +52,9 @@ bool wait_for_stop(const Descriptor& signals, const Resources& resources) {
   const Descriptor fault(check_system(eventfd(0, EFD_CLOEXEC), "cannot make an event"));
   const std::stop_callback on_fault(resources.pool.fault(), [&] { eventfd_write(fault.get(), 1); });
   // With no events asked for, poll still reports that a pipe's other end has closed.
-  const int lifeline = resources.settings.is_private ? STDIN_FILENO : -1;
-  std::array<pollfd, 3> watched = {{{fault.get(), POLLIN, 0}, {lifeline, 0, 0}, {signals.get(), POLLIN, 0}}};
+  const int parent_pipe = resources.settings.is_private ? STDIN_FILENO : -1;
+  std::array<pollfd, 3> watched = {
+      {{fault.get(), POLLIN, 0}, {parent_pipe, 0, 0}, {signals.get(), POLLIN, 0}}};
   while (poll(watched.data(), watched.size(), -1) <= 0) {
   }
   return watched[0].revents == 0 && watched[1].revents == 0;
@@ -96,7 +97,7 @@ int serve(Settings settings, decltype(&open_devices) open) {
   allow_all_descriptors();
   // More threads would spend a container's quota early, and then every call would wait for the next period.
   const auto thread_limit = cpu::limit_threads(core_limit());
-  // Loaded lazily, each kernel would allocate device memory and stall every lane on its first use.
+  // Loaded lazily, each kernel would allocate device memory and stall every worker on its first use.
   setenv("CUDA_MODULE_LOADING", "EAGER", 0);
 
   std::optional<PrivateFolder> folder;

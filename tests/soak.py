@@ -78,7 +78,7 @@ def start_client(number, address):
     return process, time.monotonic() + seconds + PATIENCE
 
 
-def run_round(server, seconds):
+def sort_round(server, seconds):
     """Returns how many processes it killed."""
     clients = [start_client(i, server.address) for i in range(PYTHON_PROCESSES + CLI_PROCESSES)]
     kills, end = 0, time.monotonic() + seconds
@@ -132,7 +132,7 @@ def soak(seconds="600", devices="cpu"):
         try:
             at_start, at_rest, mappings = mebibytes(server, "VmRSS"), [], []
             for _ in range(ROUNDS):
-                kills = run_round(server, float(seconds) / ROUNDS)
+                kills = sort_round(server, float(seconds) / ROUNDS)
                 time.sleep(3)
                 at_rest.append(mebibytes(server, "VmRSS"))
                 mappings.append(kibibytes_by_mapping(server))

@@ -19,8 +19,8 @@ constexpr std::chrono::milliseconds kRest = 2s;
 // its part back and stops, so a busy server gets fewer at once and a dead one none.
 class Backlog {
  public:
-  Backlog(std::vector<Part> parts, const CallContext& context, bool needs_scout)
-      : parts_(std::move(parts)), context_(context), callers_stop_(context.stop), needs_scout_(needs_scout) {
+  Backlog(std::vector<Part> parts, const CallContext& context, bool needs_probe)
+      : parts_(std::move(parts)), context_(context), callers_stop_(context.stop), needs_probe_(needs_probe) {
     std::ranges::reverse(parts_);
   }
 
@@ -40,7 +40,7 @@ class Backlog {
         task(part, endpoint, Route(endpoint.bulk(), width, context_));
         lock.lock();
         ++done_count_;
-        if (std::exchange(needs_scout_, false)) return;
+        if (std::exchange(needs_probe_, false)) return;
       } catch (const TooLarge&) {
         lock.lock();
         const uint64_t middle = std::midpoint(part.first_row, part.end_row);
@@ -75,11 +75,11 @@ class Backlog {
   size_t size() const { return parts_.size(); }
   size_t done_count() const { return done_count_; }
   // This call may be what broke a device. So it gets one more chance, with one part on one server at a time.
-  size_t begin_round(size_t workers, std::optional<std::chrono::milliseconds> longest_wait) {
+  size_t begin_attempt(size_t workers, std::optional<std::chrono::milliseconds> longest_wait) {
     if (callers_stop_.stop_requested()) throw Cancelled("the call was cancelled");
     context_.longest_wait = longest_wait;
     is_last_chance_ = has_met_fault_;
-    if (is_last_chance_ || needs_scout_) return 1;
+    if (is_last_chance_ || needs_probe_) return 1;
     if (workers > 1 && !on_callers_stop_) {
       context_.stop = (stop_ = std::stop_source()).get_token();
       on_callers_stop_.emplace(callers_stop_, [this] { stop_.request_stop(); });
@@ -107,7 +107,7 @@ class Backlog {
   CallContext context_;
   const std::stop_token callers_stop_;
   std::optional<std::stop_callback<std::function<void()>>> on_callers_stop_;
-  bool needs_scout_;
+  bool needs_probe_;
   std::exception_ptr error_;
   std::string refusal_;
   bool has_met_busy_ = false;
@@ -170,25 +170,25 @@ void Balancer::run(std::vector<Part> parts, const Task& task, const CallOptions&
     channels_->with_fresh_token([&] { task(part, endpoint, route); });
   };
   const CallContext context = CallContext::of(options_, call);
-  const bool needs_scout = parts.size() > 1 && !is_proven(kind);
+  const bool needs_probe = parts.size() > 1 && !is_proven(kind);
   try {
-    run_until_done(std::move(parts), with_token, context, preferred, needs_scout);
+    run_until_done(std::move(parts), with_token, context, preferred, needs_probe);
   } catch (Error& error) {
     error.set_request_id(context.request_id());
     throw;
   }
-  if (needs_scout) note_proven(kind);
+  if (needs_probe) note_proven(kind);
 }
 
 void Balancer::run_until_done(std::vector<Part> parts, const Task& task, const CallContext& context,
-                              Endpoint* preferred, bool needs_scout) {
-  Backlog backlog(std::move(parts), context, needs_scout);
+                              Endpoint* preferred, bool needs_probe) {
+  Backlog backlog(std::move(parts), context, needs_probe);
   const bool has_replicas = endpoints_.size() > 1 || endpoints_.front().address().starts_with("dns:");
   Retries retries(context, options_.max_attempts, has_replicas);
   size_t most_workers = SIZE_MAX;
-  for (size_t fruitless_rounds = 0; const size_t parts_left = backlog.size();) {
+  for (size_t failed_attempts = 0; const size_t parts_left = backlog.size();) {
     const std::vector<Endpoint*> chosen = choose_endpoints(preferred);
-    const size_t workers = backlog.begin_round(
+    const size_t workers = backlog.begin_attempt(
         std::min({parts_left, chosen.size() * options_.connections, most_workers}), retries.longest_wait());
     // Spreading a part over connections that other calls keep busy would only add threads and round trips.
     const size_t width = std::max<size_t>(
@@ -197,13 +197,13 @@ void Balancer::run_until_done(std::vector<Part> parts, const Task& task, const C
     in_parallel(workers, [&](size_t i) { backlog.work(task, *chosen[i % chosen.size()], width); });
     backlog.rethrow_error();
     if (backlog.done_count() > done_before) {
-      fruitless_rounds = 0;
+      failed_attempts = 0;
       retries.start_again();
       continue;
     }
     // The parts may have been in each other's way.
     most_workers = divide_up(workers, 2);
-    if (++fruitless_rounds % endpoints_.size() == 0 && !retries.pause(backlog.take_was_busy()))
+    if (++failed_attempts % endpoints_.size() == 0 && !retries.pause(backlog.take_was_busy()))
       backlog.give_up();
   }
 }

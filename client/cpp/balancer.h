@@ -38,7 +38,7 @@ class Balancer {
 
  private:
   void run_until_done(std::vector<Part> parts, const Task& task, const CallContext& context,
-                      Endpoint* preferred, bool needs_scout);
+                      Endpoint* preferred, bool needs_probe);
   std::vector<Endpoint*> choose_endpoints(Endpoint* preferred);
   bool is_proven(const std::string& kind);
   void note_proven(const std::string& kind);

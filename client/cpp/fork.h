@@ -20,8 +20,8 @@ inline bool is_inherited() { return connected_process != 0 && connected_process 
 // Keeps an object from ever being destroyed.
 template <typename Owner>
 void abandon(Owner owner) {
-  alignas(Owner) std::array<std::byte, sizeof(Owner)> grave{};
-  new (grave.data()) Owner(std::move(owner));
+  alignas(Owner) std::array<std::byte, sizeof(Owner)> leaked{};
+  new (leaked.data()) Owner(std::move(owner));
 }
 
 }  // namespace sortwire::client

@@ -17,18 +17,18 @@ Lease::Lease(const std::string& address, std::shared_ptr<const ChannelFactory> c
 Lease::~Lease() {
   std::unique_lock lock(mutex_);
   is_wanted_ = false;
-  const bool is_held_up = !errands_.empty();
+  const bool is_held_up = !tasks_.empty();
   lock.unlock();
   changed_.notify_all();
   if (is_held_up || holder_.wait_for(kPatience) == std::future_status::timeout) grpc_context_.TryCancel();
 }
 
-std::shared_ptr<Lease::Errand> Lease::enqueue(const v1::OpenBufferRequest& request) {
+std::shared_ptr<Lease::Task> Lease::enqueue(const v1::OpenBufferRequest& request) {
   changed_.notify_all();
-  return errands_.emplace_back(std::make_shared<Errand>(Errand{request}));
+  return tasks_.emplace_back(std::make_shared<Task>(Task{request}));
 }
 
-std::shared_ptr<Lease::Errand> Lease::enqueue_removal(const std::string& id) {
+std::shared_ptr<Lease::Task> Lease::enqueue_removal(const std::string& id) {
   v1::OpenBufferRequest request;
   request.set_remove(id);
   return enqueue(request);
@@ -38,14 +38,14 @@ std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const Call
   v1::OpenBufferRequest request;
   *request.mutable_add() = spec;
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Errand> errand = enqueue(request);
+  const std::shared_ptr<Task> task = enqueue(request);
   // As long as pings would wait, and the time that a slow server takes to zero and pin the memory.
   const auto stall = std::chrono::system_clock::now() +
                      std::chrono::seconds(50 + std::min(spec.size_bytes(), 1024 * kGiB) / (64 * kMiB));
-  const std::optional<v1::OpenBufferResponse>& answer = errand->answer;
+  const std::optional<v1::OpenBufferResponse>& answer = task->answer;
   if (!changed_.wait_until(lock, context.stop, std::min(context.deadline, stall),
                            [&] { return answer || end_; })) {
-    errand->is_abandoned = true;
+    task->is_abandoned = true;
     if (context.stop.stop_requested()) throw Cancelled("the call was cancelled");
     if (context.deadline < stall)
       throw DeadlineExceeded("the deadline passed while the server was opening a buffer");
@@ -64,8 +64,8 @@ std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const Call
 void Lease::remove(const std::string& id) {
   std::unique_lock lock(mutex_);
   if (end_) return;
-  const std::shared_ptr<Errand> errand = enqueue_removal(id);
-  changed_.wait_until(lock, errands_.front()->since + kPatience, [&] { return errand->answer || end_; });
+  const std::shared_ptr<Task> task = enqueue_removal(id);
+  changed_.wait_until(lock, tasks_.front()->since + kPatience, [&] { return task->answer || end_; });
 }
 
 bool Lease::is_open() const {
@@ -82,8 +82,8 @@ void Lease::hold() {
   connection_.channels().add_headers(grpc_context_, connection_.channels().metadata());
   const auto stream = connection_.stub().OpenBuffer(&grpc_context_);
   v1::OpenBufferResponse answer;
-  while (const std::shared_ptr<Errand> errand = await_errand()) {
-    if (!stream->Write(errand->request) || !stream->Read(&answer)) break;
+  while (const std::shared_ptr<Task> task = await_task()) {
+    if (!stream->Write(task->request) || !stream->Read(&answer)) break;
     note_answer(answer);
   }
   stream->WritesDone();
@@ -93,27 +93,27 @@ void Lease::hold() {
   changed_.notify_all();
 }
 
-std::shared_ptr<Lease::Errand> Lease::await_errand() {
+std::shared_ptr<Lease::Task> Lease::await_task() {
   std::unique_lock lock(mutex_);
-  while (!changed_.wait_for(lock, heartbeat_interval_, [&] { return !errands_.empty() || !is_wanted_; })) {
+  while (!changed_.wait_for(lock, heartbeat_interval_, [&] { return !tasks_.empty() || !is_wanted_; })) {
     v1::OpenBufferRequest request;
     request.mutable_heartbeat();
     if (has_served_) enqueue(request);
   }
-  return is_wanted_ ? errands_.front() : nullptr;
+  return is_wanted_ ? tasks_.front() : nullptr;
 }
 
 void Lease::note_answer(const v1::OpenBufferResponse& answer) {
   const std::lock_guard lock(mutex_);
-  const std::shared_ptr<Errand> errand = std::move(errands_.front());
-  errands_.pop_front();
-  errand->answer = answer;
+  const std::shared_ptr<Task> task = std::move(tasks_.front());
+  tasks_.pop_front();
+  task->answer = answer;
   has_served_ = true;
   changed_.notify_all();
   if (!answer.has_lease()) return;
   heartbeat_interval_ = std::chrono::milliseconds(
       google::protobuf::util::TimeUtil::DurationToMilliseconds(answer.lease().heartbeat_interval()));
-  if (errand->is_abandoned) enqueue_removal(answer.lease().buffer_id());
+  if (task->is_abandoned) enqueue_removal(answer.lease().buffer_id());
 }
 
 }  // namespace sortwire::client

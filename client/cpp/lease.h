@@ -35,7 +35,7 @@ class Lease {
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Errand {
+  struct Task {
     v1::OpenBufferRequest request;
     Clock::time_point since = Clock::now();
     std::optional<v1::OpenBufferResponse> answer = {};
@@ -43,12 +43,12 @@ class Lease {
   };
 
   // These need the lock.
-  std::shared_ptr<Errand> enqueue(const v1::OpenBufferRequest& request);
-  std::shared_ptr<Errand> enqueue_removal(const std::string& id);
+  std::shared_ptr<Task> enqueue(const v1::OpenBufferRequest& request);
+  std::shared_ptr<Task> enqueue_removal(const std::string& id);
 
   void hold();
   // Null once the lease is no longer wanted.
-  std::shared_ptr<Errand> await_errand();
+  std::shared_ptr<Task> await_task();
   void note_answer(const v1::OpenBufferResponse& answer);
 
   const Connection connection_;
@@ -56,7 +56,7 @@ class Lease {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   // The first is under way.
-  std::deque<std::shared_ptr<Errand>> errands_;
+  std::deque<std::shared_ptr<Task>> tasks_;
   std::chrono::milliseconds heartbeat_interval_ = std::chrono::seconds(1);
   bool has_served_ = false;
   bool has_stalled_ = false;

@@ -63,7 +63,7 @@ PrivateServer::PrivateServer(const std::vector<std::string>& flags, const std::f
   std::vector<std::string> words = {program, "--private", "--log-level", "warning"};
   words.insert(words.end(), flags.begin(), flags.end());
   process_id_ = spawn(std::move(words), std::move(input.read_end), std::move(output.write_end));
-  lifeline_ = std::move(input.write_end);
+  parent_pipe_ = std::move(input.write_end);
   address_ = read_line(output.read_end);
   if (address_.empty()) {
     stop();
@@ -72,10 +72,10 @@ PrivateServer::PrivateServer(const std::vector<std::string>& flags, const std::f
 }
 
 void PrivateServer::stop() noexcept {
-  lifeline_ = Descriptor();
+  parent_pipe_ = Descriptor();
   // Either it has ended, or this is a forked copy of its parent.
   if (waitpid(process_id_, nullptr, WNOHANG) != 0) return;
-  // A forked copy may still hold the lifeline.
+  // A forked copy may still hold the parent_pipe.
   kill(process_id_, SIGTERM);
   TEMP_FAILURE_RETRY(waitpid(process_id_, nullptr, 0));
 }

@@ -30,7 +30,7 @@ class PrivateServer {
  private:
   void stop() noexcept;
 
-  Descriptor lifeline_;
+  Descriptor parent_pipe_;
   pid_t process_id_ = 0;
   std::string address_;
 };

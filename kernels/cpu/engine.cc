@@ -48,7 +48,7 @@ KernelSet sort_rows(const HostJob& job) {
 }  // namespace
 
 uint64_t scratch_bytes(const JobShape& shape) {
-  // Threads from outside the arena, such as a server's lanes, work alongside its own.
+  // Threads from outside the arena, such as a server's workers, work alongside its own.
   const uint64_t rows_at_once = 2 * thread_count() + 2;
   const RowShape& rows = shape.rows;
   const uint64_t each = rows.length + (takes_rounds(shape) ? kKeysInBatch : 0);
@@ -65,7 +65,7 @@ uint64_t scratch_bytes(const JobShape& shape) {
   }
   // Keys alone need no entries, unless they are selected from.
   const uint64_t bytes_per_key =
-      sorts_keys_alone(shape) && !shape.selection.k ? lane_width(shape.width(0)) : entry_bytes;
+      sorts_keys_alone(shape) && !shape.selection.k ? fastest_width(shape.width(0)) : entry_bytes;
   const uint64_t bucket_byte = 1;
   return checked_multiply(keys_at_once, bytes_per_key + bucket_byte);
 }

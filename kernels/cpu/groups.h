@@ -29,7 +29,7 @@ struct Piece {
 // Calls function(for_each_piece) on each thread's share of some groups' members, given rising offsets to the
 // groups.
 template <typename Function>
-void share_out(const std::vector<uint64_t>& offsets, const Function& function) {
+void divide_among_threads(const std::vector<uint64_t>& offsets, const Function& function) {
   parallel_stretches(offsets.back(), kParallelLength / 4, [&](uint64_t begin, uint64_t end) {
     function([&](const auto& visit) {
       for (size_t i = std::ranges::upper_bound(offsets, begin) - offsets.begin() - 1; offsets[i] < end; ++i)
@@ -40,7 +40,7 @@ void share_out(const std::vector<uint64_t>& offsets, const Function& function) {
 
 template <typename Visit>
 void for_each_piece(const std::vector<uint64_t>& offsets, const Visit& visit) {
-  share_out(offsets, [&](const auto& for_each_own) { for_each_own(visit); });
+  divide_among_threads(offsets, [&](const auto& for_each_own) { for_each_own(visit); });
 }
 
 // Where each would start if they lay end to end, and where the last would end.

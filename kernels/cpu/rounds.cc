@@ -11,6 +11,7 @@
 
 #include "kernels/cpu/array.h"
 #include "kernels/cpu/engine.h"
+#include "kernels/cpu/entry.h"
 #include "kernels/cpu/groups.h"
 #include "kernels/cpu/key_parts.h"
 #include "kernels/cpu/result_store.h"
@@ -52,10 +53,10 @@ uint64_t shared_length(const Column& column, std::span<const uint64_t> positions
 // Of one batch of rows.
 class Rounds {
  public:
-  Rounds(const HostJob& job, uint64_t first_row, uint64_t end_row, const RunRound& run_round)
+  Rounds(const HostJob& job, uint64_t first_row, uint64_t end_row, const SortRound& sort_round)
       : job_(job),
         layout_(job.layout()),
-        run_round_(run_round),
+        sort_round_(sort_round),
         base_(layout_.packed_begin(layout_[first_row])) {
     for (uint64_t i = first_row; i < end_row; ++i) {
       const Row row = layout_[i];
@@ -79,7 +80,7 @@ class Rounds {
       const std::vector<Field> fields = choose_fields();
       unsigned bits = 0;
       for (const Field& field : fields) bits += field.numbers.bits();
-      bits <= 32 ? run<uint32_t>(fields, bits) : run<uint64_t>(fields, bits);
+      bits <= 32 ? sort_by<uint32_t>(fields, bits) : sort_by<uint64_t>(fields, bits);
     }
   }
 
@@ -129,9 +130,9 @@ class Rounds {
   // Calls function(for_each_own) for each thread's share, which calls visit(number among all open keys,
   // part).
   template <typename Function>
-  void share_out_parts(size_t column, Reading reading, const Function& function) {
+  void read_in_parallel(size_t column, Reading reading, const Function& function) {
     with_parts(job_, column, [&](const auto& read) {
-      share_out(offsets_, [&](const auto& for_each_own_piece) {
+      divide_among_threads(offsets_, [&](const auto& for_each_own_piece) {
         function([&](const auto& visit) {
           for_each_own_piece([&](Piece piece) { visit_parts(piece, column, reading, read, visit); });
         });
@@ -157,7 +158,7 @@ class Rounds {
   Field measure(size_t column, Reading reading) {
     PartRange all;
     std::mutex mutex;
-    share_out_parts(column, reading, [&](const auto& for_each_own) {
+    read_in_parallel(column, reading, [&](const auto& for_each_own) {
       PartRange own;
       for_each_own([&](uint64_t /*number*/, Part part) { own.add(part); });
       const std::lock_guard lock(mutex);
@@ -191,12 +192,12 @@ class Rounds {
   }
 
   template <typename Word>
-  void run(const std::vector<Field>& fields, unsigned bits) {
+  void sort_by(const std::vector<Field>& fields, unsigned bits) {
     Array<Word> keys(offsets_.back());
     for (const Field& field : fields) {
       const bool is_first = &field == fields.data();
       if (!is_first && field.numbers.bits() == 0) continue;
-      share_out_parts(field.column, field.reading, [&](const auto& for_each_own) {
+      read_in_parallel(field.column, field.reading, [&](const auto& for_each_own) {
         for_each_own([=, words = keys.data(), numbers = field.numbers, shift = field.numbers.bits() % 64](
                          uint64_t i, Part part) {
           words[i] = static_cast<Word>((is_first ? 0 : uint64_t{words[i]} << shift) | numbers(part));
@@ -210,7 +211,7 @@ class Rounds {
                                     : size_of(group);
     };
     RoundJob<Word> round(keys, offsets_, offsets_of(groups_, reach_of), !is_final);
-    bits == 0 ? round.keep_order() : run_round_(round.job());
+    bits == 0 ? round.keep_order() : sort_round_(round.job());
 
     std::vector<Group> going_on = reorder(round, is_final ? nullptr : &last);
     is_first_ = false;
@@ -236,7 +237,7 @@ class Rounds {
     const Array<uint64_t> before = is_first_ ? Array<uint64_t>() : open_positions();
     std::vector<Group> going_on;
     std::mutex mutex;
-    share_out(round.result_offsets(), [&](const auto& for_each_own) {
+    divide_among_threads(round.result_offsets(), [&](const auto& for_each_own) {
       std::vector<Group> own_going_on;
       std::vector<Group> own_waiting;
       for_each_own([&](Piece piece) {
@@ -276,7 +277,7 @@ class Rounds {
 
   const HostJob& job_;
   const RowLayout layout_;
-  const RunRound& run_round_;
+  const SortRound& sort_round_;
   const uint64_t base_;
   std::vector<Group> rows_;
   // Positions in the input, for the batch's rows as they would lie with no gaps. Within a group they rise.
@@ -292,7 +293,7 @@ class Rounds {
 
 }  // namespace
 
-void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const RunRound& run_round) {
+void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& sort_round) {
   check_text_offsets(job);
   const RowLayout layout = job.layout();
   if (job.shape.selection.has_lengths) mark_unused(job, 0);
@@ -306,7 +307,7 @@ void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const RunRound& r
   }
   parallel_stretches(firsts.size(), 1, [&](uint64_t begin, uint64_t end) {
     for (uint64_t i = begin; i < end; ++i) {
-      Rounds rounds(job, firsts[i], i + 1 < firsts.size() ? firsts[i + 1] : layout.shape.count, run_round);
+      Rounds rounds(job, firsts[i], i + 1 < firsts.size() ? firsts[i + 1] : layout.shape.count, sort_round);
       rounds.sort();
       rounds.store(results);
     }
@@ -315,12 +316,16 @@ void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const RunRound& r
 }
 
 uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand) {
-  // The order and a copy; a round's keys, results and scratch; and for two keys that tie, a group in two
-  // lists.
-  const bool takes_one_round = shape.is_plain() && shape.input_width() <= 8 && shape.value_widths.empty();
-  const uint64_t bytes_per_key = takes_one_round ? 8 + 8 + 4 + 17 : 16 + 20 + 17 + sizeof(Group) + 12;
-  const uint64_t row_bytes =
-      checked_multiply(std::min(shape.rows.count, keys_at_hand), 2 * sizeof(Group) + 24);
+  constexpr uint64_t kWord = sizeof(uint64_t);
+  // Each key has a place in the order, a word to sort, an index, an entry and the number of its bucket.
+  constexpr uint64_t kFirstRound = 2 * kWord + sizeof(uint32_t) + sizeof(WideEntry) + 1;
+  // Two keys that tie have a group in two lists, and its offsets and k.
+  constexpr uint64_t kTie = 2 * sizeof(Group) + 3 * kWord;
+  // Later rounds also copy the order, and need the sorted words to find the ties.
+  constexpr uint64_t kEveryRound = kFirstRound + 2 * kWord + kTie / 2;
+  const bool takes_one_round = shape.is_plain() && shape.input_width() <= kWord && shape.value_widths.empty();
+  const uint64_t bytes_per_key = takes_one_round ? kFirstRound : kEveryRound;
+  const uint64_t row_bytes = checked_multiply(std::min(shape.rows.count, keys_at_hand), kTie);
   return checked_add(checked_add(checked_multiply(keys_at_hand, bytes_per_key), row_bytes),
                      ResultStore::bytes_needed(shape));
 }

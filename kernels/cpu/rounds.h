@@ -9,11 +9,11 @@
 
 namespace sortwire::cpu {
 
-using RunRound = std::function<void(const HostJob&)>;
+using SortRound = std::function<void(const HostJob&)>;
 
 // Takes rows in batches of about `keys_at_once`, several at a time. Throws InvalidArgument for bad text
 // offsets.
-void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const RunRound& run_round);
+void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& sort_round);
 
 // A bound on what that allocates, with the CPU's scratch for a round, if it has so many keys at hand.
 uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand);

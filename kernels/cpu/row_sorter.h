@@ -68,7 +68,7 @@ class RowSorter {
     const KeyCodec<Bits> codec(job_.shape.keys[0]);
     const Bits* keys = input<Bits>(0);
     if (sorts_keys_alone(job_.shape) && !selects(job_.shape, row_)) {
-      return with_bits(lane_width(sizeof(Bits)), [&]<typename Code>(Code) {
+      return with_bits(fastest_width(sizeof(Bits)), [&]<typename Code>(Code) {
         if constexpr (sizeof(Code) >= std::max<size_t>(sizeof(Bits), 2)) sort_keys_alone<Code>(keys, codec);
       });
     }

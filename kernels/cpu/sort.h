@@ -32,9 +32,9 @@ void insertion_sort(std::span<T> values) {
 template <typename T>
 void vector_sort(std::span<T> values) {
   if (values.size() <= longest_scalar_sort()) return insertion_sort(values);
-  using Lane = std::conditional_t<sizeof(T) == 16, hwy::uint128_t, T>;
+  using Element = std::conditional_t<sizeof(T) == 16, hwy::uint128_t, T>;
   thread_local const hwy::Sorter sorter;
-  sorter(reinterpret_cast<Lane*>(values.data()), values.size(), hwy::SortAscending());
+  sorter(reinterpret_cast<Element*>(values.data()), values.size(), hwy::SortAscending());
 }
 
 // kCount is a power of two.

@@ -22,15 +22,15 @@ bool is_zen4() {
 }
 
 // Old Highway moves 32-bit lanes with a compressing store, which Zen 4 runs as microcode.
-const size_t kLaneFor32Bits = kIsOldHighway && is_zen4() ? 8 : 4;
+const size_t kWidthFor32Bits = kIsOldHighway && is_zen4() ? 8 : 4;
 // There are no 8-bit lanes, and under AVX2, 16-bit ones take many times as long as 32-bit ones.
-const size_t kLaneFor16Bits = has_avx512() ? 2 : kLaneFor32Bits;
+const size_t kWidthFor16Bits = has_avx512() ? 2 : kWidthFor32Bits;
 
 }  // namespace
 
-size_t lane_width(size_t width) {
-  if (width <= 2) return kLaneFor16Bits;
-  return width <= 4 ? kLaneFor32Bits : 8;
+size_t fastest_width(size_t width) {
+  if (width <= 2) return kWidthFor16Bits;
+  return width <= 4 ? kWidthFor32Bits : 8;
 }
 
 // Old Highway asks the kernel for a random seed in every call.

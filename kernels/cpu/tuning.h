@@ -6,7 +6,7 @@
 namespace sortwire::cpu {
 
 // The bytes in a lane, 2, 4 or 8, in which it is quickest for numbers of `width` bytes.
-size_t lane_width(size_t width);
+size_t fastest_width(size_t width);
 
 // The most numbers that are sorted sooner without it.
 size_t longest_scalar_sort();

@@ -15,7 +15,8 @@ inline Kernel choose_sort(const Workload& work, const DeviceLimits& device) {
   // With too few rows to fill the device, a whole block finishes a row sooner than a few lanes do.
   const bool is_sparse = work.row_length > 128 && work.row_count < 4 * device.multiprocessors;
   if (work.row_length <= kWarpRowLimit && !is_sparse) return Kernel::kBitonic;
-  if (work.row_length <= block_sort_row_limit(work.key_width, device) || suits_a_crammed_block(work, device))
+  if (work.row_length <= block_sort_row_limit(work.key_width, device) ||
+      suits_an_overfull_block(work, device))
     return Kernel::kBlockSort;
   return device_placement_pays(work, device) ? Kernel::kDevicePlacement : Kernel::kDeviceRadix;
 }

@@ -10,26 +10,26 @@
 
 namespace sortwire::server {
 
-JobRun::JobRun(Pool& pool, const Plan& plan, std::stop_token stop, Listener listener)
+Execution::Execution(Pool& pool, const Plan& plan, std::stop_token stop, Listener listener)
     : pool_(pool),
       plan_(plan),
       stop_(std::move(stop)),
       listener_(std::move(listener)),
       is_finished_(plan.slabs.size()) {}
 
-JobRun::~JobRun() {
+Execution::~Execution() {
   split_row_.reset();
   listener_.on_done(report_, error_);
 }
 
 template <typename JobOf, typename Next>
-void JobRun::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next) {
+void Execution::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next) {
   pool_.push(plan_.device_kind, this, shape, plan_.slabs.size() == 1 && plan_.splits.empty(),
-             [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Lane& lane) {
+             [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Worker& worker) {
                try {
                  if (has_failed_) return;
                  note_start(pushed);
-                 note_end(pool_.run(lane, job_of()));
+                 note_end(pool_.run(worker, job_of()));
                  next();
                } catch (...) {
                  fail(std::current_exception());
@@ -41,12 +41,12 @@ void JobRun::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, co
 
 // A job is in the queue only while it stands still. Waiting behind its own slabs does not count, since that
 // sum would grow with the square of their number.
-void JobRun::note_start(Clock::time_point pushed) {
+void Execution::note_start(Clock::time_point pushed) {
   const std::lock_guard lock(mutex_);
   if (running_count_++ == 0) report_.queue_time += Clock::now() - std::max(pushed, last_end_);
 }
 
-void JobRun::note_end(const Report& report) {
+void Execution::note_end(const Report& report) {
   const std::lock_guard lock(mutex_);
   report_.add(report);
   --running_count_;
@@ -55,8 +55,8 @@ void JobRun::note_end(const Report& report) {
 
 // The same for each job_of(i), with one call of next() after them all.
 template <typename JobOf, typename Next>
-void JobRun::push_round(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
-                        const Next& next) {
+void Execution::push_phase(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
+                           const Next& next) {
   if (count == 0) return next();
   const auto unfinished = std::make_shared<std::atomic<uint64_t>>(count);
   for (uint64_t i = 0; i < count && !has_failed_; ++i) {
@@ -68,7 +68,7 @@ void JobRun::push_round(uint64_t count, const JobShape& typical, const Tag& tag,
   }
 }
 
-void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& tag) noexcept {
+void Execution::submit(uint64_t element_count, const std::shared_ptr<const void>& tag) noexcept {
   try {
     if (!on_stop_) {
       on_stop_.emplace(stop_, [run = weak_from_this()] {
@@ -88,8 +88,8 @@ void JobRun::submit(uint64_t element_count, const std::shared_ptr<const void>& t
   }
 }
 
-// The work between rounds waits for lanes, so it cannot be done on one.
-void JobRun::begin_rounds(const Tag& tag) {
+// The work between rounds waits for workers, so it cannot be done on one.
+void Execution::begin_rounds(const Tag& tag) {
   const auto work = [this, self = shared_from_this(), tag] {
     try {
       HostJob job = plan_.job;
@@ -99,7 +99,7 @@ void JobRun::begin_rounds(const Tag& tag) {
         cpu::parallel_copy(copies.emplace_back(array.bytes()).data(), job.start_of(array), array.bytes());
         job.place(array, copies.back().data());
       }
-      cpu::sort_in_rounds(job, UINT64_MAX, [&](const HostJob& round) { run_round(round, tag); });
+      cpu::sort_in_rounds(job, UINT64_MAX, [&](const HostJob& round) { sort_round(round, tag); });
       listener_.on_progress(UINT64_MAX);
     } catch (...) {
       fail(std::current_exception());
@@ -107,29 +107,29 @@ void JobRun::begin_rounds(const Tag& tag) {
   };
   const JobShape& shape = plan_.job.shape;
   const bool is_tiny = shape.rows.element_count <= Pool::kTinyJobKeys && array_bytes(shape) <= kSmallJobBytes;
-  is_tiny ? work() : pool_.run_beside_lanes(work);
+  is_tiny ? work() : pool_.run_beside_workers(work);
 }
 
-void JobRun::run_round(const HostJob& round, const Tag& tag) {
+void Execution::sort_round(const HostJob& round, const Tag& tag) {
   if (has_failed_) throw Cancelled("the job has failed");
   // Long text can take thousands of small rounds, which no GPU would repay.
   if (round.shape.rows.element_count <= Pool::kTinyJobKeys)
-    return report_.add(pool_.run(*open_cpu()->make_lane(LaneKind::kExpress), {round}));
+    return report_.add(pool_.run(*open_cpu()->make_worker(WorkerKind::kExpress), {round}));
   Plan plan{round, pool_.place(round.shape)};
   plan_slabs(plan, pool_);
   const auto outcome = std::make_shared<std::promise<Report>>();
   const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {
     error ? outcome->set_exception(error) : outcome->set_value(report);
   };
-  std::make_shared<JobRun>(pool_, plan, stop_, Listener{on_done})->submit(UINT64_MAX, tag);
+  std::make_shared<Execution>(pool_, plan, stop_, Listener{on_done})->submit(UINT64_MAX, tag);
   report_.add(outcome->get_future().get());
 }
 
-void JobRun::submit_slab(size_t slab, const Tag& tag) {
+void Execution::submit_slab(size_t slab, const Tag& tag) {
   if (!plan_.splits.contains(slab)) {
     // The job views its offsets, so they must outlast it.
     const auto job_of = [this, slab, held = std::make_shared<std::optional<SlabJob>>()] {
-      return LaneJob{held->emplace(plan_.job, plan_.slabs[slab]).job(), plan_.inputs};
+      return WorkerJob{held->emplace(plan_.job, plan_.slabs[slab]).job(), plan_.inputs};
     };
     return push(plan_.slabs[slab].shape, tag, job_of, [this, slab] { end_slab(slab); });
   }
@@ -140,19 +140,19 @@ void JobRun::submit_slab(size_t slab, const Tag& tag) {
   begin_split_row(slab, tag);
 }
 
-void JobRun::begin_split_row(size_t slab, const Tag& tag) {
+void Execution::begin_split_row(size_t slab, const Tag& tag) {
   const Split& split = plan_.splits.at(slab);
   split_row_ = std::make_unique<SplitRow>(split, SlabJob(plan_.job, plan_.slabs[slab]).job(), plan_.inputs);
   const auto run_job = [this](uint64_t run) { return split_row_->run_job(run); };
   const auto bucket_job = [this](uint64_t bucket) { return split_row_->bucket_job(bucket); };
-  push_round(split.run_count(), split.largest_run(), tag, run_job, [=, this, &split] {
+  push_phase(split.run_count(), split.largest_run(), tag, run_job, [=, this, &split] {
     split_row_->find_cuts(has_failed_);
-    push_round(split.bucket_count(), split.largest_bucket(), tag, bucket_job,
+    push_phase(split.bucket_count(), split.largest_bucket(), tag, bucket_job,
                [=, this] { end_split_row(slab, tag); });
   });
 }
 
-void JobRun::end_split_row(size_t slab, const Tag& tag) {
+void Execution::end_split_row(size_t slab, const Tag& tag) {
   end_slab(slab);
   split_row_.reset();
   std::unique_lock lock(mutex_);
@@ -163,7 +163,7 @@ void JobRun::end_split_row(size_t slab, const Tag& tag) {
   begin_split_row(next, tag);
 }
 
-void JobRun::end_slab(size_t slab) {
+void Execution::end_slab(size_t slab) {
   std::unique_lock lock(mutex_);
   is_finished_[slab] = true;
   while (first_unfinished_ < is_finished_.size() && is_finished_[first_unfinished_]) ++first_unfinished_;
@@ -175,7 +175,7 @@ void JobRun::end_slab(size_t slab) {
   listener_.on_progress(ready_count);
 }
 
-void JobRun::fail(std::exception_ptr error) noexcept {
+void Execution::fail(std::exception_ptr error) noexcept {
   if (has_failed_.exchange(true)) return;
   error_ = std::move(error);
   pool_.drop(this);

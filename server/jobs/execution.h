@@ -19,11 +19,11 @@
 
 namespace sortwire::server {
 
-class JobRun : public std::enable_shared_from_this<JobRun> {
+class Execution : public std::enable_shared_from_this<Execution> {
  public:
   // Both are called on any thread, the caller's included, and must not throw.
   struct Listener {
-    // Called once, when no lane uses the job any more. The error is null if every slab that was submitted
+    // Called once, when no worker uses the job any more. The error is null if every slab that was submitted
     // ran.
     std::function<void(const Report&, std::exception_ptr)> on_done;
     // The first so many elements of the result are in place.
@@ -31,10 +31,10 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
   };
 
   // The plan must last until on_done is called. A stop request is a failure.
-  JobRun(Pool& pool, const Plan& plan, std::stop_token stop, Listener listener);
-  JobRun(const JobRun&) = delete;
-  JobRun& operator=(const JobRun&) = delete;
-  ~JobRun();
+  Execution(Pool& pool, const Plan& plan, std::stop_token stop, Listener listener);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution();
 
   // Submits the further slabs whose rows lie within the first so many elements of the input. Each keeps a
   // copy of `tag` until it is done. A job that is not plain has no slabs, and waits for all its input.
@@ -49,17 +49,17 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
 
   using Tag = std::shared_ptr<const void>;
 
-  // Has a lane do job_of(), and then call next().
+  // Has a worker do job_of(), and then call next().
   template <typename JobOf, typename Next>
   void push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next);
   template <typename JobOf, typename Next>
-  void push_round(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
+  void push_phase(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
                   const Next& next);
 
   void note_start(Clock::time_point pushed);
   void note_end(const Report& report);
   void begin_rounds(const Tag& tag);
-  void run_round(const HostJob& round, const Tag& tag);
+  void sort_round(const HostJob& round, const Tag& tag);
   void submit_slab(size_t slab, const Tag& tag);
   void begin_split_row(size_t slab, const Tag& tag);
   void end_split_row(size_t slab, const Tag& tag);
@@ -79,8 +79,8 @@ class JobRun : public std::enable_shared_from_this<JobRun> {
   Clock::time_point last_end_;
   std::vector<bool> is_finished_;
   size_t first_unfinished_ = 0;
-  // The submitted slabs that have a split and are not done. Each keeps all lanes busy and needs much memory,
-  // so only the first is under way.
+  // The submitted slabs that have a split and are not done. Each keeps all workers busy and needs much
+  // memory, so only the first is under way.
   std::deque<size_t> split_slabs_;
   std::unique_ptr<SplitRow> split_row_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;

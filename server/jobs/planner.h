@@ -1,4 +1,4 @@
-// Decides a job's slabs. They are what lanes run, so this is how one batch overlaps its copies with its
+// Decides a job's slabs. They are what workers run, so this is how one batch overlaps its copies with its
 // kernels, spreads over devices, and exceeds a device's memory.
 #pragma once
 

@@ -84,7 +84,7 @@ JobShape SplitRow::shape_of_run(uint64_t run) const {
   return split_.run_shape(std::min(length, split_.row_.rows.length - run * length));
 }
 
-LaneJob SplitRow::run_job(uint64_t run) {
+WorkerJob SplitRow::run_job(uint64_t run) {
   const uint64_t first = run * split_.stretch_length_;
   const uint64_t place = run * split_.run_stride();
   HostJob job{shape_of_run(run)};
@@ -139,7 +139,7 @@ void SplitRow::find_cuts(const std::atomic<bool>& is_abandoned) {
   }
 }
 
-LaneJob SplitRow::stretch_job(uint64_t run) const {
+WorkerJob SplitRow::stretch_job(uint64_t run) const {
   const auto count_of = [&](uint64_t i) { return cut(1)[i] - cut(0)[i]; };
   uint64_t place = 0;
   for (uint64_t i = 0; i < run; ++i) place += count_of(i);
@@ -157,10 +157,10 @@ LaneJob SplitRow::stretch_job(uint64_t run) const {
   return {.job = std::move(job), .inputs = inputs_, .first_index = first};
 }
 
-LaneJob SplitRow::bucket_job(uint64_t bucket) const {
+WorkerJob SplitRow::bucket_job(uint64_t bucket) const {
   if (split_.row_.selection.is_unsorted) return stretch_job(bucket);
   const uint64_t first = bucket * split_.bucket_length_;
-  LaneJob work{{split_.bucket_shape(std::min(split_.bucket_length_, split_.row_.result_length() - first))}};
+  WorkerJob work{{split_.bucket_shape(std::min(split_.bucket_length_, split_.row_.result_length() - first))}};
   const JobShape& shape = work.job.shape;
   for (size_t i = 0; i < shape.column_count(); ++i) {
     const uint64_t width = shape.width(i);

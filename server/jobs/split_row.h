@@ -57,14 +57,14 @@ class SplitRow {
  public:
   SplitRow(const Split& split, const HostJob& slab, Inputs inputs);
 
-  LaneJob run_job(uint64_t run);
+  WorkerJob run_job(uint64_t run);
   // It also marks the slots that stay unused.
   void find_cuts(const std::atomic<bool>& is_abandoned);
-  LaneJob bucket_job(uint64_t bucket) const;
+  WorkerJob bucket_job(uint64_t bucket) const;
 
  private:
   JobShape shape_of_run(uint64_t run) const;
-  LaneJob stretch_job(uint64_t run) const;
+  WorkerJob stretch_job(uint64_t run) const;
   std::span<const uint64_t> cut(uint64_t bucket) const;
 
   const Split split_;

@@ -122,7 +122,7 @@ class Metrics::Collection {
   Counters& sent_ = add(BuildCounter(), "sent_bytes_total", "Bytes of the messages that ended calls sent");
   Gauges& waiting_jobs_ = add(BuildGauge(), "waiting_jobs", "Jobs that wait for host memory");
   Counters& keys_ = add(BuildCounter(), "keys_total", "Keys of the slabs that launched a kernel");
-  Gauges& queue_depth_ = add(BuildGauge(), "queue_depth", "Slabs that wait for a lane");
+  Gauges& queue_depth_ = add(BuildGauge(), "queue_depth", "Slabs that wait for a worker");
   Gauges& memory_in_use_ = add(BuildGauge(), "memory_in_use_bytes", "Memory that is reserved");
   Gauges& memory_limit_ = add(BuildGauge(), "memory_limit_bytes", "Memory that may be reserved");
   Counters& allocations_ =

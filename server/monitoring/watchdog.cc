@@ -17,14 +17,14 @@ Watchdog::Watchdog(std::vector<Part> parts, std::chrono::milliseconds timeout,
     : parts_(std::move(parts)),
       timeout_(timeout),
       on_change_(std::move(on_change)),
-      sightings_(parts_.size()),
+      observations_(parts_.size()),
       ticker_(start_ticker(timeout, [this](std::chrono::milliseconds tick) { look(tick); })) {}
 
 void Watchdog::look(std::chrono::milliseconds tick) {
   const Part* stalled = nullptr;
   for (size_t i = 0; i < parts_.size(); ++i) {
     const std::optional<uint64_t> work = parts_[i].current_work();
-    Sighting& last = sightings_[i];
+    Observation& last = observations_[i];
     last = {work, work && work == last.work ? last.age + tick : std::chrono::milliseconds(0)};
     if (last.age >= timeout_) stalled = &parts_[i];
   }

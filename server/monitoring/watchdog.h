@@ -25,7 +25,7 @@ class Watchdog {
   Watchdog(std::vector<Part> parts, std::chrono::milliseconds timeout, std::function<void(bool)> on_change);
 
  private:
-  struct Sighting {
+  struct Observation {
     std::optional<uint64_t> work;
     std::chrono::milliseconds age{};
   };
@@ -35,7 +35,7 @@ class Watchdog {
   const std::vector<Part> parts_;
   const std::chrono::milliseconds timeout_;
   const std::function<void(bool)> on_change_;
-  std::vector<Sighting> sightings_;
+  std::vector<Observation> observations_;
   bool has_stalled_ = false;
   std::jthread ticker_;
 };

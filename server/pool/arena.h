@@ -1,4 +1,4 @@
-// Lends ranges of one allocation to the lanes of a device.
+// Lends ranges of one allocation to the workers of a device.
 #pragma once
 
 #include <condition_variable>

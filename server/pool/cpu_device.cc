@@ -20,9 +20,9 @@ void shift_indices(const HostJob& job, uint64_t amount) {
   });
 }
 
-class CpuLane : public Lane {
+class CpuWorker : public Worker {
  public:
-  Report run(const LaneJob& work) override {
+  Report run(const WorkerJob& work) override {
     const Clock::time_point start = Clock::now();
     HostJob job = work.job;
     std::vector<Bytes> copies;
@@ -46,8 +46,8 @@ class CpuDevice : public Device {
   DeviceKind kind() const override { return DeviceKind::kCpu; }
   DeviceStatus status() const override { return {kName, concat(cpu::thread_count(), " threads")}; }
   // Admission has already reserved the scratch.
-  bool fits(const JobShape& /*slab*/, LaneKind /*lane*/) const override { return true; }
-  std::unique_ptr<Lane> make_lane(LaneKind /*kind*/) override { return std::make_unique<CpuLane>(); }
+  bool fits(const JobShape& /*slab*/, WorkerKind /*worker*/) const override { return true; }
+  std::unique_ptr<Worker> make_worker(WorkerKind /*kind*/) override { return std::make_unique<CpuWorker>(); }
 };
 
 }  // namespace

@@ -23,13 +23,13 @@ using Event = std::unique_ptr<CUevent_st, CudaDeleter<cudaEventDestroy>>;
 using DeviceMemory = std::unique_ptr<std::byte, CudaDeleter<cudaFree>>;
 using PinnedMemory = std::unique_ptr<std::byte, CudaDeleter<cudaFreeHost>>;
 
-inline Stream make_stream(LaneKind lane) {
+inline Stream make_stream(WorkerKind worker) {
   int lowest = 0;
   int highest = 0;
   cuda::check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "read stream priorities");
   cudaStream_t stream = nullptr;
   cuda::check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
-                                           lane == LaneKind::kExpress ? highest : lowest),
+                                           worker == WorkerKind::kExpress ? highest : lowest),
               "create a stream");
   return Stream(stream);
 }

@@ -16,18 +16,18 @@ namespace sortwire::server {
 
 enum class DeviceKind : uint8_t { kCpu, kGpu };
 
-// Express lanes take only small jobs, so that those never wait behind a large one.
-enum class LaneKind : uint8_t { kExpress, kBulk };
+// Express workers take only small jobs, so that those never wait behind a large one.
+enum class WorkerKind : uint8_t { kExpress, kBulk };
 
 // Bytes of arrays up to which a slab is small.
 inline constexpr uint64_t kSmallJobBytes = kMiB;
 
-// Inputs in a buffer may change at any time, so a lane must read each of their bytes just once.
+// Inputs in a buffer may change at any time, so a worker must read each of their bytes just once.
 enum class Inputs : uint8_t { kPrivate, kMayChange };
 
 using Pieces = std::vector<std::span<const std::byte>>;
 
-struct LaneJob {
+struct WorkerJob {
   HostJob job;
   Inputs inputs = Inputs::kPrivate;
   // Empty, or for each column the pieces that make up its input, in place of the job's own.
@@ -71,13 +71,13 @@ struct DeviceStatus {
 };
 
 // Runs one slab at a time, on one thread.
-class Lane {
+class Worker {
  public:
-  virtual ~Lane() = default;
+  virtual ~Worker() = default;
 
   // Whether this returns or throws, the device is then done with the job's arrays.
   // Throws DeviceFault if the device is of no further use.
-  virtual Report run(const LaneJob& work) = 0;
+  virtual Report run(const WorkerJob& work) = 0;
 };
 
 class Device {
@@ -89,9 +89,9 @@ class Device {
 
   virtual DeviceKind kind() const = 0;
   virtual DeviceStatus status() const = 0;
-  virtual bool fits(const JobShape& slab, LaneKind lane) const = 0;
-  // The lane must not outlive the device.
-  virtual std::unique_ptr<Lane> make_lane(LaneKind kind) = 0;
+  virtual bool fits(const JobShape& slab, WorkerKind worker) const = 0;
+  // The worker must not outlive the device.
+  virtual std::unique_ptr<Worker> make_worker(WorkerKind kind) = 0;
   // Lets the device copy to and from this host memory directly, if it can.
   virtual Pin pin(std::span<std::byte> /*memory*/) { return nullptr; }
 };

@@ -8,15 +8,14 @@ namespace sortwire::server {
 
 DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, std::chrono::microseconds busy_time)
     : device_(std::move(device)), busy_time_(busy_time) {
-  for (size_t i = 0; i < kLanes.size(); ++i) {
-    threads_.emplace_back([this, i, lane = device_->make_lane(kLanes.at(i))](const std::stop_token& stop) {
-      serve(stop, *lane, i);
-    });
+  for (size_t i = 0; i < kWorkers.size(); ++i) {
+    threads_.emplace_back([this, i, worker = device_->make_worker(kWorkers.at(i))](
+                              const std::stop_token& stop) { serve(stop, *worker, i); });
   }
 }
 
-std::optional<uint64_t> DeviceQueue::slab_on(size_t lane) const {
-  const uint64_t step = steps_.at(lane);
+std::optional<uint64_t> DeviceQueue::slab_on(size_t worker) const {
+  const uint64_t step = steps_.at(worker);
   return step % 2 == 1 ? std::optional(step) : std::nullopt;
 }
 
@@ -50,20 +49,22 @@ void DeviceQueue::drop(const void* job) {
   waiting_count_ -= items.size();
 }
 
-void DeviceQueue::push(LaneKind kind, const void* job, uint64_t bytes, Work work) {
+void DeviceQueue::push(WorkerKind kind, const void* job, uint64_t bytes, Work work) {
   {
     const std::lock_guard lock(mutex_);
-    (kind == LaneKind::kExpress ? express_ : bulk_).push(job, {bytes, std::move(work)});
+    (kind == WorkerKind::kExpress ? express_ : bulk_).push(job, {bytes, std::move(work)});
     load_ += bytes;
     ++waiting_count_;
   }
   pushed_.notify_all();
 }
 
-void DeviceQueue::serve(const std::stop_token& stop, Lane& lane, size_t number) {
-  const LaneKind kind = kLanes.at(number);
-  // A bulk lane prefers bulk work, which no other lane would do.
-  const auto queue = [&]() -> auto& { return kind == LaneKind::kBulk && !bulk_.empty() ? bulk_ : express_; };
+void DeviceQueue::serve(const std::stop_token& stop, Worker& worker, size_t number) {
+  const WorkerKind kind = kWorkers.at(number);
+  // A bulk worker prefers bulk work, which no other worker would do.
+  const auto queue = [&]() -> auto& {
+    return kind == WorkerKind::kBulk && !bulk_.empty() ? bulk_ : express_;
+  };
   while (true) {
     std::unique_lock lock(mutex_);
     if (!pushed_.wait(lock, stop, [&] { return !queue().empty(); })) return;
@@ -72,7 +73,7 @@ void DeviceQueue::serve(const std::stop_token& stop, Lane& lane, size_t number) 
     lock.unlock();
     ++steps_.at(number);
     // The work reports its job's outcome as it is destroyed.
-    std::exchange(item.work, nullptr)(lane);
+    std::exchange(item.work, nullptr)(worker);
     ++steps_.at(number);
     load_ -= item.bytes;
     busy_poll(busy_time_, [&] { return waiting_count_ > 0; });

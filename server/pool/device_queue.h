@@ -1,4 +1,4 @@
-// A device with its lanes, their threads, and the slabs that wait for them.
+// A device with its workers, their threads, and the slabs that wait for them.
 #pragma once
 
 #include <array>
@@ -21,14 +21,14 @@ namespace sortwire::server {
 
 class DeviceQueue {
  public:
-  // Three bulk lanes let one slab upload while a second is sorted and a third downloads.
-  static constexpr std::array kLanes = {LaneKind::kExpress, LaneKind::kBulk, LaneKind::kBulk,
-                                        LaneKind::kBulk};
+  // Three bulk workers let one slab upload while a second is sorted and a third downloads.
+  static constexpr std::array kWorkers = {WorkerKind::kExpress, WorkerKind::kBulk, WorkerKind::kBulk,
+                                          WorkerKind::kBulk};
 
   // Must not throw.
-  using Work = std::function<void(Lane&)>;
+  using Work = std::function<void(Worker&)>;
 
-  // After each slab, a lane polls for another for `busy_time` before it sleeps.
+  // After each slab, a worker polls for another for `busy_time` before it sleeps.
   DeviceQueue(std::unique_ptr<Device> device, std::chrono::microseconds busy_time);
 
   Device& device() const { return *device_; }
@@ -36,12 +36,12 @@ class DeviceQueue {
   // Bytes of the slabs that are waiting or running.
   uint64_t load() const { return load_; }
   uint64_t waiting_count() const { return waiting_count_; }
-  // A number for the slab that a lane is running, if any.
-  std::optional<uint64_t> slab_on(size_t lane) const;
+  // A number for the slab that a worker is running, if any.
+  std::optional<uint64_t> slab_on(size_t worker) const;
 
-  // Any lane may take express work; only bulk lanes take the rest. `job` tells one job's slabs from
+  // Any worker may take express work; only bulk workers take the rest. `job` tells one job's slabs from
   // another's.
-  void push(LaneKind kind, const void* job, uint64_t bytes, Work work);
+  void push(WorkerKind kind, const void* job, uint64_t bytes, Work work);
   // Forgets the job's slabs that have not begun.
   void drop(const void* job);
 
@@ -63,14 +63,14 @@ class DeviceQueue {
     std::list<std::pair<const void*, std::deque<Item>>> jobs_;
   };
 
-  void serve(const std::stop_token& stop, Lane& lane, size_t number);
+  void serve(const std::stop_token& stop, Worker& worker, size_t number);
 
   std::unique_ptr<Device> device_;
   const std::chrono::microseconds busy_time_;
   std::atomic<uint64_t> load_ = 0;
   std::atomic<uint64_t> waiting_count_ = 0;
-  // Each counts its lane's beginnings and ends.
-  std::array<std::atomic<uint64_t>, kLanes.size()> steps_{};
+  // Each counts its worker's beginnings and ends.
+  std::array<std::atomic<uint64_t>, kWorkers.size()> steps_{};
   std::mutex mutex_;
   std::condition_variable_any pushed_;
   Queue express_;

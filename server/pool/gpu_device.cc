@@ -12,7 +12,7 @@
 namespace sortwire::server {
 namespace {
 
-// One allocation, made at the start and divided between the express lane and the others.
+// One allocation, made at the start and divided between the express worker and the others.
 class GpuDevice : public Device {
  public:
   GpuDevice(Gpu gpu, std::string description, uint64_t bytes)
@@ -29,13 +29,13 @@ class GpuDevice : public Device {
             express_.bytes_in_use() + bulk_.bytes_in_use(), allocation_count(gpu_.ordinal)};
   }
 
-  bool fits(const JobShape& slab, LaneKind lane) const override {
-    return gpu_.footprint(slab) <= (lane == LaneKind::kExpress ? express_ : bulk_).size();
+  bool fits(const JobShape& slab, WorkerKind worker) const override {
+    return gpu_.footprint(slab) <= (worker == WorkerKind::kExpress ? express_ : bulk_).size();
   }
 
-  std::unique_ptr<Lane> make_lane(LaneKind kind) override {
+  std::unique_ptr<Worker> make_worker(WorkerKind kind) override {
     gpu_.make_current();
-    return std::make_unique<GpuLane>(gpu_, kind, kind == LaneKind::kExpress ? express_ : bulk_);
+    return std::make_unique<GpuWorker>(gpu_, kind, kind == WorkerKind::kExpress ? express_ : bulk_);
   }
 
   Pin pin(std::span<std::byte> memory) override {

@@ -15,7 +15,7 @@ struct Mirror {
   std::vector<Transfer> downloads;
 
   // There is room for the largest result, of which `result_count` entries are downloaded.
-  Mirror(const LaneJob& work, uint64_t result_count, cuda::Scratch& memory) : job{work.job.shape} {
+  Mirror(const WorkerJob& work, uint64_t result_count, cuda::Scratch& memory) : job{work.job.shape} {
     const std::vector<JobArray> filled = arrays_of(job.shape, result_count);
     for (size_t i = 0; const JobArray& array : arrays_of(job.shape)) {
       const uint64_t filled_bytes = filled[i++].bytes();
@@ -40,16 +40,16 @@ uint64_t Gpu::footprint(const JobShape& slab) const {
   return counter.bytes_needed();
 }
 
-GpuLane::GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena)
+GpuWorker::GpuWorker(const Gpu& gpu, WorkerKind kind, Arena& arena)
     : gpu_(gpu),
       arena_(arena),
       stream_(make_stream(kind)),
-      staging_(kind == LaneKind::kExpress ? kSmallJobBytes / 4 : 4 * kMiB, stream_.get()) {
+      staging_(kind == WorkerKind::kExpress ? kSmallJobBytes / 4 : 4 * kMiB, stream_.get()) {
   for (Event& mark : marks_) mark = make_event();
 }
 
 // The upload is the one read of each input byte.
-Report GpuLane::run(const LaneJob& work) {
+Report GpuWorker::run(const WorkerJob& work) {
   const auto start = std::chrono::steady_clock::now();
   const Arena::Lease lease(arena_, gpu_.footprint(work.job.shape));
   Report report{.devices = {gpu_.name}, .queue_time = std::chrono::steady_clock::now() - start};
@@ -60,8 +60,8 @@ Report GpuLane::run(const LaneJob& work) {
     report.kernel_time = stage_time(1);
     report.download_time = stage_time(2);
   } catch (...) {
-    // The lease must not pass to another lane while work still uses it. And an error that a second try meets
-    // too is a sticky one.
+    // The lease must not pass to another worker while work still uses it. And an error that a second try
+    // meets too is a sticky one.
     cudaStreamSynchronize(stream_.get());
     if (const cudaError_t error = cudaStreamSynchronize(stream_.get()))
       throw DeviceFault(gpu_.name, " has failed: ", cudaGetErrorString(error));
@@ -70,7 +70,7 @@ Report GpuLane::run(const LaneJob& work) {
   return report;
 }
 
-KernelSet GpuLane::run_stages(const LaneJob& work, DeviceSpan memory) {
+KernelSet GpuWorker::run_stages(const WorkerJob& work, DeviceSpan memory) {
   const auto mark = [&](size_t i) {
     cuda::check(cudaEventRecord(marks_.at(i).get(), stream_.get()), "record an event");
   };
@@ -88,7 +88,7 @@ KernelSet GpuLane::run_stages(const LaneJob& work, DeviceSpan memory) {
   return kernels;
 }
 
-Report::Duration GpuLane::stage_time(size_t stage) const {
+Report::Duration GpuWorker::stage_time(size_t stage) const {
   float milliseconds = 0;
   cuda::check(cudaEventElapsedTime(&milliseconds, marks_.at(stage).get(), marks_.at(stage + 1).get()),
               "read a timer");

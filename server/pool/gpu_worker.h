@@ -22,15 +22,15 @@ struct Gpu {
 };
 
 // Uploads a slab, sorts it and downloads the result, on a stream of its own.
-class GpuLane : public Lane {
+class GpuWorker : public Worker {
  public:
   // The GPU must be the current device.
-  GpuLane(const Gpu& gpu, LaneKind kind, Arena& arena);
+  GpuWorker(const Gpu& gpu, WorkerKind kind, Arena& arena);
 
-  Report run(const LaneJob& work) override;
+  Report run(const WorkerJob& work) override;
 
  private:
-  KernelSet run_stages(const LaneJob& work, DeviceSpan memory);
+  KernelSet run_stages(const WorkerJob& work, DeviceSpan memory);
   Report::Duration stage_time(size_t stage) const;
 
   const Gpu& gpu_;

@@ -10,7 +10,7 @@ namespace sortwire::server {
 Pool::Pool(std::vector<std::unique_ptr<Device>> devices, std::chrono::microseconds busy_time) {
   for (auto& device : devices) {
     const bool is_gpu = device->kind() == DeviceKind::kGpu;
-    // The CPU's idle lanes must leave the cores to its busy ones.
+    // The CPU's idle workers must leave the cores to its busy ones.
     queues_.push_back(
         std::make_unique<DeviceQueue>(std::move(device), is_gpu ? busy_time : std::chrono::microseconds(0)));
     (is_gpu ? gpus_ : cpus_).push_back(queues_.back().get());
@@ -23,8 +23,8 @@ DeviceKind Pool::place(const JobShape& shape) const {
 }
 
 bool Pool::fits(DeviceKind kind, const JobShape& slab) const {
-  return std::ranges::all_of(queues_of(kind),
-                             [&](DeviceQueue* queue) { return queue->device().fits(slab, LaneKind::kBulk); });
+  return std::ranges::all_of(
+      queues_of(kind), [&](DeviceQueue* queue) { return queue->device().fits(slab, WorkerKind::kBulk); });
 }
 
 void Pool::push(DeviceKind kind, const void* job, const JobShape& slab, bool is_whole_job,
@@ -32,20 +32,20 @@ void Pool::push(DeviceKind kind, const void* job, const JobShape& slab, bool is_
   DeviceQueue& queue = *std::ranges::min(queues_of(kind), {}, &DeviceQueue::load);
   const uint64_t bytes = array_bytes(slab);
   const bool is_small =
-      is_whole_job && bytes <= kSmallJobBytes && queue.device().fits(slab, LaneKind::kExpress);
+      is_whole_job && bytes <= kSmallJobBytes && queue.device().fits(slab, WorkerKind::kExpress);
   if (is_small && kind == DeviceKind::kCpu && slab.rows.element_count <= kTinyJobKeys)
-    return work(*queue.device().make_lane(LaneKind::kExpress));
-  queue.push(is_small ? LaneKind::kExpress : LaneKind::kBulk, job, bytes, std::move(work));
+    return work(*queue.device().make_worker(WorkerKind::kExpress));
+  queue.push(is_small ? WorkerKind::kExpress : WorkerKind::kBulk, job, bytes, std::move(work));
 }
 
-void Pool::run_beside_lanes(std::function<void()> work) {
+void Pool::run_beside_workers(std::function<void()> work) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(beside_lanes_, [](const auto& thread) {
+  std::erase_if(beside_workers_, [](const auto& thread) {
     return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });
-  beside_lanes_.reserve(beside_lanes_.size() + 1);
+  beside_workers_.reserve(beside_workers_.size() + 1);
   // What the work holds must go when it ends, and not when the future does.
-  beside_lanes_.push_back(
+  beside_workers_.push_back(
       std::async(std::launch::async, [held = std::move(work)]() mutable { std::exchange(held, nullptr)(); }));
 }
 
@@ -53,9 +53,9 @@ void Pool::drop(const void* job) {
   for (const auto& queue : queues_) queue->drop(job);
 }
 
-Report Pool::run(Lane& lane, const LaneJob& work) {
+Report Pool::run(Worker& worker, const WorkerJob& work) {
   try {
-    Report report = lane.run(work);
+    Report report = worker.run(work);
     for (size_t i = 0; i < keys_sorted_.size(); ++i) {
       if (report.kernels.has(static_cast<Kernel>(i))) keys_sorted_.at(i) += work.job.shape.rows.element_count;
     }

@@ -30,16 +30,16 @@ class Pool {
   bool fits(DeviceKind kind, const JobShape& slab) const;
 
   // Gives the work for a slab to the least loaded device. `job` tells one job's slabs from another's. A tiny
-  // job on the CPU is done here and now, since waking a lane would take longer.
+  // job on the CPU is done here and now, since waking a worker would take longer.
   void push(DeviceKind kind, const void* job, const JobShape& slab, bool is_whole_job,
             DeviceQueue::Work work);
   // Gives work a thread of its own, which the pool outlives.
-  void run_beside_lanes(std::function<void()> work);
+  void run_beside_workers(std::function<void()> work);
   // Forgets the job's slabs that have not begun.
   void drop(const void* job);
 
-  // Runs a slab on the lane that its work was given.
-  Report run(Lane& lane, const LaneJob& work);
+  // Runs a slab on the worker that its work was given.
+  Report run(Worker& worker, const WorkerJob& work);
   uint64_t keys_sorted(Kernel kernel) const { return keys_sorted_.at(static_cast<size_t>(kernel)); }
   // Asked to stop when a device has failed for good.
   std::stop_token fault() const { return fault_.get_token(); }
@@ -62,7 +62,7 @@ class Pool {
   std::vector<DeviceQueue*> gpus_;
   std::mutex mutex_;
   // Last, since they use the queues.
-  std::vector<std::future<void>> beside_lanes_;
+  std::vector<std::future<void>> beside_workers_;
 };
 
 }  // namespace sortwire::server

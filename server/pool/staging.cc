@@ -27,7 +27,7 @@ Staging::Staging(uint64_t slot_bytes, cudaStream_t stream)
 }
 
 void Staging::copy_pinned(const Transfer& whole) const {
-  // Another lane's copy can start only between two of ours.
+  // Another worker's copy can start only between two of ours.
   constexpr uint64_t kLongestCopy = 16 * kMiB;
   std::vector<Transfer> copies;
   cut(whole, kLongestCopy, copies);

@@ -17,7 +17,7 @@
 
 namespace sortwire::server {
 
-// Returns what the function threw, or null. No exception may reach gRPC or a lane.
+// Returns what the function threw, or null. No exception may reach gRPC or a worker.
 template <typename Function>
 std::exception_ptr error_of(const Function& function) noexcept {
   try {

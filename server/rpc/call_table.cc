@@ -12,7 +12,7 @@ CallTable::CallTable(const Settings& settings, WhenFull when_full)
       max_in_transit_(when_full == WhenFull::kEndTheOldest ? 64
                                                            : static_cast<int64_t>(settings.max_in_transit)) {}
 
-CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Parties parties, bool ends_by_itself)
+CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Owners owners, bool ends_by_itself)
     : table_(table) {
   const std::lock_guard lock(table_.mutex_);
   if (table_.is_closed_) throw Unavailable("the server is shutting down");
@@ -24,7 +24,7 @@ CallTable::Entry::Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Parties 
                         "; retry shortly");
   }
   place_ =
-      table_.calls_.insert(table_.calls_.end(), {std::move(call), parties, State::kArriving, ends_by_itself});
+      table_.calls_.insert(table_.calls_.end(), {std::move(call), owners, State::kArriving, ends_by_itself});
   table_.count(*place_, 1);
 }
 
@@ -37,7 +37,7 @@ CallTable::Entry::~Entry() {
 void CallTable::Entry::set_state(State state) {
   if (state == place_->state) return;
   const std::lock_guard lock(table_.mutex_);
-  const Row before = {{}, place_->parties, std::exchange(place_->state, state)};
+  const Row before = {{}, place_->owners, std::exchange(place_->state, state)};
   table_.count(*place_, 1);
   table_.count(before, -1);
 }
@@ -45,10 +45,10 @@ void CallTable::Entry::set_state(State state) {
 void CallTable::count(const Row& row, int change) {
   if (row.state == State::kOver) return;
   counts_[row.state] += change;
-  for (size_t kind = 0; kind < row.parties.size(); ++kind) {
-    Counts& own = counts_by_party_.at(kind)[row.parties.at(kind)];
+  for (size_t kind = 0; kind < row.owners.size(); ++kind) {
+    Counts& own = counts_by_party_.at(kind)[row.owners.at(kind)];
     own[row.state] += change;
-    if (own.in_progress() == 0) counts_by_party_.at(kind).erase(row.parties.at(kind));
+    if (own.in_progress() == 0) counts_by_party_.at(kind).erase(row.owners.at(kind));
   }
 }
 
@@ -58,19 +58,19 @@ const CallTable::Row* CallTable::oldest_in_the_way(bool is_transit_full) {
   return oldest == calls_.end() ? nullptr : &*oldest;
 }
 
-const CallTable::Row* CallTable::newest_of_the_greediest(bool is_transit_full, Parties newcomer) {
+const CallTable::Row* CallTable::newest_of_the_greediest(bool is_transit_full, Owners arriving) {
   const auto share = [&](auto& entry) {
     return is_transit_full ? entry.second.in_transit() : entry.second.in_progress();
   };
-  for (size_t kind = 0; kind < newcomer.size(); ++kind) {
+  for (size_t kind = 0; kind < arriving.size(); ++kind) {
     auto& counts = counts_by_party_.at(kind);
     const auto greediest = std::ranges::max_element(counts, {}, share);
-    const auto own = counts.find(newcomer.at(kind));
+    const auto own = counts.find(arriving.at(kind));
     if (share(*greediest) < 2 * (1 + (own == counts.end() ? 0 : share(*own)))) continue;
     const auto found = std::find_if(calls_.rbegin(), calls_.rend(), [&](const Row& row) {
       // A client's new connection takes only from its own others.
       const bool may_go =
-          row.parties.at(kind) == greediest->first && (kind == 0 || row.parties[0] == newcomer[0]);
+          row.owners.at(kind) == greediest->first && (kind == 0 || row.owners[0] == arriving[0]);
       return may_go && row.state != State::kOver && (!is_transit_full || row.state != State::kServed);
     });
     if (found != calls_.rend()) return &*found;
@@ -78,13 +78,13 @@ const CallTable::Row* CallTable::newest_of_the_greediest(bool is_transit_full, P
   return nullptr;
 }
 
-void CallTable::make_room(Parties newcomer) {
+void CallTable::make_room(Owners arriving) {
   std::unique_lock lock(mutex_);
   const bool is_transit_full = counts_.in_transit() >= max_in_transit_;
   if (!is_transit_full && counts_.in_progress() < max_calls_) return;
   const Row* const row = when_full_ == WhenFull::kEndTheOldest
                              ? oldest_in_the_way(is_transit_full)
-                             : newest_of_the_greediest(is_transit_full, newcomer);
+                             : newest_of_the_greediest(is_transit_full, arriving);
   if (row == nullptr) return;
   const std::shared_ptr<GrpcCall> call = row->call.lock();
   lock.unlock();

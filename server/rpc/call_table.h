@@ -22,7 +22,7 @@ class CallTable {
 
  public:
   // A call is of one client, and of one connection. Each has a number.
-  using Parties = std::array<uintptr_t, 2>;
+  using Owners = std::array<uintptr_t, 2>;
   // While a call is arriving, waiting for memory (which counts as arriving) or replying, gRPC holds a message
   // of its that the memory budget does not cover.
   enum class State : uint8_t { kArriving, kServed, kReplying, kOver };
@@ -34,7 +34,7 @@ class CallTable {
    public:
     // Starts as arriving. Throws Unavailable if there is no room.
     // A call that does not end by itself, such as a lease, never holds up the server's exit.
-    Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Parties parties, bool ends_by_itself);
+    Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Owners owners, bool ends_by_itself);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
     ~Entry();
@@ -49,7 +49,7 @@ class CallTable {
   CallTable(const Settings& settings, WhenFull when_full);
 
   // Before each new entry, with no call's lock held.
-  void make_room(Parties newcomer);
+  void make_room(Owners arriving);
   bool has_calls_to_finish();
   std::vector<std::shared_ptr<GrpcCall>> calls();
 
@@ -59,7 +59,7 @@ class CallTable {
  private:
   struct Row {
     std::weak_ptr<GrpcCall> call;
-    Parties parties;
+    Owners owners;
     State state;
     bool ends_by_itself = false;
   };
@@ -75,7 +75,7 @@ class CallTable {
   // These need the lock.
   void count(const Row& row, int change);
   const Row* oldest_in_the_way(bool is_transit_full);
-  const Row* newest_of_the_greediest(bool is_transit_full, Parties newcomer);
+  const Row* newest_of_the_greediest(bool is_transit_full, Owners arriving);
 
   const WhenFull when_full_;
   const int64_t max_calls_;

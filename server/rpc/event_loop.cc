@@ -27,7 +27,7 @@ void EventLoop::start() {
   for (int i = 0; i < count; ++i) threads_.emplace_back([this] { serve(); });
 }
 
-void EventLoop::start_at_leisure() {
+void EventLoop::start_polling_slowly() {
   threads_.emplace_back([this] {
     void* tag = nullptr;
     bool is_ok = false;

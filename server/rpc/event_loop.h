@@ -52,7 +52,7 @@ class EventLoop {
   void start();
   // With one thread that only looks in now and then. One that waited inside gRPC would be given the sockets
   // of every other loop to read.
-  void start_at_leisure();
+  void start_polling_slowly();
   // Waits for the last calls. The server must have shut down, and still exist.
   void stop();
 

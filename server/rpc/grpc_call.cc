@@ -59,10 +59,10 @@ void GrpcCall::post(std::function<void()> function) {
 
 void GrpcCall::enter(CallTable& table, std::string client, Load load) {
   record_.client = std::move(client);
-  const CallTable::Parties parties = {std::hash<std::string>()(record_.client), connection_of(context_)};
-  table.make_room(parties);
+  const CallTable::Owners owners = {std::hash<std::string>()(record_.client), connection_of(context_)};
+  table.make_room(owners);
   const std::lock_guard lock(mutex_);
-  entry_.emplace(table, weak_from_this(), parties, load != Load::kNone);
+  entry_.emplace(table, weak_from_this(), owners, load != Load::kNone);
   demand_.set(load_ = load);
 }
 

@@ -78,7 +78,8 @@ void UnaryJobCall::begin(std::shared_ptr<AdmittedJob> job) {
     if (std::this_thread::get_id() != starter) call_->set_load(Load::kNone);
     end(report, error);
   };
-  std::make_shared<JobRun>(resources_.pool, plan, call_->stop_token(), JobRun::Listener{on_done})->submit();
+  std::make_shared<Execution>(resources_.pool, plan, call_->stop_token(), Execution::Listener{on_done})
+      ->submit();
 }
 
 void UnaryJobCall::end(Report report, std::exception_ptr error) {

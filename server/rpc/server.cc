@@ -69,7 +69,7 @@ class Server::Listener {
           fmt::format("cannot listen on {}: expected HOST:PORT or unix:PATH, of this machine and not in use",
                       fmt::join(addresses, " and ")));
     }
-    is_for_probes ? loop_->start_at_leisure() : loop_->start();
+    is_for_probes ? loop_->start_polling_slowly() : loop_->start();
     // This many calls can start at the same moment. Others wait inside gRPC.
     for (int i = 0; i < 32; ++i) GrpcCall::accept(service_, *loop_, owner.resources_, on_arrival_);
     for (size_t i = 0; i < addresses.size(); ++i) {
@@ -124,7 +124,7 @@ Server::Server(Resources& resources, Security& security)
     for_probes_ = std::make_unique<Listener>(*this, Audience::kProbes);
   start_watchdog();
   const Settings& settings = resources.settings;
-  timekeeper_ =
+  tick_thread_ =
       start_ticker(std::min<Settings::Duration>({settings.idle_timeout, settings.lease_timeout, 2s}),
                    [this](std::chrono::milliseconds tick) { pass_time(tick); });
 }
@@ -151,9 +151,9 @@ void Server::start_watchdog() {
   parts.push_back(for_clients_->as_watched());
   // A GPU ends any slab in seconds. The CPU may rightly take minutes over one row, and so is not watched.
   for (const DeviceQueue* gpu : resources_.pool.queues_of(DeviceKind::kGpu)) {
-    for (size_t lane = 0; lane < DeviceQueue::kLanes.size(); ++lane)
+    for (size_t worker = 0; worker < DeviceQueue::kWorkers.size(); ++worker)
       parts.push_back(
-          {gpu->device().status().name + " has not ended a slab", [=] { return gpu->slab_on(lane); }});
+          {gpu->device().status().name + " has not ended a slab", [=] { return gpu->slab_on(worker); }});
   }
   watchdog_.emplace(std::move(parts), resources_.settings.stall_timeout,
                     [this](bool has_stalled) { resources_.state.set(kStalled, has_stalled); });

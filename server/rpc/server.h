@@ -39,7 +39,7 @@ class Server {
   std::unique_ptr<Listener> for_probes_;
   std::unique_ptr<Listener> for_clients_;
   std::optional<Watchdog> watchdog_;
-  std::jthread timekeeper_;
+  std::jthread tick_thread_;
 };
 
 }  // namespace sortwire::server

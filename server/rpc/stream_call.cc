@@ -74,7 +74,7 @@ void StreamCall::advance() {
 }
 
 void StreamCall::start_run() {
-  JobRun::Listener listener{
+  Execution::Listener listener{
       .on_done =
           [this, self = shared_from_this()](Report report, const std::exception_ptr& error) {
             report.queue_time += time_waited_;
@@ -87,7 +87,7 @@ void StreamCall::start_run() {
       .on_progress =
           [this](uint64_t count) { update([&] { ready_count_ = std::max(ready_count_, count); }); },
   };
-  run_ = std::make_shared<JobRun>(resources_.pool, job_->plan(), call_->stop_token(), std::move(listener));
+  run_ = std::make_shared<Execution>(resources_.pool, job_->plan(), call_->stop_token(), std::move(listener));
 }
 
 void StreamCall::stop_accepting(const std::exception_ptr& error) {

@@ -38,7 +38,7 @@ class StreamCall final : public JobHandler {
 
   // The reading side's own.
   wire::ChunkReader reader_;
-  std::shared_ptr<JobRun> run_;
+  std::shared_ptr<Execution> run_;
   bool is_accepting_ = true;
 
   std::mutex mutex_;
@@ -46,7 +46,7 @@ class StreamCall final : public JobHandler {
   std::shared_ptr<AdmittedJob> job_;
   wire::ChunkWriter writer_{wire::kResponseChunkData};
   uint64_t ready_count_ = 0;
-  // Present once neither the reading side nor any lane uses the job.
+  // Present once neither the reading side nor any worker uses the job.
   std::optional<Report> report_;
   std::exception_ptr error_;
   bool is_writing_ = false;

@@ -37,7 +37,7 @@ class ThreadPolicy {
 
   std::chrono::microseconds polling_time(int threads_awake) const {
     if (threads_awake > std::max(1, cores_ / 2)) return {};
-    // A job's lane would otherwise have to wake a thread in order to reply.
+    // A job's worker would otherwise have to wake a thread in order to reply.
     return (threads_wanted() > 0 ? 10 : 1) * busy_time_;
   }
 

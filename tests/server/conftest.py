@@ -6,7 +6,7 @@ from tests.support.served import Served
 
 @pytest.fixture
 def gate(tmp_path):
-    """While this file exists, the faulty server holds certain jobs in their lanes."""
+    """While this file exists, the faulty server holds certain jobs in their workers."""
     (tmp_path / "gate").touch()
     return tmp_path / "gate"
 

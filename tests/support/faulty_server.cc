@@ -20,15 +20,15 @@ constexpr uint64_t kFindsNoMemory = 66'602;
 constexpr uint64_t kWaitsAtTheGate = 66'603;
 constexpr uint64_t kHoldsACallThread = 3603;
 
-class FaultyLane : public Lane {
+class FaultyWorker : public Worker {
  public:
-  FaultyLane(std::unique_ptr<Lane> real, DeviceKind kind) : real_(std::move(real)), kind_(kind) {}
+  FaultyWorker(std::unique_ptr<Worker> real, DeviceKind kind) : real_(std::move(real)), kind_(kind) {}
 
-  Report run(const LaneJob& work) override {
+  Report run(const WorkerJob& work) override {
     const uint64_t length = work.job.shape.rows.length;
     if (length == kBreaksTheDevice) {
       if (kind_ == DeviceKind::kCpu) throw DeviceFault("cpu has failed");
-      launch_trap();  // It is for the real lane to notice.
+      launch_trap();  // It is for the real worker to notice.
     }
     if (length == kFindsNoMemory) throw OutOfDeviceMemory("cannot launch a kernel: out of memory");
     const char* gate = std::getenv("SORTWIRE_TEST_GATE");
@@ -39,7 +39,7 @@ class FaultyLane : public Lane {
   }
 
  private:
-  const std::unique_ptr<Lane> real_;
+  const std::unique_ptr<Worker> real_;
   const DeviceKind kind_;
 };
 
@@ -49,10 +49,10 @@ class FaultyDevice : public Device {
 
   DeviceKind kind() const override { return real_->kind(); }
   DeviceStatus status() const override { return real_->status(); }
-  bool fits(const JobShape& slab, LaneKind lane) const override { return real_->fits(slab, lane); }
+  bool fits(const JobShape& slab, WorkerKind worker) const override { return real_->fits(slab, worker); }
   Pin pin(std::span<std::byte> memory) override { return real_->pin(memory); }
-  std::unique_ptr<Lane> make_lane(LaneKind lane) override {
-    return std::make_unique<FaultyLane>(real_->make_lane(lane), kind());
+  std::unique_ptr<Worker> make_worker(WorkerKind worker) override {
+    return std::make_unique<FaultyWorker>(real_->make_worker(worker), kind());
   }
 
  private:

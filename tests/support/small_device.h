@@ -13,20 +13,20 @@ class SmallDevice : public server::Device {
 
   server::DeviceKind kind() const override { return server::DeviceKind::kGpu; }
   server::DeviceStatus status() const override { return {name_, "a stand-in", memory_bytes_}; }
-  bool fits(const JobShape& slab, server::LaneKind /*lane*/) const override {
+  bool fits(const JobShape& slab, server::WorkerKind /*worker*/) const override {
     return array_bytes(slab) <= memory_bytes_;
   }
-  std::unique_ptr<server::Lane> make_lane(server::LaneKind kind) override {
-    return std::make_unique<Lane>(*this, cpu_->make_lane(kind));
+  std::unique_ptr<server::Worker> make_worker(server::WorkerKind kind) override {
+    return std::make_unique<Worker>(*this, cpu_->make_worker(kind));
   }
 
  private:
-  struct Lane : server::Lane {
-    Lane(const SmallDevice& owner, std::unique_ptr<server::Lane> inner)
+  struct Worker : server::Worker {
+    Worker(const SmallDevice& owner, std::unique_ptr<server::Worker> inner)
         : device(owner), real(std::move(inner)) {}
 
-    server::Report run(const server::LaneJob& work) override {
-      if (!device.fits(work.job.shape, server::LaneKind::kBulk))
+    server::Report run(const server::WorkerJob& work) override {
+      if (!device.fits(work.job.shape, server::WorkerKind::kBulk))
         throw DeviceError("a slab does not fit its device");
       server::Report report = real->run(work);
       report.devices = {device.name_};
@@ -34,7 +34,7 @@ class SmallDevice : public server::Device {
     }
 
     const SmallDevice& device;
-    std::unique_ptr<server::Lane> real;
+    std::unique_ptr<server::Worker> real;
   };
 
   const std::string name_;

@@ -33,7 +33,7 @@ void run_sort(const SortCommand& command) {
   for (const std::string& path : command.inputs) {
     if (path != "-") check_system(access(path.c_str(), R_OK), path);
   }
-  if (!command.temporary_folder.empty()) const TemporaryFile trial(command.temporary_folder);
+  if (!command.temporary_folder.empty()) const TemporaryFile probe(command.temporary_folder);
   if (command.task == Task::kMerge && command.writes_npy())
     throw InvalidArgument("-m writes text; leave it out to write a .npy file");
   const auto thread_limit = command.most_threads ? cpu::limit_threads(*command.most_threads) : nullptr;

@@ -67,7 +67,7 @@ void RowOrder::gather(const std::function<void(uint64_t, std::string&)>& append,
   const uint64_t row_bytes = block_.bytes_used() / std::max<uint64_t>(block_.size(), 1) + 2;
   const uint64_t rows_at_once = std::clamp<uint64_t>(256 * kKiB / row_bytes, 1, 4096);
   uint64_t next = 0;
-  const auto deal = [&](tbb::flow_control& flow) {
+  const auto next_stretch = [&](tbb::flow_control& flow) {
     if (next >= size()) flow.stop();
     return std::exchange(next, next + rows_at_once);
   };
@@ -88,7 +88,7 @@ void RowOrder::gather(const std::function<void(uint64_t, std::string&)>& append,
   };
   using tbb::filter_mode;
   tbb::parallel_pipeline(
-      16, tbb::make_filter<void, uint64_t>(filter_mode::serial_in_order, deal) &
+      16, tbb::make_filter<void, uint64_t>(filter_mode::serial_in_order, next_stretch) &
               tbb::make_filter<uint64_t, std::string>(filter_mode::parallel, join) &
               tbb::make_filter<std::string, void>(filter_mode::serial_in_order,
                                                   [&](const std::string& bytes) { write(bytes); }));

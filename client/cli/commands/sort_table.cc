@@ -46,7 +46,7 @@ class TableSort {
 
   void spill(const Block& block, const RowOrder& order, uint64_t first_index) {
     Runs& runs = runs_ ? *runs_ : runs_.emplace(command_.temporary_folder, command_.memory);
-    result_.study(block);
+    result_.survey(block);
     const auto append = [&](uint64_t row, std::string& entries) {
       append_field(entries, [&](std::string& key) { table_.keys.append_key(block, row, key); });
       append_field(entries, [&](std::string& spelling) {
@@ -106,7 +106,7 @@ class TableSort {
 
   void write(const Block& block, const RowOrder& order, const auto& index_of) {
     table_.keys.settle();
-    result_.study(block);
+    result_.survey(block);
     result_.begin(order.size());
     order.gather([&](uint64_t row,
                      std::string& payloads) { result_.append_payload(block, row, index_of(row), payloads); },

@@ -49,7 +49,7 @@ TableResult::Number TableResult::number_at(const Block& block, uint64_t row) con
   return {std::bit_cast<uint64_t>(real), fits ? kFloat : kTooLarge};
 }
 
-void TableResult::study(const Block& block) {
+void TableResult::survey(const Block& block) {
   if (!has_array_) return;
   for_each_row(block.size(), [&](uint64_t row) {
     if (const uint64_t kinds = number_at(block, row).kinds; (kinds_ & kinds) != kinds) kinds_ |= kinds;

@@ -20,7 +20,7 @@ class TableResult {
   TableResult(Workspace& workspace, const Layout& layout, const TableKeys& keys);
 
   // An array's type depends on all its numbers, so give this each block before begin().
-  void study(const Block& block);
+  void survey(const Block& block);
   void forget() { kinds_ = 0; }
   // Any thread may call it. `index` counts all the table's rows.
   void append_payload(const Block& block, uint64_t row, uint64_t index, std::string& payloads) const;

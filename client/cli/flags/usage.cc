@@ -45,13 +45,13 @@ std::string manual_entries(const Usage& program) {
     flags.insert(flags.end(), command.flags.begin(), command.flags.end());
     for (const Flag& flag : flags) {
       if (std::ranges::count(flag.names, "--help") > 0) continue;
-      std::vector<std::string> takers;
+      std::vector<std::string> commands_with_it;
       for (const Usage& other : program.commands) {
         if (std::ranges::count(other.flags, flag) + std::ranges::count(other.operands, flag) > 0)
-          takers.push_back(other.name);
+          commands_with_it.push_back(other.name);
       }
-      if (takers[0] != command.name) continue;
-      const std::string title = fmt::format("{} for {}", flag.group, fmt::join(takers, ", "));
+      if (commands_with_it[0] != command.name) continue;
+      const std::string title = fmt::format("{} for {}", flag.group, fmt::join(commands_with_it, ", "));
       auto section = std::ranges::find(sections, title, [](const auto& entry) { return entry.first; });
       (section == sections.end() ? sections.emplace_back(title, std::vector<Flag>()) : *section)
           .second.push_back(flag);

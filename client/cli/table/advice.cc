@@ -77,7 +77,7 @@ std::string_view noun_for(ColumnType type) { return type == ColumnType::kNumber 
 
 std::string describe_cell(const Block& block, uint64_t row, const KeyColumn& key) {
   return concat(block.place(block.start(row)), ": ", quote(block.cell(row, key.index).unquoted()),
-                key.whereabouts);
+                key.place_in_words);
 }
 
 std::string advice_for(const TypeGuess& guess, const KeyColumn& key) {
@@ -102,7 +102,7 @@ std::string note_on_leading_numbers(std::span<const std::string_view> cells, con
   const auto starts_with_number = [](std::string_view cell) { return is_digit(cell[0]); };
   if (pair == cells.end() || 4 * std::ranges::count_if(cells, starts_with_number) < 3 * std::ssize(cells))
     return "";
-  return concat(quote(pair[0]), key.whereabouts, " comes before ", quote(pair[1]),
+  return concat(quote(pair[0]), key.place_in_words, " comes before ", quote(pair[1]),
                 ", as text; for the order of their numbers, use ", flag_for(key, "version"));
 }
 
@@ -122,7 +122,7 @@ std::string Misfit::message() const {
     const bool is_word = classify(cell) == ColumnType::kText;
     const auto misfits = std::ranges::count_if(
         sample, [&](std::string_view other) { return !convention.parse(other, reading); });
-    if (key.whereabouts.empty() && count_of(' ', cell) > 0)
+    if (key.place_in_words.empty() && count_of(' ', cell) > 0)
       advice += "; if its words are columns, add -t blanks";
     if (is_word && misfits <= 5) advice += advice_if_missing(cell);
     if (!is_digit(cell[0]) && !has_value_below(*this))

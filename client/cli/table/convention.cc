@@ -156,7 +156,7 @@ Convention Convention::learn(CellList cells, bool are_all, Direction direction, 
     return convention;
   const std::string_view word = fits[0].misfits[0];
   Convention text{.type = ColumnType::kText,
-                  .note = concat(quote(word), key.whereabouts, " is not a ", noun_for(guess.type),
+                  .note = concat(quote(word), key.place_in_words, " is not a ", noun_for(guess.type),
                                  ", so the column is compared as text", advice_if_missing(word))};
   if (are_all) return text;
   // The cells that the sample lacks are in order too, if all have one shape that has its greatest digits

@@ -87,7 +87,7 @@ bool take_as_list(const Sample& lines, const HeaderSearch& search, Layout& layou
   if (header != nullptr) {
     layout.head = {search.text.begin(), header->text.end()};
     layout.names = header->names();
-    column.whereabouts = " in column " + quote(header->cells[0]);
+    column.place_in_words = " in column " + quote(header->cells[0]);
   }
   return true;
 }

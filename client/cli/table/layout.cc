@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <ranges>
-#include <span>
 
 #include "client/cli/io/formats.h"
 #include "client/cli/io/quote.h"
 #include "client/cli/table/form.h"
 #include "client/cli/table/header.h"
-#include "client/cli/table/sample.h"
+#include "client/cli/table/key_columns.h"
+#include "client/cli/table/separator.h"
 #include "kernels/core/error.h"
 
 namespace sortwire::cli {
@@ -42,146 +42,6 @@ std::string_view line_ending_of(std::string_view text, const TableOptions& optio
   const size_t feed = text.find('\n');
   if (feed == std::string_view::npos) return has_any(text, "\r") ? "\r" : "\n";
   return text.substr(0, feed).ends_with('\r') ? "\r\n" : "\n";
-}
-
-bool has_table_extension(std::string_view name) {
-  name = without_compression(name);
-  return has_extension(name, ".csv") || has_extension(name, ".tsv");
-}
-
-// Commas and spaces also occur inside a single value: 1,234 or Jan 5, 2024.
-bool splits_single_values(const Sample& split, const Sample& whole) {
-  const std::span body = std::span(whole.records()).subspan(whole.records().size() / 2);
-  const auto is = [](ColumnType type) {
-    return [type](const Record& line) { return classify(line.cells[0]).value_or(type) == type; };
-  };
-  if (std::ranges::all_of(body, is(ColumnType::kDate))) return true;
-  // If every line splits alike, they are more likely columns.
-  return std::ranges::all_of(body, is(ColumnType::kNumber)) && split.score() < split.records().size() &&
-         whole.records().size() == split.records().size() && split.records().front().width <= split.width() &&
-         (split.records().front().width == 1 || whole.has_values(whole.records().front()));
-}
-
-// The likeliest first.
-std::vector<Sample> sample_dialects(std::string_view text, char newline, const std::string& file_name,
-                                    const TableOptions& options) {
-  const auto sample_by = [&](Splitting splitting, char separator) {
-    return Sample(text, {splitting, separator, newline, options.has_quotes != false}, options);
-  };
-  if (options.dialect) return {sample_by(options.dialect->splitting, options.dialect->separator)};
-  std::vector<Sample> samples;
-  // A tab or semicolon seldom occurs by chance, so where it splits every row, titles cannot outvote it.
-  for (const char separator : {'\t', ';', '|', ','})
-    samples.push_back(sample_by(Splitting::kSeparator, separator));
-  std::ranges::stable_sort(samples, std::greater(), [](const Sample& sample) {
-    const bool has_header = std::ranges::any_of(sample.records(), [&](const Record& record) {
-      return record.width >= sample.width() && sample.has_labels(record);
-    });
-    return std::pair(sample.score() > 0 && has_header && sample.dialect().separator != ',', sample.score());
-  });
-  if (!has_table_extension(file_name)) samples.push_back(sample_by(Splitting::kBlanks, ' '));
-  std::erase_if(samples, [](const Sample& sample) { return sample.score() == 0; });
-  Sample whole = sample_by(Splitting::kOneColumn, '\n');
-  if (options.decimal_mark == Reading::kDecimalComma && whole.has_typed_column())
-    std::erase_if(samples, [](const Sample& sample) { return sample.dialect().separator == ','; });
-  const bool wants_later_column =
-      std::ranges::any_of(options.keys, [](const KeyOption& key) { return key.number() > 1; });
-  const bool is_likeliest =
-      !samples.empty() && !wants_later_column && splits_single_values(samples[0], whole);
-  samples.insert(is_likeliest ? samples.begin() : samples.end(), std::move(whole));
-  return samples;
-}
-
-std::string list_columns(const Record& record, bool is_header) {
-  constexpr size_t kMostListed = 40;
-  std::string list = is_header ? "its columns are" : "its first row has";
-  for (size_t i = 0; i < std::min(record.width, kMostListed); ++i)
-    list += concat(i == 0 ? " " : ", ", i + 1, ' ', quote(record.cells[i]));
-  return record.width > kMostListed ? list + ", ..." : list;
-}
-
-KeyColumn find_column(const KeyOption& key, const Record& first, const std::optional<ColumnNames>& names,
-                      size_t width, const std::string& file_name) {
-  const bool is_header = names.has_value();
-  std::vector<size_t> matches = names ? names->find(key.column) : std::vector<size_t>();
-  if (const size_t number = key.number().value_or(SIZE_MAX); number <= width) matches = {number - 1};
-  if (matches.empty()) {
-    throw InvalidArgument(
-        file_name, " has no column ", quote(key.column), "; ", list_columns(first, is_header),
-        width == 1 ? "; if it has more, name their separator with -t" : "",
-        key.column.find(':') == std::string::npos
-            ? ""
-            : "; a key may end in :asc, :desc, :num, :text, :date, :duration, :size, :version or :locale");
-  }
-  if (matches.size() > 1) {
-    throw InvalidArgument(file_name, " has more than one column ", quote(key.column), "; use -k ",
-                          matches[0] + 1, " or -k ", matches[1] + 1);
-  }
-  KeyColumn column{key, matches[0]};
-  if (is_header && column.index < first.width) {
-    column.whereabouts = " in column " + quote(first.cells[column.index]);
-  } else if (width > 1) {
-    column.whereabouts = concat(" in column ", column.index + 1);
-  }
-  return column;
-}
-
-// Between blanks, a name tells its column only if the rows have the header's cells. More words at the end, as
-// in the output of ps, do no harm.
-RowWidths widths_under(const Record& header, const Sample& sample, const TableOptions& options,
-                       const std::string& file_name) {
-  const Dialect& dialect = sample.dialect();
-  const std::span rows(&header + 1, std::to_address(sample.records().end()));
-  const bool has_names =
-      std::ranges::any_of(options.keys, [](const KeyOption& key) { return !key.number(); });
-  // As R writes them. Between commas, the cause is more likely a number such as 1,200.
-  const bool has_row_names =
-      !rows.empty() && dialect.separator != ',' &&
-      std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.cell_count + 1; });
-  if (has_row_names && has_names) {
-    throw InvalidArgument(
-        file_name, ": each row has one cell more than the header, so a name does not tell its column; ",
-        list_columns(rows[0], false), "; use --header and a column's number");
-  }
-  if (dialect.splitting == Splitting::kSeparator)
-    return {.most = header.cell_count + (has_row_names && options.has_header ? 1 : 0)};
-  if (dialect.splitting != Splitting::kBlanks || !has_names) return {};
-  // The last name may have several words, as in the output of df.
-  const bool is_filled =
-      std::ranges::any_of(rows, [&](const Record& row) { return row.width >= header.width; });
-  return {is_filled ? header.width : std::min(header.width, sample.width()),
-          sample.is_typed(header.width - 1) ? header.width : SIZE_MAX};
-}
-
-// As in "a 1,500", or a log's "10:00:00,123 INFO".
-void check_commas_separate(const Sample& chosen, const std::vector<Sample>& samples,
-                           const std::string& file_name) {
-  const auto has_commas_within_numbers = [](const Record& record) {
-    const std::string_view text = record.text;
-    for (size_t i = text.find(','); i != std::string_view::npos; i = text.find(',', i + 1)) {
-      if (i == 0 || i + 1 == text.size() || !is_digit(text[i - 1]) || !is_digit(text[i + 1])) return false;
-    }
-    return true;
-  };
-  const auto is_blanks = [](const Sample& sample) {
-    return sample.dialect().splitting == Splitting::kBlanks;
-  };
-  if (chosen.dialect().separator == ',' && std::ranges::any_of(samples, is_blanks) &&
-      std::ranges::all_of(chosen.records(), has_commas_within_numbers))
-    throw InvalidArgument(file_name,
-                          ": either commas or blanks could separate its columns; add -t , or -t blanks");
-}
-
-// Excel reads a first line such as "sep=;". Returns whether there is one.
-bool take_declared_separator(std::string_view& text, std::string_view line_ending, TableOptions& options) {
-  constexpr std::string_view kDeclaration = "sep=";
-  const std::string_view separator = text.substr(std::min(kDeclaration.size(), text.size()), 1);
-  if (!text.starts_with(kDeclaration) || text.find(line_ending) != kDeclaration.size() + 1 ||
-      has_any(separator, "\"\r\n"))
-    return false;
-  if (!options.dialect) options.dialect = parse_separator(separator);
-  if (!options.title_lines) text.remove_prefix(kDeclaration.size() + 1 + line_ending.size());
-  return true;
 }
 
 // Many comments would crowd the rows out of a sample. So it starts at the last that has the keys' names, or
@@ -231,60 +91,6 @@ struct Top {
     text = without_footer(text, newline, options.footer_lines);
   }
 };
-
-// Replaces each key whose text is a name in the header, or a list of names there.
-void prefer_names(const std::vector<Sample>& samples, const HeaderSearch& search, TableOptions& options) {
-  std::vector<std::pair<const Sample*, ColumnNames>> headers;
-  for (const Sample& sample : samples) {
-    if (!sample.records().empty() && options.has_header != false)
-      headers.emplace_back(&sample, search.first_in(sample));
-  }
-  const auto meaning_of = [&](const KeyOption& key) -> std::vector<KeyOption> {
-    const std::vector<std::vector<KeyOption>> readings = key.as_names();
-    for (const auto& [sample, names] : headers) {
-      // A whole line such as "1,2" is no name.
-      if (key.span && sample->dialect().splitting != Splitting::kSeparator) continue;
-      const auto fits = [&, &all = names](const KeyOption& part) {
-        return part.number() || !all.find(part.column).empty();
-      };
-      for (const std::vector<KeyOption>& reading : readings) {
-        if (std::ranges::all_of(reading, fits)) return reading;
-      }
-    }
-    return {key};
-  };
-  std::vector<KeyOption> keys;
-  for (const KeyOption& key : options.keys) {
-    if (key.column == "0" && options.has_header != true)
-      throw InvalidArgument("-k is 0; expected a column's number from 1, or with --header, its name");
-    std::ranges::copy(meaning_of(key), std::back_inserter(keys));
-  }
-  options.keys = std::move(keys);
-}
-
-void find_keys(const Sample& sample, const Record* header, const TableOptions& options, Layout& layout) {
-  const Record& first = header != nullptr ? *header : sample.records().front();
-  // As in GNU sort, a flag such as -n is for the start of a row, unless a header offers a choice.
-  const bool reads_start = has_any(options.letters, "nghM");
-  if (options.keys.empty() && layout.width > 1 &&
-      (options.letters.empty() || (reads_start && header != nullptr))) {
-    throw InvalidArgument(layout.file_name, " has several columns; ", list_columns(first, header != nullptr),
-                          "; choose with -k COLUMN, or take whole lines with -t none");
-  }
-  const size_t widest = std::ranges::max(sample.records(), {}, [](const Record& record) {
-                          return record.cells.size();
-                        }).cells.size();
-  std::optional<ColumnNames> names;
-  if (header != nullptr) names.emplace(*header);
-  // With no -k, a flag such as -f is for the whole row.
-  const KeyOption whole_row{
-      .column = "1", .span = layout.width > 1 && !reads_start ? std::optional(FieldSpan()) : std::nullopt};
-  for (const KeyOption& key : options.keys.empty() ? std::vector{whole_row} : options.keys) {
-    KeyColumn& column = layout.keys.emplace_back(find_column(key, first, names, widest, layout.file_name));
-    column.seems_narrow = sample.has_narrow_values(column.index);
-    apply_letters(options, column);
-  }
-}
 
 // What is above the header must be no row: either as many lines as in the first file, or plainly titles.
 std::optional<size_t> size_of_head_like(const Layout& first, const Sample& sample, std::string_view start) {

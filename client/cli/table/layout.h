@@ -16,7 +16,7 @@ struct KeyColumn {
   KeyOption option;
   size_t index = 0;
   // For messages: ` in column "price"`, or nothing for the only column of a table with no header.
-  std::string whereabouts = {};
+  std::string place_in_words = {};
   // If the user has chosen it.
   std::optional<ColumnType> type = {};
   // Whether its first cells are values that one integer can stand for.

@@ -120,7 +120,7 @@ bool take_final_minus(std::string_view& text) {
   return is_loss;
 }
 
-std::optional<Value> parse_dressed(std::string_view text, Reading reading) {
+std::optional<Value> parse_decorated(std::string_view text, Reading reading) {
   std::string_view currency = take_currency(text);
   if (const std::optional<Value> zero = parse_dash_for_zero(text, currency)) return zero;
   int minus_signs = take_final_minus(text) ? 1 : 0;
@@ -152,7 +152,7 @@ std::optional<Value> parse_number(std::string_view cell, Reading reading) {
   if (reading == Reading::kDecimalPoint || cell.find('.') == std::string_view::npos) {
     if (const std::optional<Value> value = parse_plain(cell)) return value;
   }
-  return parse_dressed(cell, reading);
+  return parse_decorated(cell, reading);
 }
 
 std::optional<Value> parse_size(std::string_view cell) {

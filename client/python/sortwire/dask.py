@@ -103,7 +103,7 @@ def _run(keys: Any, axis: int, k: int | None, sorter: Sorter) -> da.Array:
     elif k is not None and _FAN_IN * count * math.prod(rows.chunksize[:-1]) <= max(
         math.prod(rows.chunksize), 4096
     ):
-        result = _best_by_rounds(rows, count, sorter)
+        result = _best_by_levels(rows, count, sorter)
     else:
         result = _sort_rows(rows, count, sorter)
     moved: da.Array = result if is_last else da.moveaxis(result, -1, axis)
@@ -153,7 +153,7 @@ def _first_of_each_chunk(rows: da.Array, count: int, sorter: Sorter) -> da.Array
     return _map(first_of, rows, count, sorter.result_type(rows.dtype))
 
 
-def _best_by_rounds(rows: da.Array, k: int, sorter: Sorter) -> da.Array:
+def _best_by_levels(rows: da.Array, k: int, sorter: Sorter) -> da.Array:
     best = _first_of_each_chunk(rows, k, sorter)
     while len(lengths := best.chunks[-1]) > 1:
         ends = [*range(0, len(lengths), _FAN_IN), None]

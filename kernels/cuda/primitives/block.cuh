@@ -62,9 +62,9 @@ class Block {
 
   // Returns what the one thread that speaks has made.
   template <typename Make>
-  __device__ auto broadcast(bool speaks, const Make& make) {
+  __device__ auto broadcast(bool is_source, const Make& make) {
     auto* value = next_exchange<decltype(make())>();
-    if (speaks) *value = make();
+    if (is_source) *value = make();
     __syncthreads();
     return *value;
   }

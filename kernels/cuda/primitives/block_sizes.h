@@ -56,13 +56,13 @@ constexpr uint64_t block_sort_row_limit(size_t key_width, const DeviceLimits& de
 }
 
 // A block that cannot have more threads gives each more keys. That is slower, but beats leaving the block.
-constexpr unsigned crammed_keys_per_thread(size_t key_width) {
+constexpr unsigned overfull_keys_per_thread(size_t key_width) {
   return block_sort_keys_per_thread(key_width) * 3 / 2;
 }
 
 // Narrow keys take so few passes that a few rows of them are done sooner by the whole device.
-constexpr bool suits_a_crammed_block(const Workload& work, const DeviceLimits& device) {
-  const unsigned each = crammed_keys_per_thread(work.key_width);
+constexpr bool suits_an_overfull_block(const Workload& work, const DeviceLimits& device) {
+  const unsigned each = overfull_keys_per_thread(work.key_width);
   return work.row_length <= uint64_t{kMostThreads} * each &&
          sorting_bytes(kMostThreads, each, work.key_width, sizeof(uint16_t)) <=
              device.shared_bytes_per_block &&

@@ -8,35 +8,36 @@ namespace sortwire::cuda {
 // rounds of one key for each lane. Fewer keys take fewer rounds, so a block that is not full costs only what
 // it holds. Rounds come in pairs, which can overlap.
 template <unsigned kKeys>
-struct Share {
+struct ThreadItems {
   unsigned count;
-  unsigned rounds;
+  unsigned per_thread;
   unsigned first;
   // How many rounds give this thread a key, and not padding. Below 0 for none.
-  int real_rounds;
+  int real_count;
 
-  __device__ Share(unsigned key_count, unsigned threads)
+  __device__ ThreadItems(unsigned key_count, unsigned threads)
       : count(key_count),
-        rounds(round_up(divide_up(count, threads), 2)),
-        first(warp_id() * kWarpSize * rounds + lane_id()),
-        real_rounds(lesser(static_cast<int>(count + kWarpSize - 1 - first) >> 5, static_cast<int>(rounds))) {}
+        per_thread(round_up(divide_up(count, threads), 2)),
+        first(warp_id() * kWarpSize * per_thread + lane_id()),
+        real_count(
+            lesser(static_cast<int>(count + kWarpSize - 1 - first) >> 5, static_cast<int>(per_thread))) {}
 
-  __device__ unsigned position(unsigned round) const { return first + round * kWarpSize; }
-  __device__ bool is_real(unsigned round) const {
-    int known = real_rounds;
+  __device__ unsigned position(unsigned item) const { return first + item * kWarpSize; }
+  __device__ bool is_real(unsigned item) const {
+    int known = real_count;
 #ifdef __CUDA_ARCH__
     // Comparing again costs less than the compiler's way to remember so many answers.
     asm volatile("" : "+r"(known));
 #endif
-    return static_cast<int>(round) < known;
+    return static_cast<int>(item) < known;
   }
 
   // Longer steps overlap more, but may take rounds of padding.
   template <unsigned kStep = 2, typename Function>
-  __device__ void for_each_round(const Function& function) const {
+  __device__ void for_each_item(const Function& function) const {
 #pragma unroll
     for (unsigned i = 0; i < kKeys; ++i) {
-      if (i % kStep == 0 && i >= rounds) break;
+      if (i % kStep == 0 && i >= per_thread) break;
       function(i);
     }
   }

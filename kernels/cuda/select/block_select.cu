@@ -80,7 +80,7 @@ class RowSelector {
 
   __device__ Cut<Bits, uint32_t> find_cut(const Held& held, unsigned rank, unsigned slack) {
     Cut<Bits, uint32_t> cut{range_.low, range_.high - range_.low, rank};
-    for (unsigned round = 1;; ++round) {
+    for (unsigned pass = 1;; ++pass) {
       held.count_into(Block::bins(), cut);
       __syncthreads();
       uint32_t counts[kBinsPerThread];
@@ -88,7 +88,7 @@ class RowSelector {
       Block::clear_own_bins();
       cut = cut.narrowed(block_, counts, slack);
       // Codes that crowd a bin, or stay together, are probably ties. Those would take a round for each digit.
-      if (!cut.is_found() && (cut.counted > 128 || round == 2)) held.tighten(block_, cut);
+      if (!cut.is_found() && (cut.counted > 128 || pass == 2)) held.tighten(block_, cut);
       if (cut.is_found()) return cut;
     }
   }
@@ -104,17 +104,17 @@ class RowSelector {
   }
 
   __device__ void store_sorted() {
-    const Share<kPlacedPerThread> share(k(), blockDim.x);
+    const ThreadItems<kPlacedPerThread> items(k(), blockDim.x);
     uint32_t positions[kPlacedPerThread];
-    share.load(list(0), positions);
+    items.load(list(0), positions);
     Code codes[kPlacedPerThread];
 #pragma unroll
-    for (unsigned i = 0; i < kPlacedPerThread; ++i) codes[i] = share.is_real(i) ? keys()[positions[i]] : 0;
-    share.for_each_round([&](unsigned i) { codes[i] = column_.codec.encode_in(codes[i]); });
+    for (unsigned i = 0; i < kPlacedPerThread; ++i) codes[i] = items.is_real(i) ? keys()[positions[i]] : 0;
+    items.for_each_item([&](unsigned i) { codes[i] = column_.codec.encode_in(codes[i]); });
     const Scale<Code> scale(range_, Block::bin_count());
-    Placement<Code, uint32_t, kPlacedPerThread, kBinsPerThread> placement(block_, share, codes, numbers());
+    Placement<Code, uint32_t, kPlacedPerThread, kBinsPerThread> placement(block_, items, codes, numbers());
     const auto index_of = [&](unsigned i) { return positions[i]; };
-    placement.deal_until_sparse([&](unsigned i) { return scale(codes[i]).piece; }, index_of);
+    placement.fill_bins_until_sparse([&](unsigned i) { return scale(codes[i]).piece; }, index_of);
     placement.finish(index_of, ResultWriter<Bits>(column_, row_, 0));
   }
 

@@ -14,8 +14,8 @@ namespace {
 
 constexpr unsigned kThreads = 256;
 constexpr unsigned kBlocksPerMultiprocessor = 4;
-constexpr unsigned kRounds = 16;
-constexpr unsigned kChunkLength = kThreads * kRounds;
+constexpr unsigned kItems = 16;
+constexpr unsigned kChunkLength = kThreads * kItems;
 constexpr unsigned kBinCount = kThreads * kBinsPerThread;
 constexpr unsigned kDigitBits = std::countr_zero(kBinCount);
 // The result's end, and its start unless that is the row's.
@@ -148,7 +148,7 @@ class TileSelector {
   }
 
  private:
-  using Held = HeldCodes<Bits, kRounds>;
+  using Held = HeldCodes<Bits, kItems>;
 
   __device__ Count reach() const { return stage_.rows.layout.selection.start + row_.result_length; }
   __device__ RowState<Bits, Count>& state() const { return stage_.states[tile_.row]; }

@@ -11,31 +11,31 @@
 
 namespace sortwire::cuda {
 
-template <typename Bits, unsigned kRounds>
+template <typename Bits, unsigned kItems>
 class HeldCodes {
  public:
   using Code = cuda::Code<Bits>;
 
-  // Loads `count` candidates, at most kRounds for each thread, from number `first` on.
+  // Loads `count` candidates, at most kItems for each thread, from number `first` on.
   template <typename Count>
   __device__ HeldCodes(const Candidates<Bits, Count>& candidates, Count first, unsigned count) {
     // The rounds that each warp takes, in whole steps.
-    unsigned share = kStep;
+    unsigned per_thread = kStep;
 #pragma unroll
-    for (unsigned rounds = kStep; rounds < kRounds; rounds += kStep)
-      share += count > rounds * blockDim.x ? kStep : 0;
-    first_ = warp_id() * kWarpSize * share;
-    count_ = count_within(count, first_, kWarpSize * share);
+    for (unsigned items = kStep; items < kItems; items += kStep)
+      per_thread += count > items * blockDim.x ? kStep : 0;
+    first_ = warp_id() * kWarpSize * per_thread;
+    count_ = count_within(count, first_, kWarpSize * per_thread);
     const unsigned own_count = (count_ + kWarpSize - 1 - lane_id()) / kWarpSize;
-    real_rounds_ = static_cast<unsigned>((uint64_t{1} << own_count) - 1);
+    real_items_ = static_cast<unsigned>((uint64_t{1} << own_count) - 1);
     load_keys(candidates, first + first_ + lane_id());
     if (!candidates.codec.is_identity())
-      for_each_round([&](unsigned i) { codes_[i] = candidates.codec.encode_in(codes_[i]); });
+      for_each_item([&](unsigned i) { codes_[i] = candidates.codec.encode_in(codes_[i]); });
   }
 
   __device__ void save(Bits* codes) const {
     codes += first_ + lane_id();
-    for_each_round([&](unsigned i) {
+    for_each_item([&](unsigned i) {
       if (is_real(i)) codes[i * kWarpSize] = static_cast<Bits>(codes_[i]);
     });
   }
@@ -43,7 +43,7 @@ class HeldCodes {
   // Of the threads' least codes. It starts at the least of all, and holds at least one for each thread.
   __device__ Range<Code> leading_range(Block& block) const {
     Code least = KeyCodec<Bits>::kLastCode;
-    for_each_round([&](unsigned i) { least = lesser(least, codes_[i]); });
+    for_each_item([&](unsigned i) { least = lesser(least, codes_[i]); });
     return block.widest(Range<Code>{least, is_real(0) ? least : 0});
   }
 
@@ -52,7 +52,7 @@ class HeldCodes {
     // Subtraction wraps, so a code outside the range is far from both of its ends.
     Code above_low = cut.span;
     Code below_high = cut.span;
-    for_each_round([&](unsigned i) {
+    for_each_item([&](unsigned i) {
       above_low = lesser(above_low, codes_[i] - cut.low);
       below_high = lesser(below_high, cut.low + cut.span - codes_[i]);
     });
@@ -66,13 +66,13 @@ class HeldCodes {
     const Code first = cut.low >> shift;
     const Code spare = Block::bin_count();
     // Counting the codes that are out of range into a spare bin costs less than a branch.
-    for_each_round([&](unsigned i) {
+    for_each_item([&](unsigned i) {
       atomicAdd(&bins[static_cast<unsigned>(lesser((codes_[i] >> shift) - first, spare))], 1U);
     });
   }
 
   // Of this thread's own codes.
-  __device__ unsigned count_up_to(Code last) const { return __popc(rounds_up_to(last)); }
+  __device__ unsigned count_up_to(Code last) const { return __popc(items_up_to(last)); }
 
   // Marks the codes that come before a cut that is found, and takes the ties among them off it.
   template <typename Count>
@@ -101,12 +101,12 @@ class HeldCodes {
   // Rounds come this many at a time, which can overlap.
   static constexpr unsigned kStep = 8;
 
-  __device__ bool is_real(unsigned round) const { return (real_rounds_ >> round & 1) != 0; }
+  __device__ bool is_real(unsigned item) const { return (real_items_ >> item & 1) != 0; }
 
   template <typename Function>
-  __device__ void for_each_round(const Function& function) const {
+  __device__ void for_each_item(const Function& function) const {
 #pragma unroll
-    for (unsigned i = 0; i < kRounds; ++i) {
+    for (unsigned i = 0; i < kItems; ++i) {
       if (i % kStep == 0 && i * kWarpSize >= count_) break;
       function(i);
     }
@@ -121,13 +121,13 @@ class HeldCodes {
     const Bits* keys = in_device_memory(candidates.keys);
     if (candidates.group_bits == 0) {
       keys += first;
-      for_each_round([&](unsigned i) {
+      for_each_item([&](unsigned i) {
         if (is_real(i)) codes_[i] = keys[i * kWarpSize];
       });
     } else {
       const uint32_t* group = candidates.groups + (first >> candidates.group_bits);
       const unsigned size = 1U << candidates.group_bits;
-      for_each_round([&](unsigned i) {
+      for_each_item([&](unsigned i) {
         if (is_real(i)) codes_[i] = keys[*group * size + (lane_id() & (size - 1))];
         group += kWarpSize >> candidates.group_bits;
       });
@@ -135,20 +135,20 @@ class HeldCodes {
   }
 
   // A bit for each of this thread's rounds.
-  __device__ unsigned rounds_up_to(Code last) const {
-    unsigned rounds = 0;
-    for_each_round([&](unsigned i) { rounds |= codes_[i] <= last ? 1U << i : 0; });
-    return rounds & real_rounds_;
+  __device__ unsigned items_up_to(Code last) const {
+    unsigned items = 0;
+    for_each_item([&](unsigned i) { items |= codes_[i] <= last ? 1U << i : 0; });
+    return items & real_items_;
   }
 
-  __device__ unsigned mark_up_to(Code last) const { return transpose_bits(rounds_up_to(last)); }
+  __device__ unsigned mark_up_to(Code last) const { return transpose_bits(items_up_to(last)); }
 
   // Of the warp's run.
   unsigned first_;
   unsigned count_;
   // A bit for each round that gives this thread a key, and not padding.
-  unsigned real_rounds_;
-  Code codes_[kRounds];
+  unsigned real_items_;
+  Code codes_[kItems];
 };
 
 }  // namespace sortwire::cuda

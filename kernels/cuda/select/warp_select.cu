@@ -35,7 +35,7 @@ class TeamSelector {
   struct Shared {
     Codes in_row_order[kKeys / kVectorLength][kWarpSize];
     union {
-      Stage<Code, kKeys> stage;
+      Staging<Code, kKeys> staging;
       // A lane's queue has every kWarpSize-th slot.
       Code queues[(kKeys + 1) * kWarpSize];
     };
@@ -79,7 +79,7 @@ class TeamSelector {
   // Returns its head.
   __device__ Code fill_queue(const Row& row) {
     Code codes[kKeys];
-    load_codes(column_, rows_, row, team_, shared_.stage, codes);
+    load_codes(column_, rows_, row, team_, shared_.staging, codes);
     __syncwarp();
     shared_.queues[kQueueEnd + lane_id()] = ~Code{0};
 #pragma unroll

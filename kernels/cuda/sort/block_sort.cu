@@ -23,7 +23,7 @@ class BlockSorter {
   };
 
   __device__ BlockSorter(Block& block, const KeyColumn<Bits>& column, const Row& row)
-      : block_(block), column_(column), row_(row), share_(static_cast<unsigned>(row.length), kThreads) {}
+      : block_(block), column_(column), row_(row), items_(static_cast<unsigned>(row.length), kThreads) {}
 
   __device__ void sort(bool may_place) {
     const unsigned places = load();
@@ -37,12 +37,12 @@ class BlockSorter {
   // Returns the places of the digits in which keys differ.
   __device__ unsigned load() {
     const Bits* keys = column_.keys + row_.begin;
-    share_.load(keys, codes_);
+    items_.load(keys, codes_);
     const Bits first_code = column_.codec.encode(keys[0]);
     Bits differences = 0;
-    share_.for_each_round([&](unsigned i) {
+    items_.for_each_item([&](unsigned i) {
       const Bits code = column_.codec.encode(codes_[i]);
-      codes_[i] = share_.is_real(i) ? code : first_code;
+      codes_[i] = items_.is_real(i) ? code : first_code;
       differences |= codes_[i] ^ first_code;
     });
     // Its barrier also says that the block's previous row is done with shared memory.
@@ -50,12 +50,12 @@ class BlockSorter {
   }
 
   __device__ bool try_to_place() {
-    SortingPlacement<Bits, uint16_t, kKeys> placement(block_, share_, codes_);
+    SortingPlacement<Bits, uint16_t, kKeys> placement(block_, items_, codes_);
     placement.clear_bins();
-    const BlockEstimate<Bits> estimate(block_, share_, codes_, placement.memory(), placement.bin_count());
+    const BlockEstimate<Bits> estimate(block_, items_, codes_, placement.memory(), placement.bin_count());
     const auto bin_of = [&](unsigned i) { return estimate.bin_of(codes_[i]); };
-    if (looks_crowded(bin_of) || !placement.deal(bin_of)) return false;
-    placement.finish([&](unsigned i) { return share_.position(i); }, ResultWriter<Bits>(column_, row_, 0));
+    if (looks_crowded(bin_of) || !placement.fill_bins(bin_of)) return false;
+    placement.finish([&](unsigned i) { return items_.position(i); }, ResultWriter<Bits>(column_, row_, 0));
     return true;
   }
 
@@ -64,40 +64,40 @@ class BlockSorter {
     // If keys share their bins with this many others, the radix sort is faster.
     constexpr unsigned kCrowd = 16;
     using Test = Collisions<4>;
-    const unsigned bins[] = {bin_of(0), bin_of(1), share_.rounds > 2 ? bin_of(2) : 0,
-                             share_.rounds > 2 ? bin_of(3) : 0};
-    const bool sees_some = Test::among(bins, [&](unsigned i) { return share_.is_real(i); });
-    return block_.total(sees_some ? 1 : 0) * share_.rounds >= Test::kPairs * kCrowd;
+    const unsigned bins[] = {bin_of(0), bin_of(1), items_.per_thread > 2 ? bin_of(2) : 0,
+                             items_.per_thread > 2 ? bin_of(3) : 0};
+    const bool sees_some = Test::among(bins, [&](unsigned i) { return items_.is_real(i); });
+    return block_.total(sees_some ? 1 : 0) * items_.per_thread >= Test::kPairs * kCrowd;
   }
 
   __device__ void sort_by_radix(unsigned places) {
-    share_.for_each_round([&](unsigned i) {
-      indices_[i] = share_.position(i);
+    items_.for_each_item([&](unsigned i) {
+      indices_[i] = items_.position(i);
       // Padding starts last and has the last digit in every place, so it stays last.
-      if (indices_[i] >= share_.count) codes_[i] = KeyCodec<Bits>::kLastCode;
+      if (indices_[i] >= items_.count) codes_[i] = KeyCodec<Bits>::kLastCode;
     });
 #pragma unroll 1
     for (unsigned place = 0; place < sizeof(Bits); ++place) {
       if ((places >> place & 1) != 0) sort_by_digit(place);
     }
     ResultWriter<Bits>(column_, row_, 0).with_store([&](const auto& store) {
-      share_.for_each_round([&](unsigned i) { store(share_.position(i), codes_[i], indices_[i]); });
+      items_.for_each_item([&](unsigned i) { store(items_.position(i), codes_[i], indices_[i]); });
     });
   }
 
   __device__ void sort_by_digit(unsigned place) {
     shared_.ranker.clear();
-    share_.for_each_round([&](unsigned i) { shared_.ranker.count(digit_of(codes_[i], place)); });
+    items_.for_each_item([&](unsigned i) { shared_.ranker.count(digit_of(codes_[i], place)); });
     shared_.ranker.scan();
-    share_.for_each_round([&](unsigned i) {
+    items_.for_each_item([&](unsigned i) {
       const uint32_t position = shared_.ranker.take_position(digit_of(codes_[i], place));
       shared_.codes[position] = codes_[i];
       shared_.indices[position] = static_cast<uint16_t>(indices_[i]);
     });
     __syncthreads();
-    share_.for_each_round([&](unsigned i) {
-      codes_[i] = shared_.codes[share_.position(i)];
-      indices_[i] = shared_.indices[share_.position(i)];
+    items_.for_each_item([&](unsigned i) {
+      codes_[i] = shared_.codes[items_.position(i)];
+      indices_[i] = shared_.indices[items_.position(i)];
     });
   }
 
@@ -105,7 +105,7 @@ class BlockSorter {
   Block& block_;
   const KeyColumn<Bits>& column_;
   const Row row_;
-  const Share<kKeys> share_;
+  const ThreadItems<kKeys> items_;
   Bits codes_[kKeys];
   // Left unset, those of unused rounds would take registers from one row to the next.
   unsigned indices_[kKeys] = {};
@@ -134,10 +134,10 @@ void launch_block_sort(Launcher& launcher, const ColumnTask& task, const RowList
     if (rows.max_length > Sorter::kCapacity || larger_is_sooner) {
       return launch_block_sort<Bits, 2 * kThreads>(launcher, task, rows);
     }
-  } else if constexpr (constexpr unsigned kCrammed = crammed_keys_per_thread(sizeof(Bits));
-                       kKeys < kCrammed) {
+  } else if constexpr (constexpr unsigned kOverfull = overfull_keys_per_thread(sizeof(Bits));
+                       kKeys < kOverfull) {
     if (rows.max_length > Sorter::kCapacity)
-      return launch_block_sort<Bits, kThreads, kCrammed>(launcher, task, rows);
+      return launch_block_sort<Bits, kThreads, kOverfull>(launcher, task, rows);
   }
   const uint64_t placing_bytes = sorting_bytes(kThreads, kKeys, sizeof(Bits), sizeof(uint16_t));
   const bool may_place = sizeof(Bits) > 2 && placing_bytes <= launcher.device.shared_bytes_per_block;

@@ -93,17 +93,17 @@ TEST(ArenaTest, ALeaseWaitsForRoomAndTakesTheGap) {
 
 using Behaviour = std::function<void(const HostJob&)>;
 
-class FakeGpu : public Device, public Lane {
+class FakeGpu : public Device, public Worker {
  public:
   FakeGpu(std::string name, Behaviour behaviour) : name_(std::move(name)), behaviour_(std::move(behaviour)) {}
 
   DeviceKind kind() const override { return DeviceKind::kGpu; }
   DeviceStatus status() const override { return {name_}; }
-  bool fits(const JobShape& slab, LaneKind /*lane*/) const override { return slab.rows.count == 1; }
-  std::unique_ptr<Lane> make_lane(LaneKind /*kind*/) override {
+  bool fits(const JobShape& slab, WorkerKind /*worker*/) const override { return slab.rows.count == 1; }
+  std::unique_ptr<Worker> make_worker(WorkerKind /*kind*/) override {
     return std::make_unique<FakeGpu>(name_, behaviour_);
   }
-  Report run(const LaneJob& work) override {
+  Report run(const WorkerJob& work) override {
     behaviour_(work.job);
     return {.devices = {name_}};
   }
@@ -131,7 +131,7 @@ class Submission {
     const auto on_done = [outcome](const Report& report, const std::exception_ptr& error) {
       error ? outcome->set_exception(error) : outcome->set_value(report);
     };
-    std::make_shared<JobRun>(pool, plan_, stop, JobRun::Listener{on_done})->submit();
+    std::make_shared<Execution>(pool, plan_, stop, Execution::Listener{on_done})->submit();
   }
 
   Report wait() { return outcome_.get(); }
@@ -176,7 +176,7 @@ TEST(PoolTest, JobsTakeTurns) {
   Pool pool = pool_of({"a"}, [&](const HostJob& slab) {
     gate.wait();
     if (slab.shape.rows.length == 2) return short_job_running.count_down();
-    // Served in order, these would fill every lane and wait for ever.
+    // Served in order, these would fill every worker and wait for ever.
     if (++long_job_slabs > 8) short_job_running.wait();
   });
   Submission long_job(pool, 100);
@@ -189,15 +189,15 @@ TEST(PoolTest, JobsTakeTurns) {
 
 TEST(PoolTest, QueueTimeIsSpentBehindOtherJobsAndNotBehindOwnSlabs) {
   using Clock = std::chrono::steady_clock;
-  std::latch bulk_lanes_taken(3);
+  std::latch bulk_workers_taken(3);
   std::latch gate(1);
   Pool pool = pool_of({"a"}, [&](const HostJob& slab) {
     if (slab.shape.rows.length != 3) return std::this_thread::sleep_for(1ms);
-    bulk_lanes_taken.count_down();
+    bulk_workers_taken.count_down();
     gate.wait();
   });
   Submission blocking(pool, 3);
-  bulk_lanes_taken.wait();
+  bulk_workers_taken.wait();
   const Clock::time_point start = Clock::now();
   Submission blocked(pool, 60);
   std::this_thread::sleep_for(10ms);
@@ -205,7 +205,7 @@ TEST(PoolTest, QueueTimeIsSpentBehindOtherJobsAndNotBehindOwnSlabs) {
   blocking.wait();
   const auto queue_time = blocked.wait().queue_time;
   EXPECT_GE(queue_time, 10ms);
-  // One of the three lanes ran at least 20 of its slabs.
+  // One of the three workers ran at least 20 of its slabs.
   EXPECT_LE(queue_time, Clock::now() - start - 20ms);
 }
 

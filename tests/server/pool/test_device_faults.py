@@ -28,7 +28,7 @@ def test_a_sticky_error_ends_every_call_and_then_the_process(serve, connect, dev
     assert watch.read() == SERVING
     calls = [
         OpenCall(channel, "StreamSort", header(1000), chunk(10)),
-        # Its lane never returns.
+        # Its worker never returns.
         OpenCall(channel, "Sort", sort_of_zeros(WAITS_AT_THE_GATE)),
     ]
     eventually(lambda: server.metrics()["calls_in_progress"] == 3)

@@ -88,7 +88,7 @@ class Scene:
     def check_all_returns(self, gate):
         if self.kind.endswith("running"):
             eventually(lambda: self.state()[0] == 0)
-            assert self.state()[2] > 0, "the memory was released while a lane still used it"
+            assert self.state()[2] > 0, "the memory was released while a worker still used it"
         else:
             eventually(lambda: self.state() == self.baseline)
         gate.unlink()

@@ -163,8 +163,8 @@ class Library:
 
     def from_numpy(self, array: Array, device: Device, dtype: Any = None) -> Any:
         """With `dtype`, it takes the same bits as that type."""
-        is_disguised = dtype is not None and self.type_name(dtype) != array.dtype.name
-        return array.view(dtype) if is_disguised else array
+        needs_view = dtype is not None and self.type_name(dtype) != array.dtype.name
+        return array.view(dtype) if needs_view else array
 
     def assign(self, out: Any, result: Any) -> None:
         if out is not result:

@@ -73,7 +73,7 @@ class Balancer:
             self._channels.with_fresh_token(task, part, endpoint, route, context)
 
         kind = kind_of(parts[0]) if parts[0] and parts[1:] else None
-        backlog = _Backlog(parts, with_token, needs_scout=kind not in self._proven_kinds)
+        backlog = _Backlog(parts, with_token, needs_probe=kind not in self._proven_kinds)
         backlog.fault = fault
         try:
             self._work_off(backlog, context, preferred)
@@ -86,22 +86,22 @@ class Balancer:
 
     def _work_off(self, backlog: "_Backlog[_Part]", context: CallContext, preferred: Endpoint | None) -> None:
         retries = Retries(context, self._max_attempts, has_replicas=self._has_replicas)
-        fruitless_rounds, most_workers = 0, self.connection_count
+        failed_attempts, most_workers = 0, self.connection_count
         while left := len(backlog.parts):
             chosen = self.choose_endpoints(preferred)
             # This call may be what broke a device. So it gets one more chance, on one server at a time.
-            is_wary = backlog.fault or backlog.needs_scout
-            workers = 1 if is_wary else min(left, len(chosen) * self._connections, most_workers)
+            goes_alone = backlog.fault or backlog.needs_probe
+            workers = 1 if goes_alone else min(left, len(chosen) * self._connections, most_workers)
             # Spreading a part over connections that other calls keep busy would only add round trips.
             width = max(self._connections // (-(-workers // len(chosen)) + len(chosen[0].bulk.routes)), 1)
             if backlog.work(chosen, workers, width, context.waiting_at_most(retries.longest_wait())):
-                fruitless_rounds = 0
+                failed_attempts = 0
                 retries.start_again()
                 continue
             # The parts may have been in each other's way.
             most_workers = (workers + 1) // 2
-            fruitless_rounds += 1
-            if fruitless_rounds % len(self.endpoints):
+            failed_attempts += 1
+            if failed_attempts % len(self.endpoints):
                 continue
             was_busy, backlog.was_busy = backlog.was_busy, False
             if not retries.pause(was_busy=was_busy):
@@ -128,9 +128,9 @@ class Balancer:
 class _Backlog(Generic[_Part]):
     """A refused worker puts its part back and stops, so a busy server gets fewer and a dead one none."""
 
-    def __init__(self, parts: list[_Part], task: _Task[_Part], *, needs_scout: bool) -> None:
+    def __init__(self, parts: list[_Part], task: _Task[_Part], *, needs_probe: bool) -> None:
         self.parts: collections.deque[_Part] = collections.deque(parts)
-        self.needs_scout = needs_scout
+        self.needs_probe = needs_probe
         self.refusal = ""
         self.was_busy = False
         self.fault: DeviceFaultError | None = None
@@ -171,6 +171,6 @@ class _Backlog(Generic[_Part]):
                 self.parts.appendleft(part)
                 return
             self._has_done_any = True
-            if self.needs_scout:
-                self.needs_scout = False
+            if self.needs_probe:
+                self.needs_probe = False
                 return

@@ -118,7 +118,7 @@ class Connection:
                 receive(reply)
 
     @contextlib.contextmanager
-    def dialogue(self, method: str) -> Iterator[Callable[[bytes], bytes]]:
+    def conversation(self, method: str) -> Iterator[Callable[[bytes], bytes]]:
         """For a method that answers each request. Gives a function that sends one and returns its answer."""
         requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
 

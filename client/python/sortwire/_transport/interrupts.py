@@ -24,7 +24,7 @@ _Result = TypeVar("_Result")
 _LONGEST_WAIT = 0.1
 
 
-class _Errand:
+class _Task:
     def __init__(self, work: Callable[[CallContext], Any], context: CallContext) -> None:
         self.cancellation = Cancellation()
         self.is_running = False
@@ -52,9 +52,9 @@ class _Errand:
         self.is_running = False
 
 
-_errands: queue.SimpleQueue[_Errand] = queue.SimpleQueue()
+_tasks: queue.SimpleQueue[_Task] = queue.SimpleQueue()
 _served_process: int | None = None
-_latest: _Errand | None = None
+_latest: _Task | None = None
 
 
 def shielded(work: Callable[[CallContext], _Result], context: CallContext) -> _Result:
@@ -62,16 +62,16 @@ def shielded(work: Callable[[CallContext], _Result], context: CallContext) -> _R
     # An interpreter that is ending runs no other thread.
     if _thread.get_ident() != threading.main_thread().ident or sys.is_finalizing():
         return work(context)
-    errand = _Errand(work, context)
+    task = _Task(work, context)
     try:
-        if not _hand_over(errand):
-            errand.run()
-        result, error = _await_outcome(errand)
+        if not _hand_over(task):
+            task.run()
+        result, error = _await_outcome(task)
     except BaseException:
-        errand.cancellation.is_cancelled = True
-        _thread.start_new_thread(errand.cancellation.cancel, ())
+        task.cancellation.is_cancelled = True
+        _thread.start_new_thread(task.cancellation.cancel, ())
         # It must not write to `out` once the caller has moved on.
-        while errand.is_running:
+        while task.is_running:
             with contextlib.suppress(KeyboardInterrupt):
                 time.sleep(0.001)
         raise
@@ -83,33 +83,33 @@ def shielded(work: Callable[[CallContext], _Result], context: CallContext) -> _R
         del error
 
 
-def _hand_over(errand: _Errand) -> bool:
+def _hand_over(task: _Task) -> bool:
     """Returns whether another thread will run it. Python 3.12 starts none from an `atexit` handler."""
-    global _errands, _served_process, _latest
+    global _tasks, _served_process, _latest
     try:
         if _served_process != os.getpid():
-            _errands, _latest = queue.SimpleQueue(), None
-            _thread.start_new_thread(_serve, (_errands,))
+            _tasks, _latest = queue.SimpleQueue(), None
+            _thread.start_new_thread(_serve, (_tasks,))
             _served_process = os.getpid()
         # A signal's handler may call while the call that it interrupted goes on.
         if _latest and not _latest.has_ended:
-            _thread.start_new_thread(errand.run, ())
+            _thread.start_new_thread(task.run, ())
         else:
-            _errands.put(errand)
-            _latest = errand
+            _tasks.put(task)
+            _latest = task
     except RuntimeError:
         return False
     return True
 
 
-def _await_outcome(errand: _Errand) -> tuple[Any, BaseException | None]:
+def _await_outcome(task: _Task) -> tuple[Any, BaseException | None]:
     while True:
         try:
-            return errand.outcome.get(timeout=_LONGEST_WAIT)
+            return task.outcome.get(timeout=_LONGEST_WAIT)
         except queue.Empty:
             pass
 
 
-def _serve(errands: queue.SimpleQueue[_Errand]) -> None:
+def _serve(tasks: queue.SimpleQueue[_Task]) -> None:
     while True:
-        errands.get().run()
+        tasks.get().run()

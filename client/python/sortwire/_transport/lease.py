@@ -31,7 +31,7 @@ class Holding:
         self._lease = lease
         self._entry = entry
         # A callback that is written in C is safe wherever the last reference goes, even under Ctrl-C.
-        entry.watch = weakref.ref(self, lease.errands.put)
+        entry.watch = weakref.ref(self, lease.tasks.put)
 
     @property
     def terms(self) -> BufferLease:
@@ -43,7 +43,7 @@ class Holding:
         return not self._entry.closed.is_set()
 
     def begin_closing(self) -> None:
-        self._lease.errands.put(self._entry.watch)
+        self._lease.tasks.put(self._entry.watch)
 
     @contextlib.contextmanager
     def closing_on_error(self) -> Iterator[None]:
@@ -81,7 +81,7 @@ class Lease:
 
     def __init__(self, address: str, channels: ChannelFactory) -> None:
         # An entry is to be added, and a reference to a holding is to be removed.
-        self.errands: queue.SimpleQueue[_Entry | weakref.ref[Holding]] = queue.SimpleQueue()
+        self.tasks: queue.SimpleQueue[_Entry | weakref.ref[Holding]] = queue.SimpleQueue()
         # When the request that is under way was sent.
         self.asked_at: float | None = None
         self.takes_buffers = True
@@ -99,7 +99,7 @@ class Lease:
             if not self.takes_buffers:
                 raise LeaseEndedError
             self._entries[entry.watch] = entry
-            self.errands.put(entry)
+            self.tasks.put(entry)
             if self._holder.ident is None:
                 self._holder.start()
         with holding.closing_on_error():
@@ -119,7 +119,7 @@ class Lease:
         try:
             with (
                 contextlib.closing(Connection(self._address, channels, pings=False)) as connection,
-                connection.dialogue("OpenBuffer") as exchange,
+                connection.conversation("OpenBuffer") as exchange,
             ):
 
                 def ask(request: OpenBufferRequest) -> OpenBufferResponse:
@@ -129,7 +129,7 @@ class Lease:
                     return OpenBufferResponse.FromString(answer)
 
                 while self._is_needed():
-                    self._do_errand(ask)
+                    self._do_task(ask)
         except Exception as error:
             with self._lock:
                 self.takes_buffers = False
@@ -142,17 +142,17 @@ class Lease:
             self.takes_buffers &= bool(self._entries)
             return bool(self._entries)
 
-    def _do_errand(self, ask: _Ask) -> None:
+    def _do_task(self, ask: _Ask) -> None:
         try:
-            errand = self.errands.get(timeout=self._heartbeat_interval)
+            task = self.tasks.get(timeout=self._heartbeat_interval)
         except queue.Empty:
             ask(OpenBufferRequest(heartbeat=Heartbeat()))
             return
-        if isinstance(errand, _Entry):
-            self._add(errand, ask)
-        elif entry := self._entries.get(errand):
+        if isinstance(task, _Entry):
+            self._add(task, ask)
+        elif entry := self._entries.get(task):
             ask(OpenBufferRequest(remove=entry.terms.buffer_id))
-            self._entries.pop(errand).end()
+            self._entries.pop(task).end()
 
     def _add(self, entry: _Entry, ask: _Ask) -> None:
         answer = ask(OpenBufferRequest(add=entry.spec))

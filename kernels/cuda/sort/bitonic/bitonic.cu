@@ -19,7 +19,7 @@ class TeamSorter {
   using Code = cuda::Code<Bits>;
 
   // A warp's.
-  using Shared = Stage<Code, kKeys>;
+  using Shared = Staging<Code, kKeys>;
 
   __device__ TeamSorter(const KeyColumn<Bits>& column, const RowList& rows, const Team& team, const Row& row)
       : column_(column), rows_(rows), team_(team), row_(row), index_bits_(bits_in(team.size * kKeys - 1)) {}
@@ -40,15 +40,15 @@ class TeamSorter {
     for (uint32_t& entry : entries_) entry = index_of(entry);
     if (column_.sorted_keys != nullptr) {
       fetch_codes();
-      const LaneRun<kKeys> run(team_, row_.result_length);
+      const LaneItems<kKeys> own(team_, row_.result_length);
 #pragma unroll
       for (unsigned i = 0; i < kKeys; ++i) {
-        if (run.has(i)) codes_[i] = column_.original_key(row_, static_cast<Bits>(codes_[i]), entries_[i]);
+        if (own.has(i)) codes_[i] = column_.original_key(row_, static_cast<Bits>(codes_[i]), entries_[i]);
       }
-      store_run(column_.sorted_keys, rows_, row_, team_, stage_, codes_);
+      store_items(column_.sorted_keys, rows_, row_, team_, staging_, codes_);
     }
-    store_run(column_.narrow_indices, rows_, row_, team_, stage_, entries_);
-    store_run(column_.wide_indices, rows_, row_, team_, stage_, entries_);
+    store_items(column_.narrow_indices, rows_, row_, team_, staging_, entries_);
+    store_items(column_.wide_indices, rows_, row_, team_, staging_, entries_);
     __syncwarp();
   }
 
@@ -69,29 +69,29 @@ class TeamSorter {
 
   // This and refine() make the entries, and return whether they hold all the bits that matter.
   __device__ bool load() {
-    load_codes(column_, rows_, row_, team_, stage_, codes_);
+    load_codes(column_, rows_, row_, team_, staging_, codes_);
     __syncwarp();
-    const LaneRun<kKeys> run(team_, row_.length);
+    const LaneItems<kKeys> own(team_, row_.length);
     const Code first_code = read_lane(codes_[0], team_.first_lane);
     Code differences = 0;
 #pragma unroll
     for (unsigned i = 0; i < kKeys; ++i) {
-      if (run.has(i)) differences |= codes_[i] ^ first_code;
+      if (own.has(i)) differences |= codes_[i] ^ first_code;
       // Padding must come last in any of its bits.
-      if (!run.has(i) && sizeof(Bits) > 2) codes_[i] = ~Code{0};
-      stage_.in_run(lane_id(), i) = codes_[i];
+      if (!own.has(i) && sizeof(Bits) > 2) codes_[i] = ~Code{0};
+      staging_.in_lane(lane_id(), i) = codes_[i];
     }
     __syncwarp();
     const unsigned width = sizeof(Bits) <= 2 ? 16 : width_of(differences);
 #pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) entries_[i] = entry_of(codes_[i], width, 0, run.first + i);
+    for (unsigned i = 0; i < kKeys; ++i) entries_[i] = entry_of(codes_[i], width, 0, own.first + i);
     return width + index_bits_ <= 32;
   }
 
   __device__ void fetch_codes() {
     const unsigned first_lane = team_.is_whole() ? team_.first_lane : 0;
 #pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) codes_[i] = stage_.in_run(first_lane, index_of(entries_[i]));
+    for (unsigned i = 0; i < kKeys; ++i) codes_[i] = staging_.in_lane(first_lane, index_of(entries_[i]));
   }
 
   __device__ bool is_in_order() const {
@@ -138,7 +138,7 @@ class TeamSorter {
     return kGroupBits + width + index_bits_ <= 32;
   }
 
-  Shared& stage_ = (&shared_memory<Shared>())[warp_id()];
+  Shared& staging_ = (&shared_memory<Shared>())[warp_id()];
   const KeyColumn<Bits>& column_;
   const RowList& rows_;
   const Team& team_;

@@ -43,24 +43,24 @@ inline constexpr unsigned kVectorLength = std::gcd(kCount, 16 / sizeof(T));
 // A value for each of the keys that a warp holds, in shared memory. Spare slots keep lanes from meeting in a
 // bank.
 template <typename T, unsigned kKeys>
-struct Stage {
+struct Staging {
   // As the lanes' runs, or as the warp's rows with no padding.
-  __device__ T& in_run(unsigned lane, unsigned i) { return slots[lane * (kKeys + 1) + i + i / kKeys]; }
+  __device__ T& in_lane(unsigned lane, unsigned i) { return slots[lane * (kKeys + 1) + i + i / kKeys]; }
   __device__ T& in_rows(unsigned place) { return slots[place + place / 64]; }
   // The same, for a lane's place in a round of them.
-  __device__ T& in_round(unsigned round) { return slots[round * kWarpSize + round / 2 + lane_id()]; }
+  __device__ T& in_stripe(unsigned item) { return slots[item * kWarpSize + item / 2 + lane_id()]; }
 
   T slots[kWarpSize * (kKeys + 1)];
 };
 
 // A lane's run of `length` things that its team has, such as keys or results.
 template <unsigned kKeys>
-struct LaneRun {
+struct LaneItems {
   unsigned first;
   // Below 1 if it has none, and may be above kKeys.
   int count;
 
-  __device__ LaneRun(const Team& team, uint64_t length)
+  __device__ LaneItems(const Team& team, uint64_t length)
       : first(team.member * kKeys), count(static_cast<int>(length) - static_cast<int>(first)) {}
 
   __device__ bool has(unsigned i) const { return static_cast<int>(i) < count; }
@@ -78,7 +78,7 @@ struct LaneRun {
 };
 
 template <typename Bits, unsigned kKeys>
-__device__ void load_vectors(const Bits* source, const LaneRun<kKeys>& run, Bits padding,
+__device__ void load_vectors(const Bits* source, const LaneItems<kKeys>& own, Bits padding,
                              Code<Bits> (&codes)[kKeys]) {
   constexpr unsigned kLength = kVectorLength<Bits, kKeys>;
   using Keys = Vector<Bits, kLength>;
@@ -87,7 +87,7 @@ __device__ void load_vectors(const Bits* source, const LaneRun<kKeys>& run, Bits
   for (unsigned i = 0; i < kKeys; ++i) keys[i / kLength].values[i % kLength] = padding;
 #pragma unroll
   for (unsigned i = 0; i < kKeys; i += kLength) {
-    if (run.has(i)) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + run.first + i);
+    if (own.has(i)) keys[i / kLength] = *reinterpret_cast<const Keys*>(source + own.first + i);
   }
 #pragma unroll
   for (unsigned i = 0; i < kKeys; ++i) codes[i] = keys[i / kLength].values[i % kLength];
@@ -97,29 +97,30 @@ __device__ void load_vectors(const Bits* source, const LaneRun<kKeys>& run, Bits
 // again.
 template <typename Bits, unsigned kKeys>
 __device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, const Row& row,
-                           const Team& team, Stage<Code<Bits>, kKeys>& stage, Code<Bits> (&codes)[kKeys]) {
-  const LaneRun<kKeys> run(team, row.length);
+                           const Team& team, Staging<Code<Bits>, kKeys>& staging,
+                           Code<Bits> (&codes)[kKeys]) {
+  const LaneItems<kKeys> own(team, row.length);
   const Bits* source = column.keys + row.begin;
   // Padding comes last in position as well as in order, so it never takes a real key's place.
   const Bits padding = column.codec.last_key();
-  if (!any_lane(!run.suits_vectors(source))) {
-    load_vectors(source, run, padding, codes);
+  if (!any_lane(!own.suits_vectors(source))) {
+    load_vectors(source, own, padding, codes);
   } else if (rows.has_no_gaps()) {
     // Neighbouring lanes read neighbouring keys, which takes far fewer trips to the cache than their runs
     // would.
-    const Sums<unsigned> places = run.among_rows(team, row.length);
+    const Sums<unsigned> places = own.among_rows(team, row.length);
     source = column.keys + read_lane(row.begin, 0) + lane_id();
 #pragma unroll
     for (unsigned i = 0; i < kKeys; ++i)
       codes[i] = i * kWarpSize + lane_id() < places.total ? source[i * kWarpSize] : 0;
 #pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) stage.in_round(i) = codes[i];
+    for (unsigned i = 0; i < kKeys; ++i) staging.in_stripe(i) = codes[i];
     __syncwarp();
 #pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) codes[i] = run.has(i) ? stage.in_rows(places.before + i) : padding;
+    for (unsigned i = 0; i < kKeys; ++i) codes[i] = own.has(i) ? staging.in_rows(places.before + i) : padding;
   } else {
 #pragma unroll
-    for (unsigned i = 0; i < kKeys; ++i) codes[i] = run.has(i) ? source[run.first + i] : padding;
+    for (unsigned i = 0; i < kKeys; ++i) codes[i] = own.has(i) ? source[own.first + i] : padding;
   }
 #pragma unroll
   for (Code<Bits>& code : codes) code = column.codec.encode_in(code);
@@ -127,37 +128,38 @@ __device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, c
 
 // Writes this lane's run of the row's result, in the same three ways, if that output is wanted.
 template <typename T, typename Value, typename Slot, unsigned kKeys>
-__device__ void store_run(T* output, const RowList& rows, const Row& row, const Team& team,
-                          Stage<Slot, kKeys>& stage, const Value (&values)[kKeys]) {
+__device__ void store_items(T* output, const RowList& rows, const Row& row, const Team& team,
+                            Staging<Slot, kKeys>& staging, const Value (&values)[kKeys]) {
   if (output == nullptr) return;
   constexpr unsigned kLength = kVectorLength<T, kKeys>;
-  const LaneRun<kKeys> run(team, row.result_length);
+  const LaneItems<kKeys> own(team, row.result_length);
   T* target = output + row.result_begin;
-  if (!any_lane(!run.suits_vectors(target))) {
+  if (!any_lane(!own.suits_vectors(target))) {
 #pragma unroll
-    for (unsigned i = 0; i < kKeys && run.has(i); i += kLength) {
+    for (unsigned i = 0; i < kKeys && own.has(i); i += kLength) {
       Vector<T, kLength> vector;
 #pragma unroll
       for (unsigned j = 0; j < kLength; ++j) vector.values[j] = static_cast<T>(values[i + j]);
-      *reinterpret_cast<Vector<T, kLength>*>(target + run.first + i) = vector;
+      *reinterpret_cast<Vector<T, kLength>*>(target + own.first + i) = vector;
     }
   } else if (rows.is_regular()) {
-    const Sums<unsigned> places = run.among_rows(team, row.result_length);
+    const Sums<unsigned> places = own.among_rows(team, row.result_length);
     __syncwarp();
 #pragma unroll
     for (unsigned i = 0; i < kKeys; ++i) {
-      if (run.has(i)) stage.in_rows(places.before + i) = values[i];
+      if (own.has(i)) staging.in_rows(places.before + i) = values[i];
     }
     __syncwarp();
     target = output + read_lane(row.result_begin, 0) + lane_id();
 #pragma unroll
     for (unsigned i = 0; i < kKeys; ++i) {
-      if (i * kWarpSize + lane_id() < places.total) target[i * kWarpSize] = static_cast<T>(stage.in_round(i));
+      if (i * kWarpSize + lane_id() < places.total)
+        target[i * kWarpSize] = static_cast<T>(staging.in_stripe(i));
     }
   } else {
 #pragma unroll
     for (unsigned i = 0; i < kKeys; ++i) {
-      if (run.has(i)) target[run.first + i] = static_cast<T>(values[i]);
+      if (own.has(i)) target[own.first + i] = static_cast<T>(values[i]);
     }
   }
 }

@@ -14,14 +14,14 @@ class BlockEstimate {
  public:
   // Padding must repeat a real code. `pieces` may be the memory that a Placement will use.
   template <unsigned kKeys>
-  __device__ BlockEstimate(Block& block, const Share<kKeys>& share, const Code (&codes)[kKeys],
+  __device__ BlockEstimate(Block& block, const ThreadItems<kKeys>& items, const Code (&codes)[kKeys],
                            uint32_t* pieces, unsigned bin_count)
-      : scale_(prepare(block, share, codes, pieces), piece_count()),
+      : scale_(prepare(block, items, codes, pieces), piece_count()),
         pieces_(pieces),
-        bins_per_key_((bin_count << 16) / share.count) {
-    share.for_each_round([&](unsigned i) {
+        bins_per_key_((bin_count << 16) / items.count) {
+    items.for_each_item([&](unsigned i) {
       const unsigned piece = scale_(codes[i]).piece;
-      atomicAdd(&pieces[share.is_real(i) ? piece : piece_count()], 1U);
+      atomicAdd(&pieces[items.is_real(i) ? piece : piece_count()], 1U);
     });
     __syncthreads();
     add_up_bins<kPiecesEach>(block, pieces);
@@ -30,8 +30,8 @@ class BlockEstimate {
 
   __device__ unsigned bin_of(Code code) const {
     const PlaceOnScale place = scale_(code);
-    const Run run{pieces_[place.piece]};
-    return __umulhi((run.begin() << 16) + (place.fraction >> 16) * run.count(), bins_per_key_);
+    const BinSpan span{pieces_[place.piece]};
+    return __umulhi((span.begin() << 16) + (place.fraction >> 16) * span.count(), bins_per_key_);
   }
 
  private:
@@ -41,11 +41,11 @@ class BlockEstimate {
 
   // Clears the pieces, and returns the range of the codes.
   template <unsigned kKeys>
-  __device__ static Range<Code> prepare(Block& block, const Share<kKeys>& share, const Code (&codes)[kKeys],
-                                        uint32_t* pieces) {
+  __device__ static Range<Code> prepare(Block& block, const ThreadItems<kKeys>& items,
+                                        const Code (&codes)[kKeys], uint32_t* pieces) {
     Block::clear_own_bins<kPiecesEach>(pieces);
     Range<Code> range{~Code{0}, 0};
-    share.for_each_round(
+    items.for_each_item(
         [&](unsigned i) { range = {lesser(range.low, codes[i]), greater(range.high, codes[i])}; });
     return block.widest(range);
   }

@@ -10,15 +10,15 @@
 
 namespace sortwire::cuda {
 
-inline constexpr unsigned kDealingThreads = 512;
+inline constexpr unsigned kDistributingThreads = 512;
 // In a block that deals keys, or sorts a usual bucket. A block that sorts a hard one needs more registers.
 constexpr unsigned long_row_keys_per_thread(size_t key_width) { return 64 / key_width; }
 inline constexpr unsigned kHardKeysPerThread = 8;
 
 // A dealing block has two tables, and for each key its code and where it came from. Then come the row's
 // RankTable in the first dealing, and the keys' indices in the second.
-constexpr uint64_t dealing_bytes(uint64_t tile_length, size_t key_width, uint64_t more_words) {
-  return kExchangeBytes + (2 * kDealingThreads + kWarpSize + more_words) * sizeof(uint32_t) +
+constexpr uint64_t distributing_bytes(uint64_t tile_length, size_t key_width, uint64_t more_words) {
+  return kExchangeBytes + (2 * kDistributingThreads + kWarpSize + more_words) * sizeof(uint32_t) +
          tile_length * (key_width + 4);
 }
 
@@ -81,9 +81,9 @@ struct BucketSizes {
  private:
   // As long as shared memory allows. A row's tiles are equal.
   uint32_t choose_tile_length(const Workload& work, const DeviceLimits& device) const {
-    constexpr unsigned kStep = 2 * kDealingThreads;
-    uint64_t most = uint64_t{kDealingThreads} * long_row_keys_per_thread(work.key_width);
-    while (dealing_bytes(most, work.key_width, std::max<uint64_t>(most, most_pieces + 1)) >
+    constexpr unsigned kStep = 2 * kDistributingThreads;
+    uint64_t most = uint64_t{kDistributingThreads} * long_row_keys_per_thread(work.key_width);
+    while (distributing_bytes(most, work.key_width, std::max<uint64_t>(most, most_pieces + 1)) >
            device.shared_bytes_per_block)
       most -= kStep;
     return round_up(divide_up(work.row_length, divide_up(work.row_length, most)), kStep);

@@ -8,7 +8,7 @@
 namespace sortwire::cuda {
 namespace {
 
-constexpr unsigned kThreads = kDealingThreads;
+constexpr unsigned kThreads = kDistributingThreads;
 
 // A block has kThreads threads, or twice as many that take two tiles at a time.
 template <typename Bits>
@@ -19,14 +19,14 @@ class TileCounter {
       : job_(job),
         table_(table),
         length_(static_cast<uint32_t>(row.length)),
-        share_(count, 1U << (bits_in(blockDim.x) - 1)) {
-    share_.load(job.column.keys + row.begin + offset, keys_);
+        items_(count, 1U << (bits_in(blockDim.x) - 1)) {
+    items_.load(job.column.keys + row.begin + offset, keys_);
   }
 
   // With no index to follow, a NaN or a -0.0 could not be told from its code again.
   __device__ bool loses_bits() const {
     bool loses = false;
-    share_.for_each_round([&](unsigned i) {
+    items_.for_each_item([&](unsigned i) {
       loses |= job_.column.codec.decode(job_.column.codec.encode(keys_[i])) != keys_[i];
     });
     return loses;
@@ -35,13 +35,13 @@ class TileCounter {
   // Returns whether the warp saw crowding.
   __device__ bool count(const uint32_t* ranks, uint32_t first_bucket, unsigned bin_count) const {
     uint32_t estimates[8] = {};
-    share_.template for_each_round<4>([&](unsigned i) {
+    items_.template for_each_item<4>([&](unsigned i) {
       const uint32_t estimate = table_(job_.column.codec.encode(keys_[i]), ranks);
       const uint32_t bin = lesser(__umulhi(estimate, table_.bucket_count) - first_bucket, bin_count);
-      atomicAdd(&Block::bins()[share_.is_real(i) ? bin : bin_count], 1U);
+      atomicAdd(&Block::bins()[items_.is_real(i) ? bin : bin_count], 1U);
       if (i < 8) estimates[i] = __umulhi(estimate, length_);
     });
-    return any_lane(Collisions<8>::among(estimates, [&](unsigned i) { return share_.is_real(i); }));
+    return any_lane(Collisions<8>::among(estimates, [&](unsigned i) { return items_.is_real(i); }));
   }
 
  private:
@@ -50,7 +50,7 @@ class TileCounter {
   const LongRows<Bits>& job_;
   const RankTable<Bits>& table_;
   const uint32_t length_;
-  const Share<kKeys> share_;
+  const ThreadItems<kKeys> items_;
   Bits keys_[kKeys];
 };
 
@@ -60,30 +60,31 @@ template <typename Bits>
 __global__ void __launch_bounds__(kMostThreads)
     count_buckets_kernel(const __grid_constant__ LongRows<Bits> job, Tiles tiles, unsigned slices,
                          unsigned bin_count, bool has_indices) {
-  if (job.has_given_way()) return;
+  if (job.has_fallen_back()) return;
   const uint32_t first_bucket = blockIdx.x % slices * bin_count;
   uint32_t* ranks = Block::bins() + bin_count + 1;
-  const bool minds_crowding = first_bucket == 0 && lane_id() == 0 && job.radix_is_faster(true);
+  const bool checks_crowding = first_bucket == 0 && lane_id() == 0 && job.radix_is_faster(true);
   const unsigned keys_per_thread = job.sizes.tile_length / kThreads;
-  bool is_in_vain = false;
-  const auto count_run = [&](uint32_t place_in_list, const Row& row, uint32_t first_tile, uint32_t end_tile) {
+  bool will_fall_back = false;
+  const auto count_stretch = [&](uint32_t place_in_list, const Row& row, uint32_t first_tile,
+                                 uint32_t end_tile) {
     if (row.length == 0) return;
     const RankTable<Bits> table = job.tables[place_in_list];
     table.copy_to(ranks);
     __syncthreads();
     const uint32_t end = lesser(end_tile * job.sizes.tile_length, static_cast<uint32_t>(row.length));
     const uint32_t step = keys_per_thread * blockDim.x;
-    for (uint32_t offset = first_tile * job.sizes.tile_length; offset < end && !any_lane(is_in_vain);
+    for (uint32_t offset = first_tile * job.sizes.tile_length; offset < end && !any_lane(will_fall_back);
          offset += step) {
       const TileCounter<Bits> counter(job, table, row, offset, lesser(end - offset, step));
-      is_in_vain = job.radix_gate().is_open();
+      will_fall_back = job.radix_gate().is_open();
       if (!has_indices && job.column.codec.is_float() && counter.loses_bits()) job.radix_gate().open();
-      if (counter.count(ranks, first_bucket, bin_count) && minds_crowding && !is_in_vain &&
+      if (counter.count(ranks, first_bucket, bin_count) && checks_crowding && !will_fall_back &&
           job.shows_crowding(atomicAdd(&job.findings->collisions[1], 1U), keys_per_thread))
         job.radix_gate().open();
     }
   };
-  count_tiles(job.rows, tiles, blockIdx.x / slices, gridDim.x / slices, bin_count, count_run,
+  count_tiles(job.rows, tiles, blockIdx.x / slices, gridDim.x / slices, bin_count, count_stretch,
               [&](const Row& row) {
                 return Counters{job.bucket_ends.of(row) + first_bucket,
                                 count_within(job.sizes.bucket_count(row.length), first_bucket, bin_count)};
@@ -93,7 +94,7 @@ __global__ void __launch_bounds__(kMostThreads)
 template <typename Bits>
 __global__ void __launch_bounds__(kMostThreads)
     start_buckets_kernel(const __grid_constant__ LongRows<Bits> job) {
-  if (job.has_given_way()) return;
+  if (job.has_fallen_back()) return;
   Block block;
   const unsigned group_bits = job.sizes.group_bits;
   for (uint32_t i = blockIdx.x; i < job.rows.size(); i += gridDim.x) {

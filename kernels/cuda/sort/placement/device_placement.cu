@@ -13,33 +13,33 @@ namespace {
 
 // Nearly all buckets take a small block and one dealing. Those that turn out too long or crowded are listed,
 // and then take a large block and as many dealings as they need.
-enum class Effort : uint8_t { kUsual, kHard };
+enum class BucketKind : uint8_t { kUsual, kHard };
 
-template <Effort kEffort, typename Bits>
+template <BucketKind kKind, typename Bits>
 constexpr unsigned kKeys =
-    kEffort == Effort::kHard ? kHardKeysPerThread : long_row_keys_per_thread(sizeof(Bits));
+    kKind == BucketKind::kHard ? kHardKeysPerThread : long_row_keys_per_thread(sizeof(Bits));
 
 // Returns whether it could.
-template <Effort kEffort, typename Bits>
-__device__ bool sort_bucket(Block& block, const LongRows<Bits>& job, const Dealt<Bits>& dealt,
+template <BucketKind kKind, typename Bits>
+__device__ bool sort_bucket(Block& block, const LongRows<Bits>& job, const Distributed<Bits>& distributed,
                             const Bucket& bucket) {
-  constexpr unsigned kCount = kKeys<kEffort, Bits>;
+  constexpr unsigned kCount = kKeys<kKind, Bits>;
   // A power of two needs no division.
-  const Share<kCount> share(bucket.count,
-                            kEffort == Effort::kHard ? blockDim.x : 1U << (bits_in(blockDim.x) - 1));
-  if (share.rounds > kCount) return false;
+  const ThreadItems<kCount> items(bucket.count,
+                                  kKind == BucketKind::kHard ? blockDim.x : 1U << (bits_in(blockDim.x) - 1));
+  if (items.per_thread > kCount) return false;
   Bits codes[kCount];
   uint32_t indices[kCount];
-  share.load(dealt.codes + bucket.begin, codes);
-  if (dealt.indices != nullptr) {
-    share.load(dealt.indices + bucket.begin, indices);
+  items.load(distributed.codes + bucket.begin, codes);
+  if (distributed.indices != nullptr) {
+    items.load(distributed.indices + bucket.begin, indices);
   } else {
 #pragma unroll
-    for (unsigned i = 0; i < kCount; ++i) indices[i] = share.position(i);
+    for (unsigned i = 0; i < kCount; ++i) indices[i] = items.position(i);
   }
   const RankTable<Bits> table = job.tables[bucket.row];
 
-  SortingPlacement<Bits, uint32_t, kCount> placement(block, share, codes);
+  SortingPlacement<Bits, uint32_t, kCount> placement(block, items, codes);
   __syncthreads();  // The last bucket is done with shared memory.
   placement.clear_bins();
   __syncthreads();
@@ -47,48 +47,49 @@ __device__ bool sort_bucket(Block& block, const LongRows<Bits>& job, const Dealt
     return __umulhi(table(codes[i]) * table.bucket_count, placement.bin_count());
   };
   const auto index_of = [&](unsigned i) { return indices[i]; };
-  if constexpr (kEffort == Effort::kHard) {
-    placement.deal_until_sparse(bin_of, index_of);
+  if constexpr (kKind == BucketKind::kHard) {
+    placement.fill_bins_until_sparse(bin_of, index_of);
   } else {
-    if (!placement.deal(bin_of)) return false;
+    if (!placement.fill_bins(bin_of)) return false;
   }
   const Row row = job.rows[bucket.row];
   placement.finish(index_of,
-                   ResultWriter<Bits>(job.column, row, bucket.first_rank, dealt.indices != nullptr));
+                   ResultWriter<Bits>(job.column, row, bucket.first_rank, distributed.indices != nullptr));
   return true;
 }
 
 // Three usual blocks of 32-bit keys fit a multiprocessor's shared memory, and two of 64-bit keys.
-template <Effort kEffort, typename Bits>
-constexpr unsigned kBlocksAtOnce = kEffort == Effort::kHard ? 1
-                                   : sizeof(Bits) == 4      ? 3
-                                                            : 2;
-template <Effort kEffort, typename Bits>
-constexpr unsigned kThreadsAtMost = kEffort == Effort::kHard ? kMostThreads : 4096 / kKeys<kEffort, Bits>;
+template <BucketKind kKind, typename Bits>
+constexpr unsigned kBlocksAtOnce = kKind == BucketKind::kHard ? 1
+                                   : sizeof(Bits) == 4        ? 3
+                                                              : 2;
+template <BucketKind kKind, typename Bits>
+constexpr unsigned kThreadsAtMost = kKind == BucketKind::kHard ? kMostThreads : 4096 / kKeys<kKind, Bits>;
 
-template <Effort kEffort, typename Bits>
-__global__ void __launch_bounds__(kThreadsAtMost<kEffort, Bits>, kBlocksAtOnce<kEffort, Bits>)
-    sort_buckets_kernel(const __grid_constant__ LongRows<Bits> job, Dealt<Bits> dealt, Bucket* hard_buckets) {
-  if (job.has_given_way()) return;
+template <BucketKind kKind, typename Bits>
+__global__ void __launch_bounds__(kThreadsAtMost<kKind, Bits>, kBlocksAtOnce<kKind, Bits>)
+    sort_buckets_kernel(const __grid_constant__ LongRows<Bits> job, Distributed<Bits> distributed,
+                        Bucket* hard_buckets) {
+  if (job.has_fallen_back()) return;
   Block block;
-  const Bucket* buckets = kEffort == Effort::kHard ? hard_buckets : job.buckets;
-  const uint32_t count = kEffort == Effort::kHard ? job.findings->hard_buckets : job.findings->buckets;
+  const Bucket* buckets = kKind == BucketKind::kHard ? hard_buckets : job.buckets;
+  const uint32_t count = kKind == BucketKind::kHard ? job.findings->hard_buckets : job.findings->buckets;
   for (uint32_t i = blockIdx.x; i < count; i += gridDim.x) {
     const Bucket bucket = buckets[i];
-    if (bucket.count != 0 && !sort_bucket<kEffort>(block, job, dealt, bucket) && threadIdx.x == 0)
+    if (bucket.count != 0 && !sort_bucket<kKind>(block, job, distributed, bucket) && threadIdx.x == 0)
       hard_buckets[atomicAdd(&job.findings->hard_buckets, 1U)] = bucket;
   }
 }
 
-template <Effort kEffort, typename Bits>
-void sort_buckets(Launcher& launcher, const LongRows<Bits>& job, const Dealt<Bits>& dealt,
+template <BucketKind kKind, typename Bits>
+void sort_buckets(Launcher& launcher, const LongRows<Bits>& job, const Distributed<Bits>& distributed,
                   Bucket* hard_buckets) {
-  const unsigned threads = kEffort == Effort::kHard ? job.sizes.hard_threads : job.sizes.usual_threads;
-  const uint64_t bytes = sorting_bytes(threads, kKeys<kEffort, Bits>, sizeof(Bits), sizeof(uint32_t));
+  const unsigned threads = kKind == BucketKind::kHard ? job.sizes.hard_threads : job.sizes.usual_threads;
+  const uint64_t bytes = sorting_bytes(threads, kKeys<kKind, Bits>, sizeof(Bits), sizeof(uint32_t));
   // No more blocks than run at once, so that they end soon if they have nothing to do.
   const uint64_t blocks =
       launcher.limit_blocks(job.most_buckets, launcher.device.shared_bytes_per_block / bytes);
-  launcher.launch<sort_buckets_kernel<kEffort, Bits>>({blocks, threads, bytes}, job, dealt, hard_buckets);
+  launcher.launch<sort_buckets_kernel<kKind, Bits>>({blocks, threads, bytes}, job, distributed, hard_buckets);
 }
 
 // A RowArray with no memory yet. A ragged row that comes here is longer than a bucket.
@@ -133,10 +134,10 @@ void place_long_rows(Launcher& launcher, const ColumnTask& task, const RowList& 
     const Tiles tiles = cut_into_tiles(launcher, rows, sizes.tile_length);
     make_rank_tables(launcher, job);
     count_buckets(launcher, job, tiles, task.index_type.has_value());
-    const Dealt<Bits> dealt = deal_into_buckets(launcher, job, tiles, task.index_type.has_value());
+    const Distributed<Bits> distributed = distribute(launcher, job, tiles, task.index_type.has_value());
     auto* hard_buckets = scratch.take<Bucket>(most_buckets);
-    sort_buckets<Effort::kUsual>(launcher, job, dealt, hard_buckets);
-    sort_buckets<Effort::kHard>(launcher, job, dealt, hard_buckets);
+    sort_buckets<BucketKind::kUsual>(launcher, job, distributed, hard_buckets);
+    sort_buckets<BucketKind::kHard>(launcher, job, distributed, hard_buckets);
   };
   launcher.kernels_used.add(Kernel::kDeviceRadix);
   device_radix(launcher, task, rows,

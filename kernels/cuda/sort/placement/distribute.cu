@@ -8,13 +8,13 @@
 namespace sortwire::cuda {
 namespace {
 
-constexpr unsigned kThreads = kDealingThreads;
+constexpr unsigned kThreads = kDistributingThreads;
 
 // With no source, it deals the input.
 template <typename Bits>
-struct Dealing {
-  Dealt<Bits> source;
-  Dealt<Bits> target;
+struct Distribution {
+  Distributed<Bits> source;
+  Distributed<Bits> target;
   // 0 to deal into buckets, and otherwise into groups.
   unsigned group_bits;
   RowArray<uint32_t> ends;
@@ -23,31 +23,31 @@ struct Dealing {
 };
 
 template <typename Bits, bool kIsFirst>
-class TileDealer {
+class TileDistributor {
  public:
-  __device__ TileDealer(Block& block, const LongRows<Bits>& job, const Dealing<Bits>& dealing,
-                        const RankTable<Bits>& table, const Row& row, uint32_t offset)
+  __device__ TileDistributor(Block& block, const LongRows<Bits>& job, const Distribution<Bits>& distribution,
+                             const RankTable<Bits>& table, const Row& row, uint32_t offset)
       : block_(block),
         job_(job),
-        dealing_(dealing),
+        distribution_(distribution),
         table_(table),
         row_(row),
         offset_(offset),
-        share_(lesser(static_cast<uint32_t>(row.length) - offset_, job.sizes.tile_length), kThreads) {}
+        items_(lesser(static_cast<uint32_t>(row.length) - offset_, job.sizes.tile_length), kThreads) {}
 
-  __device__ void deal(bool is_new_row) {
+  __device__ void distribute(bool is_new_row) {
     const uint32_t first_bucket = load_and_count(is_new_row);
     __syncthreads();
-    const uint32_t shift = claim_room(dealing_.ends.of(row_) + first_bucket);
+    const uint32_t shift = claim_room(distribution_.ends.of(row_) + first_bucket);
     __syncthreads();
-    share_.for_each_round([&](unsigned i) {
+    items_.for_each_item([&](unsigned i) {
       const unsigned counter = places_[i] & 0xffff;
       const unsigned place = load_now(&counters()[counter]) + (places_[i] >> 16);
-      if (!share_.is_real(i)) return;
+      if (!items_.is_real(i)) return;
       ordered_codes()[place] = codes_[i];
-      origins()[place] = share_.position(i) << 16 | counter;
+      origins()[place] = items_.position(i) << 16 | counter;
     });
-    shifts()[threadIdx.x] = read_lane(shift, lane_id() >> dealing_.copy_bits << dealing_.copy_bits);
+    shifts()[threadIdx.x] = read_lane(shift, lane_id() >> distribution_.copy_bits << distribution_.copy_bits);
     __syncthreads();
     store();
   }
@@ -71,10 +71,10 @@ class TileDealer {
   // Returns the bucket that the first counter stands for.
   __device__ uint32_t load_and_count(bool is_new_row) {
     const Bits* keys =
-        (kIsFirst ? job_.column.keys + row_.begin : dealing_.source.codes + row_begin()) + offset_;
-    share_.load(keys, codes_);
-    const bool has_indices = !kIsFirst && dealing_.source.indices != nullptr;
-    if (has_indices) share_.load(dealing_.source.indices + row_begin() + offset_, places_);
+        (kIsFirst ? job_.column.keys + row_.begin : distribution_.source.codes + row_begin()) + offset_;
+    items_.load(keys, codes_);
+    const bool has_indices = !kIsFirst && distribution_.source.indices != nullptr;
+    if (has_indices) items_.load(distribution_.source.indices + row_begin() + offset_, places_);
     if (kIsFirst && is_new_row) table_.copy_to(spare_words());
     const unsigned group_bits = job_.sizes.group_bits;
     const uint32_t first_bucket =
@@ -82,18 +82,19 @@ class TileDealer {
     counters()[threadIdx.x] = 0;
     __syncthreads();  // And the last tile has been written out.
     if (has_indices)
-      share_.for_each_round([&](unsigned i) { spare_words()[share_.position(i)] = places_[i]; });
+      items_.for_each_item([&](unsigned i) { spare_words()[items_.position(i)] = places_[i]; });
 
-    const unsigned copy = lane_id() & ((1U << dealing_.copy_bits) - 1);
-    share_.template for_each_round<4>([&](unsigned i) {
+    const unsigned copy = lane_id() & ((1U << distribution_.copy_bits) - 1);
+    items_.template for_each_item<4>([&](unsigned i) {
       if (kIsFirst) codes_[i] = job_.column.codec.encode(codes_[i]);
       const uint32_t bucket =
           __umulhi(kIsFirst ? table_(codes_[i], spare_words()) : table_(codes_[i]), table_.bucket_count);
-      const uint32_t counter =
-          kIsFirst ? (bucket >> dealing_.group_bits << dealing_.copy_bits) + copy : bucket - first_bucket;
-      places_[i] = share_.is_real(i) ? counter : kThreads + lane_id();
+      const uint32_t counter = kIsFirst
+                                   ? (bucket >> distribution_.group_bits << distribution_.copy_bits) + copy
+                                   : bucket - first_bucket;
+      places_[i] = items_.is_real(i) ? counter : kThreads + lane_id();
     });
-    share_.for_each_round([&](unsigned i) { places_[i] |= atomicAdd(&counters()[places_[i]], 1U) << 16; });
+    items_.for_each_item([&](unsigned i) { places_[i] |= atomicAdd(&counters()[places_[i]], 1U) << 16; });
     return first_bucket;
   }
 
@@ -102,33 +103,34 @@ class TileDealer {
     const uint32_t count = counters()[threadIdx.x];
     const uint32_t place = block_.sum(count).before;
     counters()[threadIdx.x] = place;
-    const unsigned last_copy = (1U << dealing_.copy_bits) - 1;
+    const unsigned last_copy = (1U << distribution_.copy_bits) - 1;
     const uint32_t total = read_lane(place + count, lane_id() | last_copy) - place;
     if ((threadIdx.x & last_copy) != 0 || total == 0) return 0;
-    return atomicAdd(&ends[threadIdx.x >> dealing_.copy_bits], total) - place;
+    return atomicAdd(&ends[threadIdx.x >> distribution_.copy_bits], total) - place;
   }
 
   __device__ void store() const {
-    const bool has_indices = dealing_.target.indices != nullptr;
-    Bits* codes = kept_in_registers(dealing_.target.codes + row_begin());
-    uint32_t* moved_indices = kept_in_registers(dealing_.target.indices + (has_indices ? row_begin() : 0));
-    share_.template for_each_round<4>([&](unsigned round) {
-      const unsigned i = round * kThreads + threadIdx.x;
-      const uint32_t origin = i < share_.count ? origins()[i] : 0;
+    const bool has_indices = distribution_.target.indices != nullptr;
+    Bits* codes = kept_in_registers(distribution_.target.codes + row_begin());
+    uint32_t* moved_indices =
+        kept_in_registers(distribution_.target.indices + (has_indices ? row_begin() : 0));
+    items_.template for_each_item<4>([&](unsigned item) {
+      const unsigned i = item * kThreads + threadIdx.x;
+      const uint32_t origin = i < items_.count ? origins()[i] : 0;
       const uint32_t position = load_now(&shifts()[origin & 0xffff]) + i;
       const uint32_t index = kIsFirst ? offset_ + (origin >> 16) : load_now(&spare_words()[origin >> 16]);
-      if (i < share_.count) codes[position] = ordered_codes()[i];
-      if (i < share_.count && has_indices) moved_indices[position] = index;
+      if (i < items_.count) codes[position] = ordered_codes()[i];
+      if (i < items_.count && has_indices) moved_indices[position] = index;
     });
   }
 
   Block& block_;
   const LongRows<Bits>& job_;
-  const Dealing<Bits>& dealing_;
+  const Distribution<Bits>& distribution_;
   const RankTable<Bits>& table_;
   const Row& row_;
   const uint32_t offset_;
-  const Share<kKeys> share_;
+  const ThreadItems<kKeys> items_;
   Bits codes_[kKeys];
   // How many keys came to a key's counter earlier, above the counter's number.
   uint32_t places_[kKeys] = {};
@@ -136,10 +138,10 @@ class TileDealer {
 
 template <typename Bits, bool kIsFirst>
 __global__ void __launch_bounds__(kThreads, 2)
-    deal_kernel(const __grid_constant__ LongRows<Bits> job, Tiles tiles,
-                const __grid_constant__ Dealing<Bits> dealing) {
+    distribute_kernel(const __grid_constant__ LongRows<Bits> job, Tiles tiles,
+                      const __grid_constant__ Distribution<Bits> distribution) {
   assume(blockDim.x == kThreads);
-  if (job.has_given_way()) return;
+  if (job.has_fallen_back()) return;
   Block block;
   const uint32_t tile_length = job.sizes.tile_length;
   uint32_t copied = UINT32_MAX;
@@ -149,8 +151,8 @@ __global__ void __launch_bounds__(kThreads, 2)
     const Row row = job.rows[tile.row];
     if (tile.number * tile_length >= row.length) continue;
     const RankTable<Bits> table = job.tables[tile.row];
-    TileDealer<Bits, kIsFirst>(block, job, dealing, table, row, tile.number * tile_length)
-        .deal(tile.row != copied);
+    TileDistributor<Bits, kIsFirst>(block, job, distribution, table, row, tile.number * tile_length)
+        .distribute(tile.row != copied);
     copied = tile.row;
   }
 }
@@ -158,11 +160,11 @@ __global__ void __launch_bounds__(kThreads, 2)
 }  // namespace
 
 template <typename Bits>
-Dealt<Bits> deal_into_buckets(Launcher& launcher, const LongRows<Bits>& job, const Tiles& tiles,
-                              bool has_indices) {
+Distributed<Bits> distribute(Launcher& launcher, const LongRows<Bits>& job, const Tiles& tiles,
+                             bool has_indices) {
   const auto take_room = [&, count = job.rows.layout.shape.element_count] {
-    return Dealt<Bits>{launcher.scratch.take<Bits>(count),
-                       launcher.scratch.take<uint32_t>(has_indices ? count : 0)};
+    return Distributed<Bits>{launcher.scratch.take<Bits>(count),
+                             launcher.scratch.take<uint32_t>(has_indices ? count : 0)};
   };
   const unsigned group_bits = job.sizes.group_bits;
   const unsigned fan_bits = std::bit_width((job.sizes.bucket_count(job.rows.max_length) - 1) >> group_bits);
@@ -170,22 +172,22 @@ Dealt<Bits> deal_into_buckets(Launcher& launcher, const LongRows<Bits>& job, con
   // blocks there are, the longer they take to find that there is nothing to do.
   const auto grid_with = [&](uint64_t spare_words) {
     return Grid{std::max(launcher.limit_blocks(tiles.max_count, 2), tiles.max_count / 2), kThreads,
-                dealing_bytes(job.sizes.tile_length, sizeof(Bits), spare_words)};
+                distributing_bytes(job.sizes.tile_length, sizeof(Bits), spare_words)};
   };
-  const Dealing<Bits> first{{},
-                            take_room(),
-                            group_bits,
-                            group_bits == 0 ? job.bucket_ends : job.group_ends,
-                            lesser<unsigned>(std::bit_width(kThreads - 1) - fan_bits, 5)};
-  launcher.launch<deal_kernel<Bits, true>>(grid_with(job.sizes.piece_count(job.rows.max_length) + 1), job,
-                                           tiles, first);
+  const Distribution<Bits> first{{},
+                                 take_room(),
+                                 group_bits,
+                                 group_bits == 0 ? job.bucket_ends : job.group_ends,
+                                 lesser<unsigned>(std::bit_width(kThreads - 1) - fan_bits, 5)};
+  launcher.launch<distribute_kernel<Bits, true>>(grid_with(job.sizes.piece_count(job.rows.max_length) + 1),
+                                                 job, tiles, first);
   if (group_bits == 0) return first.target;
-  const Dealing<Bits> second{first.target, take_room(), 0, job.bucket_ends, 0};
-  launcher.launch<deal_kernel<Bits, false>>(grid_with(job.sizes.tile_length), job, tiles, second);
+  const Distribution<Bits> second{first.target, take_room(), 0, job.bucket_ends, 0};
+  launcher.launch<distribute_kernel<Bits, false>>(grid_with(job.sizes.tile_length), job, tiles, second);
   return second.target;
 }
 
-template Dealt<uint32_t> deal_into_buckets(Launcher&, const LongRows<uint32_t>&, const Tiles&, bool);
-template Dealt<uint64_t> deal_into_buckets(Launcher&, const LongRows<uint64_t>&, const Tiles&, bool);
+template Distributed<uint32_t> distribute(Launcher&, const LongRows<uint32_t>&, const Tiles&, bool);
+template Distributed<uint64_t> distribute(Launcher&, const LongRows<uint64_t>&, const Tiles&, bool);
 
 }  // namespace sortwire::cuda

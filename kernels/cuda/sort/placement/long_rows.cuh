@@ -77,12 +77,12 @@ struct LongRows {
 
   // Whether the radix sort has taken over. A whole block gets one answer, even as another block opens the
   // gate.
-  __device__ bool has_given_way() const { return __syncthreads_or(radix_gate().is_open()) != 0; }
+  __device__ bool has_fallen_back() const { return __syncthreads_or(radix_gate().is_open()) != 0; }
 };
 
 // Keys in scratch, row after row with no gaps. Keys that are sorted alone have no indices.
 template <typename Bits>
-struct Dealt {
+struct Distributed {
   Bits* codes = nullptr;
   uint32_t* indices = nullptr;
 };
@@ -93,7 +93,7 @@ void make_rank_tables(Launcher& launcher, const LongRows<Bits>& job);
 template <typename Bits>
 void count_buckets(Launcher& launcher, const LongRows<Bits>& job, const Tiles& tiles, bool has_indices);
 template <typename Bits>
-Dealt<Bits> deal_into_buckets(Launcher& launcher, const LongRows<Bits>& job, const Tiles& tiles,
-                              bool has_indices);
+Distributed<Bits> distribute(Launcher& launcher, const LongRows<Bits>& job, const Tiles& tiles,
+                             bool has_indices);
 
 }  // namespace sortwire::cuda

@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, 3))
     return;
   }
   const unsigned spare = job.sizes.piece_count(job.rows.max_length);
-  const auto count_run = [&](uint32_t place_in_list, const Row& row, uint32_t tile, uint32_t end) {
+  const auto count_stretch = [&](uint32_t place_in_list, const Row& row, uint32_t tile, uint32_t end) {
     const RankTable<Bits> table = table_of(job, place_in_list, row);
     for (; tile < end && row.length != 0; ++tile) {
       const Sample<Bits> sample(job.column, row, tile, job.sizes.stride);
@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, 3))
       }
     }
   };
-  count_tiles(job.rows, tiles, blockIdx.x, gridDim.x, spare, count_run, [&](const Row& row) {
+  count_tiles(job.rows, tiles, blockIdx.x, gridDim.x, spare, count_stretch, [&](const Row& row) {
     return Counters{job.pieces.of(row), job.sizes.piece_count(row.length)};
   });
 }
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, 3))
 template <typename Bits>
 __global__ void __launch_bounds__(kMostThreads)
     rank_table_kernel(const __grid_constant__ LongRows<Bits> job) {
-  if (job.has_given_way()) return;
+  if (job.has_fallen_back()) return;
   Block block;
   for (uint32_t i = blockIdx.x; i < job.rows.size(); i += gridDim.x) {
     const Row row = job.rows[i];

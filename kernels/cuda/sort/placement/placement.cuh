@@ -15,7 +15,7 @@
 namespace sortwire::cuda {
 
 // The keys of a bin, once the bins are added up.
-struct Run {
+struct BinSpan {
   uint32_t packed;
 
   __device__ unsigned begin() const { return packed >> 16; }
@@ -57,22 +57,23 @@ __device__ uint32_t add_up_bins(Block& block, uint32_t* bins) {
 template <typename Code, typename Index, unsigned kKeys, unsigned kBinsEach>
 class Placement {
  public:
-  __device__ Placement(Block& block, const Share<kKeys>& share, const Code (&codes)[kKeys], void* memory)
-      : block_(block), share_(share), codes_(codes), placed_(memory, share.count) {}
+  __device__ Placement(Block& block, const ThreadItems<kKeys>& items, const Code (&codes)[kKeys],
+                       void* memory)
+      : block_(block), items_(items), codes_(codes), placed_(memory, items.count) {}
 
   __device__ static unsigned bin_count() { return kBinsEach * blockDim.x; }
 
   // Puts each key into a bin. Returns whether the bins are sparse enough to finish with.
   template <typename BinOf>
-  __device__ bool deal(const BinOf& bin_of) {
-    share_.for_each_round([&](unsigned i) { places_[i] = bin_of(i); });
+  __device__ bool fill_bins(const BinOf& bin_of) {
+    items_.for_each_item([&](unsigned i) { places_[i] = bin_of(i); });
     return count_arrivals();
   }
 
   // The same, whatever the keys are.
   template <typename BinOf, typename IndexOf>
-  __device__ void deal_until_sparse(const BinOf& bin_of, const IndexOf& index_of) {
-    share_.for_each_round([&](unsigned i) { places_[i] = share_.is_real(i) ? bin_of(i) : 0; });
+  __device__ void fill_bins_until_sparse(const BinOf& bin_of, const IndexOf& index_of) {
+    items_.for_each_item([&](unsigned i) { places_[i] = items_.is_real(i) ? bin_of(i) : 0; });
 #pragma unroll 1
     while (!count_arrivals()) split_bins(index_of);
   }
@@ -83,7 +84,7 @@ class Placement {
     place(index_of);
     writer.with_store([&](const auto& store) {
 #pragma unroll 2
-      for (unsigned i = threadIdx.x; i < share_.count; i += blockDim.x) {
+      for (unsigned i = threadIdx.x; i < items_.count; i += blockDim.x) {
         const Key key = placed_[i];
         store(rank_of(key, {Block::bins()[placed_.bin_of(i, key)]}), static_cast<Bits>(key.code),
               key.index());
@@ -97,34 +98,34 @@ class Placement {
   static constexpr unsigned kMostCompared = 24;
 
   __device__ bool count_arrivals() {
-    share_.for_each_round([&](unsigned i) {
-      const unsigned bin = share_.is_real(i) ? places_[i] : bin_count() + lane_id();
+    items_.for_each_item([&](unsigned i) {
+      const unsigned bin = items_.is_real(i) ? places_[i] : bin_count() + lane_id();
       places_[i] = atomicAdd(&Block::bins()[bin], 1U) << 16 | bin;
     });
     __syncthreads();
-    return block_.total(add_up_bins<kBinsEach>(block_, Block::bins())) <= kMostCompared * share_.count;
+    return block_.total(add_up_bins<kBinsEach>(block_, Block::bins())) <= kMostCompared * items_.count;
   }
 
   __device__ unsigned bin_of(unsigned i) const { return places_[i] & 0xffff; }
 
   template <typename IndexOf>
   __device__ void place(const IndexOf& index_of) {
-    if (threadIdx.x < kPlacementWindow) placed_.set(share_.count + threadIdx.x, ~Code{0}, UINT32_MAX, 0xffff);
-    share_.for_each_round([&](unsigned i) {
+    if (threadIdx.x < kPlacementWindow) placed_.set(items_.count + threadIdx.x, ~Code{0}, UINT32_MAX, 0xffff);
+    items_.for_each_item([&](unsigned i) {
       const unsigned place = (load_now(&Block::bins()[bin_of(i)]) + places_[i]) >> 16;
-      if (share_.is_real(i)) placed_.set(place, codes_[i], index_of(i), bin_of(i));
+      if (items_.is_real(i)) placed_.set(place, codes_[i], index_of(i), bin_of(i));
     });
     __syncthreads();
   }
 
   // No key past the bin's end is less, so reading a few of them does no harm.
-  __device__ unsigned rank_of(Key key, Run run) const {
-    unsigned rank = run.begin();
+  __device__ unsigned rank_of(Key key, BinSpan span) const {
+    unsigned rank = span.begin();
 #pragma unroll
-    for (unsigned i = 0; i < kPlacementWindow; ++i) rank += placed_[run.begin() + i] < key ? 1 : 0;
+    for (unsigned i = 0; i < kPlacementWindow; ++i) rank += placed_[span.begin() + i] < key ? 1 : 0;
 #pragma unroll 1
-    for (unsigned i = kPlacementWindow; i < run.count(); i += 2)
-      rank += (placed_[run.begin() + i] < key ? 1 : 0) + (placed_[run.begin() + i + 1] < key ? 1 : 0);
+    for (unsigned i = kPlacementWindow; i < span.count(); i += 2)
+      rank += (placed_[span.begin() + i] < key ? 1 : 0) + (placed_[span.begin() + i + 1] < key ? 1 : 0);
     return rank;
   }
 
@@ -132,27 +133,27 @@ class Placement {
   template <typename IndexOf>
   __device__ void split_bins(const IndexOf& index_of) {
     place(index_of);
-    share_.for_each_round([&](unsigned i) { places_[i] = share_.is_real(i) ? Block::bins()[bin_of(i)] : 0; });
+    items_.for_each_item([&](unsigned i) { places_[i] = items_.is_real(i) ? Block::bins()[bin_of(i)] : 0; });
     clear_bins_again();
     // For each run, by where it begins: how many of the numbers' last bits hold all their differences.
     uint32_t* widths = Block::bins();
-    share_.for_each_round([&](unsigned i) {
-      const Run run{places_[i]};
-      if (run.count() <= kPlacementWindow) return;
-      const Key first = placed_[run.begin()];
-      atomicMax(&widths[run.begin()], codes_[i] != first.code ? 32 + bits_in(codes_[i] ^ first.code)
-                                                              : bits_in(index_of(i) ^ first.index()));
+    items_.for_each_item([&](unsigned i) {
+      const BinSpan span{places_[i]};
+      if (span.count() <= kPlacementWindow) return;
+      const Key first = placed_[span.begin()];
+      atomicMax(&widths[span.begin()], codes_[i] != first.code ? 32 + bits_in(codes_[i] ^ first.code)
+                                                               : bits_in(index_of(i) ^ first.index()));
     });
     __syncthreads();
-    share_.for_each_round([&](unsigned i) {
-      const Run run{places_[i]};
-      const unsigned width = widths[run.begin()];
+    items_.for_each_item([&](unsigned i) {
+      const BinSpan span{places_[i]};
+      const unsigned width = widths[span.begin()];
       constexpr unsigned kBits = 8 * sizeof(Code);
       const auto leading =
           static_cast<uint32_t>(width > 32 ? codes_[i] << (kBits + 32 - width) >> (kBits - 32)
                                            : uint64_t{index_of(i)} << (32 - width));
       // With an even number of bins, the first bit is sure to part the keys.
-      places_[i] = run.begin() + __umulhi(leading, run.count() & ~1U);
+      places_[i] = span.begin() + __umulhi(leading, span.count() & ~1U);
     });
     clear_bins_again();
   }
@@ -164,7 +165,7 @@ class Placement {
   }
 
   Block& block_;
-  const Share<kKeys>& share_;
+  const ThreadItems<kKeys>& items_;
   const Code (&codes_)[kKeys];
   const PlacedKeys<Code, Index> placed_;
   // For each round: how many keys came to its bin earlier, above the bin's number.
@@ -177,8 +178,8 @@ struct SortingPlacement : Placement<Code, Index, kKeys, sorting_bins(kKeys)> {
   __device__ static uint32_t* memory() { return Block::bins() + bin_room(blockDim.x, sorting_bins(kKeys)); }
   __device__ static void clear_bins() { Block::clear_own_bins<sorting_bins(kKeys)>(); }
 
-  __device__ SortingPlacement(Block& block, const Share<kKeys>& share, const Code (&codes)[kKeys])
-      : Placement<Code, Index, kKeys, sorting_bins(kKeys)>(block, share, codes, memory()) {}
+  __device__ SortingPlacement(Block& block, const ThreadItems<kKeys>& items, const Code (&codes)[kKeys])
+      : Placement<Code, Index, kKeys, sorting_bins(kKeys)>(block, items, codes, memory()) {}
 };
 
 }  // namespace sortwire::cuda

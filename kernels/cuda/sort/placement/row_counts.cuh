@@ -14,11 +14,12 @@ struct Counters {
 };
 
 // Counts into the block's bins over a run of tiles, and goes to device memory only when the row changes.
-// count_run(place in the list, row, first tile, end tile) counts, and totals_of(row) gives the row's
+// count_stretch(place in the list, row, first tile, end tile) counts, and totals_of(row) gives the row's
 // counters.
-template <typename CountRun, typename TotalsOf>
+template <typename CountStretch, typename TotalsOf>
 __device__ void count_tiles(const RowList& rows, const Tiles& tiles, unsigned block_number, unsigned blocks,
-                            unsigned bin_count, const CountRun& count_run, const TotalsOf& totals_of) {
+                            unsigned bin_count, const CountStretch& count_stretch,
+                            const TotalsOf& totals_of) {
   for (unsigned i = threadIdx.x; i < bin_count; i += blockDim.x) Block::bins()[i] = 0;
   const uint32_t each = divide_up(tiles.size(), blocks);
   for (uint32_t i = block_number * each, end = lesser(i + each, tiles.size()); i < end;) {
@@ -28,7 +29,7 @@ __device__ void count_tiles(const RowList& rows, const Tiles& tiles, unsigned bl
     i += count;
     const Row row = rows[first.row];
     __syncthreads();
-    count_run(first.row, row, first.number, first.number + count);
+    count_stretch(first.row, row, first.number, first.number + count);
     __syncthreads();
     const auto [totals, size] = totals_of(row);
     for (unsigned bin = threadIdx.x; bin < size; bin += blockDim.x) {
@@ -42,9 +43,9 @@ __device__ void count_tiles(const RowList& rows, const Tiles& tiles, unsigned bl
 class CountScan {
  public:
   __device__ CountScan(Block& block, const uint32_t* counts, uint32_t size) : counts_(counts) {
-    const uint32_t run = divide_up(size, blockDim.x) * kWarpSize;
-    begin_ = warp_id() * run;
-    end_ = lesser(begin_ + run, size);
+    const uint32_t stretch = divide_up(size, blockDim.x) * kWarpSize;
+    begin_ = warp_id() * stretch;
+    end_ = lesser(begin_ + stretch, size);
     uint32_t own = 0;
 #pragma unroll 8
     for (uint32_t i = begin_ + lane_id(); i < end_; i += kWarpSize) own += counts[i];

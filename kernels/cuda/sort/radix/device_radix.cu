@@ -24,7 +24,7 @@ constexpr unsigned kTileBytes = 64 * kKiB;
 
 // What moves from pass to pass. Keys alone travel as their original bits and are encoded for every digit,
 // since without an index a code could not tell -0.0 from +0.0 again.
-enum class Cargo : uint8_t { kKeys, kCodesAndIndices };
+enum class TileContents : uint8_t { kKeys, kCodesAndIndices };
 
 struct Pass {
   unsigned place;
@@ -48,10 +48,10 @@ struct Workspace {
   Gate gate;
 };
 
-template <typename Bits, typename Index, Cargo kCargo>
+template <typename Bits, typename Index, TileContents kContents>
 class TileSorter {
  public:
-  static constexpr bool kHasIndices = kCargo == Cargo::kCodesAndIndices;
+  static constexpr bool kHasIndices = kContents == TileContents::kCodesAndIndices;
   static constexpr unsigned kBytesPerKey = sizeof(Bits) + (kHasIndices ? sizeof(Index) : 0);
   static constexpr unsigned kKeys = lesser<unsigned>(16, kTileBytes / kThreads / kBytesPerKey);
 
@@ -84,26 +84,26 @@ class TileSorter {
         scratch_begin_(scratch_begin),
         offset_(Index{tile.number} * tile_length),
         count_(static_cast<unsigned>(lesser(row.length - offset_, tile_length))),
-        share_(count_, kThreads),
+        items_(count_, kThreads),
         look_back_(workspace.look_back_words, tile_id, threadIdx.x, pass.passes_done) {}
 
   __device__ void sort() {
     load_keys();
     shared_.ranker.clear();
-    share_.for_each_round([&](unsigned i) { shared_.ranker.count(held_digit(i)); });
-    const DigitRun run = shared_.ranker.scan();
+    items_.for_each_item([&](unsigned i) { shared_.ranker.count(held_digit(i)); });
+    const DigitSpan span = shared_.ranker.scan();
 
     const bool has_digit = threadIdx.x < kRadix;
     if (tile_.number == 0) {
       const Index total = has_digit ? workspace_.histograms[tile_.row].counts[pass_.place][threadIdx.x] : 0;
       const Index begin = BlockScan(total, shared_.warp_totals).before();
-      if (has_digit) place_run(run, begin);
+      if (has_digit) place_span(span, begin);
     } else if (has_digit) {
-      look_back_.publish_count(run.count);
+      look_back_.publish_count(span.count);
     }
     // Earlier tiles get this long to publish before they are needed.
     order_in_shared_memory();
-    if (tile_.number != 0 && has_digit) place_run(run, look_back_.find_begin(tile_.number));
+    if (tile_.number != 0 && has_digit) place_span(span, look_back_.find_begin(tile_.number));
     __syncthreads();
 
     if (pass_.is_last) {
@@ -126,30 +126,30 @@ class TileSorter {
   // Padding, in a row's last tile, stays behind the real keys. No tile looks back at its counts.
   __device__ unsigned held_digit(unsigned i) const {
     if constexpr (kHasIndices) return digit(keys_[i]);
-    return share_.position(i) < count_ ? digit(keys_[i]) : kRadix - 1;
+    return items_.position(i) < count_ ? digit(keys_[i]) : kRadix - 1;
   }
 
   __device__ void load_keys() {
     const Bits* row =
         pass_.is_first() ? column_.keys + row_.begin : buffer(workspace_.keys, pass_.passes_done - 1);
-    share_.load(row + offset_, keys_);
+    items_.load(row + offset_, keys_);
     if constexpr (kHasIndices) {
       if (pass_.is_first()) {
 #pragma unroll
         for (Bits& key : keys_) key = column_.codec.encode(key);
       }
-      if (count_ < share_.rounds * kThreads) {
+      if (count_ < items_.per_thread * kThreads) {
 #pragma unroll
         for (unsigned i = 0; i < kKeys; ++i) {
-          if (share_.position(i) >= count_) keys_[i] = KeyCodec<Bits>::kLastCode;
+          if (items_.position(i) >= count_) keys_[i] = KeyCodec<Bits>::kLastCode;
         }
       }
     }
   }
 
-  __device__ void place_run(DigitRun run, Index begin) {
-    look_back_.publish_end(begin + run.count);
-    shared_.shifts[threadIdx.x] = begin - run.begin;
+  __device__ void place_span(DigitSpan span, Index begin) {
+    look_back_.publish_end(begin + span.count);
+    shared_.shifts[threadIdx.x] = begin - span.begin;
   }
 
   __device__ void order_in_shared_memory() {
@@ -157,12 +157,12 @@ class TileSorter {
     if constexpr (kHasIndices) {
       if (pass_.is_first()) {
 #pragma unroll
-        for (unsigned i = 0; i < kKeys; ++i) indices[i] = offset_ + share_.position(i);
+        for (unsigned i = 0; i < kKeys; ++i) indices[i] = offset_ + items_.position(i);
       } else {
-        share_.load(buffer(workspace_.indices, pass_.passes_done - 1) + offset_, indices);
+        items_.load(buffer(workspace_.indices, pass_.passes_done - 1) + offset_, indices);
       }
     }
-    share_.for_each_round([&](unsigned i) {
+    items_.for_each_item([&](unsigned i) {
       const uint32_t position = shared_.ranker.take_position(held_digit(i));
       ordered_keys_[position] = keys_[i];
       if constexpr (kHasIndices) ordered_indices_[position] = indices[i];
@@ -218,7 +218,7 @@ class TileSorter {
   const uint64_t scratch_begin_;
   const Index offset_;
   const unsigned count_;
-  const Share<kKeys> share_;
+  const ThreadItems<kKeys> items_;
   const LookBack<Index> look_back_;
   Bits keys_[kKeys];
 };
@@ -234,11 +234,11 @@ __device__ void finish_pass(uint32_t* tiles_done, uint32_t own_tiles, uint32_t n
   __syncthreads();
 }
 
-template <typename Bits, typename Index, Cargo kCargo>
+template <typename Bits, typename Index, TileContents kContents>
 __global__ void __launch_bounds__(kThreads, 2)
     sweep_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, unsigned tile_length,
                  Workspace<Bits, Index> workspace) {
-  using Sorter = TileSorter<Bits, Index, kCargo>;
+  using Sorter = TileSorter<Bits, Index, kContents>;
   await_previous_kernel();
   // When all keys are equal, one pass must still write the result.
   unsigned places = greater(*workspace.differing_places, 1);
@@ -272,7 +272,7 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 template <typename Bits, typename Index>
 Workspace<Bits, Index> take_workspace(Launcher& launcher, const RowList& rows, const Tiles& tiles,
-                                      Cargo cargo, const FirstAttempt& attempt) {
+                                      TileContents contents, const FirstAttempt& attempt) {
   Workspace<Bits, Index> workspace{};
   // All that must start as zero is one piece, which one memset clears.
   const uint64_t lent_words = divide_up(attempt.word_count * sizeof(uint32_t), sizeof(Index));
@@ -295,26 +295,27 @@ Workspace<Bits, Index> take_workspace(Launcher& launcher, const RowList& rows, c
   // The first pass reads the input and the last writes the result.
   for (int i = 0; i < lesser<int>(2, sizeof(Bits) - 1); ++i) {
     workspace.keys[i] = launcher.scratch.take<Bits>(count);
-    if (cargo == Cargo::kCodesAndIndices) workspace.indices[i] = launcher.scratch.take<Index>(count);
+    if (contents == TileContents::kCodesAndIndices)
+      workspace.indices[i] = launcher.scratch.take<Index>(count);
   }
   return workspace;
 }
 
-template <typename Bits, typename Index, Cargo kCargo>
+template <typename Bits, typename Index, TileContents kContents>
 void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& rows,
                    const FirstAttempt& attempt) {
-  using Sorter = TileSorter<Bits, Index, kCargo>;
+  using Sorter = TileSorter<Bits, Index, kContents>;
   const KeyColumn<Bits> column(task);
   const unsigned tile_length = Sorter::choose_tile_length(rows, launcher.device);
   const Tiles tiles = cut_into_tiles(launcher, rows, tile_length);
-  const auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kCargo, attempt);
+  const auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kContents, attempt);
 
   launcher.launch<digit_histogram_kernel<Bits, Index, kThreads, Sorter::kKeys>>(
       {launcher.limit_blocks(tiles.max_count, 3), kThreads, sizeof(DigitHistogram<Bits, uint32_t>)}, column,
       rows, tiles, tile_length, workspace.histograms, workspace.differing_places, workspace.gate);
   const Grid grid{launcher.limit_blocks(tiles.max_count, 2), kThreads,
                   sizeof(typename Sorter::Shared) + tile_length * Sorter::kBytesPerKey, Start::kEarly};
-  launcher.launch<sweep_kernel<Bits, Index, kCargo>>(grid, column, rows, tiles, tile_length, workspace);
+  launcher.launch<sweep_kernel<Bits, Index, kContents>>(grid, column, rows, tiles, tile_length, workspace);
 }
 
 }  // namespace
@@ -325,8 +326,8 @@ void device_radix(Launcher& launcher, const ColumnTask& task, const RowList& row
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const auto launch = [&]<typename Index>(Index) {
       if (task.index_type)
-        return launch_passes<Bits, Index, Cargo::kCodesAndIndices>(launcher, task, rows, attempt);
-      launch_passes<Bits, Index, Cargo::kKeys>(launcher, task, rows, attempt);
+        return launch_passes<Bits, Index, TileContents::kCodesAndIndices>(launcher, task, rows, attempt);
+      launch_passes<Bits, Index, TileContents::kKeys>(launcher, task, rows, attempt);
     };
     index_width == 4 ? launch(uint32_t{}) : launch(uint64_t{});
   });

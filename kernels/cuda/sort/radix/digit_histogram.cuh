@@ -56,12 +56,12 @@ __global__ void __launch_bounds__(kThreads)
     const uint64_t offset = uint64_t{tile.number} * tile_length;
     if (offset >= row.length) continue;
     const auto count = static_cast<unsigned>(lesser(row.length - offset, tile_length));
-    const Share<kKeys> share(count, kThreads);
+    const ThreadItems<kKeys> items(count, kThreads);
     Bits keys[kKeys];
-    share.load(column.keys + row.begin + offset, keys);
-    share.for_each_round([&](unsigned round) {
-      if (share.position(round) >= count) return;
-      const Bits code = column.codec.encode(keys[round]);
+    items.load(column.keys + row.begin + offset, keys);
+    items.for_each_item([&](unsigned item) {
+      if (items.position(item) >= count) return;
+      const Bits code = column.codec.encode(keys[item]);
 #pragma unroll
       for (unsigned place = 0; place < sizeof(Bits); ++place)
         atomicAdd(&block.counts[place][digit_of(code, place)], 1U);

@@ -61,7 +61,7 @@ __device__ inline unsigned lanes_with_same_digit(unsigned digit) {
 }
 
 // Where the keys of one digit lie once the block is in order.
-struct DigitRun {
+struct DigitSpan {
   uint32_t begin;
   uint32_t count;
 };
@@ -81,7 +81,7 @@ class DigitRanker {
   __device__ void count(unsigned digit) { atomicAdd(&counters_[warp_id()][digit], 1U); }
 
   // The whole block calls this. If it has kRadix threads or more, thread d is told the run of digit d.
-  __device__ DigitRun scan() {
+  __device__ DigitSpan scan() {
     using Counts = Vector<uint32_t, kDigitsPerThread>;
     const auto counts_of = [&](unsigned warp) -> Counts& {
       return reinterpret_cast<Counts*>(counters_[warp])[threadIdx.x];
