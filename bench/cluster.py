@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster, wait
 
 from bench.programs import server, show
 
-# Keys, and keys in a chunk.
+# Each has the number of keys, and the number in a chunk.
 SIZES = ((2**26, 2**22), (10 * 2**26, 2**24))
 K = 100
 
@@ -44,7 +44,7 @@ def timed(make: Callable[[], Any]) -> tuple[float, int]:
 
 
 def digest(blocks: list[Any]) -> int:
-    """Of every key's bits with its position. Both ways of sorting give the same, however they are chunked."""
+    """It covers every key's bits and position, so it does not depend on the chunks."""
 
     def sums(block: Any) -> tuple[int, int, int]:
         bits = (np.asarray(block, np.float32).ravel() + np.float32(0)).view(np.uint32).astype(np.uint64)

@@ -37,7 +37,7 @@ def compare(
     peer: Callable[[Keys], Result],
     right: Callable[[Keys], Result] | None = None,
 ) -> None:
-    """Medians over fresh inputs. Our answer must equal `right`'s, or else the peer's."""
+    """It prints medians over fresh inputs. Our answer must equal `right`'s, or else the peer's."""
     random = np.random.default_rng(0)
     times: tuple[list[float], list[float]] = ([], [])
     for _ in range(15 if np.prod(shape) <= 2**20 else 3):

@@ -1,4 +1,4 @@
-// The CPU backend, for cpu.py.
+// cpu.py calls the CPU backend through this.
 
 #include <tbb/task_arena.h>
 
@@ -6,7 +6,7 @@
 
 #include "kernels/cpu/engine.h"
 
-// Rows of f32. With k > 0, the k largest of each. Either output may be null.
+// Sorts rows of f32, or with k > 0, finds the k largest of each. Either output may be null.
 extern "C" void run_f32(const std::byte* keys, uint64_t rows, uint64_t length, uint64_t k,
                         std::byte* sorted_keys, std::byte* indices, int threads) {
   using namespace sortwire;

@@ -17,7 +17,7 @@ JOBS = [*((2**exponent, None) for exponent in range(12, 25, 2)), (128256, 50), (
 
 
 def times_ms(sorter: Any, make: Any = np.empty) -> list[float]:
-    """Of each job, on arrays that `make` allocates."""
+    """Times each job, on arrays that `make` allocates."""
     times = []
     for count, k in JOBS:
         keys, order = make(count, np.float32), make(count, np.uint32)
@@ -36,7 +36,7 @@ def times_ms(sorter: Any, make: Any = np.empty) -> list[float]:
 
 
 def library_ms(cores: int) -> list[float]:
-    """In a process of its own, since the library counts its cores once."""
+    """It runs in a process of its own, since the library counts its cores once."""
     return list(
         map(float, subprocess.check_output([sys.executable, "-m", "bench.crossover", str(cores)]).split())
     )

@@ -15,7 +15,7 @@ from bench import peers, workloads
 from bench.peers import Contender
 from bench.workloads import Case
 
-# Several times any L2 cache.
+# It is several times any L2 cache.
 ROTATION_BYTES = 2**28
 TIME_FOR_EACH_US = 10_000
 COLUMNS = ("op", "dtype", "rows", "cols", "k", "keys", "ours_us", "peer", "peer_us", "floor_us")

@@ -16,7 +16,6 @@ from sortwire._arrays.job import KEY_TYPES, Column, Job, Order, Rows, Selection
 
 from bench.workloads import DTYPES, Case, row_starts, sort_ragged
 
-# The keys and the indices, each None where a contender does not give it.
 Answer = tuple[torch.Tensor | None, torch.Tensor | None]
 
 

@@ -23,7 +23,7 @@ def show(work: str, ours: float, theirs: float, peer_name: str, unit: str = "ms"
 
 
 def by_turns(*measures: Callable[[], float]) -> list[float]:
-    """The median of each over three rounds, since the load on a shared bus changes from second to second."""
+    """Returns each one's median over three turns, since the load on a shared bus keeps changing."""
     rounds = [[measure() for measure in measures] for _ in range(3)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
@@ -44,7 +44,7 @@ class Server:
         return dict(json.loads(done.stdout))
 
     def p50_ms(self, shape: str, *flags: str) -> float:
-        """Of a short run, for one of several rounds."""
+        """The run is short, since it is one of several."""
         return float(self.bench(shape, *flags, seconds=SECONDS / 3)["p50_ms"])
 
     def memory(self, field: str) -> int:

@@ -23,7 +23,6 @@ BURST = 8
 
 
 def workload(*shape: int) -> tuple[Array, Array]:
-    """Keys, and their order."""
     keys = np.random.default_rng(0).standard_normal(shape, np.float32)
     return keys, torch.from_numpy(keys).cuda().argsort(stable=True).cpu().numpy()
 

@@ -26,7 +26,7 @@ KEYS = {
 
 
 def years_of_flights(rows: int) -> pl.DataFrame:
-    """The one real year, over and over."""
+    """Repeats the one real year."""
     year = pl.from_pandas(flights.read()).select(sorted({name for by in KEYS.values() for name in by}))
     later = (pl.col("time_hour") + datetime.timedelta(days=365 * i) for i in range(-(-rows // len(year))))
     return pl.concat(map(year.with_columns, later), rechunk=True)

@@ -40,7 +40,7 @@ class Case:
     op: str
     dtype: str
     rows: int
-    # None for ragged rows.
+    # It is none for ragged rows.
     cols: int | None
     k: int | None = None
     keys: str = "normal"
@@ -51,7 +51,7 @@ class Case:
 
 
 def headline_cases() -> dict[Case, float]:
-    """Each with the ratio to the fastest peer that we aim for."""
+    """Each comes with the ratio to the fastest peer that we aim for."""
     with Path(__file__).with_name("cases.csv").open() as file:
         return {
             Case(
@@ -67,7 +67,7 @@ def headline_cases() -> dict[Case, float]:
 
 
 def top_k_cases() -> Iterator[Case]:
-    """Each sorted and unsorted, and then a median beside a sort of the same keys."""
+    """Each is both sorted and unsorted. A median and a sort of the same keys follow."""
     with Path(__file__).with_name("top_k_cases.csv").open() as file:
         for row in csv.DictReader(file):
             if row["keys"] != "normal" and not real_keys.path().exists():
@@ -112,7 +112,8 @@ def row_offsets(case: Case) -> torch.Tensor:
     if case.cols is not None:
         return torch.arange(case.rows + 1, device="cuda") * case.cols
 
-    # A power law on [1, LONGEST_RAGGED_ROW], whose exponent is bisected to give about BATCH_KEYS in all.
+    # The lengths follow a power law on [1, LONGEST_RAGGED_ROW], whose exponent is bisected to give about
+    # BATCH_KEYS in all.
     quantiles = torch.rand(case.rows, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     low, high = 0.01, 4.0
     for _ in range(30):
@@ -168,7 +169,7 @@ def make_keys(case: Case, count: int) -> torch.Tensor:
 
 
 def comparable(keys: torch.Tensor) -> torch.Tensor:
-    """The same order in a type that torch can sort."""
+    """Gives the same order in a type that torch can sort."""
     if keys.dtype == torch.uint32:
         return keys.view(torch.int32) ^ torch.iinfo(torch.int32).min
     if keys.dtype == torch.uint64:
@@ -177,7 +178,7 @@ def comparable(keys: torch.Tensor) -> torch.Tensor:
 
 
 def row_starts(offsets: torch.Tensor) -> torch.Tensor:
-    """For each key, where its row starts."""
+    """Returns where each key's row starts."""
     return offsets[:-1].repeat_interleave(offsets.diff())
 
 

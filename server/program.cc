@@ -22,9 +22,9 @@
 #include "wire/runtime.h"
 #include "wire/unix_socket.h"
 
-// For jemalloc. Freed memory is outside the budget, so it goes back to the system: large arrays at once, and
-// the rest within a second, which is long enough for the next job to reuse it. glibc would keep up to 64 MiB
-// for each thread, or else be slower.
+// jemalloc reads this. Freed memory is outside the budget, so it goes back to the system: large arrays at
+// once, and the rest within a second, which is long enough for the next job to reuse it. glibc would keep up
+// to 64 MiB for each thread, or else be slower.
 const char* malloc_conf = "background_thread:true,dirty_decay_ms:1000,oversize_threshold:33554432";
 
 namespace sortwire::server {
@@ -35,12 +35,13 @@ using namespace std::chrono_literals;
 constexpr int kExitTrouble = 2;
 constexpr int kExitDeviceFault = 3;
 
-// Must come before any thread starts, so that all inherit the mask. The signals make the descriptor readable.
+// It must come before any thread starts, so that all inherit the mask. The signals make the descriptor
+// readable.
 Descriptor catch_stop_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGINT, SIGTERM, SIGXCPU}) sigaddset(&signals, signal);
-  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // Unless under nohup.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // Under nohup it stays ignored.
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // The write or the allocation that would raise these fails instead.
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
@@ -138,7 +139,7 @@ int serve(Settings settings, decltype(&open_devices) open) {
   exit_at_the_latest(3s, status, folder ? folder->path_of("") : "");
   if (has_failed) spdlog::critical("exiting, because only a new process can use the failed device");
   server->cut_off_calls();
-  // Long enough for a balancer to see why.
+  // A balancer then has time to see why.
   if (has_failed) std::this_thread::sleep_for(1s);
   server.reset();
   spdlog::info("stopped, with {} of host memory in use", format_bytes(admission.bytes_in_use()));

@@ -8,7 +8,7 @@ namespace sortwire::wire {
 // A Unix socket has its file's permissions in place of TLS.
 inline bool takes_tls(std::string_view address) { return !address.starts_with("unix:"); }
 
-// Without any scheme, name server or port.
+// Leaves out any scheme, name server or port.
 inline std::string_view host_of(std::string_view address) {
   address.remove_prefix(address.rfind('/') + 1);
   for (const std::string_view scheme : {"dns:", "ipv4:", "ipv6:"}) {

@@ -7,7 +7,6 @@
 namespace sortwire::wire {
 namespace {
 
-// Bytes for each key.
 uint64_t key_width(const JobArray& array) { return array.describes_rows() ? 0 : array.width; }
 
 }  // namespace

@@ -43,7 +43,7 @@ class ChunkWriter {
 
   FieldPath path_;
   std::vector<Progress> arrays_;
-  // Of the arrays that have bytes left: how far each has got, and its number.
+  // Each array that has bytes left has an entry: how far it has got, and its number.
   std::set<std::pair<uint64_t, size_t>> turns_;
 };
 
@@ -53,9 +53,9 @@ class ChunkReader {
   void expect(const JobArray& array, std::byte* destination);
   void accept(const v1::Chunk& chunk, const Payload& data);
 
-  // True also for an array that was never expected.
+  // It is true also for an array that was never expected.
   bool has_all_of(ArrayId id) const;
-  // How many elements have come in every column. UINT64_MAX when no column lacks any.
+  // How many elements have come in every column. It is UINT64_MAX when no column lacks any.
   uint64_t whole_count() const;
   void check_complete() const;
 

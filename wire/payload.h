@@ -47,8 +47,8 @@ class Payload {
  public:
   // Where the message has the data of one Array.
   using Places = std::vector<uint64_t>;
-  // Is told the field and the size of each raw array, run of numbers or string. Returns where to copy it, or
-  // null.
+  // It is told the field and the size of each raw array, list of numbers or string. It returns where to copy
+  // it, or null.
   using Visitor = std::function<std::byte*(int field, size_t size)>;
 
   // Parses all other fields into `rest`. Throws InvalidArgument if the bytes are no such message. One of
@@ -77,7 +77,7 @@ class Payload {
   size_t size_ = 0;
 };
 
-// For a message that has no bulk.
+// The message must have no bulk.
 template <typename Message>
 Message parse(const grpc::ByteBuffer& received) {
   Message message;

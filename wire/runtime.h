@@ -38,7 +38,7 @@ inline constexpr std::array kPingTimeoutArguments = {GRPC_ARG_KEEPALIVE_TIMEOUT_
 // Without pings, a peer that vanished would hold its calls for two hours.
 inline constexpr int kPingIntervalMs = 30'000;
 
-// For both ends.
+// Both ends use these.
 inline constexpr std::array kChannelArguments = {
     // gRPC starts with small windows and frames, and widens them slowly but without bound. Fixed ones are
     // faster, and limit what a stream that nobody reads can hold.

@@ -44,7 +44,7 @@ struct Ending {
   void throw_unless_ok() const;
 };
 
-// Such as "INVALID_ARGUMENT".
+// Returns a name such as "INVALID_ARGUMENT".
 const char* name_of(grpc::StatusCode code);
 
 }  // namespace sortwire::wire

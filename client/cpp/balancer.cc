@@ -53,7 +53,8 @@ class Backlog {
       } catch (const Unavailable& error) {
         return put_back(error);
       } catch (const Cancelled& error) {
-        // By a server that is exiting, or a proxy; or else by this call, which then ends anyway.
+        // A server that is exiting cancelled it, or a proxy did; or else this call did, which then ends
+        // anyway.
         return put_back(error);
       } catch (const DeviceFault& error) {
         put_back(error);
@@ -93,7 +94,7 @@ class Backlog {
   }
 
  private:
-  // With the exception that is being handled. It needs the lock.
+  // Records the exception that is being handled. It needs the lock.
   void fail() {
     if (!error_) error_ = std::current_exception();
     stop_.request_stop();
@@ -136,7 +137,7 @@ std::vector<Endpoint*> Balancer::in_turn() {
   return all;
 }
 
-// Those that have not failed of late, in turn; or else the one that failed longest ago.
+// Returns those that have not failed of late, in turn; or else the one that failed longest ago.
 std::vector<Endpoint*> Balancer::choose_endpoints(Endpoint* preferred) {
   std::vector<Endpoint*> chosen = in_turn();
   const auto rested = Endpoint::Clock::now() - kRest;

@@ -23,7 +23,7 @@ class Balancer {
 
   const ClientOptions& options() const { return options_; }
   const std::deque<Endpoint>& endpoints() const { return endpoints_; }
-  // All of them, starting one further each time.
+  // Returns them all, starting one further each time.
   std::vector<Endpoint*> in_turn();
 
   // Does the task for each part, several at once. A part whose server is unavailable goes to another, or
@@ -32,7 +32,7 @@ class Balancer {
   // alone: should it break a device, it then does not break them all.
   void run(std::vector<Part> parts, const Task& task, const CallOptions& call, Endpoint* preferred = nullptr,
            const std::string& kind = {});
-  // For work that has no parts.
+  // It is for work that has no parts.
   void run_one(const std::function<void(Endpoint&, const Route&)>& task, const CallOptions& call,
                Endpoint* preferred = nullptr);
 

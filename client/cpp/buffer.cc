@@ -13,7 +13,8 @@ namespace {
 
 // Calls function(share, its number) in parallel, where the shares together cover the slices.
 template <typename Byte, typename Function>
-void share_out(const std::vector<ArraySlice<Byte>>& slices, const Route& route, const Function& function) {
+void divide_among_connections(const std::vector<ArraySlice<Byte>>& slices, const Route& route,
+                              const Function& function) {
   uint64_t total = 0;
   for (const ArraySlice<Byte>& slice : slices) total += slice.bytes.size();
   if (total == 0) return;
@@ -79,14 +80,14 @@ bool Buffer::is_found(const Route& route) const {
 }
 
 void Buffer::write(const std::vector<ArraySlice<const std::byte>>& slices, const Route& route) const {
-  share_out(slices, route, [&](std::span<ArraySlice<const std::byte>> share, size_t i) {
+  divide_among_connections(slices, route, [&](std::span<ArraySlice<const std::byte>> share, size_t i) {
     if (!is_shared()) return write_remote(share, route[i], route.context());
     for (const auto& [source, offset] : share) std::ranges::copy(source, bytes().data() + offset);
   });
 }
 
 void Buffer::read(const std::vector<ArraySlice<std::byte>>& slices, const Route& route) const {
-  share_out(slices, route, [&](std::span<ArraySlice<std::byte>> share, size_t i) {
+  divide_among_connections(slices, route, [&](std::span<ArraySlice<std::byte>> share, size_t i) {
     if (!is_shared()) return read_remote(share, route[i], route.context());
     for (const auto& [target, offset] : share)
       std::copy_n(bytes().data() + offset, target.size(), target.data());

@@ -31,7 +31,7 @@ class Buffer {
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
 
-  // For a shared buffer. Throws NotFound if the socket does not lead to it.
+  // Maps a shared buffer. Throws NotFound if the socket does not lead to it.
   void map(const std::string& shared_socket);
 
   // Turns a shared buffer's bytes into this process's own, at the same addresses, so that a job which nobody
@@ -45,7 +45,7 @@ class Buffer {
   v1::BufferKind kind() const { return is_shared() ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE; }
   v1::BufferRange range(uint64_t offset, uint64_t length) const;
 
-  // Of a shared buffer. They stay as they are when it closes.
+  // Only a shared buffer has these. They stay as they are when it closes.
   std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
   // Behind a proxy, a call may reach some other replica. This tries each of the route's connections.

@@ -28,7 +28,6 @@ class Call {
   Call& operator=(const Call&) = delete;
 
   size_t column_count() const { return shape_.column_count(); }
-  // Of the arrays that travel with the call.
   uint64_t travelling_bytes() const;
   bool fits_unary() const;
 

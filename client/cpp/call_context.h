@@ -28,7 +28,6 @@ struct CallContext {
   // How long a job may wait for a server's memory.
   std::optional<std::chrono::milliseconds> longest_wait = {};
 
-  // For a call that begins now.
   static CallContext of(const ClientOptions& client, const CallOptions& call);
 
   const std::string& request_id() const;

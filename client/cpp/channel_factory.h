@@ -19,7 +19,7 @@ class ChannelFactory {
  public:
   ChannelFactory(const Credentials& credentials, Metadata metadata);
 
-  // With the certificates as they are now.
+  // The channel has the certificates as they are now.
   std::shared_ptr<grpc::Channel> open_channel(const std::string& address, Pings pings) const;
   // Adds the token and the metadata.
   void add_headers(grpc::ClientContext& context, const Metadata& metadata) const;

@@ -10,7 +10,7 @@ namespace sortwire::client {
 struct CheckedJob {
   CheckedJob(const Request& request, const Destinations& into);
 
-  // Once the job has run.
+  // Call it once the job has run.
   Result take_result();
 
   HostJob job;

@@ -31,7 +31,7 @@ struct Client::State {
   client::Balancer balancer;
   ResidentTable residents = {};
 
-  // Before any lock is taken, since a thread of the parent's may have held it.
+  // Call it before any lock is taken, since a thread of the parent's may have held it.
   State& unless_inherited() {
     if (!client::is_inherited()) return *this;
     throw Error(

@@ -20,7 +20,7 @@ struct Credentials {
   bool tls = false;
   // The CAs to trust, in place of the system's.
   std::string tls_ca = {};
-  // For mutual TLS.
+  // Mutual TLS needs these two.
   std::string tls_client_cert = {};
   std::string tls_client_key = {};
   // The name on the server's certificate, where that is not its address.
@@ -34,12 +34,12 @@ using Metadata = std::vector<std::pair<std::string, std::string>>;
 
 struct ClientOptions {
   Credentials credentials = {};
-  // On each server, while all are out of reach. The wait starts at 50 ms and doubles.
+  // Each server gets so many while all are out of reach. The wait starts at 50 ms and doubles.
   int max_attempts = 6;
-  // For a whole call, its retries included. A call without one tries busy servers for a minute.
+  // It limits a whole call, its retries included. A call without one tries busy servers for a minute.
   std::optional<std::chrono::milliseconds> timeout = {};
   Transport transport = Transport::kAuto;
-  // The most to each server for large jobs, each of which takes up to as many threads. Small jobs have their
+  // Large jobs have at most this many to each server, and take up to as many threads. Small jobs have their
   // own.
   size_t connections = 8;
   // A call through shared memory polls this long before it sleeps. At most a quarter of the cores do so.
@@ -47,7 +47,7 @@ struct ClientOptions {
   Metadata metadata = {};
 };
 
-// For Client::with().
+// Client::with() takes these.
 struct CallOptions {
   // It takes the place of the client's timeout.
   std::optional<std::chrono::system_clock::time_point> deadline = {};
@@ -69,7 +69,7 @@ struct TopKOptions {
   Direction direction = Direction::kDescending;
   NanOrder nans = NanOrder::kLast;
   Lengths lengths = {};
-  // As in Request.
+  // These mean the same as in Request.
   uint64_t start = 0;
   bool sorted = true;
 };
@@ -84,7 +84,7 @@ template <Key T, Index I>
 struct TopK {
   Array<T> keys;
   Array<I> indices;
-  // Empty unless the rows are ragged.
+  // It is empty unless the rows are ragged.
   Array<uint64_t> row_offsets;
 };
 
@@ -104,7 +104,7 @@ struct ServerInfo {
   uint64_t max_job_memory_bytes = 0;
   uint64_t buffer_memory_bytes = 0;
   uint64_t buffer_memory_in_use_bytes = 0;
-  // Empty if it offers no shared memory.
+  // It is empty if it offers no shared memory.
   std::string shared_socket;
 };
 
@@ -112,7 +112,7 @@ struct ServerInfo {
 // error.h.
 class Client {
  public:
-  // HOST:PORT or unix:PATH, or several of those with commas between them. It connects on first use.
+  // Takes HOST:PORT or unix:PATH, or several of those with commas between them. It connects on first use.
   explicit Client(const std::string& addresses, const ClientOptions& options = {});
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
@@ -143,7 +143,7 @@ class Client {
             std::move(result.row_offsets)};
   }
 
-  // The same three, into memory of the caller's.
+  // These three write into memory of the caller's.
 
   template <KeyRange Range>
   void sort_into(const Range& keys, std::span<std::ranges::range_value_t<Range>> sorted,
@@ -180,7 +180,7 @@ class Client {
   }
 
   std::vector<std::string> addresses() const;
-  // Of any one server.
+  // Describes any one of the servers.
   ServerInfo server_info() const;
 
  private:

@@ -88,7 +88,7 @@ class ConnectionPool {
 
    private:
     ConnectionPool& pool_;
-    // Each with its place in the pool.
+    // Each comes with its place in the pool.
     mutable std::vector<std::pair<size_t, std::shared_ptr<const Connection>>> chosen_;
     const CallContext& context_;
   };

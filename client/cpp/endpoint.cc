@@ -57,7 +57,7 @@ void Endpoint::start_afresh() {
 }
 
 std::shared_ptr<Lease> Endpoint::current_lease() {
-  // Before the lock, since letting go of a lease may wait for its thread.
+  // It is declared before the lock, since letting go of a lease may wait for its thread.
   std::shared_ptr<Lease> last;
   const std::lock_guard lock(mutex_);
   last = lease_.lock();
@@ -107,7 +107,7 @@ std::unique_ptr<Buffer> Endpoint::open_buffer(uint64_t size, v1::BufferKind kind
 
 std::unique_ptr<Buffer> Endpoint::borrow_buffer(uint64_t size, v1::BufferKind kind, const Route& route) {
   if (std::unique_ptr<Buffer> idle = idle_.take(size, kind)) return idle;
-  // Up to an eighth more, so that a slightly larger job can have it next.
+  // It takes up to an eighth more, so that a slightly larger job can have it next.
   return open_buffer(round_up(size, std::max<uint64_t>(std::bit_floor(size) / 8, 1)), kind, route);
 }
 

@@ -22,7 +22,7 @@ class Endpoint {
            size_t connection_count);
 
   const std::string& address() const { return address_; }
-  // For small calls, which so never queue behind bulk.
+  // Small calls use these, and so never queue behind bulk.
   ConnectionPool& express() { return express_; }
   ConnectionPool& bulk() { return bulk_; }
 
@@ -33,7 +33,7 @@ class Endpoint {
   // Throws TooLarge, which saves filling a buffer for a job that would be refused.
   void check_column_count(uint64_t count, const CallContext& context);
 
-  // False for a while after calls that named a new buffer have reached a server without it.
+  // It is false for a while after calls that named a new buffer have reached a server without it.
   bool finds_buffers() const { return Clock::now() >= no_buffers_until_.load(); }
   void note_buffer_missed();
   // The next buffer starts a new lease, on whichever replica calls now reach.

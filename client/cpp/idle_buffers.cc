@@ -41,7 +41,7 @@ bool IdleBuffers::close_all() {
 }
 
 bool IdleBuffers::close_if(const std::function<bool(const Entry&)>& is_unwanted) {
-  // Before the lock, since closing waits for the server.
+  // It is declared before the lock, since closing waits for the server.
   std::list<Entry> closing;
   const std::lock_guard lock(mutex_);
   for (auto i = entries_.begin(); i != entries_.end();) {

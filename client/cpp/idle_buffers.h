@@ -14,7 +14,8 @@ namespace sortwire::client {
 // The buffers of calls that have ended, kept for a few seconds in case another call can use them.
 class IdleBuffers {
  public:
-  // One of at least this size, which is not zeroed. If there is none, those that are too small are closed.
+  // Returns one of at least this size, which is not zeroed. If there is none, those that are too small are
+  // closed.
   std::unique_ptr<Buffer> take(uint64_t size, v1::BufferKind kind);
   void keep(std::unique_ptr<Buffer> buffer);
   // Returns whether there were any.
@@ -31,7 +32,7 @@ class IdleBuffers {
   bool close_if(const std::function<bool(const Entry&)>& is_unwanted);
 
   std::mutex mutex_;
-  // The smallest first.
+  // The smallest comes first.
   std::list<Entry> entries_;
   std::jthread closer_;
 };

@@ -39,7 +39,7 @@ std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const Call
   *request.mutable_add() = spec;
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Task> task = enqueue(request);
-  // As long as pings would wait, and the time that a slow server takes to zero and pin the memory.
+  // It waits as long as pings would, and for the time that a slow server takes to zero and pin the memory.
   const auto stall = std::chrono::system_clock::now() +
                      std::chrono::seconds(50 + std::min(spec.size_bytes(), 1024 * kGiB) / (64 * kMiB));
   const std::optional<v1::OpenBufferResponse>& answer = task->answer;

@@ -28,7 +28,7 @@ class Lease {
   std::optional<v1::BufferLease> add(const v1::BufferSpec& spec, const CallContext& context);
   // Waits a while for the server to have the memory back.
   void remove(const std::string& id);
-  // As of the last heartbeat.
+  // It is true as of the last heartbeat.
   bool is_open() const;
   bool takes_buffers() const;
 
@@ -47,7 +47,7 @@ class Lease {
   std::shared_ptr<Task> enqueue_removal(const std::string& id);
 
   void hold();
-  // Null once the lease is no longer wanted.
+  // Returns null once the lease is no longer wanted.
   std::shared_ptr<Task> await_task();
   void note_answer(const v1::OpenBufferResponse& answer);
 
@@ -63,7 +63,7 @@ class Lease {
   bool is_wanted_ = true;
   // How the call has ended, once it has.
   std::optional<wire::Ending> end_;
-  // Last, so that the thread has ended before the rest goes.
+  // It comes last, so that the thread has ended before the rest goes.
   std::future<void> holder_;
 };
 

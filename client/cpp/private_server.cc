@@ -41,7 +41,7 @@ pid_t spawn(std::vector<std::string> words, Descriptor input, Descriptor output)
   return process_id;
 }
 
-// Empty if the other end closes first.
+// It is empty if the other end closes first.
 std::string read_line(const Descriptor& source) {
   std::string line;
   for (char letter = 0; TEMP_FAILURE_RETRY(read(source.get(), &letter, 1)) == 1; line += letter) {
@@ -75,7 +75,7 @@ void PrivateServer::stop() noexcept {
   parent_pipe_ = Descriptor();
   // Either it has ended, or this is a forked copy of its parent.
   if (waitpid(process_id_, nullptr, WNOHANG) != 0) return;
-  // A forked copy may still hold the parent_pipe.
+  // A forked copy may still hold the pipe.
   kill(process_id_, SIGTERM);
   TEMP_FAILURE_RETRY(waitpid(process_id_, nullptr, 0));
 }

@@ -63,7 +63,7 @@ struct Text {
 struct Keys {
   KeyOrder order;
   std::span<const std::byte> bytes;
-  // For KeyType::kText: key i is the bytes from text_offsets[i] to text_offsets[i + 1].
+  // With KeyType::kText, key i is the bytes from text_offsets[i] to text_offsets[i + 1].
   std::span<const uint64_t> text_offsets = {};
   // Key i is null if bit i % 8 of validity[i / 8] is clear, as in Arrow.
   std::optional<std::span<const uint8_t>> validity = {};
@@ -104,7 +104,7 @@ struct Rows {
   static Rows ragged(std::span<const uint64_t> offsets) { return {std::nullopt, offsets}; }
 };
 
-// For equal rows: how many of each one's first keys count. The result keeps its size. A slot that a row
+// Equal rows may say how many of each one's first keys count. The result keeps its size. A slot that a row
 // leaves unused has an index of all ones, and zero bytes elsewhere.
 using Lengths = std::optional<std::span<const int64_t>>;
 
@@ -117,11 +117,11 @@ struct Request {
   std::optional<uint64_t> k = {};
   std::optional<std::span<const uint64_t>> row_k = {};
   bool returns_keys = false;
-  // Absent when indices are not wanted.
+  // It is absent when indices are not wanted.
   std::optional<IndexType> index_type = {};
   Lengths lengths = {};
-  // With `k` or `row_k`: how many entries of each sorted row to skip first, and whether the result is sorted,
-  // or in the order of the input.
+  // With `k` or `row_k`, these say how many entries of each sorted row to skip first, and whether the result
+  // is sorted, or in the order of the input.
   uint64_t start = 0;
   bool sorted = true;
 };
@@ -139,7 +139,7 @@ struct Destinations {
 enum class Transport : uint8_t {
   kAuto,    // Whichever is quickest.
   kUnary,   // Plain calls, of up to 4 MiB each way.
-  kStream,  // StreamSort.
+  kStream,  // The StreamSort call.
   kRemote,  // A buffer on the server, written and read over several connections.
   kShared,  // Memory that is shared with a server on this machine.
 };
@@ -177,10 +177,11 @@ struct Result {
   std::vector<Bytes> keys;
   std::vector<Bytes> values;
   Bytes indices;
-  // For top-k of ragged rows, or with row_k: where each row's result starts, and where the last ends.
+  // For a top-k of ragged rows, or with row_k, these say where each row's result starts, and where the last
+  // ends.
   Array<uint64_t> row_offsets;
   Report report;
-  // For each of `keys`. They are empty unless it is text, or has nulls.
+  // Each of `keys` has an entry in these, which is empty unless it is text, or has nulls.
   std::vector<Bytes> text_offsets = {};
   std::vector<Bytes> validity = {};
 

@@ -18,13 +18,13 @@ class Resident {
   virtual ~Resident() = default;
 
   virtual std::span<const std::byte> bytes() const = 0;
-  // The buffer that has these bytes on that server. Null if they must travel like any others.
+  // Returns the buffer that has these bytes on that server, or null if they must travel like any others.
   virtual std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) = 0;
   // Stops naming that buffer, if the server does not find it.
   virtual void check_buffer(const Route& route) = 0;
 };
 
-// Lives in a shared buffer, and is ordinary memory once that has closed.
+// It lives in a shared buffer, and is ordinary memory once that has closed.
 class SharedResident : public Resident {
  public:
   SharedResident(const Endpoint& home, std::shared_ptr<Buffer> buffer)
@@ -39,7 +39,7 @@ class SharedResident : public Resident {
   const std::shared_ptr<Buffer> buffer_;
 };
 
-// Never changes, so it can be uploaded again to a server that lacks it.
+// It never changes, so it can be uploaded again to a server that lacks it.
 class UploadedResident : public Resident {
  public:
   explicit UploadedResident(Bytes bytes) : bytes_(std::move(bytes)) {}
@@ -68,12 +68,12 @@ class ResidentTable {
   };
 
   void add(const std::shared_ptr<Resident>& resident, Endpoint& home);
-  // The one that has all these bytes, if any.
+  // Returns the one that has all these bytes, if any.
   Entry find(std::span<const std::byte> bytes) const;
 
  private:
   mutable std::mutex mutex_;
-  // By their ends.
+  // The key is each one's end.
   std::map<const std::byte*, std::pair<std::weak_ptr<Resident>, Endpoint*>> entries_;
 };
 

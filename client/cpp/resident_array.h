@@ -15,9 +15,9 @@ class ResidentArray {
  public:
   ResidentArray() = default;
 
-  // False for a shared array whose server offers no shared memory here, and for an upload to replicas behind
-  // a proxy. It then works as ordinary memory, which travels with each call. So does a shared array whose
-  // server has since lost touch with this process.
+  // It is false for a shared array whose server offers no shared memory here, and for an upload to replicas
+  // behind a proxy. It then works as ordinary memory, which travels with each call. So does a shared array
+  // whose server has since lost touch with this process.
   bool is_resident() const { return is_resident_; }
 
   size_t size() const { return elements_.size(); }

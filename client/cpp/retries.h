@@ -16,15 +16,15 @@ class Retries {
 
   // How long the next attempt may wait for a server's memory, unless only the deadline limits that.
   std::optional<std::chrono::milliseconds> longest_wait() const;
-  // After a part has succeeded.
+  // Call it after a part has succeeded.
   void start_again();
-  // After an attempt has failed. Returns false if another is not worth making.
+  // Call it after an attempt has failed. Returns false if another is not worth making.
   bool pause(bool was_busy);
 
  private:
   using Clock = CallContext::Clock;
 
-  // For busy servers.
+  // It limits the wait for busy servers.
   std::chrono::milliseconds time_left() const;
 
   const CallContext& context_;
@@ -32,7 +32,7 @@ class Retries {
   const bool has_replicas_;
   Clock::time_point start_ = Clock::now();
   int busy_attempts_ = 0;
-  // Those since a server last answered.
+  // It counts from when a server last answered.
   int unanswered_attempts_ = 0;
 };
 

@@ -86,7 +86,7 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
   if (has(SORTWIRE_RETURN_I64_INDICES)) shape.index_type = IndexType::kI64;
 }
 
-// As the structs spell it.
+// Names an array as the structs spell it.
 std::string name_of(ArrayId id) {
   if (id == kResultOffsets) return "result_offsets";
   if (id.describes_keys() && id.is_result) return id.name().insert(id.name().find('.') + 1, "result_");

@@ -37,7 +37,7 @@ struct Job {
   std::vector<Column> columns = std::vector<Column>(shape.column_count());
   std::byte* indices = nullptr;
   const uint64_t* row_offsets = nullptr;
-  // Present when the shape has_result_offsets. They are worked out before the sort, which reads each row's k
+  // A shape that has_result_offsets has these. They are worked out before the sort, which reads each row's k
   // from them.
   const uint64_t* result_offsets = nullptr;
   const uint64_t* row_k = nullptr;

@@ -12,7 +12,7 @@
 
 namespace sortwire {
 
-// Numbered as in the protocol.
+// They are numbered as in the protocol.
 enum class ArrayKind : int {
   kRowOffsets = 1,
   kRowK,
@@ -26,7 +26,7 @@ enum class ArrayKind : int {
 
 struct ArrayId {
   ArrayKind kind;
-  // Counts within its kind.
+  // It counts within its kind.
   uint32_t column = 0;
   bool is_result = false;
 
@@ -44,12 +44,12 @@ struct ArrayId {
   bool describes_keys() const { return kind == ArrayKind::kTextOffsets || kind == ArrayKind::kValidity; }
   // Whether other arrays are read by its values, which must then not change once they are checked.
   bool holds_counts() const { return describes_rows() || kind == ArrayKind::kTextOffsets; }
-  // Of a column, as the job numbers them.
+  // Returns a column's number among all the job's columns.
   size_t number(const JobShape& shape) const {
     return kind == ArrayKind::kValues ? shape.keys.size() + column : column;
   }
 
-  // As a request spells it: "keys[0]", "row_offsets".
+  // It is named as a request spells it: "keys[0]", "row_offsets".
   std::string name() const {
     const std::string subscript =
         is_column() || describes_keys() || column != 0 ? '[' + std::to_string(column) + ']' : "";
@@ -86,7 +86,8 @@ struct JobArray : ArrayId {
   int unused_byte() const { return kind == ArrayKind::kIndices ? 0xff : 0; }
 };
 
-// Of `count` elements. Text's result has room for all of it, since only the sort shows how much is used.
+// The column has `count` elements. Text's result has room for all of it, since only the sort shows how much
+// is used.
 inline void add_column_arrays(const JobShape& shape, size_t column, uint64_t count, bool is_result,
                               std::vector<JobArray>& arrays) {
   const ArrayId id = ArrayId::of_column(shape, column, is_result);
@@ -121,12 +122,12 @@ inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_co
   return arrays;
 }
 
-// With room for the largest result.
+// They have room for the largest result.
 inline std::vector<JobArray> arrays_of(const JobShape& shape) {
   return arrays_of(shape, shape.max_result_count());
 }
 
-// Of the arrays that count.
+// It adds up the arrays for which counts(array) is true.
 inline uint64_t array_bytes(const JobShape& shape, const auto& counts) {
   uint64_t bytes = 0;
   for (const JobArray& array : arrays_of(shape))
@@ -138,7 +139,7 @@ inline uint64_t array_bytes(const JobShape& shape) {
   return array_bytes(shape, [](const JobArray&) { return true; });
 }
 
-// Of the arrays that describe rows.
+// It adds up the arrays that describe rows.
 inline uint64_t row_bytes(const JobShape& shape) {
   return array_bytes(shape, [](const JobArray& array) { return array.describes_rows(); });
 }

@@ -33,9 +33,9 @@ struct JobShape {
   RowShape rows;
   Selection selection = {};
   bool returns_keys = false;
-  // Absent when indices are not wanted.
+  // It is absent when indices are not wanted.
   std::optional<IndexType> index_type;
-  // One for each key column if any has text or nulls, and otherwise none.
+  // There is one for each key column if any has text or nulls, and otherwise none.
   std::vector<KeyExtent> extents = {};
 
   // A plain job has no text and no nulls.
@@ -44,7 +44,7 @@ struct JobShape {
   bool has_nulls(size_t column) const {
     return column < extents.size() && extents[column].validity_bytes != 0;
   }
-  // Once all the key columns are there.
+  // All the key columns must be there.
   KeyExtent& extent_of(size_t column) {
     extents.resize(keys.size());
     return extents[column];
@@ -65,7 +65,7 @@ struct JobShape {
   bool has_result_offsets() const { return selection.k && (rows.is_ragged || selection.has_row_k); }
   uint64_t result_length() const { return selection.kept_of(rows.length); }
 
-  // Exact for equal rows with one k, and for a full sort.
+  // It is exact for equal rows with one k, and for a full sort.
   uint64_t max_result_count() const { return rows.most_kept(result_length()); }
 
   // Bytes that one element takes in all input columns, and that one result takes in all outputs.

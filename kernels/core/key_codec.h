@@ -14,7 +14,7 @@ class KeyCodec {
  public:
   static constexpr Bits kLastCode = std::numeric_limits<Bits>::max();
 
-  // The identity: for keys that are codes already.
+  // It changes nothing, and so suits keys that are codes already.
   KeyCodec() = default;
 
   explicit KeyCodec(KeyOrder order) {

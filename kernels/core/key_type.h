@@ -39,7 +39,7 @@ struct KeyTraits {
   std::string_view name;
   size_t width;
   NumberKind kind;
-  // Of the greatest number, for a type that has no infinity. Greater magnitudes are NaN.
+  // A type with no infinity has those of its greatest number. Greater magnitudes are NaN.
   uint64_t infinity_bits = 0;
 };
 

@@ -22,7 +22,7 @@ class OverlapCheck {
   // Throws if a destination overlaps anything else.
   void run() {
     std::ranges::sort(extents_, {}, &Extent::begin);
-    // Those that reach furthest, so far.
+    // These two reach furthest so far.
     const Extent none;
     const Extent* any = &none;
     const Extent* destination = &none;

@@ -13,7 +13,7 @@ namespace sortwire {
 
 struct RowShape {
   uint64_t count = 0;
-  // Of every row; for ragged rows, a bound on the longest.
+  // Ragged rows are no longer than this.
   uint64_t length = 0;
   uint64_t element_count = 0;
   // Elements from the start of one equal row to the start of the next, in the input.
@@ -48,18 +48,18 @@ struct RowShape {
 
 struct Row {
   uint64_t begin = 0;
-  // Of the keys that count, and of the entries that they yield.
+  // The lengths leave out the keys that do not count, and the slots that are unused.
   uint64_t length = 0;
   uint64_t result_begin = 0;
   uint64_t result_length = 0;
   uint64_t number = 0;
 };
 
-// Finds rows. A plain value, usable in a GPU kernel when its pointers are the device's.
+// Finds rows. It is a plain value, usable in a GPU kernel when its pointers are the device's.
 struct RowLayout {
   RowShape shape;
   const uint64_t* offsets = nullptr;
-  // Of every row's result; with result offsets, a bound on the longest.
+  // Every row's result has this length. With result offsets, it is a bound on the longest.
   uint64_t result_length = 0;
   const uint64_t* result_offsets = nullptr;
   Selection selection = {};
@@ -69,12 +69,12 @@ struct RowLayout {
   // A dry run has no pointers to tell that from.
   bool has_result_offsets = false;
 
-  // As if there were no offsets and no lengths.
+  // Finds a row as if there were no offsets and no lengths.
   constexpr Row regular(uint64_t i) const {
     return {i * shape.stride, shape.length, i * result_length, result_length, i};
   }
 
-  // As if there were no lengths.
+  // Finds a row as if there were no lengths.
   constexpr Row padded(uint64_t i) const {
     Row row = regular(i);
     if (offsets != nullptr) {

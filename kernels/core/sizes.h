@@ -38,7 +38,7 @@ inline uint64_t checked_multiply(uint64_t a, uint64_t b) {
   return product;
 }
 
-// For messages: "512 B", "1.5 GiB".
+// Returns text such as "512 B" or "1.5 GiB".
 inline std::string format_bytes(uint64_t bytes) {
   constexpr std::array kUnits = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
   auto amount = static_cast<double>(bytes);

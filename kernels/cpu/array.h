@@ -68,7 +68,7 @@ class Array {
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  // Keeps its memory.
+  // It keeps its memory.
   void shrink_to(size_t size) { size_ = size < size_ ? size : size_; }
   T* data() { return static_cast<T*>(memory_.get()); }
   const T* data() const { return static_cast<const T*>(memory_.get()); }

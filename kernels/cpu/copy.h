@@ -27,7 +27,7 @@ inline void parallel_copy(std::byte* target, const std::byte* source, uint64_t s
   });
 }
 
-// The same for pieces, which it lays end to end.
+// Copies pieces in the same way, and lays them end to end.
 inline void parallel_join(std::byte* target, std::span<const std::span<const std::byte>> pieces) {
   std::vector<uint64_t> starts = {0};
   for (const auto piece : pieces) starts.push_back(starts.back() + piece.size());

@@ -11,7 +11,7 @@
 namespace sortwire::cpu {
 namespace {
 
-// Small enough for a core's cache.
+// A batch fits a core's cache.
 constexpr uint64_t kKeysInBatch = uint64_t{1} << 15;
 
 bool takes_rounds(const JobShape& shape) { return shape.keys.size() > 1 || !shape.is_plain(); }

@@ -8,8 +8,8 @@
 
 namespace sortwire::cpu {
 
-// For codes of up to 32 bits. Positive doubles order as their bits do, and x86 has faster vector instructions
-// for comparing them than for 64-bit integers.
+// It holds codes of up to 32 bits. Positive doubles order as their bits do, and x86 has faster vector
+// instructions for comparing them than for 64-bit integers.
 using NarrowEntry = double;
 using WideEntry = unsigned __int128;
 
@@ -27,7 +27,7 @@ constexpr Entry pack(uint64_t code, uint64_t index) {
   }
 }
 
-// No less than any entry.
+// No entry is greater.
 template <typename Entry>
 inline constexpr Entry kPastAll =
     std::is_same_v<Entry, NarrowEntry> ? pack<Entry>(UINT32_MAX, kLongestNarrowRow - 1)

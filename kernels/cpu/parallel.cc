@@ -41,7 +41,7 @@ void parallel_stretches(uint64_t count, uint64_t grain,
   grain = count;  // It cannot see how oneTBB orders its threads.
 #endif
   if (count <= grain || !has_threads()) return function(0, count);
-  // Isolated, so that a thread which waits here does not start another row and hold scratch for both.
+  // Without isolation, a thread that waits here could start another row and hold scratch for both.
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(tbb::blocked_range<uint64_t>(0, count, grain),
                       [&](const auto& range) { function(range.begin(), range.end()); });

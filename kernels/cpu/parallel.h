@@ -11,7 +11,7 @@ inline constexpr uint64_t kParallelLength = uint64_t{1} << 17;
 
 uint64_t thread_count();
 
-// For the whole process, while the result lives.
+// The limit holds for the whole process, while the result lives.
 [[nodiscard]] std::shared_ptr<const void> limit_threads(uint64_t count);
 
 // Calls function(begin, end) on stretches that cover [0, count), each of about `grain` or more.

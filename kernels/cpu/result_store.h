@@ -24,7 +24,7 @@ class ResultStore {
   void gather_validity(const Column& column) const;
 
   const HostJob& job_;
-  // For each slot of the result, if finish() has work.
+  // It has an entry for each slot of the result, if finish() has work.
   mutable Array<uint64_t> positions_;
 };
 

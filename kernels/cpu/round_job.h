@@ -38,7 +38,7 @@ class RoundJob {
   const HostJob& job() const { return job_; }
   const std::vector<uint64_t>& result_offsets() const { return result_offsets_; }
 
-  // In place of running the job, if all the keys are 0.
+  // Call it in place of running the job, if all the keys are 0.
   void keep_order() {
     std::ranges::fill(sorted_, 0);
     with_indices([&]<typename Index>(const Index* indices) {
@@ -57,8 +57,8 @@ class RoundJob {
     });
   }
 
-  // Calls found(first rank, end rank, an index) for each run of ties that begins in the piece. Where the
-  // result ends within a run, the rest of the run is put after it.
+  // Calls found(first rank, end rank, an index) for each group of ties that begins in the piece. Where the
+  // result ends within a group, the rest of the group is put after it.
   void for_each_tie(Piece piece, const auto& put, const auto& found) const {
     const std::span sorted = row_of(sorted_.data(), result_offsets_, piece.group);
     const std::span keys = row_of(keys_.data(), offsets_, piece.group);

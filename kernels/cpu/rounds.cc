@@ -50,7 +50,7 @@ uint64_t shared_length(const Column& column, std::span<const uint64_t> positions
   }
 }
 
-// Of one batch of rows.
+// It sorts one batch of rows.
 class Rounds {
  public:
   Rounds(const HostJob& job, uint64_t first_row, uint64_t end_row, const SortRound& sort_round)

@@ -87,7 +87,7 @@ class RowSorter {
     return sorted.subspan(job_.shape.selection.start, row_.result_length);
   }
 
-  // Its entries, in order.
+  // Returns the result's entries, in order.
   template <typename Bits>
   std::span<Entry> find_result(const Bits* keys, KeyCodec<Bits> codec) {
     const uint64_t start = job_.shape.selection.start;
@@ -105,7 +105,7 @@ class RowSorter {
     return result_of(room);
   }
 
-  // Codes without indices are half the work. The runs of zeros and of NaNs are then copied from the input.
+  // Codes without indices are half the work. The zeros and the NaNs are then copied from the input.
   template <typename Code, typename Bits>
   void sort_keys_alone(const Bits* keys, KeyCodec<Bits> codec) {
     const std::span<Code> codes = room_for_row<Code>(entries_);

@@ -24,7 +24,7 @@ class RunCutter {
  private:
   bool comes_before(uint64_t position, uint64_t other) const;
 
-  // For each column, the code of the key at a position.
+  // Each gives the code of one column's key at a position.
   std::vector<std::function<uint64_t(uint64_t)>> codes_;
 };
 

@@ -25,7 +25,7 @@ constexpr bool bracket_pays(uint64_t length, uint64_t start, uint64_t k) {
 
 constexpr uint64_t sample_size(uint64_t length) { return std::min<uint64_t>(length / 8, 1 << 16); }
 
-// One from each of that many equal stretches.
+// Takes one position from each of sample_size() equal stretches.
 inline void for_each_sampled(uint64_t length, const auto& function) {
   std::minstd_rand random(length);
   const uint64_t size = sample_size(length);
@@ -33,7 +33,7 @@ inline void for_each_sampled(uint64_t length, const auto& function) {
   for (uint64_t i = 0; i < size; ++i) function(i * stretch + i * (length % size) / size + random() % stretch);
 }
 
-// For the first ranks of a short row. Of twice as many groups, `reach` have their least entry up to this
+// Brackets the first ranks of a short row. Of twice as many groups, `reach` have their least entry up to this
 // bound.
 template <typename Entry, typename EntryAt>
 std::pair<Entry, Entry> bracket_by_groups(std::span<Entry> room, const EntryAt& entry_at, uint64_t reach) {
@@ -52,7 +52,7 @@ std::pair<Entry, Entry> bracket_by_sample(std::span<Entry> room, const EntryAt& 
   size_t size = 0;
   for_each_sampled(room.size(), [&](uint64_t i) { room[size++] = entry_at(i); });
   vector_sort(room.first(size));
-  // Three standard deviations of a rank in the sample, or more.
+  // The margin is three standard deviations of a rank in the sample, or more.
   const double margin = 1.5 * std::sqrt(size);
   const double scale = static_cast<double>(size) / static_cast<double>(room.size());
   const double first = static_cast<double>(start) * scale - margin;
@@ -75,7 +75,7 @@ std::span<Entry> select_by_bracket(std::span<Entry> room, const EntryAt& entry_a
     while (begin < end) {
       uint64_t below = 0;
       size_t count = 0;
-      // Arithmetic in place of branches, which would often be mispredicted.
+      // Arithmetic takes the place of branches, which would often be mispredicted.
       for (; begin < end && count < between.size(); ++begin) {
         const Entry entry = between[count] = entry_at(begin);
         below += uint64_t{entry < low};

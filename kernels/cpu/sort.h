@@ -1,5 +1,5 @@
-// Sorts numbers that a function makes on demand. A long run is first dealt into buckets by a sample
-// of its values, and each bucket is then sorted by one thread, in its cache.
+// Sorts numbers that a function makes on demand. A long run is first distributed into buckets by a sample of
+// its values, and each bucket is then sorted by one thread, in its cache.
 #pragma once
 
 #include <hwy/contrib/sort/vqsort.h>
@@ -18,8 +18,8 @@
 
 namespace sortwire::cpu {
 
-// With no branch on the values, which would be mispredicted: each place takes the median of itself, the one
-// before it, and the new value.
+// A branch on the values would be mispredicted, so each place takes the median of itself, the one before it,
+// and the new value.
 template <typename T>
 void insertion_sort(std::span<T> values) {
   for (size_t i = 1; i < values.size(); ++i) {
@@ -51,7 +51,7 @@ class Buckets {
     for (size_t i = 0; i < kCount; ++i) starts_[i] = sample[i * kSamplesPerBucket];
   }
 
-  // Arithmetic in place of branches, which would be mispredicted half the time.
+  // Arithmetic takes the place of branches, which would be mispredicted half the time.
   uint8_t of(T value) const {
     size_t bucket = 0;
     for (size_t step = kCount / 2; step > 0; step /= 2)
@@ -99,7 +99,7 @@ void sample_sort(std::span<T> sorted, const ValueAt& value_at) {
 // Fills `sorted` with value_at(0), value_at(1), ... in ascending order. `threads` is how many could help.
 template <typename T, typename ValueAt>
 void sort_values(std::span<T> sorted, const ValueAt& value_at, uint64_t threads) {
-  // Dealing into many buckets adds about as much work again, which two threads would not repay.
+  // Distributing into many buckets adds about as much work again, which two threads would not repay.
   if (sorted.size() >= kParallelLength && threads > 1)
     return threads > 2 ? sample_sort<128>(sorted, value_at) : sample_sort<8>(sorted, value_at);
   for_each_index(sorted.size(), [=](uint64_t i) { sorted[i] = value_at(i); });

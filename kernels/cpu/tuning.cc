@@ -7,7 +7,7 @@
 namespace sortwire::cpu {
 namespace {
 
-// Debian 12's.
+// Debian 12 has one.
 constexpr bool kIsOldHighway = std::tuple(HWY_MAJOR, HWY_MINOR, HWY_PATCH) <= std::tuple(1, 0, 3);
 
 bool has_avx512() { return (hwy::SupportedTargets() & HWY_AVX3) != 0; }
@@ -21,9 +21,9 @@ bool is_zen4() {
 #endif
 }
 
-// Old Highway moves 32-bit lanes with a compressing store, which Zen 4 runs as microcode.
+// Old Highway moves 32-bit numbers with a compressing store, which Zen 4 runs as microcode.
 const size_t kWidthFor32Bits = kIsOldHighway && is_zen4() ? 8 : 4;
-// There are no 8-bit lanes, and under AVX2, 16-bit ones take many times as long as 32-bit ones.
+// There are no 8-bit vectors, and under AVX2, 16-bit ones take many times as long as 32-bit ones.
 const size_t kWidthFor16Bits = has_avx512() ? 2 : kWidthFor32Bits;
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace sortwire::cpu {
 
-// The bytes in a lane, 2, 4 or 8, in which it is quickest for numbers of `width` bytes.
+// The width, 2, 4 or 8 bytes, at which it sorts numbers of `width` bytes soonest.
 size_t fastest_width(size_t width);
 
 // The most numbers that are sorted sooner without it.

@@ -1,4 +1,5 @@
-// Which kernel takes which rows, and the sizes that decide it. Free of CUDA, so it is tested without a GPU.
+// Which kernel takes which rows, and the sizes that decide it. It is free of CUDA, so it is tested without a
+// GPU.
 #pragma once
 
 #include <cstddef>

@@ -23,7 +23,7 @@ namespace sortwire::server {
 // Those of a job's arrays that are in buffers.
 using JobBuffers = std::map<ArrayId, BufferRange>;
 
-// In a buffer that the request names, or else in memory of its own.
+// It lies in a buffer that the request names, or else in memory of its own.
 struct HostArray : JobArray {
   std::span<std::byte> memory;
   const Buffer* buffer = nullptr;
@@ -58,7 +58,7 @@ class AdmittedJob {
 
   // Text has room for more than it may need, until finish_text() is called.
   std::span<const HostArray> results() const { return results_; }
-  // For a job that has run.
+  // The job must have run.
   void finish_text();
 
  private:
@@ -66,7 +66,7 @@ class AdmittedJob {
   HostArray find_memory(const JobArray& array);
 
   Pool& pool_;
-  // Before the arrays, so that it is given back only when they are gone.
+  // It comes before the arrays, so that it is given back only when they are gone.
   const std::shared_ptr<Admission::Reservation> reservation_;
   PendingJob job_;
   std::list<Buffer::Claim> claims_;

@@ -53,7 +53,7 @@ void Execution::note_end(const Report& report) {
   last_end_ = Clock::now();
 }
 
-// The same for each job_of(i), with one call of next() after them all.
+// Pushes each job_of(i), and calls next() once after them all.
 template <typename JobOf, typename Next>
 void Execution::push_phase(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
                            const Next& next) {

@@ -23,8 +23,8 @@ class Execution : public std::enable_shared_from_this<Execution> {
  public:
   // Both are called on any thread, the caller's included, and must not throw.
   struct Listener {
-    // Called once, when no worker uses the job any more. The error is null if every slab that was submitted
-    // ran.
+    // It is called once, when no worker uses the job any more. The error is null if every slab that was
+    // submitted ran.
     std::function<void(const Report&, std::exception_ptr)> on_done;
     // The first so many elements of the result are in place.
     std::function<void(uint64_t)> on_progress = [](uint64_t /*result_count*/) {};

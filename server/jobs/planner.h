@@ -17,7 +17,7 @@ struct Plan {
   DeviceKind device_kind = DeviceKind::kCpu;
   Inputs inputs = Inputs::kPrivate;
   std::vector<Slab> slabs = {};
-  // For the slabs, by their numbers, that are one row too long for a device.
+  // Each slab that is one row too long for a device has one, under its number.
   std::map<size_t, Split> splits = {};
 };
 

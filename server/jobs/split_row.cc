@@ -29,7 +29,7 @@ uint64_t choose_part_length(uint64_t count, const ShapeOf& shape_of, const Fits&
                  ", too much for this server's device memory; raise the server's --device-memory");
 }
 
-// Only the keys that count, and none if they yield nothing.
+// Keeps only the keys that count, and none if they yield nothing.
 JobShape as_plain_row(JobShape slab, const Row& row) {
   slab.rows = RowShape::equal(1, row.result_length == 0 ? 0 : row.length);
   slab.selection = {row.result_length, slab.selection.start, slab.selection.is_unsorted};

@@ -1,8 +1,8 @@
-// A row too long for a device, sorted by it all the same, in two rounds.
+// A row too long for a device, sorted by it all the same, in two phases.
 //
 // First each stretch of the row is sorted into a run, in host memory. The host then finds where to cut every
 // run so that the pieces between two cuts make up one bucket of the result, of an exact size. Last, each
-// bucket is sorted into its place. Its pieces are laid out in the order of their runs, so both rounds are
+// bucket is sorted into its place. Its pieces are laid out in the order of their runs, so both phases are
 // stable. For a top-k, a run keeps only the keys within reach, and the buckets cover just the ranks that are
 // wanted.
 //
@@ -25,7 +25,7 @@ using Fits = std::function<bool(const JobShape&)>;
 // The sizes of the runs and the buckets.
 class Split {
  public:
-  // For a slab of one row. Throws TooLarge if even one element does not fit.
+  // The slab has one row. Throws TooLarge if even one element does not fit.
   Split(const JobShape& slab, const Row& row, const Fits& fits);
 
   uint64_t run_count() const { return std::max<uint64_t>(divide_up(row_.rows.length, stretch_length_), 1); }
@@ -42,9 +42,9 @@ class Split {
   JobShape run_shape(uint64_t length) const;
   JobShape bucket_shape(uint64_t length) const;
   uint64_t reach() const { return row_.selection.start + row_.result_length(); }
-  // Of the ranges of ranks that the cuts divide the result into.
+  // The cuts divide the result into so many ranges of ranks.
   uint64_t range_count() const { return divide_up(row_.result_length(), bucket_length_); }
-  // From one run's start to the next's.
+  // Each run starts this far after the one before it.
   uint64_t run_stride() const { return std::min(stretch_length_, reach()); }
 
   JobShape row_;
@@ -52,7 +52,7 @@ class Split {
   uint64_t bucket_length_;
 };
 
-// Do every run's job, then find_cuts(), and then every bucket's job. Those of a round may run at once.
+// Do every run's job, then find_cuts(), and then every bucket's job. Those of a phase may run at once.
 class SplitRow {
  public:
   SplitRow(const Split& split, const HostJob& slab, Inputs inputs);
@@ -73,9 +73,9 @@ class SplitRow {
   HostJob padded_;
   // The row's columns, and then its indices as if they were one more.
   std::vector<Column> columns_;
-  // For each of those, all the runs.
+  // Each holds all the runs of one of those.
   std::vector<Bytes> runs_;
-  // For each range and for the end of the last: where it begins in each run.
+  // They say where each range begins in each run, and where the last ends.
   std::vector<uint64_t> cuts_;
 };
 

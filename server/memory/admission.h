@@ -67,7 +67,7 @@ class Admission {
 
   // Returns null unless the job can start at once. Throws TooLarge if it can never fit.
   std::shared_ptr<Reservation> try_reserve(const Need& need, const std::shared_ptr<Holder>& holder);
-  // For a job that could not start at once.
+  // It is for a job that could not start at once.
   void wait(Need need, const std::shared_ptr<Holder>& holder, Duration longest_wait, OnTurn on_turn);
   void stop_waiting(const Holder& holder);
 
@@ -128,7 +128,7 @@ class Admission {
   mutable std::mutex mutex_;
   Duration now_{};
   Holdings holdings_;
-  // In the order of their turns.
+  // They are in the order of their turns.
   std::list<Waiter> waiters_;
   uint64_t waiters_ever_ = 0;
 };

@@ -56,7 +56,7 @@ Buffer::Buffer(BufferKind kind, uint64_t size, std::shared_ptr<Admission::Reserv
     mapping_ = Mapping(size, MAP_SHARED | MAP_POPULATE, file_);
   } else {
     mapping_ = Mapping(size, MAP_PRIVATE | MAP_ANONYMOUS);
-    madvise(bytes().data(), size, MADV_HUGEPAGE);  // Only a hint.
+    madvise(bytes().data(), size, MADV_HUGEPAGE);  // It is only a hint.
   }
   pin_ = pool.pin(bytes());
 }

@@ -60,7 +60,7 @@ class Buffer {
   Descriptor take_file() { return std::move(file_); }
 
  private:
-  // First, so that it is given back only when the memory is.
+  // It comes first, so that it is given back only when the memory is.
   const std::shared_ptr<Admission::Reservation> reservation_;
   const BufferKind kind_;
   std::atomic<std::chrono::steady_clock::time_point> last_use_ = std::chrono::steady_clock::time_point::min();

@@ -84,10 +84,10 @@ class Holdings {
  private:
   void count(const Holding& holding, uint64_t sign);
 
-  // The oldest first.
+  // The oldest comes first.
   std::list<Holding> list_;
   Tally all_;
-  // For the clients that hold anything.
+  // Only the clients that hold anything have an entry.
   std::map<std::string, Tally> by_client_;
   uint64_t buffer_count_ = 0;
 };

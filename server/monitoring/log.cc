@@ -32,7 +32,7 @@ using Json = nlohmann::ordered_json;
 // spdlog formats on the thread that logs.
 thread_local std::span<const LogField> current_fields;
 
-// Printable ASCII alone.
+// The result has only printable ASCII.
 std::string escaped(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 class Formatter final : public spdlog::formatter {

@@ -14,7 +14,7 @@ namespace sortwire::server {
 class Watchdog {
  public:
   struct Part {
-    // For the log: what is wrong when this part has stalled.
+    // The log gives it as what is wrong when this part has stalled.
     std::string complaint;
     // A number for the piece of work that the part has before it, or nothing if it has none.
     std::function<std::optional<uint64_t>()> current_work;
@@ -40,8 +40,8 @@ class Watchdog {
   std::jthread ticker_;
 };
 
-// One for each socket that this process listens on. Some releases of gRPC never accept a connection again
-// once they have run out of descriptors.
+// Returns a part for each socket that this process listens on. Some releases of gRPC never accept a
+// connection again once they have run out of descriptors.
 std::vector<Watchdog::Part> listening_sockets();
 
 }  // namespace sortwire::server

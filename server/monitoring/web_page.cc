@@ -15,7 +15,7 @@
 namespace sortwire::server {
 namespace {
 
-// Null on failure. A port alone stands for every interface.
+// Returns null on failure. A port alone stands for every interface.
 evhttp_bound_socket* listen_on(evhttp* http, std::string_view address) {
   const size_t colon = address.rfind(':');
   std::string host(colon == std::string_view::npos ? "0.0.0.0" : address.substr(0, colon));

@@ -30,7 +30,7 @@ using Pieces = std::vector<std::span<const std::byte>>;
 struct WorkerJob {
   HostJob job;
   Inputs inputs = Inputs::kPrivate;
-  // Empty, or for each column the pieces that make up its input, in place of the job's own.
+  // It is empty, or has for each column the pieces that make up its input, in place of the job's own.
   std::vector<Pieces> pieces = {};
   // What the indices count from.
   uint64_t first_index = 0;
@@ -82,7 +82,7 @@ class Worker {
 
 class Device {
  public:
-  // Unpins when it is let go.
+  // It unpins when it is let go.
   using Pin = std::shared_ptr<void>;
 
   virtual ~Device() = default;

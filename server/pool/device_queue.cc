@@ -41,7 +41,7 @@ void DeviceQueue::Queue::move_out(const void* job, std::vector<Item>& items) {
 }
 
 void DeviceQueue::drop(const void* job) {
-  // Before the lock, since work may report its job's outcome as it is destroyed.
+  // It is declared before the lock, since work may report its job's outcome as it is destroyed.
   std::vector<Item> items;
   const std::lock_guard lock(mutex_);
   for (Queue* queue : {&express_, &bulk_}) queue->move_out(job, items);

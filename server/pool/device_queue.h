@@ -25,7 +25,7 @@ class DeviceQueue {
   static constexpr std::array kWorkers = {WorkerKind::kExpress, WorkerKind::kBulk, WorkerKind::kBulk,
                                           WorkerKind::kBulk};
 
-  // Must not throw.
+  // It must not throw.
   using Work = std::function<void(Worker&)>;
 
   // After each slab, a worker polls for another for `busy_time` before it sleeps.
@@ -75,7 +75,7 @@ class DeviceQueue {
   std::condition_variable_any pushed_;
   Queue express_;
   Queue bulk_;
-  // Last, so that the threads finish the queues and end before anything that they use does.
+  // They come last, so that the threads finish the queues and end before anything that they use does.
   std::vector<std::jthread> threads_;
 };
 

@@ -37,7 +37,7 @@ class GpuWorker : public Worker {
   Arena& arena_;
   Stream stream_;
   Staging staging_;
-  // Before the upload, the kernels and the download, and after them.
+  // They are recorded before the upload, the kernels and the download, and after them.
   std::array<Event, 4> marks_;
 };
 

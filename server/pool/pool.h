@@ -23,7 +23,7 @@ class Pool {
 
   explicit Pool(std::vector<std::unique_ptr<Device>> devices, std::chrono::microseconds busy_time = {});
 
-  // Decided from the header alone, because admission must know whether to reserve host scratch.
+  // It goes by the header alone, because admission must know whether to reserve host scratch.
   DeviceKind place(const JobShape& shape) const;
 
   // Whether every device of the kind can run the slab.
@@ -41,7 +41,7 @@ class Pool {
   // Runs a slab on the worker that its work was given.
   Report run(Worker& worker, const WorkerJob& work);
   uint64_t keys_sorted(Kernel kernel) const { return keys_sorted_.at(static_cast<size_t>(kernel)); }
-  // Asked to stop when a device has failed for good.
+  // It is asked to stop when a device has failed for good.
   std::stop_token fault() const { return fault_.get_token(); }
 
   // Pinned memory serves every GPU.
@@ -61,7 +61,7 @@ class Pool {
   std::vector<DeviceQueue*> cpus_;
   std::vector<DeviceQueue*> gpus_;
   std::mutex mutex_;
-  // Last, since they use the queues.
+  // They come last, since they use the queues.
   std::vector<std::future<void>> beside_workers_;
 };
 

@@ -56,7 +56,7 @@ void ReadBufferCall::write_next() {
 }
 
 void ReadBufferCall::finish(const std::exception_ptr& error) {
-  unsent_ = {};  // Before the client hears, so that closing the buffer next frees it at once.
+  unsent_ = {};  // This comes before the client hears, so that closing the buffer next frees it at once.
   call_->finish(error);
 }
 

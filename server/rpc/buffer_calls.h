@@ -15,7 +15,7 @@ class WriteBufferCall final : public Handler {
  private:
   void accept(const grpc::ByteBuffer& received);
 
-  // For the message that is on its way.
+  // It covers the message that is on its way.
   std::shared_ptr<Admission::Reservation> reservation_;
 };
 

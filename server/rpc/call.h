@@ -32,7 +32,7 @@ std::exception_ptr error_of(const Function& function) noexcept {
 // once, later, and must not throw. Once the call has ended, for whatever reason, both fail.
 class Call : public Holder {
  public:
-  // Gets null when no more messages will come.
+  // It gets null when no more messages will come.
   using OnRead = std::function<void(grpc::ByteBuffer*)>;
   using OnWritten = std::function<void(bool was_sent)>;
 
@@ -49,7 +49,7 @@ class Call : public Holder {
   virtual void set_waiting(bool is_waiting) = 0;
   virtual std::chrono::milliseconds longest_wait() const = 0;
 
-  // Asked to stop when the call has ended.
+  // It is asked to stop when the call has ended.
   virtual std::stop_token stop_token() const = 0;
   // While a copy of this lives, the client is waiting for the server, and so is not idle.
   virtual std::shared_ptr<const void> at_work() const = 0;

@@ -46,9 +46,9 @@ void CallTable::count(const Row& row, int change) {
   if (row.state == State::kOver) return;
   counts_[row.state] += change;
   for (size_t kind = 0; kind < row.owners.size(); ++kind) {
-    Counts& own = counts_by_party_.at(kind)[row.owners.at(kind)];
+    Counts& own = counts_by_owner_.at(kind)[row.owners.at(kind)];
     own[row.state] += change;
-    if (own.in_progress() == 0) counts_by_party_.at(kind).erase(row.owners.at(kind));
+    if (own.in_progress() == 0) counts_by_owner_.at(kind).erase(row.owners.at(kind));
   }
 }
 
@@ -63,7 +63,7 @@ const CallTable::Row* CallTable::newest_of_the_greediest(bool is_transit_full, O
     return is_transit_full ? entry.second.in_transit() : entry.second.in_progress();
   };
   for (size_t kind = 0; kind < arriving.size(); ++kind) {
-    auto& counts = counts_by_party_.at(kind);
+    auto& counts = counts_by_owner_.at(kind);
     const auto greediest = std::ranges::max_element(counts, {}, share);
     const auto own = counts.find(arriving.at(kind));
     if (share(*greediest) < 2 * (1 + (own == counts.end() ? 0 : share(*own)))) continue;

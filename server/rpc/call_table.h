@@ -32,8 +32,8 @@ class CallTable {
 
   class Entry {
    public:
-    // Starts as arriving. Throws Unavailable if there is no room.
-    // A call that does not end by itself, such as a lease, never holds up the server's exit.
+    // It starts as arriving. Throws Unavailable if there is no room. A call that does not end by itself, such
+    // as a lease, never holds up the server's exit.
     Entry(CallTable& table, std::weak_ptr<GrpcCall> call, Owners owners, bool ends_by_itself);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
@@ -48,7 +48,7 @@ class CallTable {
 
   CallTable(const Settings& settings, WhenFull when_full);
 
-  // Before each new entry, with no call's lock held.
+  // Call it before each new entry, with no call's lock held.
   void make_room(Owners arriving);
   bool has_calls_to_finish();
   std::vector<std::shared_ptr<GrpcCall>> calls();
@@ -83,8 +83,8 @@ class CallTable {
   std::mutex mutex_;
   List calls_;
   Counts counts_;
-  // For the clients that have calls in progress, and for the connections.
-  std::array<std::unordered_map<uintptr_t, Counts>, 2> counts_by_party_;
+  // One map is for the clients that have calls in progress, and one for the connections.
+  std::array<std::unordered_map<uintptr_t, Counts>, 2> counts_by_owner_;
   bool is_closed_ = false;
 };
 

@@ -58,7 +58,6 @@ InputArray decode_array(const v1::Array& array, ArrayId id, Sources sources, Dec
   return input;
 }
 
-// Returns how many there are.
 uint64_t decode_counts(const v1::Array& array, ArrayId id, Sources sources, DecodedRequest& decoded) {
   const InputArray input = decode_array(array, id, sources, decoded);
   const std::string name = id.name();
@@ -117,7 +116,6 @@ uint64_t decode_width(uint64_t width, const InputArray& data, const std::string&
   return width;
 }
 
-// Returns the number of values.
 uint64_t decode_values(const v1::ValueColumn& column, ArrayId id, Sources sources, DecodedRequest& decoded) {
   const std::string name = id.name();
   const InputArray data = decode_array(column.data(), id, sources, decoded);
@@ -133,7 +131,6 @@ uint64_t decode_values(const v1::ValueColumn& column, ArrayId id, Sources source
   return decoded.inputs[id].string_count();
 }
 
-// Returns the number of keys.
 uint64_t decode_keys(const v1::KeyColumn& column, ArrayId id, Direction direction, Sources sources,
                      DecodedRequest& decoded) {
   const std::string name = id.name();

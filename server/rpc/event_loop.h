@@ -48,10 +48,10 @@ class EventLoop {
 
   EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, std::chrono::microseconds busy_time);
 
-  // Once the server has started.
+  // The server must have started.
   void start();
-  // With one thread that only looks in now and then. One that waited inside gRPC would be given the sockets
-  // of every other loop to read.
+  // It starts one thread, which only looks in now and then. One that waited inside gRPC would be given the
+  // sockets of every other loop to read.
   void start_polling_slowly();
   // Waits for the last calls. The server must have shut down, and still exist.
   void stop();

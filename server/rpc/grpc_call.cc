@@ -156,7 +156,7 @@ void GrpcCall::set_status(const wire::Ending& ending) {
   status_ = ending.status;
   for (const auto& [key, value] : ending.trailers(context_)) context_.AddTrailingMetadata(key, value);
   patience_ = resources_.settings.idle_timeout;
-  // Before the client hears, so that its next call finds room.
+  // This comes before the client hears, so that its next call finds room.
   if (entry_) entry_->set_state(CallTable::State::kOver);
 }
 

@@ -34,7 +34,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
 
   // Ends the call for its handler now, whatever that or the client is in the middle of.
   void cut_off(const std::exception_ptr& error);
-  // The same, and it does not wait for the client to take what is still on its way.
+  // It is like cut_off(), but does not wait for the client to take what is still on its way.
   void abort(const std::exception_ptr& error);
   // Tells the call that this much time has passed. It ends if its client has been too slow for too long.
   void watch(std::chrono::milliseconds time);
@@ -91,7 +91,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   std::optional<CallTable::Entry> entry_;
   OnRead on_read_;
   OnWritten on_written_;
-  // Present once the call's outcome is decided. It is sent when no write is under way.
+  // It is set once the call's outcome is decided. It is sent when no write is under way.
   std::optional<grpc::Status> status_;
   Load load_ = Load::kNone;
   bool is_writing_ = false;

@@ -91,7 +91,7 @@ void UnaryJobCall::end(Report report, std::exception_ptr error) {
       reply = encode_reply(*job_, request_, texts_, report);
     });
   }
-  // Before the client hears, so that its next job finds the memory free.
+  // This comes before the client hears, so that its next job finds the memory free.
   texts_.clear();
   job_.reset();
   error ? call_->finish(error) : call_->reply(reply);

@@ -106,7 +106,7 @@ void LeaseCall::answer(const v1::OpenBufferResponse& response) {
   if (answers_.size() == 1) write_first();
 }
 
-// Needs the lock.
+// It needs the lock.
 void LeaseCall::write_first() {
   call_->write(wire::serialize(answers_.front()), then([this](bool /*was_sent*/) {
                  const std::lock_guard lock(mutex_);

@@ -11,7 +11,7 @@ namespace sortwire::server {
 
 struct Method {
   std::string_view path;
-  // As the log and the metrics spell it.
+  // It is spelled as in the log and the metrics.
   const char* name;
   Load load;
   void (*start)(std::shared_ptr<Call>, Resources&);
@@ -21,7 +21,7 @@ struct Method {
 
 std::span<const Method> all_methods();
 
-// Null if there is none.
+// Returns null if there is none.
 const Method* find_method(std::string_view path);
 
 }  // namespace sortwire::server

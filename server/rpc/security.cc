@@ -57,7 +57,7 @@ class CertificateSource {
   Given given_;
 };
 
-// For one address.
+// Each address has its own.
 class RotatedCredentials final : CertificateSource, public grpc::ServerCredentials {
 #if GRPC_CPP_VERSION_MAJOR > 1 || GRPC_CPP_VERSION_MINOR >= 64
  public:

@@ -39,7 +39,7 @@ class Security {
   // Returns the client's name: that of its token, or else its certificate's subject, or else none. Throws
   // Unauthenticated.
   std::string identify(const grpc::ServerContext& context) const;
-  // For a call that was identified earlier.
+  // The call must have been identified earlier.
   bool still_admits(const grpc::ServerContext& context) const;
 
   // Reads the files again, and reports changes, faults and expiries. Only one thread may call it.

@@ -32,7 +32,7 @@ class Server {
 
   Resources& resources_;
   Security& security_;
-  // Apart, so that callers with no token cannot crowd out others.
+  // The tables are apart, so that callers with no token cannot crowd out others.
   CallTable calls_;
   CallTable health_calls_;
   CallTable probes_;

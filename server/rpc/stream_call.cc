@@ -32,7 +32,7 @@ void StreamCall::begin(std::shared_ptr<AdmittedJob> job) {
     }
     advance();
   });
-  if (error || (run_ && run_->has_failed())) stop_accepting(error);
+  if (error || (execution_ && execution_->has_failed())) stop_accepting(error);
   const std::lock_guard lock(mutex_);
   if (!is_finished_) read_next();
 }
@@ -46,7 +46,7 @@ void StreamCall::on_read(grpc::ByteBuffer* received) {
   if (is_accepting_) {
     const std::exception_ptr error =
         error_of([&] { has_message ? accept_chunk(*received) : reader_.check_complete(); });
-    if (error || !has_message || (run_ && run_->has_failed())) stop_accepting(error);
+    if (error || !has_message || (execution_ && execution_->has_failed())) stop_accepting(error);
   }
   const std::lock_guard lock(mutex_);
   if (has_message && !is_finished_) read_next();
@@ -58,7 +58,7 @@ void StreamCall::accept_chunk(const grpc::ByteBuffer& received) {
   const v1::Chunk& chunk = message.chunk();
   if (!message.has_chunk())
     throw InvalidArgument("a message after the header is not a chunk; a stream carries one job");
-  if (!run_ && !wire::array_of(chunk).describes_rows()) {
+  if (!execution_ && !wire::array_of(chunk).describes_rows()) {
     throw InvalidArgument("a chunk of ", wire::array_of(chunk).name(),
                           " came too soon; expected all of row_offsets and row_k first, and of lengths");
   }
@@ -68,9 +68,10 @@ void StreamCall::accept_chunk(const grpc::ByteBuffer& received) {
 
 void StreamCall::advance() {
   // A job that cannot run is thus refused before its keys are sent.
-  if (!run_ && reader_.has_all_of(kRowOffsets) && reader_.has_all_of(kRowK) && reader_.has_all_of(kLengths))
+  if (!execution_ && reader_.has_all_of(kRowOffsets) && reader_.has_all_of(kRowK) &&
+      reader_.has_all_of(kLengths))
     start_run();
-  if (run_) run_->submit(reader_.whole_count(), call_->at_work());
+  if (execution_) execution_->submit(reader_.whole_count(), call_->at_work());
 }
 
 void StreamCall::start_run() {
@@ -87,17 +88,18 @@ void StreamCall::start_run() {
       .on_progress =
           [this](uint64_t count) { update([&] { ready_count_ = std::max(ready_count_, count); }); },
   };
-  run_ = std::make_shared<Execution>(resources_.pool, job_->plan(), call_->stop_token(), std::move(listener));
+  execution_ =
+      std::make_shared<Execution>(resources_.pool, job_->plan(), call_->stop_token(), std::move(listener));
 }
 
 void StreamCall::stop_accepting(const std::exception_ptr& error) {
   is_accepting_ = false;
   update([&] {
     if (!error_) error_ = error;
-    if (!run_) report_.emplace();
+    if (!execution_) report_.emplace();
   });
-  if (error && run_) run_->fail(error);
-  run_.reset();
+  if (error && execution_) execution_->fail(error);
+  execution_.reset();
 }
 
 template <typename Change>
@@ -112,7 +114,7 @@ void StreamCall::update(const Change& change) {
     return call_->write(*message, then([this](bool was_sent) { on_written(was_sent); }));
   }
   if (!report_) return;
-  job_.reset();  // Before the client hears, so that its next job finds the memory free.
+  job_.reset();  // This comes before the client hears, so that its next job finds the memory free.
   is_finished_ = true;
   call_->finish(error_);
 }

@@ -25,7 +25,7 @@ class StreamCall final : public JobHandler {
   void read_next();
   void on_read(grpc::ByteBuffer* received);
   void accept_chunk(const grpc::ByteBuffer& received);
-  // Starts the run once it can, and submits the rows that have come.
+  // Starts the execution once it can, and submits the rows that have come.
   void advance();
   void start_run();
   void stop_accepting(const std::exception_ptr& error);
@@ -36,9 +36,9 @@ class StreamCall final : public JobHandler {
   void on_written(bool was_sent);
   std::optional<grpc::ByteBuffer> next_message();
 
-  // The reading side's own.
+  // Only the reading side uses these.
   wire::ChunkReader reader_;
-  std::shared_ptr<Execution> run_;
+  std::shared_ptr<Execution> execution_;
   bool is_accepting_ = true;
 
   std::mutex mutex_;
@@ -46,7 +46,7 @@ class StreamCall final : public JobHandler {
   std::shared_ptr<AdmittedJob> job_;
   wire::ChunkWriter writer_{wire::kResponseChunkData};
   uint64_t ready_count_ = 0;
-  // Present once neither the reading side nor any worker uses the job.
+  // It is set once neither the reading side nor any worker uses the job.
   std::optional<Report> report_;
   std::exception_ptr error_;
   bool is_writing_ = false;

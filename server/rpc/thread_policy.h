@@ -27,7 +27,8 @@ class ThreadPolicy {
 
   void add(Load load, int calls) { counts_.at(static_cast<size_t>(load)) += calls; }
 
-  // More than the cores, so that one is free for a small call while long steps keep the others busy.
+  // There are more than the cores, so that one is free for a small call while long steps keep the others
+  // busy.
   int most_threads() const { return std::min(3 * cores_, 48); }
 
   int threads_wanted() const {

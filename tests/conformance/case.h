@@ -78,7 +78,8 @@ inline constexpr int kPatternCount = 8;
 
 Blob make_keys(KeyType type, Pattern pattern, uint64_t count, Random& random);
 
-// Of few letters, the least and the greatest byte among them, with ties and shared prefixes of every length.
+// The keys have few letters, the least and the greatest byte among them, with ties and shared prefixes of
+// every length.
 std::vector<std::string> make_text(uint64_t count, Random& random);
 
 // A case that draws every option but text, with at most `max_elements` keys in a column.

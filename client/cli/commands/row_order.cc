@@ -33,7 +33,7 @@ void RowOrder::keep_first_of_each_key(const TableKeys& keys, const std::vector<C
     if (has_any) keys.append_spelling(block_, row, spelling);
     return spelling;
   };
-  // To the row before it.
+  // Each row is compared with the one before it.
   Array<Likeness> likeness(size_);
   in_stretches(size_, [&](uint64_t begin, uint64_t end) {
     std::string before;

@@ -57,7 +57,7 @@ class ArraySort {
   }
 
  private:
-  // The array's next bytes, in C order and little-endian, after `lead`.
+  // Returns the array's next bytes, in C order and little-endian, after `lead`.
   std::span<const std::byte> take(uint64_t size, std::span<const std::byte> lead = {}) {
     Input& input = workspace_.input;
     size_t start = used_bytes_;
@@ -170,7 +170,7 @@ class ArraySort {
   const uint64_t width_;
   const uint64_t length_;
   uint64_t unread_;
-  // Of the input's contents.
+  // The input's contents have been taken up to here.
   size_t used_bytes_;
   Bytes piece_;
   std::optional<TensorWriter> writer_;

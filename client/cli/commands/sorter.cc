@@ -8,7 +8,7 @@
 namespace sortwire::cli {
 namespace {
 
-// With fewer, the CPU is done before a GPU has started.
+// With fewer keys, the CPU is done before a GPU has started.
 constexpr uint64_t kKeysToRepayAGpu = uint64_t{1} << 26;
 
 Result run_here(const Request& request) {

@@ -13,7 +13,7 @@ class Sorter {
 
   Result run(const Request& request, uint64_t key_count);
 
-  // Of all the requests so far.
+  // It adds up all the requests so far.
   const Report& report() const { return report_; }
 
  private:

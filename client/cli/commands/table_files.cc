@@ -61,7 +61,7 @@ void TableFiles::end_file() {
   begin_file();
 }
 
-// Until the rows have this size, or it has gone on to the next file.
+// Reads until the rows have this size, or it has gone on to the next file.
 void TableFiles::extend_to(size_t size) {
   while (rows_size_ < size && !has_ended_) {
     // What may be the footer is looked through each time, so it must double.

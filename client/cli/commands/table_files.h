@@ -16,7 +16,7 @@ class TableFiles {
   // it becomes that of the first file with any rows. All must outlive this.
   TableFiles(Input& input, size_t file_count, const SortCommand& command, Layout& layout);
 
-  // As many rows as fit in so much memory, or if none does, one. The block is good until the next call.
+  // Reads as many rows as fit in so much memory, or if none does, one. The block is good until the next call.
   Block read_block(MemoryCost cost, uint64_t memory);
   // Goes past the block. The next one starts with the rows that are kept.
   void pass(const Block& block, std::string_view kept = {});
@@ -47,10 +47,10 @@ class TableFiles {
   // The input's contents are the rows that were kept, then new ones, and then what may be a footer.
   size_t kept_size_ = 0;
   size_t rows_size_ = 0;
-  // With offsets among all the rows.
+  // Their offsets count among all the rows.
   std::vector<Origin::Source> sources_;
   uint64_t bytes_passed_ = 0;
-  // Of the first new row.
+  // The first new row is in this source.
   size_t source_number_ = 0;
   uint64_t lines_passed_in_source_ = 0;
   std::string footer_;

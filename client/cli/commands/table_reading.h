@@ -20,7 +20,7 @@ class TableReading {
   // with none, for blocks of kBlockBytes. Keys are read as the first block suggests. If the whole table shows
   // that to be wrong, it starts again from index 0, so that the result never depends on the blocks.
   void read_all(std::optional<uint64_t> memory, const Use& use);
-  // For `use` to call. The next block then starts with these rows, which must last until it does.
+  // `use` may call this. The next block then starts with these rows, which must last until it does.
   void carry_over(std::string_view rows, uint64_t count) { carried_ = {rows, count}; }
 
   const TableFiles& files() const { return *files_; }

@@ -56,7 +56,7 @@ void TableResult::survey(const Block& block) {
   });
 }
 
-// The first that holds every number.
+// Returns the first type that holds every number.
 KeyType TableResult::array_type() const {
   const bool has_floats =
       (kinds_ & kFloat) != 0 || (kinds_ & (kNegative | kPastInt64)) == (kNegative | kPastInt64);

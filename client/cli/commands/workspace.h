@@ -27,11 +27,11 @@ struct SortCommand {
   std::string temporary_folder;
   std::string encoding;
   ServerChoice server;
-  // Of keys that have none of their own, before -r.
+  // It applies to keys that have none of their own, before -r does.
   Direction direction = Direction::kAscending;
   bool is_reversed = false;
   bool is_unique = false;
-  // For topk: how many rows come before the end of the result, and how many of those before its start.
+  // In a topk, k rows come before the end of the result, and `skip` of those before its start.
   std::optional<uint64_t> k;
   uint64_t skip = 0;
   Wanted wanted = Wanted::kKeys;
@@ -61,7 +61,7 @@ class Workspace {
     command.output == "-" && isatty(STDOUT_FILENO) == 1 ? progress.end() : progress.set_stage("writing");
   }
 
-  // For standard error, once the work is done.
+  // The note goes to standard error once the work is done.
   void note(const std::string& text) {
     if (!text.empty()) notes.push_back(text);
   }

@@ -10,7 +10,7 @@ inline constexpr int kExitDisorder = 1;
 inline constexpr int kExitTrouble = 2;
 
 struct Invocation {
-  // Empty if the help or a complaint has been printed.
+  // It is empty if the help or a complaint has been printed.
   std::function<void()> run = {};
   int exit_status = 0;
 };

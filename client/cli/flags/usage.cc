@@ -19,7 +19,7 @@ std::string escaped(std::string_view text, std::string_view letters) {
   return result;
 }
 
-// With spaces between them. Empty if the flag takes any value.
+// They have spaces between them. There are none if the flag takes any value.
 std::string choices_of(const Flag& flag) {
   std::string choices = flag.value.starts_with('{') ? flag.value.substr(1, flag.value.size() - 2) : "";
   std::ranges::replace(choices, ',', ' ');

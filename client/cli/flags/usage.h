@@ -8,9 +8,9 @@ namespace sortwire::cli {
 
 struct Usage {
   struct Flag {
-    // With their dashes. An operand has none.
+    // They are written with their dashes. An operand has none.
     std::vector<std::string> names = {};
-    // Empty, or a name such as FILE, or choices such as {point,comma}.
+    // It is empty, or a name such as FILE, or choices such as {point,comma}.
     std::string value;
     std::string help;
     std::string variable;

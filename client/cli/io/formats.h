@@ -51,7 +51,7 @@ inline bool has_extension(std::string_view path, std::string_view extension) {
          equal_ignoring_case(path.substr(path.size() - std::min(path.size(), extension.size())), extension);
 }
 
-// Null for text and .npy.
+// Returns null for text and .npy.
 inline const Format* format_named(std::string_view path) {
   const auto* found = std::ranges::find_if(kFormats, [&](const Format& format) {
     return has_extension(path, format.extensions[0]) || has_extension(path, format.extensions[1]);
@@ -70,7 +70,7 @@ inline const Format* format_starting(std::string_view start) {
   return found == kFormats.end() ? nullptr : found;
 }
 
-// "prices.csv" for "prices.csv.gz".
+// Returns "prices.csv" for "prices.csv.gz".
 inline std::string_view without_compression(std::string_view path) {
   const Format* format = format_named(path);
   return format != nullptr && format->compression ? path.substr(0, path.rfind('.')) : path;

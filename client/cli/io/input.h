@@ -36,7 +36,7 @@ class Input {
   // Saves copying the contents as they grow. Room takes no memory until it is used.
   void make_room(size_t size);
   void replace(size_t position, size_t count, std::string_view text);
-  // Of the contents, and their memory.
+  // Frees the contents' memory.
   void let_go();
 
  private:

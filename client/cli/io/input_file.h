@@ -21,11 +21,10 @@ class InputFile {
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile() = default;
 
-  // For messages.
   const std::string& name() const { return name_; }
   bool is_terminal() const { return isatty(file_.get()) == 1; }
 
-  // As a Read, for a target of a few KiB or more. Throws InvalidArgument for a format such as Parquet.
+  // It is a Read, for a target of a few KiB or more. Throws InvalidArgument for a format such as Parquet.
   size_t read(std::span<char> target);
 
  private:

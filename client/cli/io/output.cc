@@ -55,8 +55,8 @@ void give_attributes(const Descriptor& file, const std::filesystem::path& target
   }
 }
 
-// Those of the file that it replaces, or of one made in the usual way. Each step fails harmlessly where the
-// user or the file system may not take it.
+// The file gets those of the file that it replaces, or of one made in the usual way. Each step fails
+// harmlessly where the user or the file system may not take it.
 void give_owner_and_mode(const Descriptor& file, const std::filesystem::path& target) {
   if (struct stat status{}; stat(target.c_str(), &status) == 0) {
     const bool is_given = fchown(file.get(), status.st_uid, status.st_gid) == 0;
@@ -69,7 +69,7 @@ void give_owner_and_mode(const Descriptor& file, const std::filesystem::path& ta
   fchmod(file.get(), DEFFILEMODE & ~mask);
 }
 
-// As `>` would, even to a file that does not exist yet.
+// It follows them as `>` would, even to a file that does not exist yet.
 std::filesystem::path follow_links(std::filesystem::path path) {
   if (access(path.c_str(), F_OK) != 0 && errno == ELOOP) check_system(-1, path);
   while (std::filesystem::is_symlink(path)) path = path.parent_path() / std::filesystem::read_symlink(path);
@@ -92,7 +92,8 @@ Output::Output(const std::string& path) : name_(path == "-" ? "standard output" 
   if (path == "-" || std::filesystem::equivalent(path, "/dev/stdout", unknown)) {
     file_ = Descriptor(check_system(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), name_));
   } else if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
-    file_ = Descriptor(check_system(open(path.c_str(), O_WRONLY | O_CLOEXEC), name_));  // A device or a pipe.
+    file_ = Descriptor(
+        check_system(open(path.c_str(), O_WRONLY | O_CLOEXEC), name_));  // It is a device or a pipe.
   } else {
     if (std::filesystem::exists(status)) check_system(access(path.c_str(), W_OK), name_);
     target_ = follow_links(std::filesystem::absolute(path));

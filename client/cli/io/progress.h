@@ -15,7 +15,7 @@ class Progress {
   explicit Progress(const Input& input);
 
   void set_stage(const char* stage) { stage_ = stage; }
-  // Before anything else goes to the terminal.
+  // Call it before anything else goes to the terminal.
   void end() { thread_ = {}; }
 
  private:

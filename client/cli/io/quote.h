@@ -29,7 +29,7 @@ inline std::string printable(std::string_view message) {
 // Whether quote() would show all of it as it is.
 inline bool is_plain_text(std::string_view text) { return quote(text).size() == text.size() + 2; }
 
-// As a user would type it in a shell.
+// Quotes the text as a user would in a shell.
 inline std::string shell_word(std::string_view text) {
   const bool is_safe = std::ranges::all_of(text, [](char letter) {
     return std::isalnum(static_cast<uint8_t>(letter)) != 0 ||

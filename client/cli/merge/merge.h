@@ -12,7 +12,7 @@ namespace sortwire::cli {
 struct Entry {
   // Entries are in the order of these bytes.
   std::string_view key;
-  // For -u: see KeyReader.
+  // Only -u needs it: see KeyReader.
   std::string_view spelling;
   // What the result has for it.
   std::string_view payload;
@@ -30,7 +30,7 @@ struct Head {
 
   // The key's first bytes, which settle most comparisons.
   uint64_t start = UINT64_MAX;
-  // Null at the cursor's end.
+  // It is null at the cursor's end.
   const Entry* entry = nullptr;
 };
 
@@ -72,7 +72,7 @@ void merge(Cursors& cursors, const Visit& visit) {
   }
 }
 
-// For -u. Give it entries in order.
+// It drops what -u leaves out. Give it entries in order.
 class Repeats {
  public:
   bool has_seen(const Entry& entry) {

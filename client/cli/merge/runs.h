@@ -38,7 +38,7 @@ class Runs {
 
   enum class After : uint8_t { kKeep, kDiscard };
 
-  // As merge(). Runs that are discarded give the disk its room back as they are read.
+  // Runs that are discarded give the disk its room back as they are read.
   void merge(const std::function<void(const Entry&)>& visit, After after = After::kDiscard);
 
  private:

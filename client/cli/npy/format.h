@@ -14,7 +14,7 @@ namespace sortwire::cli {
 
 struct ArrayType {
   KeyType type = KeyType::kU8;
-  // Sorted as u8.
+  // Such an array is sorted as u8.
   bool is_bool = false;
   std::vector<uint64_t> shape;
 };
@@ -24,20 +24,19 @@ struct NpyHeader {
   ArrayType array;
   bool is_fortran = false;
   bool is_big_endian = false;
-  // Of what comes before the data.
+  // The data starts at this offset.
   size_t size = 0;
   uint64_t data_bytes = 0;
 };
 
 bool is_npy(std::string_view start);
 
-// `name` is for messages.
 NpyHeader read_npy_header(std::string_view start, const std::string& name);
 
 // Copies elements into C order and little-endian. In Fortran order they must be the whole array.
 void rearrange(const NpyHeader& header, std::span<const std::byte> data, std::byte* target);
 
-// For data in C order, little-endian.
+// The data must be in C order, and little-endian.
 std::string format_npy_header(const ArrayType& array);
 
 }  // namespace sortwire::cli

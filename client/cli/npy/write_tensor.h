@@ -11,7 +11,7 @@ class TensorWriter {
  public:
   TensorWriter(const ArrayType& array, bool as_npy, Output& output);
 
-  // The next elements, in C order.
+  // Takes the next elements, in C order.
   void write(std::span<const std::byte> elements);
 
  private:

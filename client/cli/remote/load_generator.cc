@@ -70,7 +70,8 @@ bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
 }  // namespace
 
 Load::Load(const LoadShape& shape, Memory memory, const Client& client) : client_(client), memory_(memory) {
-  // Before the keys are made, which for a mistyped shape would take long or fill this machine's memory.
+  // This comes before the keys are made, which for a mistyped shape would take long or fill this machine's
+  // memory.
   const uint64_t count = checked_multiply(shape.rows, shape.length);
   const uint64_t limit = client.server_info().max_job_memory_bytes;
   if (const uint64_t bytes = checked_multiply(count, width_of(shape.type)); bytes > limit) {

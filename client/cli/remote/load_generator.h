@@ -42,7 +42,7 @@ class Load {
   // one pass, where sorting would take minutes.
   Load(const LoadShape& shape, Memory memory, const Client& client);
 
-  // Of the request's keys and of the result.
+  // It counts the request's keys and the result.
   uint64_t bytes_moved() const;
 
  private:

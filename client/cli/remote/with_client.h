@@ -10,7 +10,7 @@
 namespace sortwire::cli {
 
 struct ServerChoice {
-  // Empty for a private server.
+  // It is empty for a private server.
   std::string addresses;
   Credentials credentials;
 };

@@ -49,24 +49,25 @@ class Block {
     return marked_columns_.empty() ? cells(row).at(column) : cell_after_mark(row, column);
   }
   Cells cells(uint64_t row) const { return {from(start(row)), dialect_}; }
-  // Without its ending.
+  // It lacks its ending.
   std::string_view line(uint64_t row) const;
   // Appends the row as it was written, with a line ending even if it had none.
   void append_row(const char* start, std::string& text) const;
 
   // "prices.csv:1042"
   std::string place(const char* position) const;
-  // For a message about a row that is among the table's last, such as psql's "(3 rows)". Otherwise empty.
+  // It goes into a message about a row that is among the table's last, such as psql's "(3 rows)". For other
+  // rows it is empty.
   std::string advice_on_footer(const char* start, const Layout& layout) const;
 
  private:
   struct Filling {
     size_t cell_count = 0;
-    // Up to the last cell that is not empty.
+    // It counts up to the last cell that is not empty.
     size_t width = 0;
   };
 
-  // Of a record whose cells have all been read.
+  // The record's cells must all have been read.
   void check(const Cells& cells, Filling filling, const Layout& layout) const;
   std::string_view from(const char* position) const { return {position, std::to_address(text_.end())}; }
   std::string_view line_at(const char* position) const;

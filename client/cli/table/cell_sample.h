@@ -21,7 +21,7 @@ class CellSample {
   // Missing cells are left out.
   void add(const Block& block, uint64_t first_row, size_t column, const TableOptions& options);
 
-  // In byte order, and each once.
+  // They are in byte order, and each once.
   std::vector<std::string_view> cells() const;
   bool has_every_cell() const { return stride_ == 1 || first_distinct_.size() < kMostDistinct; }
 

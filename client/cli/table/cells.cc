@@ -9,8 +9,8 @@ namespace {
 
 bool is_padding(char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; }
 
-// Of either letter, or else the text's size. Cells are too short to repay memchr, so this takes 8 bytes at a
-// time.
+// Returns the place of either letter, or else the text's size. Cells are too short to repay memchr, so this
+// takes 8 bytes at a time.
 size_t find_either(std::string_view text, size_t position, char one, char other) {
   constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
   for (; position + sizeof(uint64_t) <= text.size(); position += sizeof(uint64_t)) {
@@ -102,7 +102,7 @@ std::optional<Cell> Cells::next() {
   return Cell{trim({text_.data() + begin, end - begin})};
 }
 
-// As MySQL and R write quotes: "a \"b\" c". It looks no further than the line, which every block has whole.
+// MySQL and R write quotes as in "a \"b\" c". It looks no further than the line, which every block has whole.
 size_t Cells::find_closing_past_backslashes() const {
   bool is_escaped = false;
   for (size_t i = position_ + 1; i < text_.size() && text_[i] != dialect_.newline; ++i) {
@@ -112,7 +112,7 @@ size_t Cells::find_closing_past_backslashes() const {
   return std::string_view::npos;
 }
 
-// Nothing if the quotes are only part of the cell, as in: "Hi" she said.
+// Returns nothing if the quotes are only part of the cell, as in: "Hi" she said.
 std::optional<Cell> Cells::read_quoted() {
   Cell cell;
   size_t closing = text_.find('"', position_ + 1);

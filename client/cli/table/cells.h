@@ -11,8 +11,8 @@ namespace sortwire::cli {
 
 enum class Splitting : uint8_t {
   kSeparator,
-  kBlanks,     // At each run of spaces and tabs.
-  kOneColumn,  // Not at all, but a cell may be in quotes.
+  kBlanks,     // Any spaces and tabs divide cells.
+  kOneColumn,  // A row is one cell, which may be in quotes.
   kWholeLine,
 };
 
@@ -24,7 +24,7 @@ struct Dialect {
   bool has_quotes = true;
 };
 
-// Without padding or quotes around it.
+// It has no padding or quotes around it.
 struct Cell {
   std::string_view text;
   // What comes before each quote within it: a second quote, a backslash, or 0 if it has none.
@@ -44,13 +44,12 @@ class Cells {
   Cells(std::string_view text, const Dialect& dialect) : text_(text), dialect_(dialect) {}
 
   std::optional<Cell> next();
-  // The next but `skipped`. Empty if the record has too few.
+  // Returns the next cell after `skipped` others. It is empty if the record has too few.
   Cell at(size_t skipped);
-  // Where the next cell starts. Null after the last.
+  // Where the next cell starts. It is null after the last.
   const char* next_start() const { return is_done_ ? nullptr : text_.data() + position_; }
 
-  // These are for when next() has returned nothing.
-  // The record, with its line ending if it has one.
+  // These are for when next() has returned nothing. The record comes with its line ending if it has one.
   std::string_view record() const { return text_.substr(0, position_); }
   // Whether a quote ran to the end of the text, or over a line's end to the middle of a cell.
   bool has_open_quote() const { return has_open_quote_; }

@@ -14,7 +14,7 @@ namespace sortwire::cli {
 struct Codes {
   KeyOrder order;
   Bytes bytes;
-  // For text. A missing one is null, and empty.
+  // Only text has these. A missing one is null, and empty.
   Array<uint64_t> text_offsets = {};
   std::vector<uint8_t> validity = {};
 

@@ -64,7 +64,7 @@ std::string commonest_unit(CellList cells, const std::vector<Reading>& readings)
 
 // Some cells, under one reading.
 struct Fit {
-  // In the order of their values.
+  // They are in the order of their values.
   std::vector<std::string_view> values;
   std::vector<std::string_view> misfits;
 
@@ -82,7 +82,7 @@ struct Fit {
   }
 };
 
-// Under each reading that fits as many cells as any does.
+// Returns the fit of each reading that suits as many cells as any does.
 std::vector<Fit> best_fits(CellList cells, const Convention& convention) {
   std::vector<Fit> fits;
   size_t most = 0;
@@ -92,7 +92,7 @@ std::vector<Fit> best_fits(CellList cells, const Convention& convention) {
   return fits;
 }
 
-// Unlike "300M", "<5" or "Okt 2023", which have a place among the values.
+// A word has no place among the values, as "300M", "<5" or "Okt 2023" has.
 bool is_word(std::string_view cell) {
   return !has_any(cell, "0123456789") ||
          (is_letter(cell[0]) && !resembles_a_value(cell) && classify(cell) != ColumnType::kDate);

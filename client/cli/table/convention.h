@@ -12,12 +12,12 @@
 namespace sortwire::cli {
 
 struct Convention {
-  // Absent while every cell has been missing.
+  // It is absent while every cell has been missing.
   std::optional<ColumnType> type = {};
   std::string unit = {};
-  // The likeliest first. Empty for text, and until there is a value.
+  // The likeliest comes first. There are none for text, or until there is a value.
   std::vector<Reading> readings = {};
-  // For values among words that are read as text: what every value must look like, with 0 for each digit.
+  // If values among words are read as text, each must look like this, with 0 for each digit.
   std::string shape = {};
   // A cell that leaves the type in doubt.
   std::string doubtful_cell = {};
@@ -35,13 +35,13 @@ struct Convention {
            refusal.empty() == other.refusal.empty();
   }
 
-  // Of text that has a refusal.
+  // It is for text that has a refusal.
   bool refuses(std::string_view cell) const;
-  // Nothing if the cell does not fit the column.
+  // Returns nothing if the cell does not fit the column.
   std::optional<Value> parse(std::string_view cell, Reading reading) const;
   // Whether byte order has those of the cells that fit in the order of their values.
   bool agrees_with_bytes(std::span<const std::string_view> cells, Reading reading) const;
-  // Of one form for the whole column.
+  // Gives the point the form that the whole column shares.
   Point comparable(Point point) const;
 };
 

@@ -30,7 +30,7 @@ constexpr std::array<std::pair<std::string_view, int>, 13> kZoneHours = {{{"z", 
                                                                           {"pst", -8},
                                                                           {"pdt", -7}}};
 
-// From 1. 0 if the word is not one of the names, or three or more of its first letters.
+// Counts from 1. Returns 0 unless the word is one of the names, or three or more of its first letters.
 int number_among(std::string_view word, std::span<const std::string_view> names) {
   const auto found = std::ranges::find_if(names, [&](std::string_view name) {
     return word.size() >= 3 && equal_ignoring_case(word, name.substr(0, word.size()));
@@ -53,7 +53,7 @@ struct Parts {
   char separator = 0;
   bool has_time = false;
   bool has_seconds = false;
-  // Between date and time, as in ISO 8601.
+  // ISO 8601 puts a T between the date and the time.
   bool has_t = false;
   int hours = 0;
   int minutes = 0;
@@ -72,7 +72,7 @@ class Scanner {
       if (parts_.has_time && (text_[0] == '+' || text_[0] == '-')) {
         if (!read_offset()) return std::nullopt;
       } else if (parts_.zone_minutes && text_.starts_with('(') && text_.ends_with(')')) {
-        break;  // The zone's name, after its offset.
+        break;  // The zone's name follows its offset.
       } else if (std::string_view(" ,./-:").find(text_[0]) != std::string_view::npos) {
         last_mark_ = text_[0];
         text_.remove_prefix(1);
@@ -115,7 +115,7 @@ class Scanner {
     const bool is_packed_time = parts_.number_count == 3 && (digits == 4 || digits == 6);
     // A year may be followed by a colon too, as in a web server's log.
     if (is_packed_time || (after.starts_with(':') && digits < 4)) return read_time(is_packed_time);
-    // 10.30.00, as Oracle and Finland write it.
+    // Oracle and Finland write a time as 10.30.00.
     const bool has_date = parts_.number_count + (parts_.named_month != 0 ? 1 : 0) == 3;
     if (has_date && digits <= 2 && after.starts_with('.') && last_mark_ != '.') return read_time(false, '.');
     const std::string_view word = after.substr(after.starts_with(' ') ? 1 : 0, 2);
@@ -150,7 +150,7 @@ class Scanner {
     const bool has_colon = skip(':');
     const int minutes = 60 * hours.value + read_number(2).value;
     parts_.zone_minutes = sign * minutes;
-    // Such as 09:00-12:00.
+    // A span of time looks like 09:00-12:00.
     const bool is_span = sign < 0 && has_colon && !parts_.has_seconds && !parts_.has_t &&
                          minutes > 60 * parts_.hours + parts_.minutes;
     return hours.digits > 0 && hours.value <= 14 && parts_.number_count > 0 && !is_span;

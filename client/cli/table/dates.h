@@ -11,10 +11,10 @@ inline constexpr std::string_view kZoned = "a time zone";
 inline constexpr std::string_view kUndated = "no date";
 inline constexpr std::string_view kYearless = "no year";
 
-// Nothing if the cell does not look like a date or time, under any reading. One that does, but that the
-// calendar lacks under this reading, is out of range. Years of two digits are 1969 to 2068.
 bool is_month_name(std::string_view cell);
 
+// Returns nothing if the cell does not look like a date or time, under any reading. One that does, but that
+// the calendar lacks under this reading, is out of range. Years of two digits are 1969 to 2068.
 std::optional<Value> parse_date(std::string_view cell, Reading reading);
 
 }  // namespace sortwire::cli

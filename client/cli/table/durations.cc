@@ -47,7 +47,7 @@ std::string take_count(std::string_view& text) {
   return count;
 }
 
-// A number, or up to three with colons between them, each counting sixty of the next.
+// Reads a number, or up to three with colons between them, each counting sixty of the next.
 std::optional<double> parse_count(std::string_view text) {
   double count = 0;
   for (int i = 0; i < 3; ++i, text.remove_prefix(1)) {
@@ -63,8 +63,8 @@ std::optional<double> parse_count(std::string_view text) {
   return std::nullopt;
 }
 
-// What the last number of `count` counts, with `name` after it and `previous` before it. Null if that is
-// unclear.
+// Returns what the last number of `count` counts, with `name` after it and `previous` before it. It is null
+// if that is unclear.
 const Unit* unit_of(std::string_view count, std::string_view name, const Unit* previous) {
   const Unit* named = std::ranges::find_if(kUnits, [&](const Unit& unit) {
     return std::ranges::count(unit.names, name.empty() ? "s" : name) > 0;

@@ -5,7 +5,7 @@
 
 namespace sortwire::cli {
 
-// The last number counts seconds, unless it has a unit. Nothing if the cell is no duration.
+// The last number counts seconds, unless it has a unit. Returns nothing if the cell is no duration.
 std::optional<Value> parse_duration(std::string_view cell);
 
 }  // namespace sortwire::cli

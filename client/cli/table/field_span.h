@@ -12,7 +12,7 @@ namespace sortwire::cli {
 
 struct FieldSpan {
   struct Place {
-    // From 0.
+    // It counts from 0.
     size_t field = 0;
     // How many of the field's characters come before the place. At the last place, 0 stands for them all.
     size_t characters = 0;
@@ -20,7 +20,7 @@ struct FieldSpan {
   };
 
   Place first = {};
-  // Or else the row's end.
+  // Without it, the key runs to the row's end.
   std::optional<Place> last = {};
 
   bool counts_characters() const { return first.characters != 0 || (last && last->characters != 0); }

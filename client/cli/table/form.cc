@@ -9,7 +9,7 @@
 namespace sortwire::cli {
 namespace {
 
-// Those that ask for something other than a column's own order.
+// These ask for something other than a column's own order.
 constexpr std::string_view kTextLetters = "bdfhiMRV";
 
 TextOrder order_of(const KeyOption& key, const TableOptions& options) {

@@ -19,14 +19,14 @@ bool holds_for_most(CellList cells, bool (*holds)(std::string_view)) {
 
 bool is_duration(std::string_view cell) { return parse_value(cell, Reading::kElapsed).has_value(); }
 
-// Unlike 90, 45m or 1:30, which are numbers or times of day too.
+// Cells such as 90, 45m or 1:30 are not, since they are numbers or times of day too.
 bool is_only_a_duration(std::string_view cell) {
   return is_duration(cell) && classify(cell) == ColumnType::kText;
 }
 
 bool is_date(std::string_view cell) { return parse_value(cell, Reading::kDayFirst).has_value(); }
 
-// Such as 500ms and 2s. But "m" may be months or metres.
+// 500ms and 2s have, but "m" may be months or metres.
 bool has_several_units_of_time(CellList cells) {
   std::set<std::string_view> units;
   for (const std::string_view cell : cells)
@@ -34,7 +34,7 @@ bool has_several_units_of_time(CellList cells) {
   return units.size() > 1 && !units.contains("") && !units.contains("m");
 }
 
-// A cell such as 1:30 among durations of other shapes, unless one such as 1:02.5 shows what it means.
+// Finds a cell such as 1:30 among durations of other shapes, unless one such as 1:02.5 shows what it means.
 std::optional<std::string_view> find_doubtful_clock(CellList cells) {
   std::optional<std::string_view> clock;
   bool has_others = false;
@@ -52,7 +52,7 @@ std::optional<std::string_view> find_doubtful_clock(CellList cells) {
   return has_others ? clock : std::nullopt;
 }
 
-// As in 1.5Fin and 2Story. Units such as Mbps and Gbps differ only in their first letters.
+// 1.5Fin and 2Story have. Units such as Mbps and Gbps differ only in their first letters.
 bool has_words_for_units(CellList cells) {
   std::set<std::string_view> endings;
   for (const std::string_view cell : cells) {

@@ -11,16 +11,17 @@ namespace sortwire::cli {
 
 struct TypeGuess {
   ColumnType type;
-  // If the user must choose: a cell that shows the doubt, what to say of it, and any other type that it fits.
+  // If the user must choose, these give a cell that shows the doubt, what to say of it, and any other type
+  // that it fits.
   std::string_view cell = {};
   std::string_view doubt = {};
   std::optional<ColumnType> rival = {};
 };
 
-// Such as 01.2024, which is a number too.
+// 01.2024 is, and it is a number too.
 bool is_month_dot_year(std::string_view cell);
 
-// Such as 47-2061, which has the shape of a date.
+// 47-2061 is in none, though it has the shape of a date.
 bool is_in_no_calendar(std::string_view cell);
 
 // The cells all differ, none is missing, and there is at least one.

@@ -15,7 +15,6 @@ bool is_set_apart(const Record& record, const Sample& sample) {
   return record.width < sample.width() || record.text.starts_with('#') || record.is_followed_by_blank;
 }
 
-// The first record that is not a title.
 const Record& skip_titles(const Sample& sample) {
   const std::vector<Record>& records = sample.records();
   if (!sample.has_typed_column()) {
@@ -45,7 +44,7 @@ size_t counted_cells(const Record& record, size_t first) {
   return std::all_of(start, cells.end(), is_next) ? cells.end() - start : 0;
 }
 
-// As pandas names columns that have no names: ",0", "team,0,1,2", or "0,1" above decimals.
+// pandas numbers the columns that have no names: ",0", "team,0,1,2", or "0,1" above decimals.
 bool has_counted_names(const std::vector<Record>& records) {
   const Record& top = records[0];
   const std::span rows = std::span(records).subspan(1);

@@ -16,7 +16,7 @@ class ColumnNames {
  public:
   explicit ColumnNames(const Record& header);
 
-  // From 0. If none has exactly that name, those that have it in another letter case.
+  // Columns count from 0. If none has exactly that name, it finds those that have it in another letter case.
   std::vector<size_t> find(std::string_view name) const;
 
  private:
@@ -31,15 +31,15 @@ struct HeaderSearch {
   std::string_view text;
   bool is_named_as_table;
 
-  // The record that has all the keys' names. Null if there is none, or no key has a name.
+  // Returns the record that has all the keys' names, or null if there is none, or no key has a name.
   const Record* by_names(const Sample& sample) const;
 
   // The first record that is not a title. The sample must have a record.
   const Record& first_in(const Sample& sample) const;
-  // That record if it is plainly a header, with words above numbers or dates. Otherwise it is null.
+  // Returns that record if it is plainly a header, with words above numbers or dates. Otherwise it is null.
   const Record* above_values(const Sample& sample) const;
 
-  // Null if there is no header. Throws InvalidArgument if there is no telling.
+  // Returns null if there is no header. Throws InvalidArgument if there is no telling.
   const Record* in(const Sample& sample) const;
 };
 

@@ -19,7 +19,7 @@ void append_integer(T value, std::string& key) {
   key.append(std::bit_cast<std::array<char, 8>>(__builtin_bswap64(bits)).data(), sizeof(T));
 }
 
-// A whole number of any size, with no sign.
+// The digits are a whole number of any size, with no sign.
 inline void append_digits(std::string_view digits, std::string& key) {
   digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
   key += static_cast<char>(std::min<size_t>(digits.size(), UINT8_MAX));
@@ -37,7 +37,7 @@ inline void end_text(std::string& key, size_t begin) {
   key.append(2, '\0');
 }
 
-// Of the value that starts at `begin`.
+// It applies to the value that starts at `begin`.
 inline void reverse_order(std::string& key, size_t begin) {
   for (size_t i = begin; i < key.size(); ++i) key[i] = static_cast<char>(~key[i]);
 }

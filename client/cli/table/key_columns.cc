@@ -80,7 +80,7 @@ RowWidths widths_under(const Record& header, const Sample& sample, const TableOp
   const std::span rows(&header + 1, std::to_address(sample.records().end()));
   const bool has_names =
       std::ranges::any_of(options.keys, [](const KeyOption& key) { return !key.number(); });
-  // As R writes them. Between commas, the cause is more likely a number such as 1,200.
+  // R writes them. Between commas, the cause is more likely a number such as 1,200.
   const bool has_row_names =
       !rows.empty() && dialect.separator != ',' &&
       std::ranges::all_of(rows, [&](const Record& row) { return row.width == header.cell_count + 1; });

@@ -20,7 +20,7 @@ class KeyReader {
   void survey(const Block& block, uint64_t first_row);
   // Does nothing once it knows the convention.
   void learn(bool has_seen_all);
-  // With all of the table surveyed. Returns whether that has changed the convention.
+  // All of the table must have been surveyed. Returns whether that has changed the convention.
   bool learn_again();
 
   // These throw InvalidArgument for a cell that does not fit.
@@ -35,7 +35,7 @@ class KeyReader {
     return values_ ? values_->value_at(block, row) : Value();
   }
 
-  // As in ValueReader.
+  // It means the same as in ValueReader.
   bool must_start_again();
   void settle();
 
@@ -45,7 +45,7 @@ class KeyReader {
   bool has_spellings() const {
     return values_ || has_missing_words_ || key_.order.kind == TextOrder::Kind::kLocale;
   }
-  // For standard error. Empty if there is none.
+  // It is for standard error, and may be empty.
   const std::string& note() const { return values_ ? values_->note() : convention_.note; }
 
  private:
@@ -60,7 +60,7 @@ class KeyReader {
   const TableOptions& options_;
   CellSample sample_;
   Convention convention_;
-  // Unless it is text.
+  // Text has none.
   std::optional<ValueReader> values_;
   bool has_read_ = false;
   bool has_misread_ = false;

@@ -15,15 +15,15 @@ namespace sortwire::cli {
 struct KeyColumn {
   KeyOption option;
   size_t index = 0;
-  // For messages: ` in column "price"`, or nothing for the only column of a table with no header.
+  // Messages say ` in column "price"`, or nothing for the only column of a table with no header.
   std::string place_in_words = {};
-  // If the user has chosen it.
+  // It is set if the user has chosen it.
   std::optional<ColumnType> type = {};
   // Whether its first cells are values that one integer can stand for.
   bool seems_narrow = false;
-  // If it is text.
+  // It applies to text.
   TextOrder order = {};
-  // If it is not just one cell.
+  // It is set if it is not just one cell.
   std::optional<FieldSpan> span = {};
 };
 
@@ -53,7 +53,7 @@ struct Layout {
   std::vector<std::string> names = {};
   uint64_t footer_lines = 0;
   bool keeps_empty_rows = false;
-  // For a last row that has none.
+  // A last row that has none gets this.
   std::string_view line_ending = "\n";
   size_t width = 1;
   RowWidths row_widths = {};
@@ -64,13 +64,13 @@ struct Layout {
   std::optional<Reading> decimal_mark = {};
   // With none, blanks divide the fields of plain lines.
   std::optional<char> field_separator = {};
-  // Empty if the file has no rows and no header.
+  // There are none if the file has no rows and no header.
   std::vector<KeyColumn> keys = {};
 
   bool has_header() const { return !names.empty(); }
 };
 
-// Up to the last `lines` lines that are not blank, and any blank ones around them.
+// Drops the last `lines` lines that are not blank, and any blank ones around them.
 std::string_view without_footer(std::string_view text, char newline, uint64_t lines);
 
 enum class MoreText : uint8_t { kNone, kToBeHad };
@@ -80,8 +80,8 @@ enum class MoreText : uint8_t { kNone, kToBeHad };
 std::optional<Layout> find_layout(std::string_view start, MoreText more, const std::string& file_name,
                                   const TableOptions& given);
 
-// The same for a file that goes on with the table of an earlier one. Returns the size of its head. Throws
-// BadRow if it is another table.
+// Reads the start of a file that goes on with the table of an earlier one. Returns the size of its head.
+// Throws BadRow if it is another table.
 std::optional<size_t> find_later_head(std::string_view start, MoreText more, const std::string& file_name,
                                       const TableOptions& given, const Layout& first);
 

@@ -14,7 +14,7 @@
 namespace sortwire::cli {
 namespace {
 
-// In UTF-8, and then as Windows-1252 has them.
+// They are in UTF-8, and then as Windows-1252 has them.
 constexpr auto kCurrencySigns =
     std::to_array<std::string_view>({"$", "€", "£", "¥", "₹", "₩", "₽", "R$", "US$", "kr.", "kr", "Fr.",
                                      "Rs.", "Rs", "Rp", "\x80", "\xa3", "\xa5"});
@@ -23,7 +23,7 @@ constexpr auto kCurrenciesOfCommas =
 constexpr std::array<std::string_view, 8> kGroupMarks = {" ",      "'",      "_",      "\u00a0",
                                                          "\u2009", "\u202f", "\u2019", "\xa0"};
 constexpr std::array<std::string_view, 3> kMinusSigns = {"-", "\u2212", "\u2013"};
-// As in the price 10,-
+// They end a price such as 10,-
 constexpr std::array<std::string_view, 4> kDashesForCents = {"--", "-", "\u2013", "\u2014"};
 
 // Removes whichever of the choices the text starts with, and returns it.
@@ -35,7 +35,7 @@ std::string_view take_any(std::string_view& text, std::span<const std::string_vi
   return *found;
 }
 
-// As C writes numbers.
+// Reads a number as C writes it.
 std::optional<Value> parse_plain(std::string_view text) {
   // Longer ones are hashes and addresses, which are text.
   constexpr size_t kLongestHexadecimal = 2 + 16;

@@ -31,10 +31,10 @@ inline std::string_view take_digits(std::string_view& text) {
 // Removes any plus or minus that the text starts with. Returns whether it was a minus.
 bool take_sign(std::string_view& text);
 
-// Nothing if the cell is no number under that reading.
+// Returns nothing if the cell is no number under that reading.
 std::optional<Value> parse_number(std::string_view cell, Reading reading);
 
-// Such as 512, 1.5K or 20 MiB, in which K is 1024.
+// Reads sizes such as 512, 1.5K or 20 MiB, in which K is 1024.
 std::optional<Value> parse_size(std::string_view cell);
 
 // People leave these off some of a column's cells, which they do not with other units.

@@ -16,20 +16,19 @@
 
 namespace sortwire::cli {
 
-// One -k.
 struct KeyOption {
   // A name, or a number from 1.
   std::string column;
   std::optional<Direction> direction = {};
   std::optional<ColumnType> type = {};
-  // For :version and :locale, whose type is text.
+  // It is set for :version and :locale, whose type is text.
   std::optional<TextOrder::Kind> text_order = {};
-  // If it has one of GNU sort's forms, a plain number aside.
+  // It is set if it has one of GNU sort's forms, a plain number aside.
   std::optional<FieldSpan> span = {};
   // As in GNU sort, flags such as -r and -n do not reach a key that has letters of its own.
   std::string letters = {};
   bool has_suffix = false;
-  // As it was written.
+  // It is the key as it was written.
   std::string text = {};
 
   // Takes COLUMN[:asc|:desc][:TYPE], or GNU's FIELD[.CHARACTER][LETTERS][,FIELD[.CHARACTER][LETTERS]].
@@ -43,7 +42,7 @@ struct KeyOption {
 
 struct TableOptions {
   std::vector<KeyOption> keys = {};
-  // Of flags such as -n and -f, for keys with none of their own.
+  // They come from flags such as -n and -f, and apply to keys with none of their own.
   std::string letters = {};
   std::optional<Dialect> dialect = {};
   std::optional<bool> has_header = {};
@@ -54,7 +53,7 @@ struct TableOptions {
   bool ends_rows_with_zero = false;
   std::optional<Reading> decimal_mark = {};
   std::optional<Reading> date_order = {};
-  // Those of --na.
+  // --na names these.
   std::vector<std::string> missing_cells = {};
 
   const std::string& letters_of(const KeyOption& key) const {
@@ -69,7 +68,7 @@ inline bool has_any(std::string_view text, std::string_view letters) {
   return text.find_first_of(letters) != std::string_view::npos;
 }
 
-// The argument of -t.
+// Reads the argument of -t.
 Dialect parse_separator(std::string_view text);
 
 }  // namespace sortwire::cli

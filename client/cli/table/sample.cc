@@ -11,7 +11,7 @@
 namespace sortwire::cli {
 namespace {
 
-// As Markdown and databases draw under a header.
+// Markdown and databases draw one under a header.
 bool is_rule(std::string_view line) {
   return line.find("---") != std::string_view::npos &&
          line.find_first_not_of("-|+: \t\r\n") == std::string_view::npos;
@@ -31,7 +31,7 @@ Sample::Sample(std::string_view text, const Dialect& dialect, const TableOptions
     Cells cells(text, dialect);
     Record record;
     while (const std::optional<Cell> cell = cells.next()) {
-      // As in a header of NumPy's: "# x y".
+      // NumPy writes a header as "# x y".
       if (dialect.splitting == Splitting::kBlanks && record.cells.empty() && cell->text == "#") continue;
       if (++record.cell_count > kMostColumns) continue;
       // No name and no value is so long.

@@ -15,12 +15,12 @@ namespace sortwire::cli {
 inline constexpr size_t kMostColumns = size_t{1} << 18;
 
 struct Record {
-  // With any rule that is drawn under it.
+  // It includes any rule that is drawn under it.
   std::string_view text;
   // Only the first kMostColumns are here.
   std::vector<std::string> cells = {};
   size_t cell_count = 0;
-  // Up to the last of `cells` that is not empty.
+  // It counts up to the last of `cells` that is not empty.
   size_t width = 0;
   bool is_followed_by_blank = false;
 
@@ -33,13 +33,13 @@ class Sample {
   Sample(std::string_view text, const Dialect& dialect, const TableOptions& options);
 
   const Dialect& dialect() const { return dialect_; }
-  // Without the blank ones.
+  // The blank ones are left out.
   const std::vector<Record>& records() const { return records_; }
   // Whether it took all of the text, and so might have been another with more.
   bool has_used_all() const { return has_used_all_; }
   // Whether it gave up among empty rows, before it had any record.
   bool has_given_up() const { return records_.empty() && !has_used_all_; }
-  // That of most records.
+  // Most records have this width.
   size_t width() const { return width_; }
   // How well the dialect fits: 0 unless it splits most records, and more the more regular they are.
   size_t score() const { return score_; }

@@ -17,7 +17,7 @@ std::string_view without_blanks(std::string_view text) {
   return {std::ranges::find_if_not(text, is_blank), text.end()};
 }
 
-// As -n reads a number. Where there is none, that is zero.
+// Reads a number as -n does. Where there is none, that is zero.
 struct LeadingNumber {
   std::string_view whole;
   std::string_view fraction;
@@ -91,7 +91,7 @@ void append_words_and_numbers(std::string_view text, std::string& key) {
   key += kEndOfWord;
 }
 
-// Such as .tar.gz
+// An extension may have several parts, as .tar.gz does.
 std::string_view without_extensions(std::string_view name) {
   const auto is_in_extension = [](char letter) {
     return is_letter(letter) || is_digit(letter) || letter == '~';

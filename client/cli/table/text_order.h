@@ -15,7 +15,7 @@ struct TextOrder {
   bool reads_only_words = false;
   bool reads_only_printable = false;
 
-  // From GNU sort's letters. Throws InvalidArgument if they contradict each other.
+  // Takes GNU sort's letters. Throws InvalidArgument if they contradict each other.
   static TextOrder of_letters(std::string_view letters);
 
   // Appends bytes whose order is this one.

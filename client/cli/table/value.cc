@@ -63,8 +63,8 @@ std::optional<ColumnType> classify(std::string_view cell) {
   if (is_plain(with_point) || is_plain(with_comma)) return ColumnType::kNumber;
   // 1.2.10 is a version as often as a date.
   const bool is_short_and_dotted = cell.size() < 8 && count_of('.', cell) == 2;
-  // Before numbers with units, which "5 pm" would pass for.
-  // One cell such as "May" is too little to show a date.
+  // Dates are tried before numbers with units, which "5 pm" would pass for. One cell such as "May" is too
+  // little to show a date.
   if (!is_short_and_dotted && std::ranges::any_of(cell, is_digit) && parse_date(cell, Reading::kDayFirst))
     return ColumnType::kDate;
   return (with_point || with_comma) && !is_citation(cell) ? ColumnType::kNumber : ColumnType::kText;

@@ -11,7 +11,7 @@ namespace sortwire::cli {
 
 enum class ColumnType : uint8_t { kNumber, kDate, kDuration, kSize, kText };
 
-// As written after a key.
+// It is spelled as after a key.
 inline std::string_view name_of(ColumnType type) {
   return std::array{"num", "date", "duration", "size", "text"}.at(static_cast<size_t>(type));
 }
@@ -31,7 +31,7 @@ enum class Reading : uint8_t {
 enum class Form : uint8_t {
   kInteger,
   kDecimal,      // See decimal.h.
-  kLongDecimal,  // With a tail.
+  kLongDecimal,  // It has a tail.
   kMissing,
   kOutOfRange,
 };
@@ -67,10 +67,11 @@ bool equal_ignoring_case(std::string_view a, std::string_view b);
 // Text has fewer spellings of this than numbers and dates, since "None" may be a word.
 bool is_missing(std::string_view cell, ColumnType type);
 
-// Nothing if the cell is no such value. NaN counts as missing.
+// Returns nothing if the cell is no such value. NaN counts as missing.
 std::optional<Value> parse_value(std::string_view cell, Reading reading);
 
-// What the cell is under any reading. Nothing if it is missing. One cell is too little to show a duration.
+// Returns what the cell is under any reading, or nothing if it is missing. One cell is too little to show a
+// duration.
 std::optional<ColumnType> classify(std::string_view cell);
 
 // Whether text has the shape of a date or a sum of money, in a spelling that is not known.

@@ -23,7 +23,7 @@ class ValueReader {
 
   // Throws InvalidArgument for a cell that does not fit.
   ValueColumn read(const Block& block);
-  // Of a block that has been read. The first is quicker.
+  // The block must have been read. The first is quicker.
   Point point_at(const Block& block, uint64_t row) const;
   Value value_at(const Block& block, uint64_t row) const;
 
@@ -49,14 +49,14 @@ class ValueReader {
   const KeyColumn& key_;
   const Layout& layout_;
   const TableOptions& options_;
-  // Those that no cell has ruled out.
+  // No cell has ruled these out.
   std::vector<Reading> readings_;
   // Plain integers are the same under all of them.
   std::atomic<bool> has_more_than_integers_ = false;
   // The first cell that two of them disagree on, described.
   std::string doubt_;
   bool doubt_has_point_ = false;
-  // Of each other reading against the first.
+  // Each compares another reading with the first.
   std::map<Reading, OrderCheck> order_checks_;
   bool has_read_ = false;
   bool has_misread_ = false;

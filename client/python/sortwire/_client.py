@@ -31,7 +31,7 @@ from sortwire._types import Axis, Columns, Counts, Directions, IndexType, Keys, 
 if TYPE_CHECKING:
     import torch
 
-# Seconds. Much later deadlines overflow gRPC's clock.
+# It is in seconds. Much later deadlines overflow gRPC's clock.
 _FOREVER = 1e9
 
 

@@ -60,7 +60,7 @@ class Block {
     return {warp_min(range.low), warp_max(range.high)};
   }
 
-  // Returns what the one thread that speaks has made.
+  // Returns what the one thread that is the source has made.
   template <typename Make>
   __device__ auto broadcast(bool is_source, const Make& make) {
     auto* value = next_exchange<decltype(make())>();
@@ -70,7 +70,7 @@ class Block {
   }
 
  private:
-  // Used in turn, so that one barrier both publishes an exchange and frees the one before it.
+  // The two are used in turn, so that one barrier both publishes an exchange and frees the one before it.
   struct Exchanges {
     Vector<std::byte, 16> slots[2][kWarpSize];
   };

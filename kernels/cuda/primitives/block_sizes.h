@@ -1,4 +1,4 @@
-// What a block can hold, and the shared memory that it takes. Free of CUDA, like routing.h.
+// What a block can hold, and the shared memory that it takes. Host code includes it too.
 #pragma once
 
 #include <algorithm>
@@ -32,8 +32,8 @@ constexpr uint64_t placed_bytes(uint64_t count, size_t key_width, size_t index_w
   return (count + kPlacementWindow) * (std::max<size_t>(key_width, 4) + index_width + 2);
 }
 
-// Of a block that only sorts. An odd number of 16-byte vectors for each thread meets no bank conflict. More
-// than 16 keys leave room for few bins.
+// A block that only sorts has this many bins for each thread. An odd number of 16-byte vectors for each
+// thread meets no bank conflict. More than 16 keys leave room for few bins.
 constexpr unsigned sorting_bins(unsigned keys_per_thread) {
   return keys_per_thread > 16 ? 8 : keys_per_thread | 4;
 }

@@ -47,7 +47,7 @@ struct ColumnTask {
   // Either may be null.
   std::byte* sorted_keys = nullptr;
   std::byte* indices = nullptr;
-  // Absent for keys alone. A dry run has no pointers to tell that from.
+  // It is absent for keys alone. A dry run has no pointers to tell that from.
   std::optional<IndexType> index_type;
 };
 

@@ -13,7 +13,7 @@ namespace sortwire::cuda {
 struct Order {
   std::byte* indices;
   IndexType type;
-  // A bound, when the layout has result offsets.
+  // It is a bound, if the layout has result offsets.
   uint64_t count;
 };
 
@@ -32,7 +32,7 @@ __device__ inline uint64_t row_of_result(const RowLayout& layout, uint64_t resul
   return low;
 }
 
-// The same rows, each sorted whole.
+// Returns the same rows, each sorted whole.
 inline RowLayout without_k(const RowLayout& layout) {
   return {.shape = layout.shape,
           .offsets = layout.offsets,
@@ -42,7 +42,7 @@ inline RowLayout without_k(const RowLayout& layout) {
           .has_result_offsets = layout.shape.is_ragged};
 }
 
-// The same rows with no gaps between them, as they lie in scratch.
+// Returns the same rows with no gaps between them, as they lie in scratch.
 inline RowLayout without_gaps(RowLayout layout) {
   if (!layout.shape.is_ragged) layout.shape.stride = layout.shape.length;
   return layout;
@@ -66,7 +66,7 @@ inline Grid grid_for_keys(const Launcher& launcher, uint64_t count) {
 
 // Copies a column of `width`-byte elements into that order.
 void gather(Launcher& launcher, Column column, uint64_t width, const Order& order, const RowLayout& layout);
-// The same for its bitmap.
+// Copies a column's bitmap into that order.
 void gather_validity(Launcher& launcher, Column column, const Order& order, const RowLayout& layout);
 
 }  // namespace sortwire::cuda

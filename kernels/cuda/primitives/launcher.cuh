@@ -24,7 +24,7 @@ __device__ inline void await_previous_kernel() {
 #endif
 }
 
-// For __launch_bounds__. A multiprocessor of compute capability 7.5 holds only 1024 threads.
+// __launch_bounds__ takes this. A multiprocessor of compute capability 7.5 holds only 1024 threads.
 constexpr unsigned blocks_at_once([[maybe_unused]] unsigned threads, unsigned wanted) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
   return std::min(wanted, 1024 / threads);
@@ -62,7 +62,8 @@ struct Launcher {
     static_cast<void>(&kIsListed<kKernel>);
     if (scratch.is_counting() || grid.blocks == 0) return;
     if (grid.shared_bytes > kDefaultSharedBytes) {
-      // Always the device's limit, so that threads which launch with different sizes cannot undo each other.
+      // It is always the device's limit, so that threads which launch with different sizes cannot undo each
+      // other.
       check(cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  static_cast<int>(device.shared_bytes_per_block)),
             "raise a kernel's shared memory");
@@ -92,7 +93,7 @@ struct Launcher {
     return memory;
   }
 
-  // For kernels that loop over their work: no more blocks than keep the device busy.
+  // A kernel that loops over its work needs no more blocks than keep the device busy.
   uint64_t limit_blocks(uint64_t blocks, uint64_t per_multiprocessor) const {
     return std::min(blocks, device.multiprocessors * per_multiprocessor);
   }

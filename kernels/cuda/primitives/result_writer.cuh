@@ -6,7 +6,7 @@
 
 namespace sortwire::cuda {
 
-// Where a stretch of a row's result goes. Cheaper than KeyColumn::store for a thread that stores many
+// Where a stretch of a row's result goes. It is cheaper than KeyColumn::store for a thread that stores many
 // entries.
 template <typename Bits, typename Index = uint32_t>
 class ResultWriter {

@@ -27,7 +27,7 @@ class Scratch {
     uint64_t mark_;
   };
 
-  // Has no memory: only counts, and hands out null pointers.
+  // It has no memory: it only counts, and hands out null pointers.
   Scratch() = default;
   explicit Scratch(DeviceSpan memory) : memory_(memory), is_counting_(false) {
     used_ = -reinterpret_cast<uintptr_t>(memory.data) % kAlignment;
@@ -43,11 +43,11 @@ class Scratch {
 
   bool is_counting() const { return is_counting_; }
 
-  // Enough for all that was ever taken at once, wherever the memory starts.
+  // It is enough for all that was ever taken at once, wherever the memory starts.
   uint64_t bytes_needed() const { return peak_ == 0 ? 0 : peak_ + kAlignment; }
 
  protected:
-  // Virtual so that a memory checker's run can make each piece an allocation of its own.
+  // A memory checker's test overrides it, to make each piece an allocation of its own.
   virtual std::byte* take_bytes(uint64_t bytes) {
     const uint64_t offset = used_;
     used_ = checked_add(used_, checked_add(bytes, -bytes % kAlignment));

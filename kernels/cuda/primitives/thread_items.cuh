@@ -4,15 +4,15 @@
 
 namespace sortwire::cuda {
 
-// A thread's share of a block's keys, at most kKeys. Each warp has a run of them, and goes through it in
-// rounds of one key for each lane. Fewer keys take fewer rounds, so a block that is not full costs only what
-// it holds. Rounds come in pairs, which can overlap.
+// A thread's items are its share of a block's keys, at most kKeys. Each warp has a stretch of the keys, and
+// its lanes take them in turn. Fewer keys make fewer items, so a block that is not full costs only what it
+// holds. Items come in pairs, which can overlap.
 template <unsigned kKeys>
 struct ThreadItems {
   unsigned count;
   unsigned per_thread;
   unsigned first;
-  // How many rounds give this thread a key, and not padding. Below 0 for none.
+  // So many of this thread's items are keys, and not padding. It may be below 0.
   int real_count;
 
   __device__ ThreadItems(unsigned key_count, unsigned threads)
@@ -32,7 +32,7 @@ struct ThreadItems {
     return static_cast<int>(item) < known;
   }
 
-  // Longer steps overlap more, but may take rounds of padding.
+  // Longer steps overlap more, but may take more padding.
   template <unsigned kStep = 2, typename Function>
   __device__ void for_each_item(const Function& function) const {
 #pragma unroll

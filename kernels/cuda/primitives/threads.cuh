@@ -25,21 +25,20 @@ struct alignas(sizeof(T) * kCount) Vector {
   T values[kCount];
 };
 
-// Of the earlier threads, and of all.
+// The sum over the earlier threads, and over all.
 template <typename T>
 struct Sums {
   T before;
   T total;
 };
 
-// Tells the compiler so.
 __device__ inline void assume([[maybe_unused]] bool fact) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(fact);
 #endif
 }
 
-// Tells the compiler so. Loads through a pointer that might be to any memory are slower.
+// Tells the compiler where a pointer points. Loads through one that might be to any memory are slower.
 template <typename T>
 __device__ T* in_device_memory(T* pointer) {
 #ifdef __CUDA_ARCH__
@@ -101,7 +100,7 @@ constexpr T greater(T a, std::type_identity_t<T> b) {
   return a < b ? b : a;
 }
 
-// As std::bit_width, which device code lacks.
+// It is std::bit_width, which device code lacks.
 template <typename T>
 __device__ unsigned bits_in(T value) {
   if constexpr (sizeof(T) == 8) return 64 - __clzll(static_cast<int64_t>(value));
@@ -130,7 +129,7 @@ __device__ T read_lane(T value, unsigned lane) {
   } else if constexpr (sizeof(T) == 8) {
     return __shfl_sync(kAllLanes, value, static_cast<int>(lane));
   } else {
-    // An Entry of a 64-bit code: its top 32 bits are zero.
+    // The top 32 bits of an Entry of a 64-bit code are zero.
     return T{read_lane(static_cast<uint32_t>(value >> 64), lane)} << 64 |
            read_lane(static_cast<uint64_t>(value), lane);
   }

@@ -15,7 +15,8 @@ struct DeviceLimits {
   uint64_t shared_bytes_per_block = 0;
   // Longer rows take 64-bit positions and counts. The device radix sort's counters give two bits to a tag.
   uint64_t longest_narrow_row = (uint64_t{1} << 30) - (uint64_t{1} << 16);
-  // That long rows are dealt into at once. A power of two, and no more than a dealing block has threads.
+  // The most buckets that one pass distributes a row into. It is a power of two, and at most the block's
+  // size.
   uint64_t most_buckets = 512;
   // Whether the kernels were compiled to wait for their predecessors themselves: see Start.
   bool can_start_early = false;
@@ -25,7 +26,7 @@ struct DeviceLimits {
 struct Workload {
   uint64_t row_count = 0;
   uint64_t row_length = 0;
-  // At least 1, and no more than the row has from `start` on.
+  // It is at least 1, and no more than the row has from `start` on.
   uint64_t k = 0;
   size_t key_width = 0;
   uint64_t start = 0;

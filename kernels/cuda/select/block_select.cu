@@ -87,7 +87,7 @@ class RowSelector {
       Block::read_own_bins(counts);
       Block::clear_own_bins();
       cut = cut.narrowed(block_, counts, slack);
-      // Codes that crowd a bin, or stay together, are probably ties. Those would take a round for each digit.
+      // Codes that crowd a bin, or stay together, are probably ties. Those would take a pass for each digit.
       if (!cut.is_found() && (cut.counted > 128 || pass == 2)) held.tighten(block_, cut);
       if (cut.is_found()) return cut;
     }
@@ -131,7 +131,7 @@ class RowSelector {
   const RowLayout& layout_;
   const Row row_;
   const SelectSizes& sizes_;
-  // Of the codes that may be in the result.
+  // The result's codes lie within it.
   Range<Code> range_{};
 };
 

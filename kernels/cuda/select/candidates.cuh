@@ -15,10 +15,11 @@ struct Candidates {
   KeyCodec<Bits> codec = {};
   Count count = 0;
   const uint32_t* groups = nullptr;
-  // A group has 2^group_bits keys, and no more than a warp has lanes. 0 if there are no groups.
+  // A group has 2^group_bits keys, and no more than a warp has lanes. It is 0 if there are no groups.
   unsigned group_bits = 0;
 
-  // Of all a row's keys, those of the listed groups. The list rises, so only its last group can be short.
+  // Narrows all of a row's keys to those of the listed groups. The list rises, so only its last group can be
+  // short.
   __device__ Candidates in_groups(const uint32_t* listed, Count listed_count, unsigned bits) const {
     const Count last_begin = Count{listed[listed_count - 1]} << bits;
     return {keys, codec, ((listed_count - 1) << bits) + lesser(count - last_begin, 1U << bits), listed, bits};

@@ -21,7 +21,7 @@ constexpr unsigned kDigitBits = std::countr_zero(kBinCount);
 // The result's end, and its start unless that is the row's.
 constexpr unsigned kMostCuts = 2;
 
-// Starts as zeros, which is the cut before all keys.
+// It starts as zeros, which is the cut before all keys.
 template <typename Bits, typename Count>
 struct RowState {
   Cut<Bits, Count> cuts[kMostCuts];
@@ -44,7 +44,7 @@ struct Stage {
   Tiles tiles;
   Count tile_length;
   Tournament<Bits> tournament;
-  // Laid out as level 1 is.
+  // They are laid out as level 1 is.
   uint32_t* groups;
   // The codes under those groups, side by side, with room for `most_gathered` of each equal row.
   Bits* gathered;

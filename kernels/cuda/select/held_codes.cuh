@@ -1,4 +1,5 @@
-// Codes in a block's registers. Each warp holds a run of them, dealt to its lanes in rounds.
+// Codes in a block's registers. Each warp holds a stretch of them, which its lanes take in turn as their
+// items.
 //
 // A set of them is passed around as marks: a bit for each, in the order of the row, 32 to a thread.
 #pragma once
@@ -19,7 +20,7 @@ class HeldCodes {
   // Loads `count` candidates, at most kItems for each thread, from number `first` on.
   template <typename Count>
   __device__ HeldCodes(const Candidates<Bits, Count>& candidates, Count first, unsigned count) {
-    // The rounds that each warp takes, in whole steps.
+    // A thread's items come in whole steps.
     unsigned per_thread = kStep;
 #pragma unroll
     for (unsigned items = kStep; items < kItems; items += kStep)
@@ -40,7 +41,8 @@ class HeldCodes {
     });
   }
 
-  // Of the threads' least codes. It starts at the least of all, and holds at least one for each thread.
+  // Returns the range of the threads' least codes. It starts at the least of all, and holds at least one for
+  // each thread.
   __device__ Range<Code> leading_range(Block& block) const {
     Code least = KeyCodec<Bits>::kLastCode;
     for_each_item([&](unsigned i) { least = lesser(least, codes_[i]); });
@@ -71,7 +73,7 @@ class HeldCodes {
     });
   }
 
-  // Of this thread's own codes.
+  // It counts only this thread's own codes.
   __device__ unsigned count_up_to(Code last) const { return __popc(items_up_to(last)); }
 
   // Marks the codes that come before a cut that is found, and takes the ties among them off it.
@@ -98,7 +100,7 @@ class HeldCodes {
   }
 
  private:
-  // Rounds come this many at a time, which can overlap.
+  // Items come this many at a time, which can overlap.
   static constexpr unsigned kStep = 8;
 
   __device__ bool is_real(unsigned item) const { return (real_items_ >> item & 1) != 0; }
@@ -134,7 +136,7 @@ class HeldCodes {
     }
   }
 
-  // A bit for each of this thread's rounds.
+  // Returns a bit for each of this thread's items.
   __device__ unsigned items_up_to(Code last) const {
     unsigned items = 0;
     for_each_item([&](unsigned i) { items |= codes_[i] <= last ? 1U << i : 0; });
@@ -143,10 +145,10 @@ class HeldCodes {
 
   __device__ unsigned mark_up_to(Code last) const { return transpose_bits(items_up_to(last)); }
 
-  // Of the warp's run.
+  // The warp's stretch begins here, and has count_ codes.
   unsigned first_;
   unsigned count_;
-  // A bit for each round that gives this thread a key, and not padding.
+  // It has a bit for each item that is a key, and not padding.
   unsigned real_items_;
   Code codes_[kItems];
 };

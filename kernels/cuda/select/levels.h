@@ -20,7 +20,7 @@ struct Levels {
     ++top;
   }
 
-  // Of the groups of a level below the top.
+  // The level must be below the top.
   constexpr unsigned group_bits(unsigned level) const { return shifts[level + 1] - shifts[level]; }
   constexpr uint64_t entries(uint64_t row_length, unsigned level) const {
     return ((row_length - 1) >> shifts[level]) + 1;
@@ -37,7 +37,7 @@ constexpr bool level_above_pays(uint64_t entries, uint64_t reach) {
   return entries > 16384 && entries >= 32 * reach;
 }
 
-// A group is at least one 16-byte load, and at most a warp's round.
+// A group is at least one 16-byte load, and at most a key for each lane.
 constexpr unsigned least_group_bits(size_t key_width) { return key_width == 1 ? 4 : key_width == 2 ? 3 : 2; }
 inline constexpr unsigned kMostGroupBits = 5;
 
@@ -47,7 +47,7 @@ inline unsigned balanced_group_bits(uint64_t entries, uint64_t reach, size_t key
   return std::clamp(bits, least_group_bits(key_width), kMostGroupBits);
 }
 
-// A few groups too many cost less than another round of counting.
+// A few groups too many cost less than another pass of counting.
 constexpr uint64_t spare_groups(uint64_t reach) { return reach / 8 + 8; }
 
 }  // namespace sortwire::cuda

@@ -1,4 +1,4 @@
-// How much a selecting block holds. Free of CUDA, like routing.h.
+// How much a selecting block holds. Host code includes it too.
 #pragma once
 
 #include <algorithm>
@@ -41,8 +41,8 @@ inline Levels levels_for_one_block(const Workload& work) {
   }
 }
 
-// As few as will do, since each warp repeats the block's sums. But with few rows, more finish each one
-// sooner.
+// It takes as few as will do, since each warp repeats the block's sums. But with few rows, more finish each
+// one sooner.
 inline unsigned threads_to_hold(uint64_t held, const Workload& work, const DeviceLimits& device) {
   const uint64_t least = std::max(divide_up(held, held_per_thread(work.key_width)),
                                   divide_up(work.sorted_count(), kPlacedPerThread));
@@ -53,7 +53,7 @@ inline unsigned threads_to_hold(uint64_t held, const Workload& work, const Devic
   return threads;
 }
 
-// Of a block that selects from rows by way of as many levels as it needs.
+// The sizes of a block that selects from rows by way of as many levels as it needs.
 struct SelectSizes {
   Levels levels;
   // The most that the block holds at any level.

@@ -52,7 +52,7 @@ __device__ Words realigned(Words first, Words second, unsigned skew) {
   return first;
 }
 
-// Of the warp's keys, which start at number `first` of `count`.
+// The warp's keys start at number `first` of `count`.
 template <typename Bits>
 __device__ void load_least(const Bits* keys, uint64_t first, uint64_t count, KeyCodec<Bits> codec,
                            Code<Bits> (&least)[kLoads]) {

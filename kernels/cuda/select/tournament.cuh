@@ -14,7 +14,7 @@ namespace sortwire::cuda {
 template <typename Bits>
 struct Tournament {
   Levels levels;
-  // Of the levels above the keys.
+  // Only the levels above the keys have these.
   Bits* minima[Levels::kMost] = {};
 
   // Where a row starts in a level, and the room for all rows. One entry more for each allows for rounding.

@@ -11,7 +11,7 @@ namespace {
 
 constexpr unsigned kKeys = kWarpRowLimit / kWarpSize;
 
-// Far fewer comparisons than a sort. The other codes are left as they were.
+// It takes far fewer comparisons than a sort. The other codes are left as they were.
 template <typename Code>
 __device__ void copy_two_least_to_front(Code (&codes)[kKeys]) {
   order_pair(codes[0], codes[1]);
@@ -31,7 +31,7 @@ class TeamSelector {
   // A narrow code has room for its index in the same register, and then needs no looking up.
   static constexpr bool kCarriesIndex = sizeof(Bits) < sizeof(Code);
 
-  // A warp's. Registers can be neither indexed at run time nor read by other lanes at will.
+  // Each warp has one. Registers can be neither indexed at run time nor read by other lanes at will.
   struct Shared {
     Codes in_row_order[kKeys / kVectorLength][kWarpSize];
     union {
@@ -39,7 +39,7 @@ class TeamSelector {
       // A lane's queue has every kWarpSize-th slot.
       Code queues[(kKeys + 1) * kWarpSize];
     };
-    // For each team and rank: the winner's slot, and later its index.
+    // For each team and rank, it has the winner's slot, and later its index.
     uint16_t winners[kKeys * kWarpSize];
   };
 
@@ -76,7 +76,7 @@ class TeamSelector {
 
   __device__ uint16_t* team_winners() const { return shared_.winners + team_.first_lane * kKeys; }
 
-  // Returns its head.
+  // Returns the queue's head.
   __device__ Code fill_queue(const Row& row) {
     Code codes[kKeys];
     load_codes(column_, rows_, row, team_, shared_.staging, codes);
@@ -176,7 +176,7 @@ __global__ void __launch_bounds__(kWarpRowThreads, blocks_at_once(kWarpRowThread
 void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
-    // Few blocks, since each takes a while to set up.
+    // The blocks are few, since each takes a while to set up.
     Grid grid = warp_row_grid(launcher, rows, team_size, 32);
     grid.shared_bytes = kWarpRowThreads / kWarpSize * sizeof(typename TeamSelector<Bits>::Shared);
     launcher.launch<warp_select_kernel<Bits>>(grid, KeyColumn<Bits>(task), rows, team_size);

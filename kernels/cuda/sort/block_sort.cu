@@ -15,7 +15,7 @@ class BlockSorter {
  public:
   static constexpr unsigned kCapacity = kThreads * kKeys;
 
-  // Of the radix sort, in place of the block's bins.
+  // The radix sort uses this in place of the block's bins.
   struct Shared {
     DigitRanker<kThreads> ranker;
     Bits codes[kCapacity];
@@ -107,7 +107,7 @@ class BlockSorter {
   const Row row_;
   const ThreadItems<kKeys> items_;
   Bits codes_[kKeys];
-  // Left unset, those of unused rounds would take registers from one row to the next.
+  // Left unset, those of unused items would take registers from one row to the next.
   unsigned indices_[kKeys] = {};
 };
 

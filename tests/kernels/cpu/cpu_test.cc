@@ -111,7 +111,7 @@ TEST(CpuTest, LessThanATenthOfARowIsNeverFoundBySortingIt) {
   }
 }
 
-// Of each round that a job takes: how many keys it has, and how many it keeps.
+// Returns how many keys each round of a job has, and how many it keeps.
 using RoundSizes = std::vector<std::pair<uint64_t, uint64_t>>;
 
 RoundSizes rounds_of(const Case& given) {

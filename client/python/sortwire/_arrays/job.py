@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 BYTE = np.dtype(np.uint8)
-# Numbered as in the protocol and the C API.
+# They are numbered as in the protocol and the C API.
 KEY_TYPES = {
     **{"int8": 1, "uint8": 2, "int16": 3, "uint16": 4, "int32": 5, "uint32": 6, "int64": 7, "uint64": 8},
     **{"float16": 9, "bfloat16": 10, "float32": 11, "float64": 12, "float8_e4m3fn": 13, "float8_e5m2": 14},
@@ -44,9 +44,9 @@ def memory_at(address: int, size: int, owner: object) -> Array:
 @dataclass(slots=True)
 class Rows:
     count: int
-    # For ragged rows, no less than the longest.
+    # Ragged rows are no longer than this.
     length: int
-    # For ragged rows: count + 1 of int64.
+    # Ragged rows have count + 1 of these, as int64.
     offsets: Any = None
 
     def start(self, row: int) -> int:
@@ -69,7 +69,7 @@ class Column:
     width: int
     order: Order | None = None
     result: Any = None
-    # For keys in host memory, laid out as in Arrow. Such keys are never asked back.
+    # Keys in host memory may have these, laid out as in Arrow. Such keys are never asked back.
     text_offsets: Array | None = None
     validity: Array | None = None
 
@@ -121,7 +121,7 @@ class Job:
         return self.result_rows.start(self.rows.count)
 
     def with_small_arrays(self, change: Callable[[Any], Any]) -> "Job":
-        """The same job, once the arrays that describe its rows have been through `change`."""
+        """Returns the same job, once the arrays that describe its rows have been through `change`."""
         if self.result_rows.offsets is None and self.selection.lengths is None:
             return self
         rows, result_rows = (
@@ -148,6 +148,6 @@ class Job:
         return Job(columns, self.rows, self.result_rows, self.selection, indices)
 
     def arrays(self) -> list[Array]:
-        """Those that may be the caller's own."""
+        """Returns those that may be the caller's own."""
         arrays = [*(column.data for column in self.columns), *(c.result for c in self.columns), self.indices]
         return [array for array in arrays if array is not None]

@@ -44,7 +44,7 @@ class Footprint:
 
 
 def any_overlap(spans: list[Span]) -> bool:
-    """Exact. Arrays may interleave without overlapping, as the columns of a matrix do."""
+    """It is exact. Arrays may interleave without overlapping, as the columns of a matrix do."""
     groups: list[tuple[int, int, list[Span]]] = []
     for span in sorted(spans, key=Span.bounds):
         start, end = span.bounds()

@@ -10,7 +10,7 @@ _FAILURES = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowCapacityError
 
 
 def _widened(kind: Any) -> Any:
-    """The same type, with 64-bit offsets to all its text."""
+    """Returns the same type, with 64-bit offsets to all its text."""
     if kind in (pa.string(), pa.string_view()):
         return pa.large_string()
     if kind in (pa.binary(), pa.binary_view()):

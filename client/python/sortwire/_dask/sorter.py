@@ -18,7 +18,7 @@ from sortwire._errors import UnavailableError
 from sortwire._transport.private_server import PrivateServer
 
 _Result = TypeVar("_Result")
-# Seconds. Many tasks may find one server busy at once.
+# It is in seconds. Many tasks may find one server busy at once.
 _PATIENCE = 60
 
 _lock = threading.Lock()
@@ -57,14 +57,14 @@ def columns_of(keys: Any) -> Any:
 class Output(enum.Enum):
     VALUES = "sort"
     INDICES = "argsort"
-    # As records.
+    # The result has records.
     BOTH = "topk"
 
 
 @dataclass(frozen=True)
 class Sorter:
     output: Output
-    # One for each key column, if there are several.
+    # There is one for each key column, if there are several.
     descending: bool | tuple[bool, ...]
     nans: Literal["last", "greatest"]
     servers: tuple[str, ...]

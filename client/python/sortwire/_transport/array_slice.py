@@ -13,7 +13,7 @@ from sortwire._transport.framing import CHUNK_BYTES
 
 @dataclass(slots=True)
 class ArraySlice:
-    # Flat and contiguous.
+    # It is flat and contiguous.
     array: Array
     # What its elements travel as. Indices may travel narrower than they are stored.
     wire_type: np.dtype[Any] = BYTE

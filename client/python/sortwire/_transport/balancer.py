@@ -40,7 +40,7 @@ class Balancer:
         return self._connections * len(self.endpoints)
 
     def in_turn(self) -> list[Endpoint]:
-        """All of them, starting one further each time."""
+        """Returns them all, starting one further each time."""
         return self._starting_at(next(self._turns) % len(self.endpoints))
 
     def run_one(
@@ -49,7 +49,7 @@ class Balancer:
         context: CallContext,
         preferred: Endpoint | None = None,
     ) -> _Result:
-        """For work that has no parts."""
+        """It is for work that has no parts."""
         results: list[_Result] = []
         self.run([None], lambda _, *where: results.append(task(*where)), context, preferred)
         return results[0]
@@ -113,7 +113,7 @@ class Balancer:
                 raise backlog.fault or UnavailableError(f"{backlog.refusal}; {advice}")
 
     def choose_endpoints(self, preferred: Endpoint | None = None) -> list[Endpoint]:
-        """Those that have not failed of late, in turn; or else the one that failed longest ago."""
+        """Returns those that have not failed of late, in turn, or else the one that failed longest ago."""
         if len(self.endpoints) == 1:
             return self.endpoints
         in_order = self._starting_at(self.endpoints.index(preferred)) if preferred else self.in_turn()

@@ -38,7 +38,7 @@ class Cancellation:
                 self._callbacks.remove(callback)
 
 
-# Set by the asyncio client, on the thread that runs a call for it.
+# The asyncio client sets it, on the thread that runs a call for it.
 current_cancellation: ContextVar[Cancellation | None] = ContextVar("current_cancellation", default=None)
 
 

@@ -21,7 +21,7 @@ _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.TooLargeError,
     grpc.StatusCode.UNAVAILABLE: _errors.BusyError,
-    # By a server that is exiting, or a proxy.
+    # A server that is exiting gives it, or a proxy.
     grpc.StatusCode.CANCELLED: _errors.UnavailableError,
     grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
     grpc.StatusCode.DEADLINE_EXCEEDED: _errors.DeadlineExceededError,
@@ -36,7 +36,7 @@ def deadline_exceeded(address: str) -> _errors.DeadlineExceededError:
 
 
 def error_of(number: int, details: str, address: str) -> _errors.SortwireError:
-    """For a status that a server gave."""
+    """The status must be one that a server gave."""
     code = _CODES.get(number, grpc.StatusCode.UNKNOWN)
     if code == grpc.StatusCode.UNAUTHENTICATED:
         return _errors.UnauthenticatedError(f"{details}; see `Credentials.token_file`")
@@ -66,7 +66,8 @@ class Connection:
         self.has_failed = False
         with fork.connecting(self):
             self._channel = channel = channels.open_channel(address, pings=pings)
-        # As streams, which look the same to a server. Only those can be cancelled without a thread each.
+        # They are called as streams, which look the same to a server. Only those can be cancelled without a
+        # thread each.
         self._methods: dict[str, Any] = {
             name: cast(Any, kind)(_SERVICE + name, **_REGISTERED)
             for name, kind in (
@@ -87,7 +88,7 @@ class Connection:
         self._channel.close()
 
     def call(self, method: str, request: bytes | Iterator[bytes], context: CallContext) -> bytes:
-        """For a method with one reply."""
+        """Calls a method that has one reply."""
         replies: list[bytes] = []
         self.stream(method, request, replies.append, context)
         if len(replies) != 1:
@@ -97,7 +98,7 @@ class Connection:
         return replies[0]
 
     def call_blocking(self, method: str, request: bytes, context: CallContext) -> bytes:
-        """For Sort or TopK. It is quicker than `call`, but cannot be cancelled."""
+        """Calls Sort or TopK. It is quicker than `call`, but cannot be cancelled."""
         headers = self._channels.with_token(context.headers)
         try:
             reply: bytes = self._blocking_methods[method](request, context.time_left(), headers)
@@ -112,14 +113,14 @@ class Connection:
         receive: Callable[[bytes], object],
         context: CallContext,
     ) -> None:
-        """For a method with any number of replies."""
+        """Calls a method that has any number of replies."""
         with self._running(self._methods[method], request, context) as call:
             for reply in call:
                 receive(reply)
 
     @contextlib.contextmanager
     def conversation(self, method: str) -> Iterator[Callable[[bytes], bytes]]:
-        """For a method that answers each request. Gives a function that sends one and returns its answer."""
+        """The method answers each request. This gives a function that sends one and returns its answer."""
         requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
 
         def ask(request: bytes) -> bytes:
@@ -177,7 +178,7 @@ class ConnectionPool:
         self.address = address
         self._channels = channels
         self._size = size
-        # Those that use any of the connections.
+        # These use one or more of the connections.
         self.routes: set[Route] = set()
         self._lock = threading.Lock()
         self._users: dict[Connection, int] = {}

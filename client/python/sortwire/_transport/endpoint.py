@@ -64,7 +64,7 @@ class Endpoint:
             raise TooLargeError(f"keys and values have {count} columns; the server's --max-columns is {most}")
 
     def finds_buffers(self) -> bool:
-        """False for a while after calls that named a new buffer have reached a server without it."""
+        """It is false for a while after a call that named a new buffer has reached a server without it."""
         return time.monotonic() >= self._no_buffers_until
 
     def note_buffer_missed(self) -> None:
@@ -100,7 +100,7 @@ class Endpoint:
         """An idle one is reused, so it may be larger and is not zeroed."""
         if idle := self.idle_buffers.take(size, kind):
             return idle
-        # Up to an eighth more, so that a slightly larger job can have it next.
+        # It takes up to an eighth more, so that a slightly larger job can have it next.
         size += -size % (1 << max(size.bit_length() - 4, 0))
         if kind == BUFFER_KIND_SHARED:
             return self.open_shared(size, context)

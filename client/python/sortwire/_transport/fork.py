@@ -37,7 +37,7 @@ def without_fork_handlers() -> Iterator[None]:
 
 @contextlib.contextmanager
 def connecting(connection: object) -> Iterator[None]:
-    """Around the making of a channel, which a child must then leave alone."""
+    """It goes around the making of a channel, which a child must then leave alone."""
     global _process_id
     with without_fork_handlers():
         _process_id = os.getpid()

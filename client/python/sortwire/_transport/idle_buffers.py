@@ -18,7 +18,7 @@ class IdleBuffers:
         self._has_closer = False
 
     def take(self, size: int, kind: BufferKind) -> Buffer | None:
-        """One of at least this size, which is not zeroed. If there is none, those too small are closed."""
+        """Returns one of at least this size, not zeroed. If there is none, those too small are closed."""
         with self._lock:
             for buffer in sorted(self._since, key=lambda buffer: buffer.size):
                 # Small jobs must not keep a large buffer open.

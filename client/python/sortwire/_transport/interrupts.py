@@ -20,7 +20,7 @@ from typing import Any, TypeVar, cast
 from sortwire._transport.call_context import CallContext, Cancellation
 
 _Result = TypeVar("_Result")
-# Seconds. A signal that comes just before a wait begins does not end it.
+# It is in seconds. A signal that comes just before a wait begins does not end it.
 _LONGEST_WAIT = 0.1
 
 

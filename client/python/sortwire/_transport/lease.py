@@ -15,7 +15,7 @@ from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.connection import Connection, deadline_exceeded, error_of
 from sortwire.v1.buffers_pb2 import BufferLease, BufferSpec, Heartbeat, OpenBufferRequest, OpenBufferResponse
 
-# Seconds. A server that has not answered for this long is not waited for.
+# A server that has not answered for this many seconds is not waited for.
 _PATIENCE = 2.0
 _Ask: TypeAlias = Callable[[OpenBufferRequest], OpenBufferResponse]
 
@@ -39,7 +39,7 @@ class Holding:
 
     @property
     def is_open(self) -> bool:
-        """As of the last heartbeat."""
+        """It is true as of the last heartbeat."""
         return not self._entry.closed.is_set()
 
     def begin_closing(self) -> None:
@@ -103,7 +103,8 @@ class Lease:
             if self._holder.ident is None:
                 self._holder.start()
         with holding.closing_on_error():
-            # As long as pings would wait, and the time that a slow server takes to zero and pin the memory.
+            # It waits as long as pings would, and for the time that a slow server takes to zero and pin the
+            # memory.
             if not context.wait_for(entry.answered, 50 + min(spec.size_bytes, 1 << 40) / (64 << 20)):
                 if context.time_left() == 0:
                     raise deadline_exceeded(self._address)

@@ -35,7 +35,7 @@ class Resident:
 
 
 class SharedResident(Resident):
-    """Lives in a shared buffer, and is ordinary memory once that has closed."""
+    """It lives in a shared buffer, and is ordinary memory once that has closed."""
 
     def __init__(self, buffer: SharedBuffer, home: Endpoint) -> None:
         super().__init__(buffer.memory, home, is_constant=False)
@@ -52,7 +52,7 @@ class SharedResident(Resident):
 
 
 class UploadedResident(Resident):
-    """Never changes, so it can be uploaded again to a server that lacks it."""
+    """It never changes, so it can be uploaded again to a server that lacks it."""
 
     def __init__(self, memory: Array, home: Endpoint) -> None:
         super().__init__(memory, home, is_constant=True)
@@ -90,7 +90,8 @@ class UploadedResident(Resident):
 class ResidentTable:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        # By their starts. The list is replaced and never changed, so look-ups take no lock.
+        # They are in the order of their starts. The list is replaced and never changed, so look-ups take no
+        # lock.
         self._entries: list[tuple[int, weakref.ref[Resident]]] = []
 
     def __bool__(self) -> bool:

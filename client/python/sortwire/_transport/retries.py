@@ -9,7 +9,7 @@ from sortwire._transport.call_context import CallContext
 _PATIENCE_WITHOUT_DEADLINE = 60.0
 _FIRST_PAUSE = 0.05
 _FIRST_WAIT_IN_LINE = 0.25
-# Not the module's own generator, which the caller may have seeded.
+# The caller may have seeded the module's own generator.
 _jitter = random.Random()
 
 
@@ -25,10 +25,10 @@ class Retries:
         self.start_again()
 
     def start_again(self) -> None:
-        """After a part has succeeded."""
+        """Call it after a part has succeeded."""
         self._start = time.monotonic()
         self._busy_attempts = 0
-        # Those since a server last answered.
+        # It counts from when a server last answered.
         self._unanswered_attempts = 0
 
     def longest_wait(self) -> float | None:
@@ -41,7 +41,7 @@ class Retries:
         return min(_doubled(_FIRST_WAIT_IN_LINE, self._busy_attempts - 1), self._time_left())
 
     def pause(self, *, was_busy: bool) -> bool:
-        """After an attempt has failed. Returns False if another is not worth making."""
+        """Call it after an attempt has failed. Returns False if another is not worth making."""
         if was_busy:
             pause = min(_doubled(_FIRST_PAUSE, self._busy_attempts), 1)
             self._busy_attempts, self._unanswered_attempts = self._busy_attempts + 1, 0
@@ -60,6 +60,6 @@ class Retries:
         return True
 
     def _time_left(self) -> float:
-        """For busy servers."""
+        """It limits the wait for busy servers."""
         end = self._context.deadline or self._start + _PATIENCE_WITHOUT_DEADLINE
         return max(end - time.monotonic(), 0)

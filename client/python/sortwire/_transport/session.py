@@ -80,7 +80,7 @@ class Session:
         )
 
     def shared_bytes(self, size: int, context: CallContext) -> Array:
-        """Zeros, in ordinary memory if no server can share any."""
+        """Returns zeros, in ordinary memory if no server can share any."""
 
         def try_to_share(endpoint: Endpoint, _route: Route, context: CallContext) -> SharedResident | None:
             if not endpoint.shares_memory(context):

@@ -18,7 +18,7 @@ class TeamSorter {
  public:
   using Code = cuda::Code<Bits>;
 
-  // A warp's.
+  // Each warp has one.
   using Shared = Staging<Code, kKeys>;
 
   __device__ TeamSorter(const KeyColumn<Bits>& column, const RowList& rows, const Team& team, const Row& row)
@@ -54,12 +54,12 @@ class TeamSorter {
 
  private:
   static constexpr unsigned kCodeBits = 8 * sizeof(Code);
-  // Enough to number the groups of all a warp's keys.
+  // They are enough to number the groups of all a warp's keys.
   static constexpr unsigned kGroupBits = std::bit_width(kWarpSize * kKeys);
 
   __device__ unsigned index_of(uint32_t entry) const { return entry & ((1U << index_bits_) - 1); }
 
-  // How many of the codes' last bits hold all the warp's differences. At least 1.
+  // How many of the codes' last bits hold all the warp's differences. It is at least 1.
   __device__ static unsigned width_of(Code differences) { return warp_max(bits_in(differences | 1)); }
 
   __device__ uint32_t entry_of(Code code, unsigned width, unsigned skipped, unsigned index) const {
@@ -170,7 +170,7 @@ void launch_bitonic(Launcher& launcher, const ColumnTask& task, const RowList& r
   launcher.launch<bitonic_kernel<Bits, kKeys>>(grid, KeyColumn<Bits>(task), rows, team_size);
 }
 
-// Roughly, for each row: the work of a warp, which grows with each merge, over the rows that it holds.
+// A row's cost is roughly the work of a warp, which grows with each merge, over the rows that it holds.
 double cost_of(uint64_t length, unsigned keys_per_lane) {
   const uint64_t team_size = divide_up(length, keys_per_lane);
   if (team_size > kWarpSize) return INFINITY;

@@ -32,7 +32,7 @@ __device__ void order_pair(Entry& low, Entry& high) {
   low = least;
 }
 
-// The same, with one entry in each of two lanes.
+// It is a comparator with one entry in each of two lanes.
 template <typename Entry>
 __device__ Entry keep(Entry mine, Entry theirs, bool keeps_lesser) {
   return (theirs < mine) == keeps_lesser ? theirs : mine;

@@ -36,7 +36,7 @@ __device__ void for_each_team_row(const RowList& rows, const Team& team, const F
   }
 }
 
-// The longest vector, up to 16 bytes, that divides a run of kCount values.
+// The longest vector, up to 16 bytes, that divides kCount values.
 template <typename T, unsigned kCount>
 inline constexpr unsigned kVectorLength = std::gcd(kCount, 16 / sizeof(T));
 
@@ -44,27 +44,27 @@ inline constexpr unsigned kVectorLength = std::gcd(kCount, 16 / sizeof(T));
 // bank.
 template <typename T, unsigned kKeys>
 struct Staging {
-  // As the lanes' runs, or as the warp's rows with no padding.
+  // The slots hold either each lane's items, or the warp's rows with no padding.
   __device__ T& in_lane(unsigned lane, unsigned i) { return slots[lane * (kKeys + 1) + i + i / kKeys]; }
   __device__ T& in_rows(unsigned place) { return slots[place + place / 64]; }
-  // The same, for a lane's place in a round of them.
+  // It is in_rows(), with the lanes taking the places in turn.
   __device__ T& in_stripe(unsigned item) { return slots[item * kWarpSize + item / 2 + lane_id()]; }
 
   T slots[kWarpSize * (kKeys + 1)];
 };
 
-// A lane's run of `length` things that its team has, such as keys or results.
+// A lane's items are consecutive ones of the `length` things that its team has, such as keys or results.
 template <unsigned kKeys>
 struct LaneItems {
   unsigned first;
-  // Below 1 if it has none, and may be above kKeys.
+  // It is below 1 if it has none, and may be above kKeys.
   int count;
 
   __device__ LaneItems(const Team& team, uint64_t length)
       : first(team.member * kKeys), count(static_cast<int>(length) - static_cast<int>(first)) {}
 
   __device__ bool has(unsigned i) const { return static_cast<int>(i) < count; }
-  // Of the runs of earlier lanes, and of all.
+  // Counts the items of the earlier lanes, and of all.
   __device__ Sums<unsigned> among_rows(const Team& team, uint64_t length) const {
     const auto each = static_cast<unsigned>(length);
     return {lane_id() / team.size * each + first, warp_sum(team.member == 0 ? each : 0)};
@@ -93,8 +93,8 @@ __device__ void load_vectors(const Bits* source, const LaneItems<kKeys>& own, Bi
   for (unsigned i = 0; i < kKeys; ++i) codes[i] = keys[i / kLength].values[i % kLength];
 }
 
-// Loads this lane's run of the row. The whole warp calls this, and passes a barrier before it uses `stage`
-// again.
+// Loads this lane's items of the row. The whole warp calls this, and passes a barrier before it uses
+// `staging` again.
 template <typename Bits, unsigned kKeys>
 __device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, const Row& row,
                            const Team& team, Staging<Code<Bits>, kKeys>& staging,
@@ -106,8 +106,8 @@ __device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, c
   if (!any_lane(!own.suits_vectors(source))) {
     load_vectors(source, own, padding, codes);
   } else if (rows.has_no_gaps()) {
-    // Neighbouring lanes read neighbouring keys, which takes far fewer trips to the cache than their runs
-    // would.
+    // Neighbouring lanes read neighbouring keys, which takes far fewer trips to the cache than their own
+    // items would.
     const Sums<unsigned> places = own.among_rows(team, row.length);
     source = column.keys + read_lane(row.begin, 0) + lane_id();
 #pragma unroll
@@ -126,7 +126,7 @@ __device__ void load_codes(const KeyColumn<Bits>& column, const RowList& rows, c
   for (Code<Bits>& code : codes) code = column.codec.encode_in(code);
 }
 
-// Writes this lane's run of the row's result, in the same three ways, if that output is wanted.
+// Writes this lane's items of the row's result, in the same three ways, if that output is wanted.
 template <typename T, typename Value, typename Slot, unsigned kKeys>
 __device__ void store_items(T* output, const RowList& rows, const Row& row, const Team& team,
                             Staging<Slot, kKeys>& staging, const Value (&values)[kKeys]) {

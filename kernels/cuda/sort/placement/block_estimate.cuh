@@ -52,7 +52,7 @@ class BlockEstimate {
 
   Scale<Code> scale_;
   const uint32_t* pieces_;
-  // With 16 bits after the point.
+  // It has 16 bits after the point.
   uint32_t bins_per_key_;
 };
 

@@ -1,4 +1,4 @@
-// How long rows are sampled, and cut into buckets that a block can sort. Free of CUDA, like routing.h.
+// How long rows are sampled, and cut into buckets that a block can sort. Host code includes it too.
 #pragma once
 
 #include <algorithm>
@@ -11,33 +11,33 @@
 namespace sortwire::cuda {
 
 inline constexpr unsigned kDistributingThreads = 512;
-// In a block that deals keys, or sorts a usual bucket. A block that sorts a hard one needs more registers.
+// It is for a block that distributes keys, or sorts a usual bucket. A block that sorts a hard one needs more
+// registers.
 constexpr unsigned long_row_keys_per_thread(size_t key_width) { return 64 / key_width; }
 inline constexpr unsigned kHardKeysPerThread = 8;
 
-// A dealing block has two tables, and for each key its code and where it came from. Then come the row's
-// RankTable in the first dealing, and the keys' indices in the second.
+// A distributing block has two tables, and for each key its code and where it came from. Then come the row's
+// RankTable in the first pass, and the keys' indices in the second.
 constexpr uint64_t distributing_bytes(uint64_t tile_length, size_t key_width, uint64_t more_words) {
   return kExchangeBytes + (2 * kDistributingThreads + kWarpSize + more_words) * sizeof(uint32_t) +
          tile_length * (key_width + 4);
 }
 
-// A sample takes a run of 16 keys from each stretch of `stride` such runs, by a hash of the stretch's number.
+// A sample takes 16 neighbouring keys from each stretch of 16 * stride, by a hash of the stretch's number.
 constexpr uint32_t sampled_position(uint32_t number, uint32_t stride) {
   const uint32_t stretch = number / 16;
   return (stretch * stride + ((stretch * 0x9e37'79b1 >> 16) * stride >> 16)) * 16 + number % 16;
 }
 
 struct BucketSizes {
-  // Of the blocks that sort nearly all buckets, and of those for the rest, which hold about twice as many
-  // keys.
+  // The usual blocks sort nearly all buckets. The hard ones take the rest, and hold about twice as many keys.
   unsigned usual_threads = kMostThreads;
   unsigned hard_threads = kMostThreads;
   uint32_t bucket_length = 0;
-  // A row with too many buckets is first dealt into groups of 2^group_bits of them.
+  // A row with too many buckets is first distributed into groups of 2^group_bits of them.
   unsigned group_bits = 0;
   uint64_t longest_row = 0;
-  // Of the sample, and of the table that it gives.
+  // The sample takes one key in `stride`, and its table has at most `most_pieces`.
   uint32_t stride = 0;
   uint32_t most_pieces = 0;
   uint32_t tile_length = 0;
@@ -51,7 +51,7 @@ struct BucketSizes {
     while (3 * usual_threads * each > 2 * hard_threads * kHardKeysPerThread) usual_threads /= 2;
     bucket_length = usual_threads * each * 7 / 8;
 
-    // The second dealing's tiles may reach into two groups.
+    // The second pass's tiles may reach into two groups.
     const uint64_t buckets = divide_up(work.row_length, bucket_length);
     longest_row = device.most_buckets * device.most_buckets / 2 * bucket_length;
     if (buckets > device.most_buckets)
@@ -79,7 +79,7 @@ struct BucketSizes {
   }
 
  private:
-  // As long as shared memory allows. A row's tiles are equal.
+  // A row's tiles are equal, and as long as shared memory allows.
   uint32_t choose_tile_length(const Workload& work, const DeviceLimits& device) const {
     constexpr unsigned kStep = 2 * kDistributingThreads;
     uint64_t most = uint64_t{kDistributingThreads} * long_row_keys_per_thread(work.key_width);
@@ -90,8 +90,8 @@ struct BucketSizes {
   }
 };
 
-// Narrow keys take few passes of a radix sort. And if the radix sort takes over, placement's launches were in
-// vain, which only a large job can afford: the radix sort's time grows with the square of the keys' width,
+// Narrow keys take few passes of a radix sort. And if the radix sort takes over, placement's launches were
+// wasted, which only a large job can afford: the radix sort's time grows with the square of the keys' width,
 // and is less for keys alone.
 inline bool device_placement_pays(const Workload& work, const DeviceLimits& device) {
   const uint64_t least_keys = 480 * kKiB * device.multiprocessors / (work.key_width * work.key_width);

@@ -4,8 +4,9 @@
 
 namespace sortwire::cuda {
 
-// Finds crowding at little cost, before any dealing, from whether two of a thread's first kCount values are
-// equal. If each of a row's keys equals m others, about kPairs * m / rounds of its threads see that.
+// Finds crowding at little cost, before any key has moved, from whether two of a thread's first kCount values
+// are equal. If each of a row's keys equals m others, about kPairs * m / (items of a thread) of its threads
+// see that.
 template <unsigned kCount>
 struct Collisions {
   static constexpr unsigned kPairs = kCount * (kCount - 1) / 2;

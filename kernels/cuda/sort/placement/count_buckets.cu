@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(kMostThreads)
     });
     if (group_bits == 0) continue;
     __syncthreads();
-    // No tile of the second dealing may reach into three groups.
+    // No tile of the second pass may reach into three groups.
     for (uint32_t group = threadIdx.x + 2; group << group_bits < bucket_count; group += blockDim.x) {
       if (groups[group] - groups[group - 1] < job.sizes.tile_length) job.radix_gate().open();
     }

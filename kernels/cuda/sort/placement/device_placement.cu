@@ -1,6 +1,6 @@
 // Sorts long rows by placement. A sample gives a table that estimates any key's rank. By that estimate the
-// keys are counted and dealt into buckets, and by the same estimate, read to more places, a block places each
-// bucket's keys.
+// keys are counted and distributed into buckets, and by the same estimate, read to more places, a block
+// places each bucket's keys.
 //
 // The device radix sort is enqueued behind all this, and runs only if a kernel here opens its gate: because
 // it will be faster, or because a bucket fits no block. Both are known before a key has moved.
@@ -11,15 +11,15 @@
 namespace sortwire::cuda {
 namespace {
 
-// Nearly all buckets take a small block and one dealing. Those that turn out too long or crowded are listed,
-// and then take a large block and as many dealings as they need.
+// Nearly all buckets take a small block and one pass. Those that turn out too long or crowded are listed, and
+// then take a large block and as many passes as they need.
 enum class BucketKind : uint8_t { kUsual, kHard };
 
 template <BucketKind kKind, typename Bits>
 constexpr unsigned kKeys =
     kKind == BucketKind::kHard ? kHardKeysPerThread : long_row_keys_per_thread(sizeof(Bits));
 
-// Returns whether it could.
+// Returns false for a bucket that is too long or too crowded for its kind of block.
 template <BucketKind kKind, typename Bits>
 __device__ bool sort_bucket(Block& block, const LongRows<Bits>& job, const Distributed<Bits>& distributed,
                             const Bucket& bucket) {
@@ -86,7 +86,7 @@ void sort_buckets(Launcher& launcher, const LongRows<Bits>& job, const Distribut
                   Bucket* hard_buckets) {
   const unsigned threads = kKind == BucketKind::kHard ? job.sizes.hard_threads : job.sizes.usual_threads;
   const uint64_t bytes = sorting_bytes(threads, kKeys<kKind, Bits>, sizeof(Bits), sizeof(uint32_t));
-  // No more blocks than run at once, so that they end soon if they have nothing to do.
+  // There are no more blocks than run at once, so that they end soon if they have nothing to do.
   const uint64_t blocks =
       launcher.limit_blocks(job.most_buckets, launcher.device.shared_bytes_per_block / bytes);
   launcher.launch<sort_buckets_kernel<kKind, Bits>>({blocks, threads, bytes}, job, distributed, hard_buckets);

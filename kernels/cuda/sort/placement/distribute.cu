@@ -1,6 +1,6 @@
 // Moves the keys of long rows into their buckets, in any order within each. A block orders a tile by bucket
-// in shared memory, claims room in each bucket, and writes the runs there. A row with too many buckets for
-// that is first dealt into groups of them.
+// in shared memory, claims room in each bucket, and writes its keys there. A row with too many buckets for
+// that is first distributed into groups of them.
 
 #include "kernels/cuda/primitives/thread_items.cuh"
 #include "kernels/cuda/sort/placement/long_rows.cuh"
@@ -10,12 +10,12 @@ namespace {
 
 constexpr unsigned kThreads = kDistributingThreads;
 
-// With no source, it deals the input.
+// With no source, it distributes the input.
 template <typename Bits>
 struct Distribution {
   Distributed<Bits> source;
   Distributed<Bits> target;
-  // 0 to deal into buckets, and otherwise into groups.
+  // It is 0 to distribute into buckets, and otherwise keys go into groups.
   unsigned group_bits;
   RowArray<uint32_t> ends;
   // Atomics on one address take turns. So if the buckets are few, each has 2^copy_bits counters.
@@ -55,16 +55,16 @@ class TileDistributor {
  private:
   static constexpr unsigned kKeys = long_row_keys_per_thread(sizeof(Bits));
 
-  // With a spare one for each lane's padding.
+  // A spare one follows for each lane's padding.
   __device__ static uint32_t* counters() { return Block::bins(); }
-  // For each counter: added to a place in the ordered tile, gives the place in the row.
+  // A counter's shift turns a place in the ordered tile into the place in the row.
   __device__ static uint32_t* shifts() { return counters() + kThreads + kWarpSize; }
   __device__ static Bits* ordered_codes() { return reinterpret_cast<Bits*>(shifts() + kThreads); }
   // A key's position in the tile, above its counter.
   __device__ uint32_t* origins() const {
     return reinterpret_cast<uint32_t*>(ordered_codes() + job_.sizes.tile_length);
   }
-  // For the row's table in the first dealing, and for the tile's indices in the second.
+  // They hold the row's table in the first pass, and the tile's indices in the second.
   __device__ uint32_t* spare_words() const { return origins() + job_.sizes.tile_length; }
   __device__ uint64_t row_begin() const { return job_.rows.layout.packed_begin(row_); }
 
@@ -80,7 +80,7 @@ class TileDistributor {
     const uint32_t first_bucket =
         kIsFirst ? 0 : __umulhi(table_(keys[0]), table_.bucket_count) >> group_bits << group_bits;
     counters()[threadIdx.x] = 0;
-    __syncthreads();  // And the last tile has been written out.
+    __syncthreads();  // The last tile has then been written out too.
     if (has_indices)
       items_.for_each_item([&](unsigned i) { spare_words()[items_.position(i)] = places_[i]; });
 
@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(kThreads, 2)
   const uint32_t tile_length = job.sizes.tile_length;
   uint32_t copied = UINT32_MAX;
   for (uint32_t i = blockIdx.x; i < tiles.size(); i += gridDim.x) {
-    // Backwards at first, since the last keys that were counted may still be in the cache.
+    // The first pass goes backwards, since the last keys that were counted may still be in the cache.
     const Tile tile = tiles[kIsFirst ? tiles.size() - 1 - i : i];
     const Row row = job.rows[tile.row];
     if (tile.number * tile_length >= row.length) continue;

@@ -13,7 +13,7 @@ namespace sortwire::cuda {
 
 // Keys that belong together in their row's result.
 struct alignas(8) Bucket {
-  // In scratch.
+  // It is a place in scratch.
   uint64_t begin;
   // The row's place in the RowList.
   uint32_t row;
@@ -53,7 +53,7 @@ struct LongRows {
   Range<Bits>* ranges = nullptr;
   // The sample's counts, and then the ranks of the row's table.
   RowArray<uint32_t> pieces;
-  // The counts of buckets, and then where each is filled to. The same for their groups.
+  // These hold the counts of buckets and of their groups, and then where each is filled to.
   RowArray<uint32_t> bucket_ends;
   RowArray<uint32_t> group_ends;
   RankTable<Bits>* tables;

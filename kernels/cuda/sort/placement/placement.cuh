@@ -2,7 +2,7 @@
 // and a key's exact rank then comes from comparing it with the few that share its bin. A code and an index
 // together are unique, so no step has to be stable, and plain atomics can count.
 //
-// Ties and clusters crowd the bins. Those are dealt again, by the first bits in which their keys differ.
+// Ties and clusters crowd the bins. Those are divided again, by the first bits in which their keys differ.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ struct BinSpan {
   __device__ unsigned count() const { return packed & 0xffff; }
 };
 
-// Turns counts into runs. Returns the sum of the squares of this thread's counts, and passes one barrier.
+// Turns counts into spans. Returns the sum of the squares of this thread's counts, and passes one barrier.
 template <unsigned kBinsEach>
 __device__ uint32_t add_up_bins(Block& block, uint32_t* bins) {
   uint32_t total = 0;
@@ -52,7 +52,7 @@ __device__ uint32_t add_up_bins(Block& block, uint32_t* bins) {
   return squares;
 }
 
-// Uses the block's bins, which must be clear, and placed_bytes of `memory`. Functions of a round, such as
+// Uses the block's bins, which must be clear, and placed_bytes of `memory`. Functions of an item, such as
 // bin_of(i), are called for padding too.
 template <typename Code, typename Index, unsigned kKeys, unsigned kBinsEach>
 class Placement {
@@ -70,7 +70,7 @@ class Placement {
     return count_arrivals();
   }
 
-  // The same, whatever the keys are.
+  // Puts each key into a bin, and splits the bins until they are sparse.
   template <typename BinOf, typename IndexOf>
   __device__ void fill_bins_until_sparse(const BinOf& bin_of, const IndexOf& index_of) {
     items_.for_each_item([&](unsigned i) { places_[i] = items_.is_real(i) ? bin_of(i) : 0; });
@@ -94,7 +94,7 @@ class Placement {
 
  private:
   using Key = typename PlacedKeys<Code, Index>::Key;
-  // A key is compared with this many others, on average, sooner than it is dealt again.
+  // A key is compared with this many others, on average, sooner than its bin is split again.
   static constexpr unsigned kMostCompared = 24;
 
   __device__ bool count_arrivals() {
@@ -135,7 +135,8 @@ class Placement {
     place(index_of);
     items_.for_each_item([&](unsigned i) { places_[i] = items_.is_real(i) ? Block::bins()[bin_of(i)] : 0; });
     clear_bins_again();
-    // For each run, by where it begins: how many of the numbers' last bits hold all their differences.
+    // Each span has an entry where it begins, which says how many of the numbers' last bits hold all their
+    // differences.
     uint32_t* widths = Block::bins();
     items_.for_each_item([&](unsigned i) {
       const BinSpan span{places_[i]};
@@ -168,11 +169,11 @@ class Placement {
   const ThreadItems<kKeys>& items_;
   const Code (&codes_)[kKeys];
   const PlacedKeys<Code, Index> placed_;
-  // For each round: how many keys came to its bin earlier, above the bin's number.
+  // Each item's says how many keys came to its bin earlier, above the bin's number.
   uint32_t places_[kKeys] = {};
 };
 
-// For a block that only sorts, and so has sorting_bytes of shared memory.
+// It is for a block that only sorts, and so has sorting_bytes of shared memory.
 template <typename Code, typename Index, unsigned kKeys>
 struct SortingPlacement : Placement<Code, Index, kKeys, sorting_bins(kKeys)> {
   __device__ static uint32_t* memory() { return Block::bins() + bin_room(blockDim.x, sorting_bins(kKeys)); }

@@ -27,7 +27,8 @@ struct RankTable {
   }
   __device__ uint32_t operator()(Bits code) const { return (*this)(code, in_device_memory(ranks)); }
 
-  // For keys that are all over the range, for which device memory is slow even when it is cached.
+  // Keys that are all over the range need a copy, since device memory is slow for them even when it is
+  // cached.
   __device__ void copy_to(uint32_t* copy) const {
 #pragma unroll 4
     for (unsigned i = threadIdx.x; i <= piece_count; i += blockDim.x) copy[i] = ranks[i];

@@ -13,7 +13,7 @@ struct Counters {
   uint32_t count;
 };
 
-// Counts into the block's bins over a run of tiles, and goes to device memory only when the row changes.
+// Counts into the block's bins over a stretch of tiles, and goes to device memory only when the row changes.
 // count_stretch(place in the list, row, first tile, end tile) counts, and totals_of(row) gives the row's
 // counters.
 template <typename CountStretch, typename TotalsOf>
@@ -39,7 +39,7 @@ __device__ void count_tiles(const RowList& rows, const Tiles& tiles, unsigned bl
   }
 }
 
-// A block's sums over a row's counts. Each warp has a run of them.
+// A block's sums over a row's counts. Each warp has a stretch of them.
 class CountScan {
  public:
   __device__ CountScan(Block& block, const uint32_t* counts, uint32_t size) : counts_(counts) {
@@ -77,7 +77,7 @@ class CountScan {
   Sums<uint32_t> sums_;
 };
 
-// Enough threads to scan that many counts.
+// Returns enough threads to scan that many counts.
 inline unsigned scanning_threads(uint32_t counts) {
   return lesser(round_up(divide_up(counts, 4), kWarpSize), kMostThreads);
 }

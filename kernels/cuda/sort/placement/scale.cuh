@@ -8,7 +8,7 @@ namespace sortwire::cuda {
 
 struct PlaceOnScale {
   uint32_t piece;
-  // Of the piece, out of 2^32.
+  // It is the part of the piece, out of 2^32.
   uint32_t fraction;
 };
 

@@ -1,5 +1,6 @@
 // Sorts long rows by the onesweep method (Adinets and Merrill 2022): one histogram of all digits, then one
-// pass for each digit, which orders a tile in shared memory and writes its runs to their final places.
+// pass for each digit, which orders a tile in shared memory and writes each digit's keys to their final
+// places.
 //
 // Tiles of all rows share the passes. The first pass encodes keys and makes the indices; the last writes only
 // what is wanted. A digit that all keys share takes no pass. Which digits those are is known only on the
@@ -19,7 +20,8 @@ namespace sortwire::cuda {
 namespace {
 
 constexpr unsigned kThreads = 512;
-// At most. Larger tiles write longer runs, and two of these fit a multiprocessor of recent GPUs.
+// A tile is no larger. Larger ones write more keys together, and two of these fit a multiprocessor of recent
+// GPUs.
 constexpr unsigned kTileBytes = 64 * kKiB;
 
 // What moves from pass to pass. Keys alone travel as their original bits and are encoded for every digit,
@@ -42,7 +44,7 @@ struct Workspace {
   DigitHistogram<Bits, Index>* histograms;
   Index* look_back_words;
   uint32_t* differing_places;
-  // Over all passes.
+  // They count over all passes.
   uint32_t* tiles_started;
   uint32_t* tiles_done;
   Gate gate;
@@ -58,13 +60,13 @@ class TileSorter {
   // The tile's keys follow this, and then its indices.
   struct Shared {
     DigitRanker<kThreads> ranker;
-    // Added to a position in the ordered tile, gives the position in the row.
+    // A digit's shift turns a position in the ordered tile into the position in the row.
     Index shifts[kRadix];
     Index warp_totals[kRadix / kWarpSize];
     uint32_t ticket;
   };
 
-  // As long as shared memory allows, but short enough to give every multiprocessor two tiles.
+  // A tile is as long as shared memory allows, but short enough to give every multiprocessor two tiles.
   static unsigned choose_tile_length(const RowList& rows, const DeviceLimits& device) {
     const uint64_t room = (device.shared_bytes_per_block - sizeof(Shared)) / kBytesPerKey / kThreads;
     const uint64_t share = divide_up(rows.layout.shape.element_count, 2 * device.multiprocessors * kThreads);

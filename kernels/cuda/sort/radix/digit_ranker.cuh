@@ -1,8 +1,8 @@
 // One stable counting-sort pass over the keys of a block, as both radix sorts need it.
 //
-// Each warp holds a contiguous run of the keys and goes through it 32 at a time, twice. The first time it
-// counts digits. A scan turns the counts into the position of each warp's first key of each digit. The second
-// time, every key takes the next position of its digit.
+// Each warp holds a stretch of the keys and goes through it 32 at a time, twice. The first time it counts
+// digits. A scan turns the counts into the position of each warp's first key of each digit. The second time,
+// every key takes the next position of its digit.
 #pragma once
 
 #include <cstdint>
@@ -50,8 +50,8 @@ __device__ inline unsigned lanes_with_same_bit(unsigned value, unsigned mask) {
 // One vote for each bit is much faster than the match instruction, which loops over the distinct values.
 __device__ inline unsigned lanes_with_same_digit(unsigned digit) {
   unsigned lanes = kAllLanes;
-  // A half at a time: given all eight bits, ptxas wants more predicate registers than there are, and gives
-  // up.
+  // It takes a half at a time. Given all eight bits, ptxas wants more predicate registers than there are, and
+  // gives up.
 #pragma unroll
   for (const unsigned half : {digit, digit >> 4}) {
 #pragma unroll
@@ -66,7 +66,7 @@ struct DigitSpan {
   uint32_t count;
 };
 
-// Lives in shared memory.
+// It lives in shared memory.
 template <unsigned kThreads>
 class DigitRanker {
  public:
@@ -80,7 +80,7 @@ class DigitRanker {
 
   __device__ void count(unsigned digit) { atomicAdd(&counters_[warp_id()][digit], 1U); }
 
-  // The whole block calls this. If it has kRadix threads or more, thread d is told the run of digit d.
+  // The whole block calls this. If it has kRadix threads or more, thread d is told the span of digit d.
   __device__ DigitSpan scan() {
     using Counts = Vector<uint32_t, kDigitsPerThread>;
     const auto counts_of = [&](unsigned warp) -> Counts& {

@@ -1,5 +1,5 @@
 // Tells a tile where its keys of one digit go, while the tiles before it are still running ("decoupled
-// look-back", Merrill and Garland 2016). A tile publishes its own count at once, and the end of its run when
+// look-back", Merrill and Garland 2016). A tile publishes its own count at once, and the end of its keys when
 // it knows that. To learn it, it adds up counts backwards until it meets a published end.
 #pragma once
 
@@ -43,7 +43,7 @@ class LookBack {
 
  private:
   enum State : unsigned { kNotYet, kCount, kEnd };
-  // Tiles read at once, to pay the latency of device memory fewer times.
+  // So many tiles are read at once, to pay the latency of device memory fewer times.
   static constexpr unsigned kWindow = 4;
 
   __device__ void publish(Word value, State state) const { *word_ = value * 4 + (first_tag_ + state) % 4; }
