@@ -17,7 +17,6 @@ inline std::string_view host_of(std::string_view address) {
   return address.substr(0, address.starts_with('[') ? address.find(']') + 1 : address.find(':'));
 }
 
-// Whether only this machine can reach it.
 inline bool is_loopback(std::string_view address) {
   const std::string_view host = host_of(address);
   const bool is_number = host.find_first_not_of("0123456789.") == std::string_view::npos;
@@ -25,7 +24,6 @@ inline bool is_loopback(std::string_view address) {
          host == "[::1]" || (is_number && host.starts_with("127."));
 }
 
-// Whether a connection to it stays on this machine.
 inline bool is_local(std::string_view address) {
   return is_loopback(address) || host_of(address) == "0.0.0.0" || host_of(address) == "[::]";
 }

@@ -25,7 +25,6 @@ void require(bool is_well_formed) {
     throw InvalidArgument("a message cannot be parsed; expected one of this call's own type");
 }
 
-// Reads some consecutive bytes of a message.
 struct Reader {
   grpc::ProtoBufferReader slices;
   CodedInputStream input{&slices};

@@ -48,7 +48,6 @@ inline constexpr std::array kChannelArguments = {
     std::pair(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
 };
 
-// Whether the queue had an event at this moment.
 inline bool poll(grpc::CompletionQueue& queue, void** tag, bool* is_ok) {
   return queue.AsyncNext(tag, is_ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) == grpc::CompletionQueue::GOT_EVENT;
 }

@@ -20,7 +20,6 @@ Status check_system(Status status, const std::string& subject) {
   return status;
 }
 
-// Owns a file descriptor.
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}
@@ -40,7 +39,6 @@ class Descriptor {
   int number_;
 };
 
-// Owns a mapping that can be read and written.
 class Mapping {
  public:
   Mapping() = default;

@@ -14,7 +14,6 @@
 
 namespace sortwire::client {
 
-// Some of the caller's memory, and its place in a buffer.
 template <typename Byte>
 struct ArraySlice {
   std::span<Byte> bytes;

@@ -21,9 +21,7 @@ class ChannelFactory {
 
   // The channel has the certificates as they are now.
   std::shared_ptr<grpc::Channel> open_channel(const std::string& address, Pings pings) const;
-  // Adds the token and the metadata.
   void add_headers(grpc::ClientContext& context, const Metadata& metadata) const;
-  // What the client sends with every call.
   const Metadata& metadata() const { return metadata_; }
 
   // Calls the function, and again whenever a server refuses a token that has since been replaced in its file.

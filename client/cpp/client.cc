@@ -17,7 +17,6 @@ using client::Part;
 using client::ResidentTable;
 using client::Route;
 
-// The server that has one of the job's arrays, if any does.
 Endpoint* home_of(const HostJob& job, const ResidentTable& table) {
   for (const JobArray& array : arrays_of(job.shape, job.result_count())) {
     if (Endpoint* home = table.find({job.start_of(array), array.bytes()}).home) return home;

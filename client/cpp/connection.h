@@ -19,7 +19,6 @@
 
 namespace sortwire::client {
 
-// One socket to a server, made on first use.
 class Connection {
  public:
   using Stub = v1::SortService::Stub;
@@ -37,7 +36,6 @@ class Connection {
   Stub& stub() const { return *stub_; }
   const ChannelFactory& channels() const { return *channels_; }
 
-  // Tells how one of its calls ended.
   wire::Ending ending_of(grpc::Status status, const grpc::ClientContext& grpc_context) const;
   // A channel that could not connect fails every call for seconds to come, so retries need a new one.
   bool has_failed() const { return has_failed_; }
@@ -95,7 +93,6 @@ class ConnectionPool {
 
   ConnectionPool(std::string address, std::shared_ptr<const ChannelFactory> channels, size_t size);
 
-  // The routes that use any of them.
   size_t user_count() const { return route_count_; }
 
  private:

@@ -14,7 +14,6 @@ constexpr uint64_t kSharedFrom = 128 * kKiB;
 constexpr uint64_t kStreamFrom = kMiB;
 constexpr uint64_t kRemoteFrom = 8 * kMiB;
 
-// Which buffers an attempt may use.
 enum class Buffers : uint8_t { kNone, kResidents, kAny };
 
 // Whether the server is known to write nothing more for a call that ended with this.

@@ -12,12 +12,10 @@
 
 namespace sortwire::client {
 
-// The process that made the first connection.
 inline std::atomic<pid_t> connected_process = 0;
 
 inline bool is_inherited() { return connected_process != 0 && connected_process != getpid(); }
 
-// Keeps an object from ever being destroyed.
 template <typename Owner>
 void abandon(Owner owner) {
   alignas(Owner) std::array<std::byte, sizeof(Owner)> leaked{};

@@ -61,7 +61,6 @@ class Lease {
   bool has_served_ = false;
   bool has_stalled_ = false;
   bool is_wanted_ = true;
-  // How the call has ended, once it has.
   std::optional<wire::Ending> end_;
   // It comes last, so that the thread has ended before the rest goes.
   std::future<void> holder_;

@@ -12,7 +12,6 @@
 
 namespace sortwire::client {
 
-// One call's operations that gRPC has under way.
 //
 // gRPC does not end a write to a full socket, even past the deadline or when cancelled. So that a frozen
 // server cannot hold up the caller, operations that will not end are left to a thread of their own.
@@ -34,7 +33,6 @@ class PendingOperations {
     return *static_cast<T*>(state_->kept.get());
   }
 
-  // Counts an operation, and returns its tag.
   void* begin(void* tag = nullptr) {
     ++state_->under_way;
     return tag;
@@ -55,7 +53,6 @@ class PendingOperations {
     bool drain(std::chrono::system_clock::time_point limit);
   };
 
-  // When to stop waiting for operations.
   std::chrono::system_clock::time_point limit();
 
   const CallContext& context_;

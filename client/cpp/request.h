@@ -135,7 +135,6 @@ struct Destinations {
   std::span<std::byte> indices = {};
 };
 
-// How data gets to a server and back.
 enum class Transport : uint8_t {
   kAuto,    // Whichever is quickest.
   kUnary,   // Plain calls, of up to 4 MiB each way.

@@ -63,7 +63,6 @@ class ResidentTable {
  public:
   struct Entry {
     std::shared_ptr<Resident> resident;
-    // Where it was made.
     Endpoint* home = nullptr;
   };
 

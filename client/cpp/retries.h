@@ -14,7 +14,6 @@ class Retries {
   Retries(const CallContext& context, int max_attempts, bool has_replicas)
       : context_(context), max_attempts_(max_attempts), has_replicas_(has_replicas) {}
 
-  // How long the next attempt may wait for a server's memory, unless only the deadline limits that.
   std::optional<std::chrono::milliseconds> longest_wait() const;
   // Call it after a part has succeeded.
   void start_again();

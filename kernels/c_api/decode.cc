@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -11,20 +10,13 @@
 namespace sortwire::c_api {
 namespace {
 
-// A program built against an earlier header has shorter structs, of `first_size` bytes, and means zero by the
-// fields that they lack.
+// Later versions may add fields, so each struct is checked for its size before the next is reached.
 template <typename Struct>
-Struct read_struct(const Struct* structs, size_t i, std::string_view name,
-                   size_t first_size = sizeof(Struct)) {
+const Struct& read_struct(const Struct* structs, size_t i, std::string_view name) {
   if (structs == nullptr) throw InvalidArgument(name, " is null");
-  const size_t size = structs->struct_size == first_size ? first_size : sizeof(Struct);
-  const std::byte* source = reinterpret_cast<const std::byte*>(structs) + i * size;
-  Struct current{};
-  std::memcpy(&current.struct_size, source, sizeof(current.struct_size));
-  if (current.struct_size != size)
-    throw InvalidArgument(name, ": struct_size is ", current.struct_size, "; expected ", size);
-  std::memcpy(&current, source, size);
-  return current;
+  if (const size_t size = structs[i].struct_size; size != sizeof(Struct))
+    throw InvalidArgument(name, ": struct_size is ", size, "; expected ", sizeof(Struct));
+  return structs[i];
 }
 
 KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
@@ -112,28 +104,25 @@ uint64_t find_text_bytes(const Job<kMemory>& job, size_t i) {
 
 template <Memory kMemory>
 Job<kMemory> decode(const sortwire_job* job) {
-  const sortwire_job source = read_struct(job, 0, "job", offsetof(sortwire_job, start));
+  const sortwire_job& source = read_struct(job, 0, "job");
   Job<kMemory> decoded;
   JobShape& shape = decoded.shape;
-  const auto add_column = [&](const auto& column) -> Column& {
-    return decoded.columns.emplace_back(
-        Column{static_cast<const std::byte*>(column.input), static_cast<std::byte*>(column.result)});
-  };
   if (source.key_count == 0) throw InvalidArgument("key_count is 0; expected at least one key column");
   std::vector<size_t> with_nulls;
   for (size_t i = 0; i < source.key_count; ++i) {
-    const auto keys = read_struct(source.keys, i, "keys", offsetof(sortwire_key_column, text_offsets));
+    const auto& keys = read_struct(source.keys, i, "keys");
     shape.keys.push_back(decode_order(keys, i));
-    Column& column = add_column(keys);
-    column = {column.input,  column.result,       keys.text_offsets, keys.result_text_offsets,
-              keys.validity, keys.result_validity};
+    decoded.columns.push_back({static_cast<const std::byte*>(keys.input),
+                               static_cast<std::byte*>(keys.result), keys.text_offsets,
+                               keys.result_text_offsets, keys.validity, keys.result_validity});
     if (keys.null_order != SORTWIRE_NO_NULLS) with_nulls.push_back(i);
   }
   for (size_t i = 0; i < source.value_count; ++i) {
-    const auto values = read_struct(source.values, i, "values");
+    const auto& values = read_struct(source.values, i, "values");
     if (values.width == 0) throw InvalidArgument("values[", i, "].width is 0; expected 1 or more");
     shape.value_widths.push_back(values.width);
-    add_column(values);
+    decoded.columns.push_back(
+        {static_cast<const std::byte*>(values.input), static_cast<std::byte*>(values.result)});
   }
   shape.rows = decode_rows(source);
   decode_flags(source, shape);

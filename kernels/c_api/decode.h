@@ -6,7 +6,6 @@
 
 namespace sortwire::c_api {
 
-// Checks all but the arrays.
 template <Memory kMemory>
 Job<kMemory> decode(const sortwire_job* job);
 

@@ -22,7 +22,6 @@ class Error : public std::runtime_error {
 
   // The id that a server's log has for the call that failed. It is empty if no call was made.
   const std::string& request_id() const { return request_id_; }
-  // The message gets it too.
   void set_request_id(const std::string& id) {
     request_id_ = id;
     std::runtime_error::operator=(std::runtime_error(concat(what(), " (request id ", id, ')')));

@@ -30,7 +30,6 @@ struct Column {
   uint8_t* result_validity = nullptr;
 };
 
-// A view of the caller's arrays.
 template <Memory kMemory>
 struct Job {
   JobShape shape;
@@ -63,7 +62,7 @@ struct Job {
             .has_result_offsets = shape.rows.is_ragged || shape.selection.has_row_k};
   }
 
-  // These read offsets, so they are for a HostJob.
+  // These three read offsets, so they are for a HostJob.
   uint64_t keys_before(uint64_t row) const {
     return shape.rows.is_ragged ? row_offsets[row] : row * shape.rows.stride;
   }
@@ -71,11 +70,7 @@ struct Job {
     if (shape.has_result_offsets()) return result_offsets[row];
     return shape.rows.is_ragged ? row_offsets[row] : row * shape.result_length();
   }
-  uint64_t result_count() const
-    requires(kMemory == Memory::kHost)
-  {
-    return shape.has_result_offsets() ? result_offsets[shape.rows.count] : shape.max_result_count();
-  }
+  uint64_t result_count() const { return results_before(shape.rows.count); }
 
  private:
   static void visit(auto& job, ArrayId id, const auto& function) {

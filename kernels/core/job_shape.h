@@ -58,10 +58,8 @@ struct JobShape {
   }
   uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
 
-  // The first revision of the contract that has all that the job uses.
   uint32_t revision() const { return std::max(selection.revision(), is_plain() ? 0U : 1U); }
 
-  // Whether the result's rows need offsets of their own.
   bool has_result_offsets() const { return selection.k && (rows.is_ragged || selection.has_row_k); }
   uint64_t result_length() const { return selection.kept_of(rows.length); }
 
@@ -110,7 +108,6 @@ inline void set_validity_bytes(JobShape& shape, size_t column, uint64_t bytes) {
   if (bytes != 0) shape.extent_of(column).validity_bytes = bytes;
 }
 
-// Returns how many keys that many offsets mark off.
 inline uint64_t count_texts(uint64_t offset_count, size_t column) {
   if (offset_count == 0)
     throw InvalidArgument("keys[", column,

@@ -27,7 +27,6 @@ struct RowShape {
     return {count, longest, element_count, 0, true};
   }
 
-  // Equal rows that hold `element_count` in all.
   static RowShape dividing(uint64_t element_count, uint64_t length) {
     if (element_count == 0) return equal(0, length);
     if (length == 0 || element_count % length != 0) {
@@ -110,7 +109,6 @@ struct RowLayout {
   }
 };
 
-// Checks rows + 1 offsets from 0 to the element count, and returns the length of the longest row.
 inline uint64_t check_row_offsets(std::span<const uint64_t> offsets, uint64_t element_count) {
   if (offsets.empty())
     throw InvalidArgument("row_offsets is empty; expected one entry more than there are rows");

@@ -19,7 +19,6 @@ constexpr T count_within(T length, std::type_identity_t<T> start, std::type_iden
 struct Selection {
   // A top-k has one. If it has a k for each row too, this is a bound on them all.
   std::optional<uint64_t> k = {};
-  // The rank of a top-k's first entry.
   uint64_t start = 0;
   // Whether a top-k's entries stay in the order of the input.
   bool is_unsorted = false;
@@ -32,7 +31,6 @@ struct Selection {
   }
   // Whether the result is the beginning of the sorted row.
   constexpr bool is_prefix() const { return start == 0 && !is_unsorted; }
-  // The first revision of the contract that has all of this.
   uint32_t revision() const { return is_prefix() && !has_lengths ? 0 : 1; }
 };
 

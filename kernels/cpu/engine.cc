@@ -24,7 +24,6 @@ template <typename Entry>
 KernelSet sort_rows(const HostJob& job) {
   const RowShape& shape = job.shape.rows;
   const RowLayout layout = job.layout();
-  // The longest row's fair share of the threads.
   const uint64_t threads = divide_up(thread_count(), divide_up(shape.element_count, shape.length));
   const uint64_t rows_per_task = divide_up(kParallelLength / 8, divide_up(shape.element_count, shape.count));
 

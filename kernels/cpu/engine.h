@@ -8,7 +8,6 @@
 
 namespace sortwire::cpu {
 
-// A bound on the memory that run() allocates.
 uint64_t scratch_bytes(const JobShape& shape);
 
 KernelSet run(const HostJob& job);

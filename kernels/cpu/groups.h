@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "kernels/cpu/parallel.h"
@@ -19,7 +18,6 @@ struct Group {
   uint64_t depth = 0;
 };
 
-// Members `begin` to `end` of group number `group`.
 struct Piece {
   size_t group;
   uint64_t begin;

@@ -19,7 +19,6 @@ struct Part {
   bool has_code() const { return (kind & (kNan | kNull)) == 0; }
 };
 
-// What some parts have been.
 struct PartRange {
   CodeRange codes;
   unsigned kinds = 0;

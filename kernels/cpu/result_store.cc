@@ -1,10 +1,8 @@
 #include "kernels/cpu/result_store.h"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
-#include "kernels/cpu/copy.h"
 #include "kernels/cpu/key_parts.h"
 #include "kernels/cpu/parallel.h"
 
@@ -27,24 +25,9 @@ uint64_t ResultStore::bytes_needed(const JobShape& shape) {
 }
 
 void ResultStore::store(const Row& row, uint64_t first_rank, std::span<const uint64_t> positions) const {
-  const JobShape& shape = job_.shape;
-  const uint64_t first = row.result_begin + first_rank;
-  const auto store_indices = [&]<typename Index>(Index* indices) {
-    std::ranges::transform(positions, indices + first, [begin = row.begin](uint64_t position) {
-      return static_cast<Index>(position - begin);
-    });
-  };
-  if (shape.index_type == IndexType::kU32) store_indices(reinterpret_cast<uint32_t*>(job_.indices));
-  if (shape.index_type == IndexType::kI64) store_indices(reinterpret_cast<uint64_t*>(job_.indices));
-  if (!positions_.empty()) std::ranges::copy(positions, &positions_[first]);
-  for (size_t i = 0; i < shape.column_count(); ++i) {
-    if (!shape.returns(i) || shape.is_text(i)) continue;
-    with_width(shape.width(i), [&, source = job_.columns[i].input](auto width) {
-      std::byte* target = job_.columns[i].result + first * width;
-      for (size_t j = 0; j < positions.size(); ++j)
-        std::memcpy(target + j * width, source + positions[j] * width, width);
-    });
-  }
+  store_entries(job_, row, first_rank, positions.size(), 0,
+                [=, begin = row.begin](uint64_t i) { return positions[i] - begin; });
+  if (!positions_.empty()) std::ranges::copy(positions, &positions_[row.result_begin + first_rank]);
 }
 
 void ResultStore::finish() const {

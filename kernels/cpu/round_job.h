@@ -49,7 +49,6 @@ class RoundJob {
     });
   }
 
-  // Calls put(rank, index) for a piece of a row's result.
   void for_each_result(Piece piece, const auto& put) const {
     with_indices([&](const auto* indices) {
       indices += result_offsets_[piece.group];

@@ -15,7 +15,6 @@ using SortRound = std::function<void(const HostJob&)>;
 // offsets.
 void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& sort_round);
 
-// A bound on what that allocates, with the CPU's scratch for a round, if it has so many keys at hand.
 uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand);
 
 }  // namespace sortwire::cpu

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "kernels/core/job.h"
 #include "kernels/core/key_codec.h"
 #include "kernels/cpu/array.h"
-#include "kernels/cpu/copy.h"
 #include "kernels/cpu/entry.h"
+#include "kernels/cpu/result_store.h"
 #include "kernels/cpu/select_by_bracket.h"
 #include "kernels/cpu/select_by_filter.h"
 #include "kernels/cpu/sort.h"
@@ -44,14 +42,9 @@ class RowSorter {
   }
 
  private:
-  template <typename T>
-  const T* input(size_t column) const {
-    return reinterpret_cast<const T*>(job_.columns[column].input) + row_.begin;
-  }
-
-  template <typename T>
-  T* result(std::byte* array) const {
-    return reinterpret_cast<T*>(array) + row_.result_begin;
+  template <typename Bits>
+  Bits* sorted_keys() const {
+    return reinterpret_cast<Bits*>(job_.columns[0].result) + row_.result_begin;
   }
 
   template <typename T>
@@ -66,7 +59,7 @@ class RowSorter {
   template <typename Bits>
   void sort_by_one_column() {
     const KeyCodec<Bits> codec(job_.shape.keys[0]);
-    const Bits* keys = input<Bits>(0);
+    const Bits* keys = reinterpret_cast<const Bits*>(job_.columns[0].input) + row_.begin;
     if (sorts_keys_alone(job_.shape) && !selects(job_.shape, row_)) {
       return with_bits(fastest_width(sizeof(Bits)), [&]<typename Code>(Code) {
         if constexpr (sizeof(Code) >= std::max<size_t>(sizeof(Bits), 2)) sort_keys_alone<Code>(keys, codec);
@@ -75,7 +68,7 @@ class RowSorter {
     const std::span<Entry> entries = find_result(keys, codec);
     if (job_.shape.selection.is_unsorted) return store(entries, 0);
     if (job_.shape.returns_keys) {
-      for_each_index(row_.result_length, [=, sorted = result<Bits>(job_.columns[0].result)](uint64_t i) {
+      for_each_index(row_.result_length, [=, sorted = sorted_keys<Bits>()](uint64_t i) {
         const auto code = static_cast<Bits>(code_of(entries[i]));
         sorted[i] = codec.is_shared(code) ? keys[index_of(entries[i])] : codec.decode(code);
       });
@@ -110,7 +103,7 @@ class RowSorter {
   void sort_keys_alone(const Bits* keys, KeyCodec<Bits> codec) {
     const std::span<Code> codes = room_for_row<Code>(entries_);
     sort_values(codes, [=](uint64_t i) { return Code{codec.encode(keys[i])}; }, threads_);
-    Bits* sorted = result<Bits>(job_.columns[0].result);
+    Bits* sorted = sorted_keys<Bits>();
     const std::span<Code> kept = codes.first(row_.result_length);
     for_each_index(kept.size(), [=](uint64_t i) { sorted[i] = codec.decode(static_cast<Bits>(kept[i])); });
     if (!codec.is_float()) return;
@@ -122,32 +115,13 @@ class RowSorter {
     }
   }
 
-  // Writes the indices, and gathers the columns from `first_column` on.
   void store(std::span<Entry> order, size_t first_column) const {
-    const JobShape& shape = job_.shape;
-    if (shape.selection.is_unsorted) {
+    if (job_.shape.selection.is_unsorted) {
       for (Entry& entry : order) entry = pack<Entry>(0, index_of(entry));
       vector_sort(order);
     }
-    const auto store_indices = [&]<typename Index>(Index* indices) {
-      for_each_index(row_.result_length,
-                     [=](uint64_t i) { indices[i] = static_cast<Index>(index_of(order[i])); });
-    };
-    if (shape.index_type == IndexType::kU32) store_indices(result<uint32_t>(job_.indices));
-    if (shape.index_type == IndexType::kI64) store_indices(result<uint64_t>(job_.indices));
-    for (size_t column = first_column; column < shape.column_count(); ++column) {
-      if (shape.returns(column))
-        with_width(shape.width(column), [&](auto width) { gather(job_.columns[column], width, order); });
-    }
-  }
-
-  template <typename Width>
-  void gather(Column column, Width width, std::span<const Entry> order) const {
-    const std::byte* source = column.input + row_.begin * width;
-    std::byte* target = column.result + row_.result_begin * width;
-    for_each_index(row_.result_length, [=](uint64_t i) {
-      std::memcpy(target + i * width, source + index_of(order[i]) * width, width);
-    });
+    store_entries(job_, row_, 0, row_.result_length, first_column,
+                  [=](uint64_t i) { return index_of(order[i]); });
   }
 
   const HostJob& job_;

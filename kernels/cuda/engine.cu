@@ -2,17 +2,14 @@
 
 #include <map>
 
-#include "kernels/cuda/columns/order_by_columns.cuh"
+#include "kernels/cuda/columns/columns.cuh"
 #include "kernels/cuda/engine.h"
-#include "kernels/cuda/primitives/column_task.cuh"
-#include "kernels/cuda/primitives/gather.cuh"
 
 namespace sortwire::cuda {
 namespace {
 
 __global__ void probe_kernel() {}
 
-// Where the job's final order goes: the caller's indices, or else scratch.
 Order result_order(Scratch& scratch, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.index_type) return {job.indices, *shape.index_type, shape.max_result_count()};

@@ -2,9 +2,6 @@
 // GPU.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "kernels/core/kernel_set.h"
 #include "kernels/cuda/primitives/workload.h"
 #include "kernels/cuda/select/select_sizes.h"

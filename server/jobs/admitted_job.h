@@ -20,7 +20,6 @@
 
 namespace sortwire::server {
 
-// Those of a job's arrays that are in buffers.
 using JobBuffers = std::map<ArrayId, BufferRange>;
 
 // It lies in a buffer that the request names, or else in memory of its own.
@@ -29,7 +28,6 @@ struct HostArray : JobArray {
   const Buffer* buffer = nullptr;
 };
 
-// A job that has not been admitted yet.
 struct PendingJob {
   // The call holds `call_bytes` for as long as the job lasts.
   PendingJob(const JobShape& shape, JobBuffers named_buffers, uint64_t call_bytes, uint64_t most_job_bytes,

@@ -33,7 +33,6 @@ void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits);
 // Plans slabs that suit every device of the plan's kind.
 void plan_slabs(Plan& plan, const Pool& pool);
 
-// The host memory that the job's longest possible row needs, if it has to be split.
 uint64_t bytes_for_longest_row(const Plan& plan, const Pool& pool);
 
 }  // namespace sortwire::server

@@ -22,7 +22,6 @@ namespace sortwire::server {
 // Whether every device can run a slab of that shape.
 using Fits = std::function<bool(const JobShape&)>;
 
-// The sizes of the runs and the buckets.
 class Split {
  public:
   // The slab has one row. Throws TooLarge if even one element does not fit.

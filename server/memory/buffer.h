@@ -56,7 +56,6 @@ class Buffer {
   bool may_hold_unread_result();
   void note_use() { last_use_ = std::chrono::steady_clock::now(); }
 
-  // The file behind a shared buffer.
   Descriptor take_file() { return std::move(file_); }
 
  private:
@@ -77,7 +76,6 @@ class Buffer {
 struct BufferRange {
   std::shared_ptr<Buffer> buffer;
   std::span<std::byte> bytes;
-  // The request's field.
   std::string name;
 };
 

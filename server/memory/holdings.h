@@ -17,17 +17,14 @@ class Holder {
  public:
   virtual ~Holder() = default;
 
-  // The name of its client, which may be empty.
   virtual const std::string& client() const = 0;
   // How far its client has fallen behind in sending or reading data. It must take no lock.
   virtual std::chrono::milliseconds lag() const = 0;
-  // Ends it, so that its memory comes back.
   virtual void evict() = 0;
 };
 
 enum class Use : uint8_t { kSmallJob, kLargeJob, kBuffer };
 
-// Bytes, by their use.
 struct Tally {
   uint64_t small_jobs = 0;
   uint64_t large_jobs = 0;
@@ -74,7 +71,6 @@ class Holdings {
   const Tally& all() const { return all_; }
   Tally of(const std::string& client) const;
   uint64_t buffer_count() const { return buffer_count_; }
-  // The buffers, and the jobs that began before the time.
   Tally lasting(std::chrono::milliseconds before) const;
 
   // Marks the newest holdings that may be evicted for the claim, if they make up its shortfall, and returns

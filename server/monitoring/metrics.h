@@ -12,7 +12,6 @@
 
 namespace sortwire::server {
 
-// A call that has ended.
 struct CallRecord {
   const char* method = "unknown";
   std::string client;

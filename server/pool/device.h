@@ -32,7 +32,6 @@ struct WorkerJob {
   Inputs inputs = Inputs::kPrivate;
   // It is empty, or has for each column the pieces that make up its input, in place of the job's own.
   std::vector<Pieces> pieces = {};
-  // What the indices count from.
   uint64_t first_index = 0;
 
   Pieces input(const JobArray& array) const {
@@ -70,7 +69,6 @@ struct DeviceStatus {
   uint64_t queue_depth = 0;
 };
 
-// Runs one slab at a time, on one thread.
 class Worker {
  public:
   virtual ~Worker() = default;

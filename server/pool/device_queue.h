@@ -33,7 +33,6 @@ class DeviceQueue {
 
   Device& device() const { return *device_; }
 
-  // Bytes of the slabs that are waiting or running.
   uint64_t load() const { return load_; }
   uint64_t waiting_count() const { return waiting_count_; }
   // A number for the slab that a worker is running, if any.
@@ -42,7 +41,6 @@ class DeviceQueue {
   // Any worker may take express work; only bulk workers take the rest. `job` tells one job's slabs from
   // another's.
   void push(WorkerKind kind, const void* job, uint64_t bytes, Work work);
-  // Forgets the job's slabs that have not begun.
   void drop(const void* job);
 
  private:

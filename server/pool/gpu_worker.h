@@ -17,7 +17,6 @@ struct Gpu {
   cuda::DeviceLimits limits;
 
   void make_current() const { cuda::check(cudaSetDevice(ordinal), "select the device"); }
-  // The device memory that a slab takes while it runs: its arrays and its scratch.
   uint64_t footprint(const JobShape& slab) const;
 };
 

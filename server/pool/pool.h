@@ -35,10 +35,8 @@ class Pool {
             DeviceQueue::Work work);
   // Gives work a thread of its own, which the pool outlives.
   void run_beside_workers(std::function<void()> work);
-  // Forgets the job's slabs that have not begun.
   void drop(const void* job);
 
-  // Runs a slab on the worker that its work was given.
   Report run(Worker& worker, const WorkerJob& work);
   uint64_t keys_sorted(Kernel kernel) const { return keys_sorted_.at(static_cast<size_t>(kernel)); }
   // It is asked to stop when a device has failed for good.

@@ -37,7 +37,6 @@ class Staging {
   void copy_pinned(const Transfer& whole) const;
   // Returns the next turn.
   size_t upload_staged(Upload upload, size_t turn) const;
-  // Waits until the bus is done with the slot of this turn.
   std::byte* idle_slot(size_t turn) const;
   void enqueue_copy(size_t turn, const Transfer& copy) const;
 

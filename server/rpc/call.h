@@ -98,7 +98,6 @@ class Handler : public std::enable_shared_from_this<Handler> {
 
   const std::shared_ptr<Call> call_;
   Resources& resources_;
-  // How long it waited for its reservation.
   std::chrono::nanoseconds time_waited_{};
 
  private:

@@ -12,13 +12,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "arrays are used as they arrive");
 
-// How the three requests differ, apart from k.
-struct Defaults {
-  Direction direction;
-  bool returns_keys;
-  bool returns_indices;
-};
-
 BufferRange decode_range(const v1::BufferRange& range, std::string name, Sources sources) {
   return sources.buffers.find(range.buffer_id(), range.offset(), range.length(), std::move(name));
 }
@@ -76,7 +69,7 @@ KeyType decode_type(v1::KeyType type, const InputArray& data, const std::string&
   if (!is_key_type(type))
     throw InvalidArgument(name, ".type is ", type, "; expected KEY_TYPE_I8 (1) to KEY_TYPE_TEXT (15)");
   const auto decoded = static_cast<KeyType>(type);
-  if (data.list_type.value_or(decoded) != decoded) {
+  if (data.list_type && *data.list_type != decoded) {
     throw InvalidArgument(name, ".type is ", name_of(decoded), ", but its data is a list of ",
                           name_of(*data.list_type), "; leave the type out, or send raw bytes");
   }
@@ -159,8 +152,9 @@ void decode_validity(const v1::KeyColumn& column, uint32_t number, Sources sourc
 
 // Returns the number of elements in each column.
 template <typename Request>
-uint64_t decode_columns(const Request& request, Direction direction, Sources sources,
-                        DecodedRequest& decoded) {
+uint64_t decode_columns(const Request& request, Sources sources, DecodedRequest& decoded) {
+  const auto direction =
+      std::same_as<Request, v1::TopKRequest> ? Direction::kDescending : Direction::kAscending;
   JobShape& shape = decoded.shape;
   if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
   shape.keys.resize(request.keys().size());
@@ -193,13 +187,14 @@ RowShape decode_rows(const Request& request, uint64_t element_count, Sources sou
                                   : RowShape::equal(1, element_count);
 }
 
-void decode_outputs(const v1::Outputs& outputs, Defaults defaults, JobShape& shape) {
+template <typename Request>
+void decode_outputs(const v1::Outputs& outputs, JobShape& shape) {
   if (!v1::IndexType_IsValid(outputs.index_type())) {
     throw InvalidArgument("outputs.index_type is ", outputs.index_type(),
                           "; expected INDEX_TYPE_U32 or INDEX_TYPE_I64");
   }
-  shape.returns_keys = outputs.has_keys() ? outputs.keys() : defaults.returns_keys;
-  if (outputs.has_indices() ? outputs.indices() : defaults.returns_indices) {
+  shape.returns_keys = outputs.has_keys() ? outputs.keys() : !std::same_as<Request, v1::ArgsortRequest>;
+  if (outputs.has_indices() ? outputs.indices() : !std::same_as<Request, v1::SortRequest>) {
     shape.index_type = outputs.index_type() == v1::INDEX_TYPE_I64 ? IndexType::kI64 : IndexType::kU32;
   }
   if (shape.result_width() == 0)
@@ -240,21 +235,25 @@ void decode_destinations(const auto& request, const JobShape& shape, Sources sou
   check.run();
 }
 
+}  // namespace
+
 template <typename Request>
-DecodedRequest decode_common(const Request& request, Defaults defaults, Sources sources) {
+DecodedRequest decode(const Request& request, Sources sources) {
   DecodedRequest decoded;
-  const uint64_t element_count = decode_columns(request, defaults.direction, sources, decoded);
+  const uint64_t element_count = decode_columns(request, sources, decoded);
   decoded.shape.rows = decode_rows(request, element_count, sources, decoded);
   for (int i = 0; i < request.keys_size(); ++i) {
     if (request.keys(i).has_validity()) decode_validity(request.keys(i), i, sources, decoded);
   }
   decode_selection(request, sources, decoded);
-  decode_outputs(request.outputs(), defaults, decoded.shape);
+  decode_outputs<Request>(request.outputs(), decoded.shape);
   decode_destinations(request, decoded.shape, sources, decoded.buffers);
   return decoded;
 }
 
-}  // namespace
+template DecodedRequest decode(const v1::SortRequest&, Sources);
+template DecodedRequest decode(const v1::ArgsortRequest&, Sources);
+template DecodedRequest decode(const v1::TopKRequest&, Sources);
 
 bool DecodedRequest::has_list() const {
   return std::ranges::any_of(inputs, [](const auto& entry) { return entry.second.list_type().has_value(); });
@@ -262,21 +261,6 @@ bool DecodedRequest::has_list() const {
 
 bool DecodedRequest::has_list_of(KeyType type) const {
   return std::ranges::any_of(inputs, [&](const auto& entry) { return entry.second.list_type() == type; });
-}
-
-DecodedRequest decode(const v1::SortRequest& request, Sources sources) {
-  return decode_common(
-      request, {.direction = Direction::kAscending, .returns_keys = true, .returns_indices = false}, sources);
-}
-
-DecodedRequest decode(const v1::ArgsortRequest& request, Sources sources) {
-  return decode_common(
-      request, {.direction = Direction::kAscending, .returns_keys = false, .returns_indices = true}, sources);
-}
-
-DecodedRequest decode(const v1::TopKRequest& request, Sources sources) {
-  return decode_common(
-      request, {.direction = Direction::kDescending, .returns_keys = true, .returns_indices = true}, sources);
 }
 
 }  // namespace sortwire::server

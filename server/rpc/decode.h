@@ -1,7 +1,6 @@
 // Turns each of the three requests into one checked job.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <map>
 
@@ -16,7 +15,6 @@ namespace sortwire::server {
 // Whether arrays hold their data, or the sizes of data that follows in chunks.
 enum class Delivery : uint8_t { kInline, kStreamed };
 
-// Where a call's arrays can be.
 struct Sources {
   Delivery delivery;
   const BufferTable& buffers;
@@ -34,8 +32,7 @@ struct DecodedRequest {
 };
 
 // Checks everything but the contents of the offsets.
-DecodedRequest decode(const v1::SortRequest& request, Sources sources);
-DecodedRequest decode(const v1::ArgsortRequest& request, Sources sources);
-DecodedRequest decode(const v1::TopKRequest& request, Sources sources);
+template <typename Request>
+DecodedRequest decode(const Request& request, Sources sources);
 
 }  // namespace sortwire::server

@@ -3,7 +3,6 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <string>
-#include <string_view>
 
 #include "wire/fields.h"
 #include "wire/limits.h"

@@ -21,7 +21,6 @@ void check_reply_size(const AdmittedJob& job, const DecodedRequest& request);
 grpc::ByteBuffer encode_reply(const AdmittedJob& job, const DecodedRequest& request, const ValueTexts& texts,
                               const Report& report);
 
-// Writes the arrays' sizes to `header`, and queues their data in `chunks`.
 void encode_streamed_result(const AdmittedJob& job, v1::Result& header, wire::ChunkWriter& chunks);
 
 void encode_report(const Report& report, v1::Report& message);

@@ -57,7 +57,6 @@ class EventLoop {
   void stop();
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
-  // Has one of the loop's threads call the function.
   void post(std::function<void()> function, std::chrono::milliseconds delay = {});
 
  private:

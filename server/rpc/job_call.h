@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "server/jobs/admitted_job.h"
 #include "server/rpc/call.h"
@@ -41,7 +40,6 @@ class UnaryJobCall : public JobHandler {
   std::shared_ptr<AdmittedJob> job_;
 };
 
-// Sort, Argsort or TopK.
 template <typename Request>
 class JobCall final : public UnaryJobCall {
  public:

@@ -20,7 +20,6 @@ class LeaseCall final : public Handler {
  private:
   void read_next();
   void accept(const v1::OpenBufferRequest& request);
-  // Runs the step on a thread. If it throws, the call ends.
   void on_own_thread(std::function<void()> step);
   void end(const std::exception_ptr& error);
 

@@ -9,7 +9,6 @@
 
 namespace sortwire::server {
 
-// What all calls share.
 struct Resources {
   const Settings& settings;
   Admission& admission;

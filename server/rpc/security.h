@@ -46,7 +46,6 @@ class Security {
   void review(Metrics& metrics);
 
  private:
-  // What was last logged of a file.
   struct Seen {
     std::shared_ptr<const void> contents;
     std::string trouble;

@@ -44,7 +44,6 @@ void configure(grpc::ServerBuilder& builder, const Settings& settings) {
 
 }  // namespace
 
-// A gRPC server with its event loop.
 class Server::Listener {
  public:
   Listener(Server& owner, Audience audience)

@@ -8,7 +8,6 @@
 
 namespace sortwire::server {
 
-// What a call asks of the event loop.
 enum class Load {
   // It waits for something else.
   kNone,

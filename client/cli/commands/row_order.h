@@ -10,7 +10,6 @@
 
 namespace sortwire::cli {
 
-// The rows of a block that a command keeps, in their order.
 class RowOrder {
  public:
   RowOrder(const Block& block, TableKeys& keys, Workspace& workspace);

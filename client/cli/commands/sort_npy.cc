@@ -9,7 +9,6 @@
 #include "client/cli/npy/write_tensor.h"
 #include "client/cli/table/key_bytes.h"
 #include "kernels/core/key_codec.h"
-#include "kernels/core/rows.h"
 #include "wire/machine_limits.h"
 
 namespace sortwire::cli {

@@ -13,7 +13,6 @@
 namespace sortwire::cli {
 namespace {
 
-// Makes the entries of one row after another.
 class RowEntries {
  public:
   RowEntries(const TableKeys& keys, bool has_spellings) : keys_(keys), has_spellings_(has_spellings) {}

@@ -31,7 +31,6 @@ class TableResult {
   void end(std::string_view footer);
 
  private:
-  // What an array may have to hold.
   enum Kind : uint8_t {
     kInteger = 0,
     kNegative = 1,

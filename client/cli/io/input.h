@@ -11,7 +11,6 @@
 
 namespace sortwire::cli {
 
-// A window on one file after another.
 class Input {
  public:
   static constexpr size_t kUsualReadBytes = 128 * kKiB;

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "client/cli/io/quote.h"
 
 namespace sortwire::cli {

@@ -1,4 +1,3 @@
-// A command's input files, each of which can be read again from its start.
 #pragma once
 
 #include <cstdint>

@@ -18,7 +18,6 @@ struct Entry {
   std::string_view payload;
 };
 
-// The entry that a cursor is at.
 struct Head {
   Head() = default;
   explicit Head(const Entry* next) : entry(next) {

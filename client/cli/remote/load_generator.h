@@ -22,7 +22,6 @@ struct LoadShape {
 
 class Load {
  public:
-  // Sends the job, for one thread.
   class Caller {
    public:
     explicit Caller(const Load& load);

@@ -24,7 +24,6 @@ std::string advice_for_mixture(std::string_view word, const KeyColumn& key);
 std::string note_on_leading_numbers(std::span<const std::string_view> cells, const KeyColumn& key);
 std::string advice_if_missing(std::string_view cell);
 
-// A cell that does not fit its column.
 struct Misfit {
   const Block& block;
   uint64_t row;

@@ -1,4 +1,3 @@
-// Some of a table's rows, in memory.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +14,6 @@ namespace sortwire::cli {
 // Where a block's text is from. It may begin with rows kept from earlier blocks, which have no faults left to
 // name.
 struct Origin {
-  // A stretch of one file.
   struct Source {
     std::string file_name;
     uint64_t offset = 0;
@@ -43,7 +41,6 @@ class Block {
     return text_.data() + low_starts_[row] +
            (static_cast<uint64_t>(std::ranges::upper_bound(wraps_, row) - wraps_.begin()) << 32);
   }
-  // Brings what start() reads into the cache.
   [[gnu::always_inline]] void fetch_start(uint64_t row) const { __builtin_prefetch(&low_starts_[row]); }
   Cell cell(uint64_t row, size_t column) const {
     return marked_columns_.empty() ? cells(row).at(column) : cell_after_mark(row, column);

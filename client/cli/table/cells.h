@@ -38,7 +38,6 @@ std::string_view trim(std::string_view text);
 
 size_t count_of(char letter, std::string_view text);
 
-// The cells of the record that `text` starts with.
 class Cells {
  public:
   Cells(std::string_view text, const Dialect& dialect) : text_(text), dialect_(dialect) {}

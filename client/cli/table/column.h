@@ -7,7 +7,6 @@
 
 namespace sortwire::cli {
 
-// One key's points, for each row of a block.
 struct ValueColumn {
   Array<Form> forms;
   Array<int64_t> bits;

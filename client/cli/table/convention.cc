@@ -62,7 +62,6 @@ std::string commonest_unit(CellList cells, const std::vector<Reading>& readings)
   return std::string(units.empty() ? "" : std::ranges::max_element(units, {}, weight)->first);
 }
 
-// Some cells, under one reading.
 struct Fit {
   // They are in the order of their values.
   std::vector<std::string_view> values;

@@ -43,13 +43,11 @@ struct Number {
   size_t digits = 0;
 };
 
-// What a cell says, before any of it is taken for a year, month or day.
 struct Parts {
   std::array<Number, 3> numbers = {};
   size_t number_count = 0;
   int named_month = 0;
   bool has_dash_after_month = false;
-  // What follows the first number.
   char separator = 0;
   bool has_time = false;
   bool has_seconds = false;

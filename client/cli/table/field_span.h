@@ -1,7 +1,6 @@
 // A key as GNU sort takes it: from a place in one field of a row to a place in another.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

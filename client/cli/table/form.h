@@ -2,8 +2,6 @@
 // holds only numbers or only dates, and anything else is *plain lines*, which sort exactly as in GNU sort.
 #pragma once
 
-#include <string_view>
-
 #include "client/cli/table/header.h"
 #include "client/cli/table/layout.h"
 

@@ -35,7 +35,6 @@ const Record& skip_titles(const Sample& sample) {
   return *first;
 }
 
-// How many cells at the end of a record count up by one, from `first`.
 size_t counted_cells(const Record& record, size_t first) {
   const std::span cells(record.cells.data(), record.width);
   const auto start = std::ranges::find(cells, std::to_string(first));

@@ -11,7 +11,6 @@
 
 namespace sortwire::cli {
 
-// Finds columns by the cells of a record, which it views.
 class ColumnNames {
  public:
   explicit ColumnNames(const Record& header);
@@ -27,7 +26,6 @@ class ColumnNames {
 struct HeaderSearch {
   const TableOptions& options;
   const std::string& file_name;
-  // The file from its first byte.
   std::string_view text;
   bool is_named_as_table;
 

@@ -65,7 +65,6 @@ void skip_long_preamble(std::string_view& text, char newline, const TableOptions
   text = {(named == lines.rend() ? lines.back() : *named).begin(), text.end()};
 }
 
-// The start of a file, from which its layout is found.
 struct Top {
   // It lacks the byte order mark.
   std::string_view text;

@@ -29,13 +29,11 @@ struct KeyColumn {
 
 inline constexpr std::string_view kByteOrderMark = "\ufeff";
 
-// How many cells a row may have.
 struct RowWidths {
   size_t least = 0;
   size_t most = SIZE_MAX;
 };
 
-// A row does not fit its table.
 class BadRow : public InvalidArgument {
   using InvalidArgument::InvalidArgument;
 };
@@ -49,7 +47,6 @@ struct Layout {
   Dialect dialect = {};
   // Any byte order mark, titles and header.
   std::string head = {};
-  // The header's cells, if there is one.
   std::vector<std::string> names = {};
   uint64_t footer_lines = 0;
   bool keeps_empty_rows = false;

@@ -1,6 +1,5 @@
 #include "client/cli/table/options.h"
 
-#include <algorithm>
 #include <map>
 #include <ranges>
 #include <regex>

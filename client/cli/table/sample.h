@@ -1,7 +1,6 @@
 // The first records of a table under one dialect, and what their cells say about it.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -11,7 +11,6 @@
 
 namespace sortwire::cli {
 
-// What a block takes while it is sorted.
 struct MemoryCost {
   uint64_t per_byte = 1;
   uint64_t per_row = 0;
@@ -22,7 +21,6 @@ class TableKeys {
   TableKeys(const Layout& layout, const TableOptions& options,
             std::function<Direction(const KeyOption&)> direction_of);
 
-  // Forgets all that it has read, and takes the layout's keys as they are now.
   void reset();
 
   const std::deque<KeyReader>& readers() const { return readers_; }

@@ -18,7 +18,6 @@ struct TextOrder {
   // Takes GNU sort's letters. Throws InvalidArgument if they contradict each other.
   static TextOrder of_letters(std::string_view letters);
 
-  // Appends bytes whose order is this one.
   void append_key(std::string_view text, std::string& key) const;
 };
 

@@ -36,7 +36,6 @@ enum class Form : uint8_t {
   kOutOfRange,
 };
 
-// A value's place among the others of its form.
 struct Point {
   Form form = Form::kMissing;
   // An integer, a decimal's code, or the seconds of a date or duration.

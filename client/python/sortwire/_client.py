@@ -6,27 +6,26 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from sortwire._arrays.call import call
 from sortwire._arrays.job import bytes_of
 from sortwire._arrays.library import Send
 from sortwire._arrays.operands import array_of
-from sortwire._arrays.options import Options
 from sortwire._arrays.plan import Plan
 from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
-from sortwire._results import ServerInfo, SortedByKey
+from sortwire._functions import Operations
+from sortwire._results import ServerInfo
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.fork import is_inherited
 from sortwire._transport.interrupts import shielded
 from sortwire._transport.session import Session
 from sortwire._transport.staging import run_through_host
-from sortwire._types import Axis, Columns, Counts, Directions, IndexType, Keys, Metadata, Names, Nans, Nulls
+from sortwire._types import Metadata
 
 if TYPE_CHECKING:
     import torch
@@ -35,22 +34,11 @@ if TYPE_CHECKING:
 _FOREVER = 1e9
 
 
-class Client:
+class Client(Operations):
     """Sorts on a sortwire server. Threads may share one, and it keeps its connections between calls.
 
-    The operations take lists, arrays of NumPy, torch, CuPy and JAX, or columns of Arrow, pandas and Polars,
-    and answer in kind. A tuple of them is several key columns, compared first column first. Every sort is
-    stable. These keywords are common to them:
+    It has the methods of `Operations`, and each also takes these keywords:
 
-    by: For a table: the name of its key column, or a list of names. Only those columns travel.
-    descending, largest: The direction; or one for each key column.
-    axis: The axis to sort along. With one, a table that has no `by` is a 2-D array.
-    offsets: For 1-D keys that hold ragged rows: rows + 1 entries, from 0 to the number of keys.
-    lengths: For padded rows: how many of each one's first keys count. Unused slots get index -1, and zeros.
-    nans: NaN and NaT come "last" in both directions, or count as "greatest", as in torch.
-    nulls: Nulls come "last" in both directions, after NaNs, or "first".
-    index_dtype: int64, int32 or uint32. By default that of `out`, or else int64.
-    out: Where to put the result; or a tuple like the result, with None for any part to allocate.
     timeout: Seconds for this call with its retries, in place of the client's own limit.
     metadata: Headers for this call, such as x-request-id or traceparent, beside the client's own.
     """
@@ -111,100 +99,6 @@ class Client:
         if self._finalizer.detach() and not is_inherited() and not sys.is_finalizing():
             shielded(lambda _: self._session.close(), CallContext())
 
-    def sort(
-        self,
-        a: Keys,
-        *,
-        by: Names = None,
-        descending: Directions = False,
-        axis: Axis = "last",
-        offsets: "Counts | None" = None,
-        lengths: "Counts | None" = None,
-        nans: Nans = "last",
-        nulls: Nulls = "last",
-        out: "Keys | None" = None,
-        timeout: float | None = None,
-        metadata: Metadata = None,
-    ) -> Keys:
-        """Returns the sorted keys."""
-        options = Options("sort", descending, axis, nans, nulls, offsets, lengths)
-        return cast(Keys, call(a, (), by, out, options, self._sender(timeout, metadata)))
-
-    def argsort(
-        self,
-        a: Columns,
-        *,
-        by: Names = None,
-        descending: Directions = False,
-        axis: Axis = "last",
-        offsets: "Counts | None" = None,
-        lengths: "Counts | None" = None,
-        nans: Nans = "last",
-        nulls: Nulls = "last",
-        index_dtype: IndexType = None,
-        out: "NDArray[Any] | torch.Tensor | None" = None,
-        timeout: float | None = None,
-        metadata: Metadata = None,
-    ) -> Any:
-        """Returns the indices that sort the keys. They count from the start of their row."""
-        options = Options("argsort", descending, axis, nans, nulls, offsets, lengths, index_dtype)
-        return call(a, (), by, out, options, self._sender(timeout, metadata))
-
-    def sort_by_key(
-        self,
-        keys: Columns,
-        values: Columns,
-        *,
-        descending: Directions = False,
-        axis: Axis = "last",
-        offsets: "Counts | None" = None,
-        lengths: "Counts | None" = None,
-        nans: Nans = "last",
-        nulls: Nulls = "last",
-        out: tuple[Any, Any] | None = None,
-        timeout: float | None = None,
-        metadata: Metadata = None,
-    ) -> SortedByKey:
-        """Returns the sorted keys, and the values in the same order.
-
-        `values` is an array of any type, or a tuple of them. Dimensions beyond the keys' own travel whole.
-        """
-        options = Options("sort_by_key", descending, axis, nans, nulls, offsets, lengths)
-        return cast(SortedByKey, call(keys, (values,), None, out, options, self._sender(timeout, metadata)))
-
-    def topk(
-        self,
-        a: Columns,
-        k: "int | np.integer[Any] | Counts",
-        *,
-        by: Names = None,
-        largest: Directions = True,
-        sorted: bool = True,
-        start: int = 0,
-        max_k: int | None = None,
-        axis: Axis = "last",
-        offsets: "Counts | None" = None,
-        lengths: "Counts | None" = None,
-        nans: Nans = "last",
-        nulls: Nulls = "last",
-        index_dtype: IndexType = None,
-        carry: "Columns | None" = None,
-        out: tuple[Any, ...] | None = None,
-        timeout: float | None = None,
-        metadata: Metadata = None,
-    ) -> Any:
-        """Returns k keys of each sorted row, or as many as it has, and their indices, as a TopK.
-
-        They are those from rank `start` on. With `sorted=False` they come in the order of their indices.
-        With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
-        does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
-        `max_k` caps each row's k and fixes the result's size, so that a k on a GPU is never read.
-        """
-        options = Options(
-            "topk", largest, axis, nans, nulls, offsets, lengths, index_dtype, k, start, sorted, max_k
-        )
-        return call(a, () if carry is None else (carry,), by, out, options, self._sender(timeout, metadata))
-
     def shared_array(
         self,
         shape: int | Sequence[int],
@@ -253,7 +147,8 @@ class Client:
         limit = self._timeout if timeout is None else _checked_timeout(timeout)
         return CallContext.from_now(limit, self._channels.headers_for(metadata))
 
-    def _sender(self, timeout: float | None, metadata: Metadata) -> Send:
+    def _sender(self, timeout: float | None = None, metadata: Metadata = None, **unknown: Any) -> Send:
+        super()._sender(**unknown)
         context = self._begin(timeout, metadata)
 
         def send(plan: Plan, arrays: list[Any]) -> None:

@@ -6,12 +6,9 @@
 // own top-k gives the code at an end of the result. Keys on either side of it are settled, and ties go on to
 // the next column.
 
-#include "kernels/cuda/columns/order_by_columns.cuh"
-
 #include <utility>
 
-#include "kernels/cuda/columns/pack_columns.cuh"
-#include "kernels/cuda/primitives/column_task.cuh"
+#include "kernels/cuda/columns/columns.cuh"
 
 namespace sortwire::cuda {
 namespace {
@@ -63,7 +60,6 @@ void take_sides(Launcher& launcher, const DeviceJob& job, size_t column, End end
   launch(results);
 }
 
-// Lists the result's entries in the order of the input.
 void select_by_columns(Launcher& launcher, const DeviceJob& job, const Order& selected) {
   const Scratch::Scope scope(launcher.scratch);
   auto* sides = launcher.scratch.take<uint8_t>(job.shape.rows.element_count);
@@ -85,7 +81,6 @@ void order_by_words(Launcher& launcher, const DeviceJob& job, const Order& resul
   const JobShape& shape = job.shape;
   if (shape.selection.is_unsorted) return select_by_columns(launcher, job, result);
   const bool selects = shape.selection.start != 0 || 3 * shape.result_length() < shape.rows.length;
-  // The entries that take part in the sorts.
   const RowLayout taken = selects ? job.layout() : without_k(job.layout());
   const uint64_t count = selects ? result.count : shape.rows.element_count;
   Order so_far = take_order(launcher.scratch, result.type, count);

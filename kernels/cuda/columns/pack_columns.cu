@@ -2,11 +2,8 @@
 // The host cannot know the ranges, so it provides words for the widest. Those that are left over stay zero,
 // and a sort of equal keys takes one quick pass.
 
-#include "kernels/cuda/columns/pack_columns.cuh"
-
 #include "kernels/core/code_range.h"
-#include "kernels/cuda/primitives/column_task.cuh"
-#include "kernels/cuda/primitives/gather.cuh"
+#include "kernels/cuda/columns/columns.cuh"
 
 namespace sortwire::cuda {
 namespace {

@@ -2,8 +2,7 @@
 // lists them in bins by length, and each bin is then routed as equal rows of its greatest length would be.
 // The number of launches depends on the bins, never on the rows.
 
-#include "kernels/cuda/primitives/column_task.cuh"
-#include "kernels/cuda/primitives/gather.cuh"
+#include "kernels/cuda/columns/columns.cuh"
 #include "kernels/cuda/routing.h"
 
 namespace sortwire::cuda {
@@ -116,21 +115,6 @@ void select_then_sort(Launcher& launcher, const ColumnTask& task, RowLayout layo
 }
 
 }  // namespace
-
-RowLayout rows_of_result(const RowLayout& layout) {
-  const uint64_t count = layout.shape.count;
-  const uint64_t length = layout.result_length;
-  const RowShape shape = layout.has_result_offsets
-                             ? RowShape::ragged(count, length, layout.shape.most_kept(length))
-                             : RowShape::equal(count, length);
-  return {.shape = shape,
-          .offsets = layout.result_offsets,
-          .result_length = length,
-          .result_offsets = layout.result_offsets,
-          .lengths = layout.lengths,
-          .dropped = layout.selection.start,
-          .has_result_offsets = layout.has_result_offsets};
-}
 
 void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
   if (takes_two_steps(layout, width_of(task.order.type), launcher.device))

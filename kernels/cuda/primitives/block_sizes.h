@@ -12,7 +12,6 @@ namespace sortwire::cuda {
 inline constexpr unsigned kRadixBits = 8;
 inline constexpr unsigned kRadix = 1U << kRadixBits;
 
-// The longest row that a warp can keep in its registers.
 inline constexpr uint64_t kWarpRowLimit = 512;
 
 inline constexpr unsigned kMostThreads = 1024;

@@ -112,10 +112,4 @@ void device_radix(Launcher& launcher, const ColumnTask& task, const RowList& row
 void block_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 void device_select(Launcher& launcher, const ColumnTask& task, const RowList& rows);
 
-// Routes all the rows of a layout to those kernels.
-void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout);
-
-// A layout's results, as rows to be sorted whole.
-RowLayout rows_of_result(const RowLayout& layout);
-
 }  // namespace sortwire::cuda

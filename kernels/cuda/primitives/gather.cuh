@@ -21,7 +21,6 @@ inline Order take_order(Scratch& scratch, IndexType type, uint64_t count) {
   return {scratch.take<std::byte>(checked_multiply(count, width_of(type))), type, count};
 }
 
-// The number of the row that has a place in a layout's result.
 __device__ inline uint64_t row_of_result(const RowLayout& layout, uint64_t result) {
   if (layout.result_offsets == nullptr) return result / layout.result_length;
   uint64_t low = 0;
@@ -48,6 +47,22 @@ inline RowLayout without_gaps(RowLayout layout) {
   return layout;
 }
 
+// Returns a layout's results, as rows to be sorted whole.
+inline RowLayout rows_of_result(const RowLayout& layout) {
+  const uint64_t count = layout.shape.count;
+  const uint64_t length = layout.result_length;
+  const RowShape shape = layout.has_result_offsets
+                             ? RowShape::ragged(count, length, layout.shape.most_kept(length))
+                             : RowShape::equal(count, length);
+  return {.shape = shape,
+          .offsets = layout.result_offsets,
+          .result_length = length,
+          .result_offsets = layout.result_offsets,
+          .lengths = layout.lengths,
+          .dropped = layout.selection.start,
+          .has_result_offsets = layout.has_result_offsets};
+}
+
 // Calls function(row, the key's place in the input, its place with no gaps) for this thread's share of the
 // keys that matter to the result. `whole` is without_k(layout).
 template <typename Function>
@@ -64,7 +79,6 @@ inline Grid grid_for_keys(const Launcher& launcher, uint64_t count) {
   return {launcher.limit_blocks(divide_up(count, kThreads), 16), kThreads};
 }
 
-// Copies a column of `width`-byte elements into that order.
 void gather(Launcher& launcher, Column column, uint64_t width, const Order& order, const RowLayout& layout);
 // Copies a column's bitmap into that order.
 void gather_validity(Launcher& launcher, Column column, const Order& order, const RowLayout& layout);

@@ -19,7 +19,6 @@ using Uint128 = unsigned __int128;
 template <typename Bits>
 using Code = std::conditional_t<sizeof(Bits) == 8, uint64_t, uint32_t>;
 
-// Registers that are moved to or from memory in one instruction.
 template <typename T, unsigned kCount>
 struct alignas(sizeof(T) * kCount) Vector {
   T values[kCount];
@@ -107,7 +106,6 @@ __device__ unsigned bits_in(T value) {
   return 32 - __clz(static_cast<int>(value));
 }
 
-// A value's rank among a few distinct ones.
 template <typename T>
 __device__ unsigned count_below(const T* values, unsigned count, std::type_identity_t<T> value) {
   unsigned below = 0;
@@ -116,7 +114,6 @@ __device__ unsigned count_below(const T* values, unsigned count, std::type_ident
   return below;
 }
 
-// Calls function(place) for each bit that is set, lowest first.
 template <typename Function>
 __device__ void for_each_bit(unsigned bits, const Function& function) {
   for (; bits != 0; bits &= bits - 1) function(static_cast<unsigned>(__ffs(static_cast<int>(bits))) - 1);
@@ -158,7 +155,6 @@ __device__ T add_for_warp(T* target, std::type_identity_t<T> amount) {
 
 __device__ inline bool any_lane(bool vote) { return __ballot_sync(kAllLanes, vote) != 0; }
 
-// How many of a set of lanes come before this one.
 __device__ inline unsigned count_earlier(unsigned lanes) { return __popc(lanes & ((1U << lane_id()) - 1)); }
 
 __device__ inline unsigned warp_or(unsigned bits) {

@@ -33,7 +33,6 @@ struct Workload {
   bool is_unsorted = false;
   bool has_indices = true;
 
-  // How many of a row's first keys the result needs.
   constexpr uint64_t reach() const { return start + k; }
   constexpr uint64_t sorted_count() const { return is_unsorted ? 0 : k; }
 };

@@ -2,7 +2,6 @@
 // the range to the bin that holds the rank, until the rank falls between two bins or within one code.
 #pragma once
 
-#include <cstdint>
 #include <limits>
 
 #include "kernels/core/key_codec.h"

@@ -29,7 +29,6 @@ struct RowState {
   uint32_t tiles_done;
 };
 
-// A tile's codes below a cut's, and those equal to it.
 template <typename Count>
 struct TileCounts {
   Count below;

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "kernels/core/key_codec.h"
+#include "kernels/core/selection.h"
 #include "kernels/cuda/select/candidates.cuh"
 #include "kernels/cuda/select/cut.cuh"
 
@@ -49,7 +49,6 @@ class HeldCodes {
     return block.widest(Range<Code>{least, is_real(0) ? least : 0});
   }
 
-  // Shrinks a cut's range to the codes that are in it.
   __device__ void tighten(Block& block, Cut<Bits, uint32_t>& cut) const {
     // Subtraction wraps, so a code outside the range is far from both of its ends.
     Code above_low = cut.span;

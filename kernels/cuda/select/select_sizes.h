@@ -56,10 +56,8 @@ inline unsigned threads_to_hold(uint64_t held, const Workload& work, const Devic
 // The sizes of a block that selects from rows by way of as many levels as it needs.
 struct SelectSizes {
   Levels levels;
-  // The most that the block holds at any level.
   unsigned held = 0;
   unsigned threads = 0;
-  // The positions that each of its lists has room for.
   unsigned list_room = 0;
   uint64_t shared_bytes = 0;
 

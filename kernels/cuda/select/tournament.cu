@@ -17,7 +17,6 @@ constexpr unsigned kWarpLength = kWarpSize * kLoads * kLoadLength<Bits>;
 template <typename Bits>
 constexpr unsigned kTileLength = kThreads / kWarpSize * kWarpLength<Bits>;
 
-// Where one of this lane's loads starts among the warp's keys.
 template <typename Bits>
 __device__ unsigned load_begin(unsigned load) {
   return (load * kWarpSize + lane_id()) * kLoadLength<Bits>;

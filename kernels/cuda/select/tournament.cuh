@@ -25,7 +25,6 @@ struct Tournament {
     return (shape.element_count >> levels.shifts[level]) + shape.count;
   }
 
-  // All of a row's entries at one level.
   template <typename Count>
   __device__ Candidates<Bits, Count> entries(const KeyColumn<Bits>& column, const RowLayout& layout,
                                              const Row& row, unsigned level) const {

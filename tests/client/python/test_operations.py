@@ -244,3 +244,10 @@ THREE = np.zeros(3)
 def test_a_wrong_argument_is_named(client, call, error, message):
     with pytest.raises(error, match=message):
         call(client)
+
+
+def test_a_keyword_that_a_call_does_not_take_is_named(client):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'reverse'"):
+        client.sort([2, 1], reverse=True)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'timeout'"):
+        sortwire.topk([2, 1], 1, timeout=1)

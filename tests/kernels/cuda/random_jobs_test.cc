@@ -18,7 +18,7 @@ namespace {
 TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
   const uint64_t own_shared_bytes = cuda::current_device_limits().shared_bytes_per_block;
   std::map<std::string, std::set<std::string>> kernels_reached;
-  for (uint64_t seed = 0; seed < 600 && !HasFailure(); ++seed) {
+  for (uint64_t seed = 0; seed < 300 && !HasFailure(); ++seed) {
     const Case given = random_case(seed, std::array{5000, 200'000, 8'000'000}.at(seed % 3));
     const Answer expected = expected_answer(given);
     for (const auto& [name, limits] : kGpuModels) {

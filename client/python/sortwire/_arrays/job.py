@@ -94,9 +94,7 @@ class Selection(NamedTuple):
 
     def with_arrays(self, change: Callable[[Any], Any]) -> "Selection":
         """Each of its arrays has an entry for each row."""
-        return Selection(
-            *(field if field is None or isinstance(field, int) else change(field) for field in self)
-        )
+        return Selection._make(each if isinstance(each, int | None) else change(each) for each in self)
 
 
 @dataclass(slots=True)

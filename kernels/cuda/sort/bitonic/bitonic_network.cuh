@@ -5,7 +5,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 
 #include "kernels/cuda/primitives/threads.cuh"
 
@@ -23,7 +22,6 @@ struct Team {
   __device__ bool is_whole() const { return first_lane + size <= kWarpSize; }
 };
 
-// A sorting network's comparator, with both entries at hand.
 template <typename Entry>
 __device__ void order_pair(Entry& low, Entry& high) {
   const Entry least = lesser(low, high);

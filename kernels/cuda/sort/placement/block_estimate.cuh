@@ -39,7 +39,6 @@ class BlockEstimate {
 
   __device__ static unsigned piece_count() { return kPiecesEach * blockDim.x; }
 
-  // Clears the pieces, and returns the range of the codes.
   template <unsigned kKeys>
   __device__ static Range<Code> prepare(Block& block, const ThreadItems<kKeys>& items,
                                         const Code (&codes)[kKeys], uint32_t* pieces) {

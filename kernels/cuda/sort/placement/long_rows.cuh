@@ -15,7 +15,6 @@ namespace sortwire::cuda {
 struct alignas(8) Bucket {
   // It is a place in scratch.
   uint64_t begin;
-  // The row's place in the RowList.
   uint32_t row;
   uint32_t first_rank;
   uint32_t count;
@@ -33,7 +32,6 @@ struct RowArray {
   }
 };
 
-// What the sample and the count have found out.
 struct Findings {
   uint32_t gate;
   uint32_t differing_places;

@@ -14,7 +14,6 @@ constexpr unsigned kSamples = 8;
 // Finding the range takes few samples.
 constexpr unsigned kRangeStride = 16;
 
-// This thread's share of the sample of a tile.
 template <typename Bits>
 struct Sample {
   Bits codes[kSamples];

@@ -13,7 +13,6 @@ __device__ auto number_of(Code code, uint32_t index) {
   return std::conditional_t<sizeof(Code) == 8, Uint128, uint64_t>{code} << 32 | index;
 }
 
-// Keys in shared memory, each with the number of its bin.
 template <typename Code, typename Index>
 class PlacedKeys {
  public:

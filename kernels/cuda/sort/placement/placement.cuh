@@ -14,7 +14,6 @@
 
 namespace sortwire::cuda {
 
-// The keys of a bin, once the bins are added up.
 struct BinSpan {
   uint32_t packed;
 

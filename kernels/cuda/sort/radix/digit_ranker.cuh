@@ -60,7 +60,6 @@ __device__ inline unsigned lanes_with_same_digit(unsigned digit) {
   return lanes;
 }
 
-// Where the keys of one digit lie once the block is in order.
 struct DigitSpan {
   uint32_t begin;
   uint32_t count;
