@@ -23,7 +23,7 @@ def call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Send
     if torch and torch.compiler.is_dynamo_compiling() and (send or not _are_tensors((keys, values))):
         # torch.compile would otherwise take the NumPy code here for its own.
         return torch.compiler.disable(_call)(keys, values, by, out, options, send)
-    is_alone = out is None and by is None and len(values) == 0 and not options.has_arrays
+    is_alone = out is None and by is None and len(values) == 0 and not options.has_arrays()
     if is_alone and (library := library_of(keys)) and keys.ndim:
         # It needs no converting, and its results are of its own kind already.
         results, _ = library.sort([keys], [], options, _WANTS[options.operation], send)
@@ -50,7 +50,7 @@ def _call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Sen
     given += [part_outs[int(wants_keys)]] if wants_indices else []
     targets = outs.targets_of(given)
     if wants_indices and (target := targets[-1]) and options.index_dtype is None:
-        options = options._replace(index_dtype=target.library.type_name(target.array.dtype))
+        options = options.changed(index_dtype=target.library.type_name(target.array.dtype))
 
     if is_scalar := len(first.shape) == 0:
         for column in key_columns + value_columns:
@@ -71,7 +71,8 @@ def _call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Sen
         return SortedByKey(*parts) if values else parts[0]
     if offsets is None:
         return CarriedTopK(*parts) if values else TopK(*parts)
-    return (RaggedCarriedTopK if values else RaggedTopK)._make([*parts, first.answer(offsets)])
+    parts.append(first.answer(offsets))
+    return RaggedCarriedTopK(*parts) if values else RaggedTopK(*parts)
 
 
 def _like(given: Any, answers: list[Any]) -> Any:
@@ -115,12 +116,12 @@ def _run(
 
 def _with_counts_for(library: Library, options: Options) -> Options:
     """A library reads offsets, lengths and each row's k from its own arrays, NumPy's, and lists."""
-    for name in ("offsets", "lengths", "k") if options.has_arrays else ():
+    for name in ("offsets", "lengths", "k") if options.has_arrays() else ():
         counts: Any = getattr(options, name)
         is_foreign = hasattr(counts, "__len__") and type(counts) not in (list, tuple, range, str, np.ndarray)
         if is_foreign and library_of(counts) is not library:
             counts = array_of(counts, name)
-            options = options._replace(**{name: counts})
+            options = options.changed(**{name: counts})
     return options
 
 
@@ -142,4 +143,4 @@ def _converted(keys: list[Operand], options: Options, send: Send | None) -> tupl
                 part.values = part.values.view(np.int64) - 1
             parts.append(part)
             directions.append(descends)
-    return parts, options._replace(descending=directions)
+    return parts, options.changed(descending=directions)

@@ -53,7 +53,7 @@ class Library:
         if type(first) is KeyData:
             plan = Plan(self, keys, values, options, wants)
             columns = [np.require(key.values, None, ["C", "A"]) for key in keys]
-        elif len(columns) > 1 or not options.is_plain:
+        elif len(columns) > 1 or not options.is_plain():
             plan = Plan(self, keys, values, options, wants)
             columns = [self._rows_last(column, plan) for column in columns]
         else:

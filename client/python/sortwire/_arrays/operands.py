@@ -140,7 +140,7 @@ def _key_of(value: Any, name: str, options: Options) -> Operand:
     operand = _operand_of(value, name)
     if not isinstance(operand, _Column) or not tables.has_two_dimensions(operand.array):
         return operand
-    if not options.has_axis:
+    if not options.has_axis():
         raise TypeError(
             f"{name} is a table, or a column of arrays. To sort a table's rows, name its key columns with "
             "`by`; or to sort it as a 2-D array, give `axis`"

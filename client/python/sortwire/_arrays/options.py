@@ -28,20 +28,20 @@ class Options(NamedTuple):
     # Whether the caller has checked that every row has the k keys. A compiler then knows the result's shape.
     is_k_in_range: bool = False
 
-    @property
-    def has_arrays(self) -> bool:
-        return self.offsets is not None or self.lengths is not None or type(self.k) not in _PLAIN_TYPES
+    def changed(self, **changes: Any) -> "Options":
+        """Like `_replace`, which torch 2.7 cannot compile."""
+        return Options(**{**dict(zip(Options._fields, self, strict=True)), **changes})
 
-    @property
+    def has_arrays(self) -> bool:
+        return self.offsets is not None or self.lengths is not None or not (self.k is None or type(self.k) is int)
+
     def is_plain(self) -> bool:
         """Whether they are all constants, so that equal options mean the same."""
         return self.lengths is None and _PLAIN_TYPES.issuperset(map(type, self))
 
-    @property
     def has_row_k(self) -> bool:
         return type(self.k) is not int and (isinstance(self.k, Sequence) or getattr(self.k, "ndim", 0) > 0)
 
-    @property
     def has_unused_slots(self) -> bool:
         return self.lengths is not None or self.max_k is not None
 
@@ -54,16 +54,15 @@ class Options(NamedTuple):
             raise TypeError(f"sorted is {self.is_sorted!r}; expected a bool")
         if self.offsets is not None and self.lengths is not None:
             raise ValueError("lengths is for rows of equal length; leave it out, or leave out offsets")
-        if self.max_k is not None and not self.has_row_k:
+        if self.max_k is not None and not self.has_row_k():
             raise ValueError("max_k is a cap on a k for each row; with one k, leave it out")
 
-    @property
     def has_axis(self) -> bool:
         return not (isinstance(self.axis, str) and self.axis == "last")
 
     def axis_in(self, shape: Sequence[int]) -> int:
         """It is not negative."""
-        axis = integer_of(self.axis, "axis") if self.has_axis else -1
+        axis = integer_of(self.axis, "axis") if self.has_axis() else -1
         if not -len(shape) <= axis < len(shape):
             raise np.exceptions.AxisError(f"axis is {axis}, but the keys have shape {tuple(shape)}")
         return axis % len(shape)
@@ -71,7 +70,7 @@ class Options(NamedTuple):
     def directions(self, count: int) -> list[bool]:
         """Whether each of the key columns descends."""
         given = self.descending
-        is_several = isinstance(given, tuple | list) or getattr(given, "ndim", 0) == 1
+        is_several = isinstance(given, (tuple, list)) or getattr(given, "ndim", 0) == 1
         flags = list(given) if is_several else [given] * count
         if len(flags) != count or not all(_is_flag(flag) for flag in flags):
             raise ValueError(

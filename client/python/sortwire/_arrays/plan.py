@@ -134,7 +134,7 @@ class Plan:
         start = min(count_of(options.start, "start"), rows.length)
         most = rows.length - start
         cap = None if options.max_k is None else min(count_of(options.max_k, "max_k"), size)
-        if options.has_row_k:
+        if options.has_row_k():
             k = self.library.integers(options.k, "k", self.device).reshape(-1)
             if len(k) != rows.count:
                 raise ValueError(f"k has {len(k)} entries; expected one for each of the {rows.count} rows")
@@ -146,7 +146,7 @@ class Plan:
         job.selection = Selection(k, start, not options.is_sorted, job.selection.lengths)
         if rows.offsets is not None:
             kept = (rows.offsets[1:] - rows.offsets[:-1] - start).clip(min=0).clip(max=k)
-        elif not options.has_row_k:
+        elif not options.has_row_k():
             job.result_rows, self.result_size = Rows(rows.count, k), rows.count * k
             return
         offsets = self.library.integer_module.concatenate((kept[:0].sum()[None], kept.cumsum(0)))

@@ -26,7 +26,7 @@ class Positions:
         self.axis, self.rank = options.axis_in(shape), len(shape)
         self.is_flat = offsets is not None or starts is not None
         index = indices.astype(np.int64, copy=False) if module is np else indices.long()
-        self.unused = index == unused_index(indices) if options.has_unused_slots else None
+        self.unused = index == unused_index(indices) if options.has_unused_slots() else None
         if self.is_flat:
             slots = module.ones_like(index).cumsum(0) - 1
             rows = module.searchsorted(starts if offsets is None else offsets, slots, side="right") - 1

@@ -87,7 +87,7 @@ class _Torch(Library):
     ) -> tuple[list[Any], Any]:
         tensors = keys + values
         moved = tensors if wants[0] else values
-        if options.has_arrays:
+        if options.has_arrays():
             tensors = tensors + [
                 x for x in (options.offsets, options.lengths, options.k) if isinstance(x, Tensor)
             ]
@@ -116,7 +116,7 @@ class _Torch(Library):
         if send and device >= 0 and wants[1] and options.index_dtype is None and keys[0].numel() < 2**31:
             # Narrow indices halve what crosses the bus.
             results, offsets = Library.sort(
-                self, keys, values, options._replace(index_dtype="int32"), wants, send
+                self, keys, values, options.changed(index_dtype="int32"), wants, send
             )
             return [*results[:-1], results[-1].long()], offsets
         return Library.sort(self, keys, values, options, wants, send, outs)

@@ -58,7 +58,7 @@ def as_tensor(value: Any, beside: Tensor) -> Tensor:
 
 
 def _is_ragged_top_k(options: Options) -> bool:
-    return options.operation == "topk" and (options.offsets is not None or options.has_row_k)
+    return options.operation == "topk" and (options.offsets is not None or options.has_row_k())
 
 
 def _number_or_tensor(value: Any, name: str) -> tuple[Any, Tensor | None]:
@@ -79,7 +79,7 @@ def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tenso
     ]
     k: tuple[Any, Any] = None, None
     if options.operation == "topk":
-        k = _number_or_tensor(as_tensor(options.k, first) if options.has_row_k else options.k, "k")
+        k = _number_or_tensor(as_tensor(options.k, first) if options.has_row_k() else options.k, "k")
     arguments = (
         [key.detach() for key in keys],
         [int(descends) for descends in options.directions(len(keys))],
@@ -173,5 +173,4 @@ def _batched(
     return tuple(torch.stack(parts) for parts in zip(*each, strict=True)), (0, 0)
 
 
-if hasattr(torch.library, "register_vmap"):
-    torch.library.register_vmap(_NAME, _batched)
+torch.library.register_vmap(_NAME, _batched)
