@@ -1,4 +1,4 @@
-"""The installed platform wheel. scripts/test-wheel runs these, with the rest of the tests that suit it."""
+"""The installed platform wheel. scripts/test-wheel runs these, and some of the other tests, on it."""
 
 import itertools
 import re

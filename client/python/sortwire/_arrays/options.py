@@ -33,7 +33,11 @@ class Options(NamedTuple):
         return Options(**{**dict(zip(Options._fields, self, strict=True)), **changes})
 
     def has_arrays(self) -> bool:
-        return self.offsets is not None or self.lengths is not None or not (self.k is None or type(self.k) is int)
+        return (
+            self.offsets is not None
+            or self.lengths is not None
+            or not (self.k is None or type(self.k) is int)
+        )
 
     def is_plain(self) -> bool:
         """Whether they are all constants, so that equal options mean the same."""
