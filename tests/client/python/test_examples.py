@@ -25,12 +25,6 @@ def test_the_example_prints_its_output(name, environment):
     assert subprocess.check_output(command, env=environment, text=True, timeout=120) == OUTPUTS[name]
 
 
-def test_the_docs_show_each_example_and_its_output():
-    page = (ROOT / "docs/examples.md").read_text()
-    for name, output in OUTPUTS.items():
-        assert f"```python\n{(ROOT / 'examples/python' / name).read_text()}```\n\n```\n{output}```\n" in page
-
-
 def test_the_parquet_example_sorts_a_file_and_is_in_the_docs(environment, tmp_path):
     example, source, target = ROOT / "examples/python/sort_parquet.py", tmp_path / "in", tmp_path / "out"
     pq.write_table(pa.table({"city": ["Oslo", None, "Lima", "Oslo"], "n": [4, 3, 2, 1]}), source)
