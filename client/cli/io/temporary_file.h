@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -19,7 +20,9 @@ class TemporaryFile {
   explicit TemporaryFile(const std::string& folder) {
     std::string path = folder.empty() ? std::filesystem::temp_directory_path().string() : folder;
     name_ = "a temporary file in " + path + " (-T names another folder)";
-    path += "/.sortwire-XXXXXX";
+    file_ = Descriptor(open(path.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (file_.get() >= 0) return;
+    path += "/.sortwire-XXXXXX";  // Some file systems, such as NFS, need a name for a moment.
     file_ = Descriptor(check_system(mkostemp(path.data(), O_CLOEXEC), name_));
     unlink(path.c_str());
   }
