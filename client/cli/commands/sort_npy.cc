@@ -9,6 +9,7 @@
 #include "client/cli/npy/write_tensor.h"
 #include "client/cli/table/key_bytes.h"
 #include "kernels/core/key_codec.h"
+#include "kernels/core/selection.h"
 #include "wire/machine_limits.h"
 
 namespace sortwire::cli {

@@ -50,7 +50,8 @@ void KeyReader::adopt(Convention convention) {
     throw BadRow(layout_.file_name, ": ", reason_for_text(convention));
   convention_ = std::move(convention);
   values_.reset();
-  if (convention_.type != ColumnType::kText) values_.emplace(convention_, sample_, key_, layout_, options_);
+  if (convention_.type != ColumnType::kText)
+    values_ = std::make_unique<ValueReader>(convention_, sample_, key_, layout_, options_);
 }
 
 void KeyReader::check(const Block& block) {

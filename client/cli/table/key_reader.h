@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -61,7 +62,7 @@ class KeyReader {
   CellSample sample_;
   Convention convention_;
   // Text has none.
-  std::optional<ValueReader> values_;
+  std::unique_ptr<ValueReader> values_;
   bool has_read_ = false;
   bool has_misread_ = false;
   mutable std::atomic<bool> has_missing_words_ = false;

@@ -10,9 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sortwire._arrays.operands import library_of
 from sortwire._client import Client
-from sortwire._credentials import Credentials
 from sortwire._transport.call_context import Cancellation, current_cancellation
-from sortwire._types import Metadata
 
 __all__ = ["AsyncClient"]
 
@@ -41,28 +39,18 @@ def _awaitable(
     return call
 
 
+def _with_arguments_of(
+    method: Callable[Concatenate[Client, _Arguments], None],
+) -> Callable[[Callable[..., None]], Callable[Concatenate["AsyncClient", _Arguments], None]]:
+    return functools.wraps(method)
+
+
 class AsyncClient:
     """Has the arguments and methods of `Client`. Leave a call's arrays unchanged until it returns."""
 
-    def __init__(
-        self,
-        address: str | None = None,
-        *,
-        credentials: Credentials | None = None,
-        timeout: float | None = None,
-        max_attempts: int = 6,
-        connections: int = 8,
-        metadata: Metadata = None,
-    ) -> None:
-        """This blocks only if it starts a private server."""
-        self._client = Client(
-            address,
-            credentials=credentials,
-            timeout=timeout,
-            max_attempts=max_attempts,
-            connections=connections,
-            metadata=metadata,
-        )
+    @_with_arguments_of(Client.__init__)
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._client = Client(*args, **kwargs)  # This blocks only if it starts a private server.
         self._threads = ThreadPoolExecutor(_MOST_CALLS_AT_ONCE, "sortwire")
 
     async def __aenter__(self) -> "AsyncClient":
