@@ -1,3 +1,4 @@
+#include <csignal>
 #include <iostream>
 
 #include "client/cli/commands/commands.h"
@@ -14,6 +15,7 @@ int fail(const char* message, int exit_status) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails like any other.
   const sortwire::cli::Invocation invocation = sortwire::cli::parse_flags(argc, argv);
   if (invocation.run) invocation.run();
   return invocation.exit_status;

@@ -1,5 +1,6 @@
 #include "client/cli/io/inputs.h"
 
+#include <exception>
 #include <filesystem>
 #include <optional>
 
@@ -19,8 +20,15 @@ class Inputs::Pipe {
     }
     if (rest_ && position < bytes_in_memory_ + rest_->size())
       return rest_->read(position - bytes_in_memory_, target);
+    if (failure_ && position < bytes_read_) std::rethrow_exception(failure_);
     const size_t count = file.read(target);
-    if (count != 0 && owner_.is_keeping_) keep({target.data(), count});
+    bytes_read_ += count;
+    try {
+      if (count != 0 && owner_.is_keeping_ && !failure_) keep({target.data(), count});
+    } catch (const std::system_error&) {
+      failure_ = std::current_exception();  // It matters only if the pipe is read again, which is rare.
+      rest_.reset();
+    }
     return count;
   }
 
@@ -41,7 +49,9 @@ class Inputs::Pipe {
   // The key is a piece's position.
   std::map<uint64_t, std::string> pieces_;
   uint64_t bytes_in_memory_ = 0;
+  uint64_t bytes_read_ = 0;
   std::optional<TemporaryFile> rest_;
+  std::exception_ptr failure_;
 };
 
 Inputs::Inputs(std::vector<std::string> paths, std::string encoding, uint64_t memory, std::string folder)

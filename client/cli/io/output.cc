@@ -110,7 +110,7 @@ void Output::open_temporary() {
 }
 
 void Output::name_temporary() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
     if (std::signal(signal, remove_unfinished_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   temporary_ = target_.parent_path() / ".sortwire-XXXXXX";

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
-#include <filesystem>
+#include <cstdlib>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,7 +18,8 @@ class TemporaryFile {
  public:
   // With no folder, it is in that of TMPDIR, or else /tmp.
   explicit TemporaryFile(const std::string& folder) {
-    std::string path = folder.empty() ? std::filesystem::temp_directory_path().string() : folder;
+    const char* const variable = std::getenv("TMPDIR");
+    std::string path = !folder.empty() ? folder : variable != nullptr && *variable != 0 ? variable : "/tmp";
     name_ = "a temporary file in " + path + " (-T names another folder)";
     file_ = Descriptor(open(path.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
     if (file_.get() >= 0) return;

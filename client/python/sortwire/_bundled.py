@@ -19,7 +19,5 @@ def run_server() -> None:
 
 
 def _become(program: Path) -> None:
-    # Python ignores these, and so would the program.
-    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and so would the program.
     os.execv(program, [program.name, *sys.argv[1:]])

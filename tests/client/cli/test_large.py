@@ -101,11 +101,24 @@ def test_a_row_may_be_longer_than_the_memory_but_not_endless(cli):
     assert b":302: this row goes on" in cli("sort", "-S", "1M", "-k", "k", stdin=endless, status=2).stderr
 
 
-def test_a_full_disk_leaves_the_input_and_the_old_output(cli, tmp_path):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+def limit_file_size():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
+
+@pytest.mark.parametrize("place", [{"preexec_fn": limit_file_size}, {"env": {"TMPDIR": "/no/such/folder"}}])
+def test_a_top_k_of_a_pipe_needs_the_disk_only_to_read_it_again(build, place):
+    def top(text):
+        return subprocess.run([build / "bin/sortwire", "topk", "2"], input=text, capture_output=True, **place)
+
+    numbers = b"".join(b"%d\n" % i for i in range(3_000_000))
+    assert top(numbers).stdout == b"2999999\n2999998\n"
+    # The word makes them plain lines, in another order.
+    done = top(numbers + b"word\n")
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert b"(-T names another folder)" in done.stderr
+
+
+def test_a_full_disk_leaves_the_input_and_the_old_output(cli, tmp_path):
     text = "2\n1\n" * 100_000
     (tmp_path / "data").write_text(text)
     done = cli("sort", "-S100K", "-T.", "data", "-o", "data", status=2, preexec_fn=limit_file_size)

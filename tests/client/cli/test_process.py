@@ -63,7 +63,6 @@ def test_output_goes_where_a_shell_would_send_it(build, cli, tmp_path):
 
 def test_a_failed_write_keeps_the_old_file(cli, tmp_path):
     def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     (tmp_path / "out.txt").write_text("old")
