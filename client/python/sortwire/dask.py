@@ -13,24 +13,23 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import dask.array as da
 import numpy as np
 
 from sortwire._arrays.call import call
-from sortwire._arrays.options import Options, integer_of
+from sortwire._arrays.options import Options, count_of, integer_of
 from sortwire._credentials import Credentials
 from sortwire._dask.exchange import check_length, even_chunks, sort_row
 from sortwire._dask.sorter import Output, Sorter, columns_of, empty_beside, records_of
 from sortwire._results import TopK
-from sortwire._types import Directions
+from sortwire._types import Directions, Nans
 
 __all__ = ["argsort", "sort", "topk"]
 
 _Keys = TypeVar("_Keys", da.Array, tuple[da.Array, ...])
 _Servers: TypeAlias = str | Sequence[str] | None
-_Nans: TypeAlias = Literal["last", "greatest"]
 # How many chunks' best are merged at once.
 _FAN_IN = 16
 
@@ -40,15 +39,13 @@ def sort(
     *,
     descending: Directions = False,
     axis: int = -1,
-    nans: _Nans = "last",
+    nans: Nans = "last",
     servers: _Servers = None,
     credentials: Credentials | None = None,
 ) -> _Keys:
     """Returns the sorted keys."""
-    return cast(
-        _Keys,
-        columns_of(_run(x, axis, None, Sorter.of(Output.VALUES, descending, nans, servers, credentials))),
-    )
+    ordered = _run(x, axis, None, Sorter.of(Output.VALUES, descending, nans, servers, credentials))
+    return cast(_Keys, columns_of(ordered))
 
 
 def argsort(
@@ -56,7 +53,7 @@ def argsort(
     *,
     descending: Directions = False,
     axis: int = -1,
-    nans: _Nans = "last",
+    nans: Nans = "last",
     servers: _Servers = None,
     credentials: Credentials | None = None,
 ) -> da.Array:
@@ -70,7 +67,7 @@ def topk(
     *,
     largest: Directions = True,
     axis: int = -1,
-    nans: _Nans = "last",
+    nans: Nans = "last",
     servers: _Servers = None,
     credentials: Credentials | None = None,
 ) -> TopK:
@@ -78,9 +75,7 @@ def topk(
 
     Give both to one `dask.compute`, and the work is done once.
     """
-    if integer_of(k, "k") < 0:
-        raise ValueError(f"k is {k}; expected 0 or more")
-    both = _run(x, axis, int(k), Sorter.of(Output.BOTH, largest, nans, servers, credentials))
+    both = _run(x, axis, count_of(k, "k"), Sorter.of(Output.BOTH, largest, nans, servers, credentials))
     return TopK(columns_of(both["values"]), both["indices"])
 
 
