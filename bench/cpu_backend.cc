@@ -10,13 +10,13 @@
 extern "C" void run_f32(const std::byte* keys, uint64_t rows, uint64_t length, uint64_t k,
                         std::byte* sorted_keys, std::byte* indices, int threads) {
   using namespace sortwire;
-  HostJob job{{.keys = {{KeyType::kF32, k > 0 ? Direction::kDescending : Direction::kAscending}},
-               .rows = RowShape::equal(rows, length),
-               .returns_keys = sorted_keys != nullptr},
-              {{keys, sorted_keys}},
-              indices};
-  if (k > 0) job.shape.selection.k = k;
-  if (indices != nullptr) job.shape.index_type = IndexType::kI64;
+  JobShape shape;
+  shape.keys.push_back({KeyType::kF32, k > 0 ? Direction::kDescending : Direction::kAscending});
+  shape.rows = RowShape::equal(rows, length);
+  shape.returns_keys = sorted_keys != nullptr;
+  if (k > 0) shape.selection.k = k;
+  if (indices != nullptr) shape.index_type = IndexType::kI64;
+  const HostJob job{std::move(shape), {{keys, sorted_keys}}, indices};
   static std::map<int, tbb::task_arena> arenas;
   arenas.try_emplace(threads, threads).first->second.execute([&] { cpu::run(job); });
 }
