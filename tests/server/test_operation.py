@@ -114,7 +114,7 @@ def test_metrics_count_what_was_done(serve, connect, device):
         for _ in range(3):
             client.sort(np.zeros((100, 8)))
     assert OpenCall(connect(server.address), "TopK", b"").status() == StatusCode.INVALID_ARGUMENT
-    eventually(lambda: server.metrics()["calls_in_progress"] == 0)
+    server.settle()
     allocations = f'scratch_allocations_total{{device="{name}"}}'
     expected = {
         'calls_total{method="Sort",status="OK"}': 3,

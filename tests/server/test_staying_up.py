@@ -46,7 +46,7 @@ def test_a_stalled_log_reader_costs_counted_lines_and_nothing_else(build, connec
             call = connect(address).unary_unary("/sortwire.v1.SortService/GetServerInfo")
             for _ in range(6000):
                 call(b"", timeout=30, wait_for_ready=True)
-            assert read_metrics(f"http://{metrics}/metrics")["log_lines_dropped_total"] > 1000
+            eventually(lambda: read_metrics(f"http://{metrics}/metrics")["log_lines_dropped_total"] > 1000)
             if is_read_again:
                 assert any(b"lines were dropped" in line for line in server.stderr)
             server.terminate()

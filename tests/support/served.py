@@ -91,6 +91,10 @@ class Served:
     def metrics(self):
         return read_metrics(self.metrics_url)
 
+    def settle(self):
+        """Waits until every call is in the metrics. One ends, and is counted, after its reply has left."""
+        eventually(lambda: self.metrics()["calls_in_progress"] == 0)
+
     def memory_in_use(self):
         return self.metrics()['memory_in_use_bytes{pool="host"}']
 

@@ -68,7 +68,7 @@ def test_a_thousand_shared_arrays_take_one_call_and_no_more_threads_or_descripto
     assert {client(f"share {i} 10") for i in range(1, 1000)} == {"ok"}
     assert client.count("task") < threads + 10
     assert client.count("fd") < descriptors + 10
-    assert (buffer_bytes(server), server.metrics()["calls_in_progress"]) == (40_000, 1)
+    eventually(lambda: (buffer_bytes(server), server.metrics()["calls_in_progress"]) == (40_000, 1))
     assert {client(f"drop {i}") for i in range(1000)} == {"ok"}
     eventually(lambda: buffer_bytes(server) == server.metrics()["calls_in_progress"] == 0)
 

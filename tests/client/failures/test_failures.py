@@ -44,7 +44,7 @@ def test_the_parts_of_a_server_that_dies_go_to_another(serve, drive):
     doomed, other = serve(), serve()
     client = drive(f"{doomed.address},{other.address}", attempts=1)
     assert client("argsort 2000 1000") == "ok"
-    assert min(calls_of(doomed, "StreamSort"), calls_of(other, "StreamSort")) > 0
+    eventually(lambda: calls_of(doomed, "StreamSort") and calls_of(other, "StreamSort"))
     doomed.process.send_signal(signal.SIGSTOP)
     client("start 2 argsort 2000 1000")
     time.sleep(0.3)
@@ -98,6 +98,7 @@ def test_a_busy_server_is_waited_for_whatever_the_number_of_attempts(serve, driv
     time.sleep(2)
     holder.call.cancel()
     assert client("wait") == "ok"
+    server.settle()
     assert server.metrics()['calls_total{method="StreamSort",status="UNAVAILABLE"}'] == 0
 
 
@@ -149,6 +150,7 @@ def test_a_batch_is_cut_to_fit_the_server_but_a_row_is_not(serve, drive, sharing
 def test_a_job_too_large_for_buffers_is_streamed(serve, drive, sharing):
     server = serve("--buffer-memory", "1MiB", *sharing())
     assert drive(server.address)("argsort 1 2000000") == "ok"
+    server.settle()
     assert calls_of(server, "StreamSort") == 1
 
 
@@ -156,9 +158,11 @@ def test_many_columns_take_few_calls_and_too_many_move_no_data(serve, drive):
     server = serve("--max-columns", 1500)
     client = drive(server.address)
     assert client("carry 1499 1001") == "ok"
+    server.settle()
     assert 0 < calls_of(server, "ReadBuffer") <= 16
     before = calls_of(server, "WriteBuffer")
     assert [client("carry 1500 1001"), client("carry 1500 1"), client("carry 20000 1")] == ["TooLarge"] * 3
+    server.settle()
     assert calls_of(server, "WriteBuffer") == before
 
 
@@ -274,4 +278,5 @@ def test_the_answer_of_a_server_that_ignores_start_is_refused(serve, drive, leng
         client = drive(address)
         assert client("argsort 1 300000") == "ok"
         assert client(f"second {length}") == "Error"
+    server.settle()
     assert calls_of(server, "TopK") + calls_of(server, "StreamSort") == 3

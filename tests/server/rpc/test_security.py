@@ -90,6 +90,7 @@ def test_every_transport_works_with_tls_and_a_token(secure, failure_of):
     server = secure()
     for count in (10, 300_000, 2_000_000):
         assert failure_of(server.address, count, tls_ca="ca.crt", token_file="token") is None
+    server.settle()
     called = " ".join(name for name, count in server.metrics().items() if count)
     assert all(
         f'method="{name}",status="OK"' in called for name in ("StreamSort", "WriteBuffer", "ReadBuffer")
