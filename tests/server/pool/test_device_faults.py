@@ -38,7 +38,7 @@ def test_a_sticky_error_ends_every_call_and_then_the_process(serve, connect, dev
         assert "sortwire-device-fault" in dict(call.call.trailing_metadata())
     assert watch.read() == server.health("liveness") == server.health("readiness") == NOT_SERVING
     assert server.process.wait(30) == 3
-    assert server.find_in_log("critical (cpu|cuda:0) has failed")
+    eventually(lambda: server.find_in_log("critical (cpu|cuda:0) has failed"))
 
 
 @pytest.mark.parametrize("client", ["python", "cli"])

@@ -179,7 +179,7 @@ def test_a_client_that_stalls_is_cut_off(set_scene, gate, kind):
     scene.check_all_returns(gate)
     is_reading = kind in ("stream unread", "buffer read")
     assert held.status() == (StatusCode.CANCELLED if is_reading else StatusCode.DEADLINE_EXCEEDED)
-    assert scene.server.find_in_log("the client was too slow")
+    eventually(lambda: scene.server.find_in_log("the client was too slow"))
 
 
 def test_waiting_for_the_server_is_not_idling(serve, connect, gate):

@@ -172,7 +172,7 @@ def test_rotated_certificates_and_tokens_are_used_and_no_call_is_lost(serve, fil
         # Halfway through a rotation by hand: a key that is not the certificate's.
         (new / "server.key").write_bytes((files / "server.key").read_bytes())
         eventually(lambda: server.metrics()['reload_failing{file="tls-cert"}'])
-        assert server.find_in_log("keeping the old certificate")
+        eventually(lambda: server.find_in_log("keeping the old certificate"))
         replace_file(new / "token", OTHER.encode())
         assert client_of(new).sort([2, 1]) == [1, 2]
         with pytest.raises(sortwire.UnauthenticatedError):
