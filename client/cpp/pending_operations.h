@@ -12,6 +12,7 @@
 
 namespace sortwire::client {
 
+// Tracks the operations of one call that are under way.
 //
 // gRPC does not end a write to a full socket, even past the deadline or when cancelled. So that a frozen
 // server cannot hold up the caller, operations that will not end are left to a thread of their own.

@@ -67,9 +67,12 @@ TEST(SplitRowTest, KeepsTiesInOrderAcrossRunsForEveryPatternAndK) {
 
 TEST(SplitRowTest, ALongRowAndALargeBatchBothUseEveryDevice) {
   const TestServer server = small_server();
-  for (const uint64_t rows : {1, 1000})
-    EXPECT_THAT(server.run(random_floats(rows, 100'000 / rows)).report.devices,
-                ElementsAre("small:0", "small:1"));
+  const auto is_both = testing::Matches(ElementsAre("small:0", "small:1"));
+  for (const uint64_t rows : {1, 1000}) {
+    const Case given = random_floats(rows, 100'000 / rows);
+    // On a busy machine, one device can finish a job before the other's thread has woken.
+    EXPECT_TRUE(eventually([&] { return is_both(server.run(given).report.devices); })) << rows << " rows";
+  }
 }
 
 TEST(SplitRowTest, TheRunsCountAgainstTheBudgetAndATopKKeepsOnlyK) {
