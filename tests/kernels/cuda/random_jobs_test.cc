@@ -15,6 +15,9 @@
 namespace sortwire::test {
 namespace {
 
+// sortwire-turing-tests has this test alone.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Conformance);
+
 TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
   const uint64_t own_shared_bytes = cuda::current_device_limits().shared_bytes_per_block;
   std::map<std::string, std::set<std::string>> kernels_reached;
