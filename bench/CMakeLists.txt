@@ -5,6 +5,8 @@ target_link_libraries(bench_cpu PRIVATE sortwire_cpu TBB::tbb)
 find_package(nlohmann_json REQUIRED)
 add_executable(sortwire-echo echo.cc)
 target_link_libraries(sortwire-echo PRIVATE sortwire_wire nlohmann_json::nlohmann_json)
+add_executable(sortwire-page-callers page_callers.cc)
+target_link_libraries(sortwire-page-callers PRIVATE sortwire_client)
 add_custom_target(bench DEPENDS bench_cpu sortwire_c_api sortwire-echo)
 
 if(SORTWIRE_HAS_CUDA)

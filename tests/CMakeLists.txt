@@ -8,7 +8,7 @@ set_source_files_properties(conformance/oracle.cc conformance/case.cc PROPERTIES
 
 add_library(conformance OBJECT
   conformance/case.cc conformance/known_faults.cc conformance/oracle.cc conformance/placement.cc conformance/selection.cc
-  conformance/suite.cc conformance/text_and_nulls.cc conformance/traps.cc kernels/blank_answer.cc)
+  conformance/suite.cc conformance/text_and_nulls.cc conformance/traps.cc conformance/where.cc kernels/blank_answer.cc)
 target_link_libraries(conformance PUBLIC sortwire_core GTest::gmock_main)
 
 add_executable(sortwire-faulty-server support/faulty_server.cc)
@@ -19,7 +19,7 @@ target_link_libraries(sortwire-failure-driver PRIVATE sortwire_client)
 
 file(GLOB tests CONFIGURE_DEPENDS
   client/cpp/*.cc kernels/core/*.cc kernels/cpu/*.cc server/*.cc server/jobs/*.cc server/memory/*.cc server/rpc/*.cc wire/*.cc)
-add_executable(sortwire-tests ${tests} kernels/cuda/routing_test.cc support/settings.cc support/test_server.cc)
+add_executable(sortwire-tests ${tests} kernels/cuda/routing_test.cc server/pool/arena_test.cc support/settings.cc support/test_server.cc)
 target_link_libraries(sortwire-tests PRIVATE conformance sortwire_c_api sortwire_client sortwire_jobs sortwire_wire TBB::tbb)
 sortwire_compile_in_batches(conformance sortwire-tests)
 add_dependencies(sortwire-tests sortwire-server sortwire-faulty-server sortwire-failure-driver)

@@ -22,7 +22,12 @@ inline void check_column_count(uint64_t count, uint64_t max_columns) {
 // Whether a job's arrays fit one message, with room for their tags or buffer ranges, and for a report.
 inline bool fits_one_message(uint64_t data_bytes, const JobShape& shape) {
   const uint64_t arrays = shape.column_count() + 2 * shape.extents.size();
-  return checked_add(data_bytes, 160 * arrays + kKiB) <= kMaxMessageBytes;
+  uint64_t other_bytes = 160 * arrays + kKiB;
+  for (size_t i = 0; shape.where && i < shape.where->conditions.size(); ++i) {
+    const Constants& constants = shape.where->conditions[i].constants;
+    other_bytes += 40 + constants.bytes.size() + constants.text_offsets.size() * sizeof(uint64_t);
+  }
+  return checked_add(data_bytes, other_bytes) <= kMaxMessageBytes;
 }
 
 }  // namespace sortwire::wire

@@ -39,6 +39,8 @@ Ending Ending::of(const std::exception_ptr& error) {
     return {{grpc::UNAVAILABLE, cause.what()}};
   } catch (const NotFound& cause) {
     return {{grpc::NOT_FOUND, cause.what()}};
+  } catch (const AlreadyExists& cause) {
+    return {{grpc::ALREADY_EXISTS, cause.what()}};
   } catch (const OutOfRange& cause) {
     return {{grpc::OUT_OF_RANGE, cause.what()}};
   } catch (const DeadlineExceeded& cause) {
@@ -93,6 +95,7 @@ void Ending::throw_unless_ok() const {
     case grpc::RESOURCE_EXHAUSTED: throw TooLarge(status.error_message());
     case grpc::UNAVAILABLE: throw Busy(status.error_message(), was_cut_off);
     case grpc::NOT_FOUND: throw NotFound(status.error_message());
+    case grpc::ALREADY_EXISTS: throw AlreadyExists(status.error_message());
     case grpc::OUT_OF_RANGE: throw OutOfRange(status.error_message());
     case grpc::DEADLINE_EXCEEDED: throw DeadlineExceeded(status.error_message());
     case grpc::CANCELLED: throw Cancelled(status.error_message());

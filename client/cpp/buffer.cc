@@ -60,9 +60,9 @@ void Buffer::withdraw(std::span<std::byte> destination) {
   std::ranges::fill(destination, std::byte{0});
 }
 
-v1::BufferRange Buffer::range(uint64_t offset, uint64_t length) const {
+v1::BufferRange range_of(const std::string& id, uint64_t offset, uint64_t length) {
   v1::BufferRange range;
-  range.set_buffer_id(terms_.buffer_id());
+  range.set_buffer_id(id);
   range.set_offset(offset);
   range.set_length(length);
   return range;
@@ -92,6 +92,29 @@ void Buffer::read(const std::vector<ArraySlice<std::byte>>& slices, const Route&
     for (const auto& [target, offset] : share)
       std::copy_n(bytes().data() + offset, target.size(), target.data());
   });
+}
+
+void Buffer::change(v1::OpenBufferRequest request, const CallContext& context) const {
+  if (!lease_->ask(std::move(request), context))
+    throw Unavailable("the server closed a buffer during its upload");
+}
+
+void Buffer::write_through_lease(std::span<const std::byte> bytes, const CallContext& context) const {
+  for (uint64_t offset = 0; offset < bytes.size(); offset += wire::kChunkBytes) {
+    v1::OpenBufferRequest request;
+    v1::WriteBufferRequest& write = *request.mutable_write();
+    write.set_buffer_id(id());
+    write.set_offset(offset);
+    write.mutable_data()->assign(reinterpret_cast<const char*>(&bytes[offset]),
+                                 std::min(bytes.size() - offset, wire::kChunkBytes));
+    change(std::move(request), context);
+  }
+}
+
+void Buffer::seal(const CallContext& context) const {
+  v1::OpenBufferRequest request;
+  request.set_seal(id());
+  change(std::move(request), context);
 }
 
 void Buffer::write_remote(std::span<ArraySlice<const std::byte>> slices, const Connection& connection,

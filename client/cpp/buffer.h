@@ -22,6 +22,8 @@ struct ArraySlice {
   uint64_t end() const { return offset + bytes.size(); }
 };
 
+v1::BufferRange range_of(const std::string& id, uint64_t offset, uint64_t length);
+
 class Buffer {
  public:
   // Takes over a buffer that has been added to the lease.
@@ -42,7 +44,8 @@ class Buffer {
   uint64_t size() const { return size_; }
   bool is_shared() const { return !mapping_.bytes().empty(); }
   v1::BufferKind kind() const { return is_shared() ? v1::BUFFER_KIND_SHARED : v1::BUFFER_KIND_REMOTE; }
-  v1::BufferRange range(uint64_t offset, uint64_t length) const;
+  const std::string& id() const { return terms_.buffer_id(); }
+  v1::BufferRange range(uint64_t offset, uint64_t length) const { return range_of(id(), offset, length); }
 
   // Only a shared buffer has these. They stay as they are when it closes.
   std::span<std::byte> bytes() const { return mapping_.bytes(); }
@@ -55,7 +58,13 @@ class Buffer {
   void write(const std::vector<ArraySlice<const std::byte>>& slices, const Route& route) const;
   void read(const std::vector<ArraySlice<std::byte>>& slices, const Route& route) const;
 
+  // These are for an upload. They throw Unavailable if the lease has ended.
+  bool has_name() const { return !terms_.name().empty(); }
+  void write_through_lease(std::span<const std::byte> bytes, const CallContext& context) const;
+  void seal(const CallContext& context) const;
+
  private:
+  void change(v1::OpenBufferRequest request, const CallContext& context) const;
   void write_remote(std::span<ArraySlice<const std::byte>> slices, const Connection& connection,
                     const CallContext& context) const;
   void read_remote(std::span<const ArraySlice<std::byte>> slices, const Connection& connection,

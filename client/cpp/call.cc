@@ -26,7 +26,21 @@ Report decode(const v1::Report& message, Transport transport) {
           .queue_time = duration(message.queue_time()),
           .upload_time = duration(message.upload_time()),
           .kernel_time = duration(message.kernel_time()),
-          .download_time = duration(message.download_time())};
+          .download_time = duration(message.download_time()),
+          .cache_hit_bytes = message.cache_hit_bytes(),
+          .cache_held_bytes = message.cache_held_bytes()};
+}
+
+void encode_where(const Where& where, v1::TopKRequest& request) {
+  for (const auto& [column, comparison, constants] : where.conditions) {
+    v1::Condition& message = *request.add_where();
+    message.set_column(column);
+    message.set_comparison(static_cast<v1::Comparison>(comparison));
+    message.set_constant_type(static_cast<v1::KeyType>(constants.type));
+    message.mutable_constants()->mutable_raw()->assign(reinterpret_cast<const char*>(constants.bytes.data()),
+                                                       constants.bytes.size());
+    for (const uint64_t offset : constants.text_offsets) message.mutable_text_offsets()->add_uint64s(offset);
+  }
 }
 
 }  // namespace
@@ -55,12 +69,14 @@ void Call::encode(Message& message, const Put& put) const {
     if (selection.k && !selection.has_row_k) message.set_k(*selection.k);
     message.set_start(selection.start);
     message.set_unsorted(selection.is_unsorted);
+    if (shape_.where) encode_where(*shape_.where, message);
   }
   for (const KeyOrder& order : shape_.keys) {
     v1::KeyColumn& column = *message.add_keys();
     column.set_type(static_cast<v1::KeyType>(order.type));
-    column.set_direction(order.direction == Direction::kAscending ? v1::DIRECTION_ASCENDING
-                                                                  : v1::DIRECTION_DESCENDING);
+    constexpr std::array kDirections = {v1::DIRECTION_ASCENDING, v1::DIRECTION_DESCENDING,
+                                        v1::DIRECTION_NONE};
+    column.set_direction(kDirections.at(static_cast<size_t>(order.direction)));
     column.set_nan_order(order.nans == NanOrder::kLast ? v1::NAN_ORDER_LAST : v1::NAN_ORDER_GREATEST);
     if (order.nulls == NullOrder::kFirst) column.set_null_order(v1::NULL_ORDER_FIRST);
   }

@@ -1,8 +1,10 @@
 #include "client/cpp/checked_job.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "kernels/core/overlap.h"
+#include "kernels/core/set_where.h"
 #include "wire/limits.h"
 
 namespace sortwire::client {
@@ -31,6 +33,40 @@ void decode_selection(const Request& request, JobShape& shape) {
                 request.lengths ? request.lengths->size() : 0);
 }
 
+bool is_same_column(const Keys& a, const Keys& b) {
+  const auto identity = [](const Keys& keys) {
+    return std::tuple(keys.order.type, keys.bytes.data(), keys.bytes.size(), keys.text_offsets.data(),
+                      keys.text_offsets.size(), keys.validity.value_or(std::span<const uint8_t>()).data());
+  };
+  return identity(a) == identity(b);
+}
+
+size_t column_of(const Condition& condition, const Request& request) {
+  const auto is_its = [&](const Keys& keys) { return is_same_column(keys, condition.column); };
+  return std::ranges::find_if(request.keys, is_its) - request.keys.begin();
+}
+
+// The conditions' columns follow the keys, each once.
+Request with_all_columns(Request request) {
+  for (const Condition& condition : request.where) {
+    if (!request.keys.empty() && column_of(condition, request) == request.keys.size())
+      request.keys.emplace_back(condition.column).order.direction = Direction::kNone;
+  }
+  return request;
+}
+
+void decode_where(const Request& request, JobShape& shape) {
+  std::vector<Where::Condition> conditions;
+  for (const Condition& condition : request.where) {
+    const std::string name = concat("where[", conditions.size(), "]");
+    if (const int type = static_cast<int>(condition.constants.type); !is_key_type(type))
+      throw InvalidArgument(name, " has constants of the type ", type, "; expected a KeyType");
+    conditions.push_back({column_of(condition, request),
+                          comparison_of(static_cast<int>(condition.comparison), name), condition.constants});
+  }
+  set_where(shape, std::move(conditions));
+}
+
 JobShape check_shape(const Request& request) {
   if (request.keys.empty()) throw InvalidArgument("keys is empty; expected at least one key column");
   if (const size_t count = request.keys.size() + request.values.size(); count > wire::kMostColumns)
@@ -54,7 +90,8 @@ JobShape check_shape(const Request& request) {
   };
   const uint64_t count = count_of(0, "keys[0]");
   for (size_t i = 1; i < shape.column_count(); ++i) {
-    const std::string name = ArrayId::of_column(shape, i).name();
+    const bool is_tested = shape.is_key(i) && i >= shape.order_count();
+    const std::string name = is_tested ? "a condition's column" : ArrayId::of_column(shape, i).name();
     check_element_count(count_of(i, name), count, name);
   }
   shape.rows = check_rows(request.rows, count);
@@ -62,6 +99,7 @@ JobShape check_shape(const Request& request) {
     if (const auto& validity = request.keys[i].validity) set_validity_bytes(shape, i, validity->size());
   }
   decode_selection(request, shape);
+  decode_where(request, shape);
   check_index_type(shape);
   return shape;
 }
@@ -79,7 +117,9 @@ std::pair<std::span<std::byte>, Bytes&> places_of(ArrayId id, const Destinations
 
 }  // namespace
 
-CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{check_shape(request)} {
+CheckedJob::CheckedJob(const Request& given, const Destinations& into) {
+  const Request request = with_all_columns(given);
+  job = {check_shape(request)};
   const JobShape& shape = job.shape;
   if (request.rows.offsets) job.row_offsets = request.rows.offsets->data();
   if (request.row_k) row_k.assign(request.row_k->begin(), request.row_k->end());
@@ -91,7 +131,7 @@ CheckedJob::CheckedJob(const Request& request, const Destinations& into) : job{c
     std::ranges::copy(offsets, result.row_offsets.begin());
     job.result_offsets = result.row_offsets.data();
   }
-  result.keys.resize(shape.returns_keys ? shape.keys.size() : 0);
+  result.keys.resize(shape.returns_keys ? shape.order_count() : 0);
   result.text_offsets.resize(result.keys.size());
   result.validity.resize(result.keys.size());
   result.values.resize(shape.value_widths.size());

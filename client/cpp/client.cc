@@ -122,10 +122,9 @@ ResidentArray<const std::byte> Client::upload_bytes(std::span<const std::byte> b
   bool is_resident = false;
   const auto try_to_upload = [&](Endpoint& endpoint, const Route& route) {
     try {
-      is_resident = resident->buffer_on(endpoint, route) != nullptr;
-    } catch (const NotFound&) {
-      endpoint.start_afresh();
-      endpoint.note_buffer_missed();
+      is_resident = resident->restore(endpoint, route);
+    } catch (const Unimplemented&) {
+      return;
     }
     if (is_resident) state.residents.add(resident, endpoint);
   };
@@ -153,7 +152,7 @@ ServerInfo Client::server_info() const {
                   .shared_socket = message.shared_socket()};
   for (const v1::DeviceInfo& device : message.devices()) {
     info.devices.push_back({device.name(), device.description(), device.memory_bytes(),
-                            device.memory_in_use_bytes(), device.allocations()});
+                            device.memory_in_use_bytes(), device.allocations(), device.cache_bytes()});
   }
   return info;
 }

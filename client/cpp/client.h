@@ -72,6 +72,7 @@ struct TopKOptions {
   // These mean the same as in Request.
   uint64_t start = 0;
   bool sorted = true;
+  std::vector<Condition> where = {};
 };
 
 template <typename T>
@@ -94,6 +95,7 @@ struct DeviceInfo {
   uint64_t memory_bytes = 0;
   uint64_t memory_in_use_bytes = 0;
   uint64_t allocations = 0;
+  uint64_t cache_bytes = 0;
 };
 
 struct ServerInfo {
@@ -173,7 +175,7 @@ class Client {
     return shared_bytes(checked_multiply(count, sizeof(T))).as<T>();
   }
 
-  // A constant copy that is sent once, however many calls use it. It is sent again if the server loses it.
+  // A constant copy that is sent once, however many calls use it. It is sent again to a server that lacks it.
   template <std::ranges::contiguous_range Range, typename T = std::ranges::range_value_t<Range>>
   ResidentArray<const T> upload(const Range& elements) const {
     return upload_bytes(Values::of(elements).bytes).template as<const T>();
@@ -212,6 +214,7 @@ class Client {
     request.k = k;
     request.start = options.start;
     request.sorted = options.sorted;
+    request.where = options.where;
     request.index_type = kIndexType<I>;
     return request;
   }

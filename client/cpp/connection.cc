@@ -77,7 +77,7 @@ Connection::Connection(const std::string& address, std::shared_ptr<const Channel
 
 wire::Ending Connection::ending_of(grpc::Status status, const grpc::ClientContext& grpc_context) const {
   wire::Ending ending = wire::Ending::of(std::move(status), grpc_context);
-  if (ending.is_out_of_reach()) has_failed_ = true;
+  if (ending.is_out_of_reach() || ending.status.error_code() == grpc::NOT_FOUND) has_failed_ = true;
   return ending;
 }
 
@@ -105,11 +105,23 @@ const Connection& Route::operator[](size_t i) const {
   if (connection) return *connection;
   const std::lock_guard lock(pool_.mutex_);
   place = std::ranges::min_element(pool_.users_) - pool_.users_.begin();
-  std::shared_ptr<const Connection>& kept = pool_.connections_[place];
-  if (!kept || kept->has_failed()) kept = std::make_shared<Connection>(pool_.address_, pool_.channels_);
+  connection = pool_.sound_connection(place);
   ++pool_.users_[place];
   if (i == 0) ++pool_.route_count_;
-  return *(connection = kept);
+  return *connection;
+}
+
+void Route::replace_failed() const {
+  const std::lock_guard lock(pool_.mutex_);
+  for (auto& [place, connection] : chosen_) {
+    if (connection && connection->has_failed()) connection = pool_.sound_connection(place);
+  }
+}
+
+const std::shared_ptr<const Connection>& ConnectionPool::sound_connection(size_t place) {
+  std::shared_ptr<const Connection>& kept = connections_[place];
+  if (!kept || kept->has_failed()) kept = std::make_shared<Connection>(address_, channels_);
+  return kept;
 }
 
 Route::~Route() {

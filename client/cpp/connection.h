@@ -37,7 +37,8 @@ class Connection {
   const ChannelFactory& channels() const { return *channels_; }
 
   wire::Ending ending_of(grpc::Status status, const grpc::ClientContext& grpc_context) const;
-  // A channel that could not connect fails every call for seconds to come, so retries need a new one.
+  // A channel that could not connect fails every call for seconds to come, so retries need a new one. So do
+  // those of a call that missed a buffer, since a proxy may tie the connection to a replica that lacks it.
   bool has_failed() const { return has_failed_; }
 
   // Makes a unary call, and throws unless its status is OK.
@@ -82,6 +83,8 @@ class ConnectionPool {
     size_t width() const { return chosen_.size(); }
     // Threads may ask for different ones at once.
     const Connection& operator[](size_t i) const;
+    // None may be in use.
+    void replace_failed() const;
     const CallContext& context() const { return context_; }
 
    private:
@@ -96,6 +99,9 @@ class ConnectionPool {
   size_t user_count() const { return route_count_; }
 
  private:
+  // It needs the lock.
+  const std::shared_ptr<const Connection>& sound_connection(size_t place);
+
   std::atomic<size_t> route_count_ = 0;
   const std::string address_;
   const std::shared_ptr<const ChannelFactory> channels_;

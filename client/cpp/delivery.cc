@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "client/cpp/call.h"
@@ -44,8 +45,10 @@ class Attempt {
       name_residents(call_.outputs, residents);
     }
     const std::optional<v1::BufferKind> kind = buffers == Buffers::kAny ? choose_buffer() : std::nullopt;
-    Report report = kind ? send_through_buffer(*kind) : send(std::ranges::any_of(named_, &Buffer::is_shared));
-    for (const auto& buffer : named_) report.transports.insert(transport_of(*buffer));
+    Report report = kind ? send_through_buffer(*kind) : send(names_shared_memory());
+    for (const auto& resident : named_)
+      report.transports.insert(resident->shared_buffer() == nullptr ? Transport::kRemote
+                                                                    : Transport::kShared);
     report.servers = {endpoint_.address()};
     return report;
   }
@@ -53,8 +56,17 @@ class Attempt {
   bool has_tried_a_buffer() const { return has_tried_a_buffer_; }
   bool has_sent_the_job() const { return has_sent_the_job_; }
 
-  void check_residents() {
-    for (const auto& resident : residents_) resident->check_buffer(route_);
+  // Whether it used a buffer that only one replica can have.
+  bool has_used_a_lease() const { return has_borrowed_ || names_shared_memory(); }
+
+  // Returns whether a server has gained any.
+  bool restore_residents() {
+    bool has_restored = false;
+    for (const auto& resident : named_) {
+      route_.replace_failed();
+      has_restored |= resident->restore(endpoint_, route_);
+    }
+    return has_restored;
   }
 
  private:
@@ -62,18 +74,22 @@ class Attempt {
     return buffer.is_shared() ? Transport::kShared : Transport::kRemote;
   }
 
+  bool names_shared_memory() const {
+    return std::ranges::any_of(named_,
+                               [](const auto& resident) { return resident->shared_buffer() != nullptr; });
+  }
+
   void name_residents(auto& arrays, const ResidentTable& table) {
     for (auto& [array, bytes, range] : arrays) {
       const std::shared_ptr<Resident> resident = table.find(bytes).resident;
       if (!resident) continue;
       has_tried_a_buffer_ = true;
-      if (std::shared_ptr<Buffer> buffer = resident->buffer_on(endpoint_, route_)) {
-        range = buffer->range(bytes.data() - resident->bytes().data(), bytes.size());
-        residents_.push_back(resident);
-        if constexpr (std::same_as<decltype(bytes), std::span<std::byte>>) {
-          if (buffer->is_shared()) shared_destinations_.emplace_back(buffer.get(), bytes);
-        }
-        named_.push_back(std::move(buffer));
+      const std::string id = resident->id_on(endpoint_);
+      if (id.empty()) continue;
+      range = range_of(id, bytes.data() - resident->bytes().data(), bytes.size());
+      named_.insert(resident);
+      if constexpr (std::same_as<decltype(bytes), std::span<std::byte>>) {
+        if (Buffer* buffer = resident->shared_buffer()) shared_destinations_.emplace_back(buffer, bytes);
       }
     }
   }
@@ -109,7 +125,7 @@ class Attempt {
     };
     const auto inputs = lay_out(call_.inputs);
     auto outputs = lay_out(call_.outputs);
-    has_tried_a_buffer_ = true;
+    has_tried_a_buffer_ = has_borrowed_ = true;
     std::unique_ptr<Buffer> buffer = endpoint_.borrow_buffer(size, kind, route_);
     const auto name = [&](auto& arrays, const auto& slices) {
       auto slice = slices.begin();
@@ -171,11 +187,11 @@ class Attempt {
   const std::chrono::microseconds busy_time_;
   Endpoint& endpoint_;
   const Route& route_;
-  std::vector<std::shared_ptr<Resident>> residents_;
-  std::vector<std::shared_ptr<Buffer>> named_;
+  std::set<std::shared_ptr<Resident>> named_;
   // The buffers are among those named.
   std::vector<std::pair<Buffer*, std::span<std::byte>>> shared_destinations_;
   bool has_tried_a_buffer_ = false;
+  bool has_borrowed_ = false;
   bool has_sent_the_job_ = false;
 };
 
@@ -188,14 +204,15 @@ class Fallback {
 
   Buffers buffers() const { return buffers_; }
 
-  // A lease may have ended since its last heartbeat. If new buffers are missed too, there is a proxy.
   bool after_not_found(Attempt& attempt) {
-    if (!attempt.has_tried_a_buffer() || (has_renewed_ && !may_do_without_)) return false;
-    attempt.check_residents();
+    if (!attempt.has_tried_a_buffer()) return false;
+    if (restore(attempt) || !attempt.has_used_a_lease()) return true;
+    // A lease may have ended since its last heartbeat. If new buffers are missed too, there is a proxy.
+    if (has_renewed_ && !may_do_without_) return false;
     endpoint_.start_afresh();
     if (!std::exchange(has_renewed_, true)) return true;
     endpoint_.note_buffer_missed();
-    buffers_ = Buffers::kNone;
+    buffers_ = std::min(buffers_, Buffers::kResidents);
     return true;
   }
 
@@ -211,6 +228,27 @@ class Fallback {
   }
 
  private:
+  // Each retry may reach yet another replica. If uploading does not help, the data travels with the call.
+  bool restore(Attempt& attempt) {
+    bool has_restored = false;
+    try {
+      has_restored = attempt.restore_residents();
+    } catch (const TooLarge&) {
+      misses_left_ = 0;
+    } catch (const Unimplemented&) {
+      misses_left_ = 0;
+    } catch (const Unavailable&) {
+      has_restored = false;
+    }
+    misses_left_ -= has_restored ? 1 : kMostMisses / kMostIdleMisses;
+    if (misses_left_ <= 0) buffers_ = Buffers::kNone;
+    return has_restored;
+  }
+
+  static constexpr int kMostMisses = 64;
+  static constexpr int kMostIdleMisses = 8;
+
+  int misses_left_ = kMostMisses;
   const bool may_do_without_;
   Endpoint& endpoint_;
   Buffers buffers_ = Buffers::kAny;
@@ -223,6 +261,7 @@ class Fallback {
 Report deliver(const HostJob& job, const ClientOptions& options, const ResidentTable& residents,
                Endpoint& endpoint, const Route& route) {
   for (Fallback fallback(options.transport, endpoint);;) {
+    route.replace_failed();
     Attempt attempt(job, options, endpoint, route);
     try {
       return attempt.run(residents, fallback.buffers());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "kernels/core/sizes.h"
 #include "wire/limits.h"
@@ -62,9 +63,47 @@ std::shared_ptr<Lease> Endpoint::current_lease() {
   const std::lock_guard lock(mutex_);
   last = lease_.lock();
   if (last && last->takes_buffers()) return last;
-  const auto lease = std::make_shared<Lease>(address_, channels_);
-  lease_ = lease;
+  const auto lease = std::make_shared<Lease>(connect_for_lease());
+  std::erase_if(all_leases_, std::mem_fn(&std::weak_ptr<Lease>::expired));
+  lease_ = all_leases_.emplace_back(lease);
   return lease;
+}
+
+std::shared_ptr<const Connection> Endpoint::connect_for_lease() const {
+  return std::make_shared<Connection>(address_, channels_, Pings::kOff);
+}
+
+std::shared_ptr<Lease> Endpoint::new_lease(std::shared_ptr<const Connection> connection) {
+  const auto lease = std::make_shared<Lease>(std::move(connection));
+  const std::lock_guard lock(mutex_);
+  std::erase_if(all_leases_, std::mem_fn(&std::weak_ptr<Lease>::expired));
+  all_leases_.emplace_back(lease);
+  if (lease_.expired()) lease_ = lease;
+  return lease;
+}
+
+std::vector<std::shared_ptr<Lease>> Endpoint::open_leases() {
+  std::vector<std::shared_ptr<Lease>> leases;
+  std::unique_lock lock(mutex_);
+  std::ranges::transform(all_leases_, std::back_inserter(leases), &std::weak_ptr<Lease>::lock);
+  lock.unlock();
+  std::erase_if(leases, [](const auto& lease) { return !lease || !lease->takes_buffers(); });
+  return leases;
+}
+
+std::unique_ptr<Buffer> Endpoint::try_to_add(const std::shared_ptr<Lease>& lease, const v1::BufferSpec& spec,
+                                             const CallContext& context) {
+  v1::OpenBufferRequest request;
+  *request.mutable_add() = spec;
+  while (true) {
+    try {
+      const auto answer = lease->ask(request, context);
+      return answer ? std::make_unique<Buffer>(lease, answer->lease(), spec.size_bytes()) : nullptr;
+    } catch (const Unavailable&) {
+      // This client's own idle buffers may be what fills the server.
+      if (!idle_.close_all()) throw;
+    }
+  }
 }
 
 std::unique_ptr<Buffer> Endpoint::add_buffer(uint64_t size, v1::BufferKind kind, const CallContext& context) {
@@ -72,13 +111,7 @@ std::unique_ptr<Buffer> Endpoint::add_buffer(uint64_t size, v1::BufferKind kind,
   spec.set_size_bytes(size);
   spec.set_kind(kind);
   while (true) {
-    const std::shared_ptr<Lease> lease = current_lease();
-    try {
-      if (const auto terms = lease->add(spec, context)) return std::make_unique<Buffer>(lease, *terms, size);
-    } catch (const Unavailable&) {
-      // This client's own idle buffers may be what fills the server.
-      if (!idle_.close_all()) throw;
-    }
+    if (auto buffer = try_to_add(current_lease(), spec, context)) return buffer;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "client/cpp/buffer.h"
 #include "client/cpp/connection.h"
@@ -39,6 +40,14 @@ class Endpoint {
   // The next buffer starts a new lease, on whichever replica calls now reach.
   void start_afresh();
 
+  // Behind a proxy, each may be with another replica.
+  std::vector<std::shared_ptr<Lease>> open_leases();
+  std::shared_ptr<const Connection> connect_for_lease() const;
+  std::shared_ptr<Lease> new_lease(std::shared_ptr<const Connection> connection);
+  // Returns null if the lease has ended.
+  std::unique_ptr<Buffer> try_to_add(const std::shared_ptr<Lease>& lease, const v1::BufferSpec& spec,
+                                     const CallContext& context);
+
   std::unique_ptr<Buffer> open_buffer(uint64_t size, v1::BufferKind kind, const Route& route);
   // Reuses an idle one if it can, so it may be larger and is not zeroed.
   std::unique_ptr<Buffer> borrow_buffer(uint64_t size, v1::BufferKind kind, const Route& route);
@@ -67,8 +76,9 @@ class Endpoint {
 
   std::mutex mutex_;
   Offer offer_;
-  // Its buffers keep it.
+  // Their buffers keep them. The first is the one that takes buffers for single calls.
   std::weak_ptr<Lease> lease_;
+  std::vector<std::weak_ptr<Lease>> all_leases_;
   IdleBuffers idle_;
 };
 

@@ -10,9 +10,8 @@ namespace sortwire::client {
 // A server that has not answered for this long is not waited for.
 constexpr std::chrono::seconds kPatience(2);
 
-Lease::Lease(const std::string& address, std::shared_ptr<const ChannelFactory> channels)
-    : connection_(address, std::move(channels), Pings::kOff),
-      holder_(std::async(std::launch::async, [this] { hold(); })) {}
+Lease::Lease(std::shared_ptr<const Connection> connection)
+    : connection_(std::move(connection)), holder_(std::async(std::launch::async, [this] { hold(); })) {}
 
 Lease::~Lease() {
   std::unique_lock lock(mutex_);
@@ -23,9 +22,9 @@ Lease::~Lease() {
   if (is_held_up || holder_.wait_for(kPatience) == std::future_status::timeout) grpc_context_.TryCancel();
 }
 
-std::shared_ptr<Lease::Task> Lease::enqueue(const v1::OpenBufferRequest& request) {
+std::shared_ptr<Lease::Task> Lease::enqueue(v1::OpenBufferRequest request) {
   changed_.notify_all();
-  return tasks_.emplace_back(std::make_shared<Task>(Task{request}));
+  return tasks_.emplace_back(std::make_shared<Task>(Task{std::move(request)}));
 }
 
 std::shared_ptr<Lease::Task> Lease::enqueue_removal(const std::string& id) {
@@ -34,26 +33,25 @@ std::shared_ptr<Lease::Task> Lease::enqueue_removal(const std::string& id) {
   return enqueue(request);
 }
 
-std::optional<v1::BufferLease> Lease::add(const v1::BufferSpec& spec, const CallContext& context) {
-  v1::OpenBufferRequest request;
-  *request.mutable_add() = spec;
+std::optional<v1::OpenBufferResponse> Lease::ask(v1::OpenBufferRequest request, const CallContext& context) {
+  const uint64_t size = request.add().size_bytes();
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Task> task = enqueue(request);
+  const std::shared_ptr<Task> task = enqueue(std::move(request));
   // It waits as long as pings would, and for the time that a slow server takes to zero and pin the memory.
-  const auto stall = std::chrono::system_clock::now() +
-                     std::chrono::seconds(50 + std::min(spec.size_bytes(), 1024 * kGiB) / (64 * kMiB));
+  const auto stall =
+      std::chrono::system_clock::now() + std::chrono::seconds(50 + std::min(size, 1024 * kGiB) / (64 * kMiB));
   const std::optional<v1::OpenBufferResponse>& answer = task->answer;
   if (!changed_.wait_until(lock, context.stop, std::min(context.deadline, stall),
                            [&] { return answer || end_; })) {
     task->is_abandoned = true;
     if (context.stop.stop_requested()) throw Cancelled("the call was cancelled");
     if (context.deadline < stall)
-      throw DeadlineExceeded("the deadline passed while the server was opening a buffer");
+      throw DeadlineExceeded("the deadline passed while the server was preparing a buffer");
     has_stalled_ = true;
   }
   if (!answer && has_served_) return std::nullopt;
   if (!answer && !end_) throw Unavailable("the server did not open a buffer in time");
-  if (answer && answer->has_lease()) return answer->lease();
+  if (answer && !answer->has_refusal()) return answer;
   const wire::Ending refusal = answer ? wire::Ending{{static_cast<grpc::StatusCode>(answer->refusal().code()),
                                                       answer->refusal().message()}}
                                       : *end_;
@@ -79,15 +77,15 @@ bool Lease::takes_buffers() const {
 }
 
 void Lease::hold() {
-  connection_.channels().add_headers(grpc_context_, connection_.channels().metadata());
-  const auto stream = connection_.stub().OpenBuffer(&grpc_context_);
+  connection_->channels().add_headers(grpc_context_, connection_->channels().metadata());
+  const auto stream = connection_->stub().OpenBuffer(&grpc_context_);
   v1::OpenBufferResponse answer;
   while (const std::shared_ptr<Task> task = await_task()) {
     if (!stream->Write(task->request) || !stream->Read(&answer)) break;
     note_answer(answer);
   }
   stream->WritesDone();
-  wire::Ending ending = connection_.ending_of(stream->Finish(), grpc_context_);
+  wire::Ending ending = connection_->ending_of(stream->Finish(), grpc_context_);
   const std::lock_guard lock(mutex_);
   end_ = std::move(ending);
   changed_.notify_all();

@@ -18,14 +18,14 @@ namespace sortwire::client {
 // the server's.
 class Lease {
  public:
-  Lease(const std::string& address, std::shared_ptr<const ChannelFactory> channels);
+  explicit Lease(std::shared_ptr<const Connection> connection);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  // Returns nothing if the lease, having served before, turns out to have ended or stalled. A new one may
-  // work.
-  std::optional<v1::BufferLease> add(const v1::BufferSpec& spec, const CallContext& context);
+  // Sends an add, a write or a seal, and throws if it is refused. Returns nothing if the lease, having served
+  // before, turns out to have ended or stalled. A new one may work.
+  std::optional<v1::OpenBufferResponse> ask(v1::OpenBufferRequest request, const CallContext& context);
   // Waits a while for the server to have the memory back.
   void remove(const std::string& id);
   // It is true as of the last heartbeat.
@@ -43,7 +43,7 @@ class Lease {
   };
 
   // These need the lock.
-  std::shared_ptr<Task> enqueue(const v1::OpenBufferRequest& request);
+  std::shared_ptr<Task> enqueue(v1::OpenBufferRequest request);
   std::shared_ptr<Task> enqueue_removal(const std::string& id);
 
   void hold();
@@ -51,7 +51,7 @@ class Lease {
   std::shared_ptr<Task> await_task();
   void note_answer(const v1::OpenBufferResponse& answer);
 
-  const Connection connection_;
+  const std::shared_ptr<const Connection> connection_;
   grpc::ClientContext grpc_context_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

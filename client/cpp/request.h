@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "kernels/core/comparison.h"
 #include "kernels/core/key_type.h"
 #include "kernels/cpu/array.h"
 
@@ -84,6 +85,34 @@ struct Keys {
   }
 };
 
+// Compares a column with constants, by their exact values. A null meets no condition.
+struct Condition {
+  // It has an entry for each key. Its direction does not matter.
+  Keys column;
+  Comparison comparison;
+  Constants constants;
+
+  // The column is Keys, or a range of keys. The constants are a number, a string, a range of numbers, or
+  // Text.
+  template <typename Column, typename T>
+  static Condition of(const Column& column, Comparison comparison, const T& constants) {
+    if constexpr (KeyRange<Column>) {
+      return of(Keys::of(column), comparison, constants);
+    } else if constexpr (std::convertible_to<T, std::string_view>) {
+      return of(column, comparison, Text::of(std::array{std::string_view(constants)}));
+    } else if constexpr (Key<T>) {
+      return of(column, comparison, std::array{constants});
+    } else {
+      const Keys list = Keys::of(constants);
+      return {column,
+              comparison,
+              {list.order.type,
+               {list.bytes.begin(), list.bytes.end()},
+               {list.text_offsets.begin(), list.text_offsets.end()}}};
+    }
+  }
+};
+
 struct Values {
   uint64_t width = 0;
   std::span<const std::byte> bytes;
@@ -124,6 +153,9 @@ struct Request {
   // is sorted, or in the order of the input.
   uint64_t start = 0;
   bool sorted = true;
+  // With `k` or `row_k`, only the keys that meet all these count. If too few are left, slots are unused, as
+  // with `lengths`.
+  std::vector<Condition> where = {};
 };
 
 // Memory of the caller's for a result's arrays, which the Result then has empty. Those with none are
@@ -158,6 +190,9 @@ struct Report {
   std::chrono::nanoseconds upload_time{};
   std::chrono::nanoseconds kernel_time{};
   std::chrono::nanoseconds download_time{};
+  // Bytes of uploaded input that a GPU had already, and that it has now.
+  uint64_t cache_hit_bytes = 0;
+  uint64_t cache_held_bytes = 0;
 
   void add(Report other) {
     servers.merge(other.servers);
@@ -168,6 +203,8 @@ struct Report {
     upload_time += other.upload_time;
     kernel_time += other.kernel_time;
     download_time += other.download_time;
+    cache_hit_bytes += other.cache_hit_bytes;
+    cache_held_bytes += other.cache_held_bytes;
   }
 };
 

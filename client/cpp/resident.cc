@@ -2,44 +2,40 @@
 
 #include <functional>
 
+#include "client/cpp/upload.h"
+
 namespace sortwire::client {
 
-std::shared_ptr<Buffer> SharedResident::buffer_on(Endpoint& endpoint, const Route& /*route*/) {
-  return home_ == &endpoint && endpoint.finds_buffers() && buffer_->is_open() ? buffer_ : nullptr;
+std::string SharedResident::id_on(Endpoint& endpoint) const {
+  return home_ == &endpoint && endpoint.finds_buffers() && buffer_->is_open() ? buffer_->id() : "";
 }
 
-void SharedResident::check_buffer(const Route& route) {
+bool SharedResident::restore(Endpoint& /*endpoint*/, const Route& route) {
   if (!buffer_->is_found(route)) home_ = nullptr;
+  return false;
 }
 
-std::shared_ptr<Buffer> UploadedResident::buffer_on(Endpoint& endpoint, const Route& route) {
-  const auto open_buffer = [&] {
-    const std::lock_guard lock(mutex_);
-    return home_ == &endpoint && buffer_ && buffer_->is_open() ? buffer_ : nullptr;
-  };
-  if (std::shared_ptr<Buffer> buffer = open_buffer()) return buffer;
-  const std::unique_lock uploading(uploading_, std::try_to_lock);
-  if (!uploading || open_buffer()) return open_buffer();
-  move_to(nullptr, nullptr);
-  if (!endpoint.finds_buffers()) return nullptr;
-  const std::shared_ptr<Buffer> buffer = endpoint.open_buffer(bytes_.size(), v1::BUFFER_KIND_REMOTE, route);
-  buffer->write({{bytes_, 0}}, route);
-  move_to(&endpoint, buffer);
-  return buffer;
-}
-
-void UploadedResident::check_buffer(const Route& route) {
+bool UploadedResident::restore(Endpoint& endpoint, const Route& route) {
+  const CallContext& context = route.context();
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Buffer> buffer = buffer_;
+  if (is_uploading_) {
+    // The call's next attempt reports a deadline or a stop.
+    upload_ended_.wait_until(lock, context.stop,
+                             std::min(context.deadline, CallContext::Clock::now() + std::chrono::hours(1)),
+                             [&] { return !is_uploading_; });
+    return true;
+  }
+  is_uploading_ = true;
   lock.unlock();
-  if (buffer && !buffer->is_found(route)) move_to(nullptr, nullptr);
-}
-
-// The old buffer closes after the lock is let go.
-void UploadedResident::move_to(const Endpoint* home, std::shared_ptr<Buffer> buffer) {
-  const std::lock_guard lock(mutex_);
-  home_ = home;
-  buffer_.swap(buffer);
+  const auto end = [&](UploadedResident* /*self*/) {
+    const std::lock_guard relock(mutex_);
+    is_uploading_ = false;
+    upload_ended_.notify_all();
+  };
+  const std::unique_ptr<UploadedResident, decltype(end)> guard(this, end);
+  std::erase_if(copies_, [](const auto& copy) { return !copy->is_open(); });
+  std::unique_ptr<Buffer> copy = upload_copy(bytes_, name_, endpoint, route);
+  return copy && copies_.emplace_back(std::move(copy));
 }
 
 void ResidentTable::add(const std::shared_ptr<Resident>& resident, Endpoint& home) {

@@ -3,13 +3,17 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "client/cpp/endpoint.h"
 #include "kernels/cpu/array.h"
+#include "wire/secret.h"
 
 namespace sortwire::client {
 
@@ -18,10 +22,12 @@ class Resident {
   virtual ~Resident() = default;
 
   virtual std::span<const std::byte> bytes() const = 0;
-  // Returns the buffer that has these bytes on that server, or null if they must travel like any others.
-  virtual std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) = 0;
-  // Stops naming that buffer, if the server does not find it.
-  virtual void check_buffer(const Route& route) = 0;
+  // Returns what a request to that server calls these bytes, or nothing if they must travel like any others.
+  virtual std::string id_on(Endpoint& endpoint) const = 0;
+  // It is null for an upload.
+  virtual Buffer* shared_buffer() const { return nullptr; }
+  // Call it when a request that named the bytes was NotFound. Returns whether a server has gained them.
+  virtual bool restore(Endpoint& endpoint, const Route& route) = 0;
 };
 
 // It lives in a shared buffer, and is ordinary memory once that has closed.
@@ -31,32 +37,32 @@ class SharedResident : public Resident {
       : home_(&home), buffer_(std::move(buffer)) {}
 
   std::span<const std::byte> bytes() const override { return buffer_->bytes(); }
-  std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) override;
-  void check_buffer(const Route& route) override;
+  std::string id_on(Endpoint& endpoint) const override;
+  Buffer* shared_buffer() const override { return buffer_.get(); }
+  bool restore(Endpoint& endpoint, const Route& route) override;
 
  private:
   std::atomic<const Endpoint*> home_;
   const std::shared_ptr<Buffer> buffer_;
 };
 
-// It never changes, so it can be uploaded again to a server that lacks it.
+// It never changes, so each server that turns out to lack it gets a copy. They all have one name.
 class UploadedResident : public Resident {
  public:
   explicit UploadedResident(Bytes bytes) : bytes_(std::move(bytes)) {}
 
   std::span<const std::byte> bytes() const override { return bytes_; }
-  std::shared_ptr<Buffer> buffer_on(Endpoint& endpoint, const Route& route) override;
-  void check_buffer(const Route& route) override;
+  std::string id_on(Endpoint& /*endpoint*/) const override { return name_; }
+  bool restore(Endpoint& endpoint, const Route& route) override;
 
  private:
-  void move_to(const Endpoint* home, std::shared_ptr<Buffer> buffer);
-
   const Bytes bytes_;
-  // Calls that find another uploading do not wait for it, since they have deadlines of their own.
-  std::mutex uploading_;
+  const std::string name_ = make_secret();
   std::mutex mutex_;
-  const Endpoint* home_ = nullptr;
-  std::shared_ptr<Buffer> buffer_;
+  std::condition_variable_any upload_ended_;
+  bool is_uploading_ = false;
+  // Only the call that is uploading uses them.
+  std::vector<std::unique_ptr<Buffer>> copies_;
 };
 
 class ResidentTable {

@@ -15,8 +15,8 @@ class ResidentArray {
  public:
   ResidentArray() = default;
 
-  // It is false for a shared array whose server offers no shared memory here, and for an upload to replicas
-  // behind a proxy. It then works as ordinary memory, which travels with each call. So does a shared array
+  // It is false for a shared array whose server offers no shared memory here, and for an upload to a server
+  // that is too old. It then works as ordinary memory, which travels with each call. So does a shared array
   // whose server has since lost touch with this process.
   bool is_resident() const { return is_resident_; }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <string>
 #include <string_view>
 
 #include "kernels/core/overlap.h"
+#include "kernels/core/set_where.h"
 
 namespace sortwire::c_api {
 namespace {
@@ -19,13 +21,40 @@ const Struct& read_struct(const Struct* structs, size_t i, std::string_view name
   return structs[i];
 }
 
+// A job may end before `where`, which it then lacks.
+sortwire_job read_job(const sortwire_job* job) {
+  if (job == nullptr || job->struct_size != offsetof(sortwire_job, where)) return read_struct(job, 0, "job");
+  sortwire_job whole{};
+  std::memcpy(&whole, job, job->struct_size);
+  return whole;
+}
+
+Where::Condition decode_condition(const sortwire_condition& condition, const std::string& name) {
+  if (!is_key_type(condition.constant_type))
+    throw InvalidArgument(name, ".constant_type is ", condition.constant_type,
+                          "; expected SORTWIRE_I8 to SORTWIRE_TEXT");
+  const uint64_t count = condition.constant_count;
+  check_constant_count(count);
+  Constants constants{static_cast<KeyType>(condition.constant_type)};
+  uint64_t size = count * width_of(constants.type);
+  if (constants.type == KeyType::kText && count != 0) {
+    if (condition.text_offsets == nullptr) throw InvalidArgument(name, ".text_offsets is null");
+    constants.text_offsets.assign(condition.text_offsets, condition.text_offsets + count + 1);
+    size = constants.text_offsets.back();
+  }
+  const auto* bytes = static_cast<const std::byte*>(condition.constants);
+  if (bytes == nullptr && size != 0) throw InvalidArgument(name, ".constants is null");
+  constants.bytes.assign(bytes, bytes + size);
+  return {condition.column, comparison_of(condition.comparison, name), std::move(constants)};
+}
+
 KeyOrder decode_order(const sortwire_key_column& column, size_t i) {
   if (!is_key_type(column.type)) {
     throw InvalidArgument("keys[", i, "].type is ", column.type, "; expected SORTWIRE_I8 to SORTWIRE_TEXT");
   }
-  if (column.direction > SORTWIRE_DESCENDING) {
+  if (column.direction > SORTWIRE_NO_DIRECTION) {
     throw InvalidArgument("keys[", i, "].direction is ", column.direction,
-                          "; expected SORTWIRE_ASCENDING or SORTWIRE_DESCENDING");
+                          "; expected SORTWIRE_ASCENDING, SORTWIRE_DESCENDING or SORTWIRE_NO_DIRECTION");
   }
   if (column.nan_order > SORTWIRE_NANS_GREATEST) {
     throw InvalidArgument("keys[", i, "].nan_order is ", column.nan_order,
@@ -104,7 +133,7 @@ uint64_t find_text_bytes(const Job<kMemory>& job, size_t i) {
 
 template <Memory kMemory>
 Job<kMemory> decode(const sortwire_job* job) {
-  const sortwire_job& source = read_struct(job, 0, "job");
+  const sortwire_job source = read_job(job);
   Job<kMemory> decoded;
   JobShape& shape = decoded.shape;
   if (source.key_count == 0) throw InvalidArgument("key_count is 0; expected at least one key column");
@@ -126,6 +155,10 @@ Job<kMemory> decode(const sortwire_job* job) {
   }
   shape.rows = decode_rows(source);
   decode_flags(source, shape);
+  std::vector<Where::Condition> conditions;
+  for (size_t i = 0; i < source.condition_count; ++i)
+    conditions.push_back(decode_condition(read_struct(source.where, i, "where"), concat("where[", i, "]")));
+  set_where(shape, std::move(conditions));
   if (shape.result_width() == 0)
     throw InvalidArgument("flags asks for no keys or indices, and there are no values");
   check_index_type(shape);

@@ -45,8 +45,21 @@ enum {
   SORTWIRE_TEXT = 15 /* Byte strings, in the order of their bytes. Only for sortwire_run_on_host. */
 };
 
-/* Directions. Equal keys keep their input order in both. */
-enum { SORTWIRE_ASCENDING = 0, SORTWIRE_DESCENDING = 1 };
+/* Directions. Equal keys keep their input order in both. A column with no direction is only for conditions:
+ * it takes no part in the order, is not returned, and must follow the columns that have one. */
+enum { SORTWIRE_ASCENDING = 0, SORTWIRE_DESCENDING = 1, SORTWIRE_NO_DIRECTION = 2 };
+
+/* Comparisons. The last two take any number of constants, and the others one. */
+enum {
+  SORTWIRE_EQUAL = 1,
+  SORTWIRE_NOT_EQUAL = 2,
+  SORTWIRE_LESS = 3,
+  SORTWIRE_LESS_OR_EQUAL = 4,
+  SORTWIRE_GREATER = 5,
+  SORTWIRE_GREATER_OR_EQUAL = 6,
+  SORTWIRE_IN = 7,
+  SORTWIRE_NOT_IN = 8
+};
 
 /* Where NaNs go. */
 enum { SORTWIRE_NANS_LAST = 0, SORTWIRE_NANS_GREATEST = 1 };
@@ -95,6 +108,18 @@ typedef struct sortwire_value_column {
   uint64_t width; /* Bytes in one element. */
 } sortwire_value_column;
 
+/* Compares a key column with constants, by their exact values. A null meets no condition. The constants are
+ * in host memory, even for a GPU, and are read during the call. */
+typedef struct sortwire_condition {
+  size_t struct_size;
+  uint64_t column; /* Its number among `keys`. */
+  uint32_t comparison;
+  uint32_t constant_type; /* Any type of number for a column of numbers, and SORTWIRE_TEXT for text. */
+  const void* constants;
+  uint64_t constant_count;
+  const uint64_t* text_offsets; /* Text only: constant_count + 1 offsets into `constants`. */
+} sortwire_condition;
+
 /* Results have no gaps between rows, and must not overlap an input, each other or the scratch. */
 typedef struct sortwire_job {
   size_t struct_size;
@@ -130,6 +155,11 @@ typedef struct sortwire_job {
    * Results keep their size. A slot that a row leaves unused has an index of all ones, and zero bytes
    * elsewhere. */
   const int64_t* lengths;
+
+  /* With SORTWIRE_TOP_K: only the keys that meet all these count. Indices still count from the start of the
+   * whole row. If too few keys are left, slots are unused, as with `lengths`. */
+  const sortwire_condition* where;
+  size_t condition_count;
 } sortwire_job;
 
 /* Loads every kernel onto the current device. Without this, CUDA loads each one on its first use, and that
@@ -137,7 +167,7 @@ typedef struct sortwire_job {
 int sortwire_load_kernels(void);
 
 /* The scratch that a job needs on the current device. Depends on flags, types and counts, never on a device
- * pointer or on the data. */
+ * pointer, the data or a constant's value. */
 int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes);
 
 /* Enqueues a job on `stream`, a cudaStream_t or CUstream. The scratch needs no alignment or clearing, and

@@ -51,6 +51,11 @@ class NotFound : public Error {
   using Error::Error;
 };
 
+// A new buffer's name is taken.
+class AlreadyExists : public Error {
+  using Error::Error;
+};
+
 // The request names bytes outside a buffer.
 class OutOfRange : public Error {
   using Error::Error;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "kernels/core/key_type.h"
 #include "kernels/core/rows.h"
 #include "kernels/core/sizes.h"
+#include "kernels/core/where.h"
 
 namespace sortwire {
 
@@ -37,6 +39,8 @@ struct JobShape {
   std::optional<IndexType> index_type;
   // There is one for each key column if any has text or nulls, and otherwise none.
   std::vector<KeyExtent> extents = {};
+  // A top-k may have it.
+  std::shared_ptr<const Where> where = {};
 
   // A plain job has no text and no nulls.
   bool is_plain() const { return extents.empty(); }
@@ -52,15 +56,27 @@ struct JobShape {
 
   size_t column_count() const { return keys.size() + value_widths.size(); }
   bool is_key(size_t column) const { return column < keys.size(); }
-  bool returns(size_t column) const { return returns_keys || !is_key(column); }
+  // The key columns that have a direction come first.
+  size_t order_count() const {
+    size_t count = keys.size();
+    while (count > 0 && keys[count - 1].direction == Direction::kNone) --count;
+    return count;
+  }
+  bool returns(size_t column) const {
+    return !is_key(column) || (returns_keys && keys[column].direction != Direction::kNone);
+  }
   uint64_t width(size_t column) const {
     return is_key(column) ? width_of(keys[column].type) : value_widths[column - keys.size()];
   }
   uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
 
-  uint32_t revision() const { return std::max(selection.revision(), is_plain() ? 0U : 1U); }
+  uint32_t revision() const { return where ? 3 : std::max(selection.revision(), is_plain() ? 0U : 1U); }
+
+  bool has_unused_slots() const { return selection.has_lengths || where; }
 
   bool has_result_offsets() const { return selection.k && (rows.is_ragged || selection.has_row_k); }
+  // An unused slot takes the greatest index.
+  bool suits_u32_indices() const { return rows.length <= kLongestRowForU32 - (has_unused_slots() ? 1 : 0); }
   uint64_t result_length() const { return selection.kept_of(rows.length); }
 
   // It is exact for equal rows with one k, and for a full sort.
@@ -80,7 +96,7 @@ struct JobShape {
 };
 
 inline void check_index_type(const JobShape& shape) {
-  if (shape.index_type == IndexType::kU32 && shape.rows.length > kLongestRowForU32) {
+  if (shape.index_type == IndexType::kU32 && !shape.suits_u32_indices()) {
     throw InvalidArgument("a row of ", shape.rows.length,
                           " keys is too long for u32 indices; set index_type to i64");
   }

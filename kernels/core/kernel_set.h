@@ -18,6 +18,7 @@ enum class Kernel : uint8_t {
   kBlockSelect,
   kTournament,
   kDeviceSelect,
+  kShortlist,
   kGather,
   kCpuSort,
   kCpuSelect,
@@ -25,7 +26,7 @@ enum class Kernel : uint8_t {
 
 inline constexpr std::array kKernelNames = {
     "bitonic",    "block_sort",    "device_placement", "device_radix", "warp_select", "block_select",
-    "tournament", "device_select", "gather",           "cpu_sort",     "cpu_select"};
+    "tournament", "device_select", "shortlist",        "gather",       "cpu_sort",    "cpu_select"};
 
 class KernelSet {
  public:

@@ -27,7 +27,8 @@ enum class KeyType : uint8_t {
   // Byte strings. The others are numbers, and have KeyTraits.
   kText
 };
-enum class Direction : uint8_t { kAscending, kDescending };
+// A column with no direction takes no part in the order, and is not returned. Only conditions read it.
+enum class Direction : uint8_t { kAscending, kDescending, kNone };
 enum class NanOrder : uint8_t { kLast, kGreatest };
 enum class NullOrder : uint8_t { kLast, kFirst };
 enum class IndexType : uint8_t { kU32, kI64 };
@@ -41,6 +42,7 @@ struct KeyTraits {
   NumberKind kind;
   // A type with no infinity has those of its greatest number. Greater magnitudes are NaN.
   uint64_t infinity_bits = 0;
+  int fraction_bits = 0;
 };
 
 inline constexpr std::array<KeyTraits, 14> kKeyTraits = {{
@@ -52,12 +54,12 @@ inline constexpr std::array<KeyTraits, 14> kKeyTraits = {{
     {KeyType::kU32, "u32", 4, NumberKind::kUnsigned},
     {KeyType::kI64, "i64", 8, NumberKind::kSigned},
     {KeyType::kU64, "u64", 8, NumberKind::kUnsigned},
-    {KeyType::kF16, "f16", 2, NumberKind::kFloat, 0x7c00},
-    {KeyType::kBF16, "bf16", 2, NumberKind::kFloat, 0x7f80},
-    {KeyType::kF32, "f32", 4, NumberKind::kFloat, 0x7f80'0000},
-    {KeyType::kF64, "f64", 8, NumberKind::kFloat, 0x7ff0'0000'0000'0000},
-    {KeyType::kF8E4M3, "f8e4m3", 1, NumberKind::kFloat, 0x7e},
-    {KeyType::kF8E5M2, "f8e5m2", 1, NumberKind::kFloat, 0x7c},
+    {KeyType::kF16, "f16", 2, NumberKind::kFloat, 0x7c00, 10},
+    {KeyType::kBF16, "bf16", 2, NumberKind::kFloat, 0x7f80, 7},
+    {KeyType::kF32, "f32", 4, NumberKind::kFloat, 0x7f80'0000, 23},
+    {KeyType::kF64, "f64", 8, NumberKind::kFloat, 0x7ff0'0000'0000'0000, 52},
+    {KeyType::kF8E4M3, "f8e4m3", 1, NumberKind::kFloat, 0x7e, 3},
+    {KeyType::kF8E5M2, "f8e5m2", 1, NumberKind::kFloat, 0x7c, 2},
 }};
 
 inline bool is_key_type(int64_t number) { return number >= 1 && number <= static_cast<int>(KeyType::kText); }

@@ -14,7 +14,7 @@ namespace {
 // A batch fits a core's cache.
 constexpr uint64_t kKeysInBatch = uint64_t{1} << 15;
 
-bool takes_rounds(const JobShape& shape) { return shape.keys.size() > 1 || !shape.is_plain(); }
+bool takes_rounds(const JobShape& shape) { return shape.keys.size() > 1 || !shape.is_plain() || shape.where; }
 
 bool fits_narrow_entries(const JobShape& shape) {
   return shape.rows.length <= kLongestNarrowRow && shape.width(0) <= 4;

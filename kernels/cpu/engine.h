@@ -12,7 +12,7 @@ uint64_t scratch_bytes(const JobShape& shape);
 
 KernelSet run(const HostJob& job);
 
-// Fills the result from that slot on, as a job with lengths must the slots that it leaves unused.
+// Fills the result from that slot on, as a job must the slots that it leaves unused.
 void mark_unused(const HostJob& job, uint64_t first_slot);
 
 }  // namespace sortwire::cpu

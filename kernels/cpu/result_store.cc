@@ -17,7 +17,7 @@ bool keeps_positions(const JobShape& shape) { return shape.returns_keys && !shap
 
 ResultStore::ResultStore(const HostJob& job)
     : job_(job), positions_(keeps_positions(job.shape) ? job.result_count() : 0) {
-  if (job.shape.selection.has_lengths) std::ranges::fill(positions_, kUnused);
+  if (job.shape.has_unused_slots()) std::ranges::fill(positions_, kUnused);
 }
 
 uint64_t ResultStore::bytes_needed(const JobShape& shape) {
@@ -31,7 +31,7 @@ void ResultStore::store(const Row& row, uint64_t first_rank, std::span<const uin
 }
 
 void ResultStore::finish() const {
-  for (size_t i = 0; i < job_.shape.keys.size() && job_.shape.returns_keys; ++i) {
+  for (size_t i = 0; i < job_.shape.keys.size() && job_.shape.returns(i); ++i) {
     if (job_.shape.is_text(i)) gather_text(job_.columns[i]);
     if (job_.shape.has_nulls(i)) gather_validity(job_.columns[i]);
   }

@@ -16,6 +16,7 @@
 #include "kernels/cpu/key_parts.h"
 #include "kernels/cpu/result_store.h"
 #include "kernels/cpu/round_job.h"
+#include "kernels/cpu/shortlist.h"
 #include "kernels/cpu/sort.h"
 
 namespace sortwire::cpu {
@@ -57,26 +58,31 @@ class Rounds {
       : job_(job),
         layout_(job.layout()),
         sort_round_(sort_round),
-        base_(layout_.packed_begin(layout_[first_row])) {
+        first_row_(first_row),
+        column_count_(job.shape.order_count()),
+        is_first_(!takes_shortlist(job.shape)) {
+    std::vector<uint64_t> listed;
     for (uint64_t i = first_row; i < end_row; ++i) {
       const Row row = layout_[i];
-      const uint64_t begin = layout_.packed_begin(row) - base_;
-      if (row.result_length != 0) rows_.push_back({begin, begin + row.length, i});
+      const uint64_t begin = starts_.back();
+      if (row.result_length != 0 && !is_first_) add_shortlist(job, row, listed);
+      starts_.push_back(is_first_ ? begin + (row.result_length == 0 ? 0 : row.length) : listed.size());
+      if (starts_.back() - begin > layout_.selection.start) rows_.push_back({begin, starts_.back(), i});
     }
-    order_ = Array<uint64_t>(rows_.empty() ? 0 : rows_.back().end);
-    // Fetching ahead reads the places of rows that have no result too.
-    for (size_t i = 1; i < rows_.size(); ++i)
-      std::fill(&order_[rows_[i - 1].end], &order_[rows_[i].begin], 0);
+    order_ = Array<uint64_t>(starts_.back());
+    std::ranges::copy(listed, order_.begin());
   }
 
   void sort() {
     open(rows_);
-    for_each_piece(offsets_, [&](Piece piece) {
-      const Group& row = groups_[piece.group];
-      std::iota(&order_[row.begin] + piece.begin, &order_[row.begin] + piece.end,
-                layout_[row.row].begin + piece.begin);
-    });
-    while (!groups_.empty() && column_ < job_.shape.keys.size()) {
+    if (is_first_) {
+      for_each_piece(offsets_, [&](Piece piece) {
+        const Group& row = groups_[piece.group];
+        std::iota(&order_[row.begin] + piece.begin, &order_[row.begin] + piece.end,
+                  layout_[row.row].begin + piece.begin);
+      });
+    }
+    while (!groups_.empty() && column_ < column_count_) {
       const std::vector<Field> fields = choose_fields();
       unsigned bits = 0;
       for (const Field& field : fields) bits += field.numbers.bits();
@@ -111,9 +117,8 @@ class Rounds {
 
   // The part of the order that is in the result of the group's row.
   std::pair<uint64_t, uint64_t> wanted_of(const Group& group) const {
-    const Row row = layout_[group.row];
-    const uint64_t begin = layout_.packed_begin(row) - base_ + layout_.selection.start;
-    return {begin, begin + row.result_length};
+    const uint64_t begin = starts_[group.row - first_row_] + layout_.selection.start;
+    return {begin, std::min(begin + layout_[group.row].result_length, starts_[group.row - first_row_ + 1])};
   }
 
   static void for_each_group(std::vector<Group>& groups, const auto& function) {
@@ -178,7 +183,7 @@ class Rounds {
     std::vector<Field> fields = {measure(column_, reading_)};
     // Groups that wait for the next column must find it unread.
     for (unsigned bits = fields[0].numbers.bits();
-         waiting_.empty() && is_whole(fields.back()) && fields.back().column + 1 < job_.shape.keys.size();) {
+         waiting_.empty() && is_whole(fields.back()) && fields.back().column + 1 < column_count_;) {
       const Field next = measure(fields.back().column + 1, Reading::kAll);
       bits += next.numbers.bits();
       if (bits > 64) break;
@@ -205,7 +210,7 @@ class Rounds {
       });
     }
     const Field& last = fields.back();
-    const bool is_final = is_whole(last) && last.column + 1 == job_.shape.keys.size();
+    const bool is_final = is_whole(last) && last.column + 1 == column_count_;
     const auto reach_of = [&](const Group& group) {
       return job_.shape.selection.k ? std::min(group.end, wanted_of(group).second) - group.begin
                                     : size_of(group);
@@ -278,11 +283,15 @@ class Rounds {
   const HostJob& job_;
   const RowLayout layout_;
   const SortRound& sort_round_;
-  const uint64_t base_;
+  const uint64_t first_row_;
+  const size_t column_count_;
+  // Each row of the batch has its part of the order from its entry of these to the next.
+  std::vector<uint64_t> starts_ = {0};
   std::vector<Group> rows_;
-  // Positions in the input, for the batch's rows as they would lie with no gaps. Within a group they rise.
+  // Positions in the input. Within a group they rise.
   Array<uint64_t> order_;
-  bool is_first_ = true;
+  // Whether the order is still every position of each row.
+  bool is_first_;
   // The open groups are read at this column next. Those that are done with it wait until all are.
   size_t column_ = 0;
   Reading reading_ = Reading::kAll;
@@ -296,7 +305,7 @@ class Rounds {
 void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& sort_round) {
   check_text_offsets(job);
   const RowLayout layout = job.layout();
-  if (job.shape.selection.has_lengths) mark_unused(job, 0);
+  if (job.shape.has_unused_slots()) mark_unused(job, 0);
   ResultStore results(job);
   std::vector<uint64_t> firsts;
   for (uint64_t i = 0, keys = keys_at_once; i < layout.shape.count && job.result_count() != 0;
@@ -324,8 +333,9 @@ uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand) {
   // Later rounds also copy the order, and need the sorted words to find the ties.
   constexpr uint64_t kEveryRound = kFirstRound + 2 * kWord + kTie / 2;
   const bool takes_one_round = shape.is_plain() && shape.input_width() <= kWord && shape.value_widths.empty();
-  const uint64_t bytes_per_key = takes_one_round ? kFirstRound : kEveryRound;
-  const uint64_t row_bytes = checked_multiply(std::min(shape.rows.count, keys_at_hand), kTie);
+  const uint64_t bytes_per_key =
+      takes_one_round ? kFirstRound + (takes_shortlist(shape) ? kWord : 0) : kEveryRound;
+  const uint64_t row_bytes = checked_multiply(std::min(shape.rows.count, keys_at_hand), kTie + kWord);
   return checked_add(checked_add(checked_multiply(keys_at_hand, bytes_per_key), row_bytes),
                      ResultStore::bytes_needed(shape));
 }

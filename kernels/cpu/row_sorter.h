@@ -18,7 +18,7 @@
 namespace sortwire::cpu {
 
 inline bool filters(const JobShape& shape, const Row& row) {
-  return filter_pays(row.length, shape.selection.start + row.result_length);
+  return filter_pays(row.length, shape.selection.start, row.result_length);
 }
 
 inline bool selects(const JobShape& shape, const Row& row) {
@@ -89,12 +89,11 @@ class RowSorter {
       return result_of(best_);
     }
     const std::span<Entry> room = room_for_row<Entry>(entries_);
-    const auto entry_at = [=](uint64_t i) { return pack<Entry>(codec.encode(keys[i]), i); };
     if (selects(job_.shape, row_)) {
-      if (const auto found = select_by_bracket(room, entry_at, start, row_.result_length); !found.empty())
+      if (const auto found = select_by_bracket(room, keys, codec, start, row_.result_length); !found.empty())
         return found;
     }
-    sort_values(room, entry_at, threads_);
+    sort_values(room, [=](uint64_t i) { return pack<Entry>(codec.encode(keys[i]), i); }, threads_);
     return result_of(room);
   }
 

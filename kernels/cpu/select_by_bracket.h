@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include "kernels/core/key_codec.h"
 #include "kernels/cpu/entry.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/sort.h"
@@ -33,6 +34,17 @@ inline void for_each_sampled(uint64_t length, const auto& function) {
   for (uint64_t i = 0; i < size; ++i) function(i * stretch + i * (length % size) / size + random() % stretch);
 }
 
+// Returns ranks in the sample that very probably lie before a row's rank `first`, and after its rank `last`.
+// The margin is over three standard deviations.
+inline std::pair<double, double> ranks_in_sample(uint64_t length, uint64_t first, uint64_t last) {
+  const auto shifted = [&](uint64_t rank, double way) {
+    const double share = static_cast<double>(rank) / static_cast<double>(length);
+    const double expected = share * static_cast<double>(sample_size(length));
+    return expected + way * (3 * std::sqrt(expected * (1 - share)) + 4);
+  };
+  return {shifted(first, -1), shifted(last, 1)};
+}
+
 // Brackets the first ranks of a short row. Of twice as many groups, `reach` have their least entry up to this
 // bound.
 template <typename Entry, typename EntryAt>
@@ -43,7 +55,7 @@ std::pair<Entry, Entry> bracket_by_groups(std::span<Entry> room, const EntryAt& 
     for (size_t i = 0; i < least.size(); ++i) least[i] = std::min(least[i], entry_at(first + i));
   }
   vector_sort(least);
-  return {Entry{0}, least[reach - 1]};
+  return {pack<Entry>(0, 0), least[reach - 1]};
 }
 
 template <typename Entry, typename EntryAt>
@@ -52,34 +64,50 @@ std::pair<Entry, Entry> bracket_by_sample(std::span<Entry> room, const EntryAt& 
   size_t size = 0;
   for_each_sampled(room.size(), [&](uint64_t i) { room[size++] = entry_at(i); });
   vector_sort(room.first(size));
-  // The margin is three standard deviations of a rank in the sample, or more.
-  const double margin = 1.5 * std::sqrt(size);
-  const double scale = static_cast<double>(size) / static_cast<double>(room.size());
-  const double first = static_cast<double>(start) * scale - margin;
-  const double last = static_cast<double>(start + k) * scale + margin;
-  return {first < 0 ? Entry{0} : room[static_cast<size_t>(first)],
+  const auto [first, last] = ranks_in_sample(room.size(), start, start + k);
+  return {first < 0 ? pack<Entry>(0, 0) : room[static_cast<size_t>(first)],
           last < static_cast<double>(size) ? room[static_cast<size_t>(last)] : kPastAll<Entry>};
 }
 
 // Returns the k entries from rank `start` on, in order, or none if a sample misled. `room` is as long as the
 // row.
-template <typename Entry, typename EntryAt>
-std::span<Entry> select_by_bracket(std::span<Entry> room, const EntryAt& entry_at, uint64_t start,
-                                   uint64_t k) {
+template <typename Entry, typename Bits>
+std::span<Entry> select_by_bracket(std::span<Entry> room, const Bits* keys, KeyCodec<Bits> codec,
+                                   uint64_t start, uint64_t k) {
+  const auto entry_at = [=](uint64_t i) { return pack<Entry>(codec.encode(keys[i]), i); };
   const auto [low, high] = room.size() < kShortestSampled ? bracket_by_groups(room, entry_at, start + k)
                                                           : bracket_by_sample(room, entry_at, start, k);
   std::atomic<uint64_t> before = 0;
   std::atomic<uint64_t> kept = 0;
-  const auto keep_between = [&, low = low, high = high, entry_at](uint64_t begin, uint64_t end) {
+  const auto keep_between = [&, low = low, high = high, keys, codec, entry_at](uint64_t begin, uint64_t end) {
+    constexpr uint64_t kStretch = 32;
+    const auto low_code = static_cast<Bits>(code_of(low));
+    const auto high_code = static_cast<Bits>(code_of(high));
     std::array<Entry, 1024> between;
     while (begin < end) {
       uint64_t below = 0;
       size_t count = 0;
-      // Arithmetic takes the place of branches, which would often be mispredicted.
-      for (; begin < end && count < between.size(); ++begin) {
-        const Entry entry = between[count] = entry_at(begin);
-        below += uint64_t{entry < low};
-        count += size_t{entry >= low} & size_t{entry <= high};
+      while (begin < end && count + kStretch <= between.size()) {
+        // Most stretches of a long row have no key between the two, which a vectorised count shows.
+        if (room.size() >= kParallelLength && begin + kStretch <= end) {
+          Bits lower = 0;
+          Bits higher = 0;
+          for (uint64_t i = 0; i < kStretch; ++i) {
+            lower += codec.encode(keys[begin + i]) < low_code ? 1 : 0;
+            higher += codec.encode(keys[begin + i]) > high_code ? 1 : 0;
+          }
+          if (lower + higher == kStretch) {
+            below += lower;
+            begin += kStretch;
+            continue;
+          }
+        }
+        // Arithmetic takes the place of branches, which would often be mispredicted.
+        for (const uint64_t stop = std::min(begin + kStretch, end); begin < stop; ++begin) {
+          const Entry entry = between[count] = entry_at(begin);
+          below += uint64_t{entry < low};
+          count += size_t{entry >= low} & size_t{entry <= high};
+        }
       }
       before += below;
       std::copy_n(between.begin(), count, room.data() + kept.fetch_add(count));

@@ -16,7 +16,10 @@
 
 namespace sortwire::cpu {
 
-constexpr bool filter_pays(uint64_t length, uint64_t k) { return length >= 128 && k <= length / 32; }
+// It must keep all the keys before `start` too, so a page far into a long row is found sooner by a bracket.
+constexpr bool filter_pays(uint64_t length, uint64_t start, uint64_t k) {
+  return length >= 128 && start + k <= length / 32 && (length < kParallelLength || start <= length / 1024);
+}
 
 template <typename Entry>
 void keep_best(std::vector<Entry>& entries, uint64_t k) {

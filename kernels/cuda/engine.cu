@@ -13,7 +13,7 @@ __global__ void probe_kernel() {}
 Order result_order(Scratch& scratch, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.index_type) return {job.indices, *shape.index_type, shape.max_result_count()};
-  const IndexType type = shape.rows.length <= kLongestRowForU32 ? IndexType::kU32 : IndexType::kI64;
+  const IndexType type = shape.suits_u32_indices() ? IndexType::kU32 : IndexType::kI64;
   return take_order(scratch, type, shape.max_result_count());
 }
 
@@ -28,19 +28,19 @@ void run(Launcher& launcher, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.max_result_count() == 0 || shape.result_width() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
-  if (shape.selection.has_lengths) mark_all_unused(launcher, job);
+  if (shape.has_unused_slots()) mark_all_unused(launcher, job);
   ColumnTask task{shape.keys[0], job.columns[0].input, shape.returns_keys ? job.columns[0].result : nullptr,
                   job.indices, shape.index_type};
-  if (shape.column_count() == 1 && shape.is_plain()) return sort_column(launcher, task, job.layout());
+  const bool is_one_sort = shape.keys.size() == 1 && shape.is_plain() && !shape.where;
+  if (is_one_sort && shape.column_count() == 1) return sort_column(launcher, task, job.layout());
 
   const Order order = result_order(launcher.scratch, job);
-  const bool is_one_sort = shape.keys.size() == 1 && shape.is_plain();
   if (is_one_sort) {
     task.indices = order.indices;
     task.index_type = order.type;
     sort_column(launcher, task, job.layout());
   } else {
-    order_by_columns(launcher, job, order);
+    takes_shortlist(shape) ? shortlist(launcher, job, order) : order_by_columns(launcher, job, order);
   }
   for (size_t column = is_one_sort ? 1 : 0; column < shape.column_count(); ++column) {
     if (!shape.returns(column)) continue;

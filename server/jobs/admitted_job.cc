@@ -11,18 +11,36 @@
 namespace sortwire::server {
 namespace {
 
-Inputs inputs_of(const JobBuffers& buffers) {
-  const auto is_read_in_place = [](const auto& entry) {
-    return !entry.first.is_result && !entry.first.holds_counts();
-  };
-  return std::ranges::any_of(buffers, is_read_in_place) ? Inputs::kMayChange : Inputs::kPrivate;
+bool is_read_in_place(ArrayId id) { return !id.is_result && !id.holds_counts(); }
+
+Plan first_plan(const JobShape& shape, const JobBuffers& buffers, const Pool& pool) {
+  Plan plan{HostJob{shape}, pool.place(shape)};
+  for (const JobArray& array : buffers.empty() ? std::vector<JobArray>() : arrays_of(shape)) {
+    const auto found = buffers.find(array);
+    if (found == buffers.end() || !is_read_in_place(array)) continue;
+    const BufferRange& range = found->second;
+    // The copy that guards against change also aligns the keys.
+    if (!range.buffer->is_sealed() ||
+        reinterpret_cast<uintptr_t>(range.bytes.data()) % array.alignment() != 0)
+      plan.inputs = Inputs::kMayChange;
+  }
+  plan.is_in_rounds = needs_rounds(plan, pool);
+  return plan;
+}
+
+uint64_t where_bytes(const Where& where) {
+  // A constant has a copy, a range, and room to be a string.
+  uint64_t bytes = where.most_ranges * (2 * sizeof(BitRange) + sizeof(std::string));
+  for (const Where::Condition& condition : where.conditions) bytes += 2 * condition.constants.bytes.size();
+  return bytes;
 }
 
 uint64_t working_bytes(const Plan& plan) {
   const JobShape& shape = plan.job.shape;
   // The slabs have offsets of their own, and the result's are copied to be returned.
-  const uint64_t bookkeeping = 2 * row_bytes(shape) + kKiB * shape.column_count();
-  if (!shape.is_plain()) {
+  const uint64_t bookkeeping =
+      2 * row_bytes(shape) + kKiB * shape.column_count() + (shape.where ? where_bytes(*shape.where) : 0);
+  if (plan.is_in_rounds) {
     const uint64_t copy = plan.inputs == Inputs::kMayChange ? array_bytes(shape, is_reread_in_rounds) : 0;
     return checked_add(bookkeeping + copy, cpu::bytes_for_rounds(shape, shape.rows.element_count));
   }
@@ -37,7 +55,7 @@ uint64_t working_bytes(const Plan& plan) {
 PendingJob::PendingJob(const JobShape& shape, JobBuffers named_buffers, uint64_t call_bytes,
                        uint64_t most_job_bytes, const Pool& pool)
     : buffers(std::move(named_buffers)),
-      plan{HostJob{shape}, pool.place(shape), inputs_of(buffers)},
+      plan(first_plan(shape, buffers, pool)),
       need{},
       run_bytes(bytes_for_longest_row(plan, pool)) {
   for (const auto& [id, range] : buffers)
@@ -63,6 +81,10 @@ AdmittedJob::AdmittedJob(PendingJob job, std::shared_ptr<Admission::Reservation>
     if (array.is_result) continue;
     const std::span memory = inputs_.emplace_back(find_memory(array)).memory;
     job_.plan.job.place(array, memory.data());
+    if (job_.buffers.contains(array) && is_read_in_place(array) &&
+        job_.plan.device_kind == DeviceKind::kGpu) {
+      if (auto original = job_.buffers.at(array).buffer->watch(memory)) job_.plan.originals[array] = original;
+    }
     // A client could change these in its buffer after they were checked.
     if (array.holds_counts() && job_.buffers.contains(array)) {
       job_.plan.job.place(array, own_.emplace_back(memory.size()).data());
@@ -102,9 +124,10 @@ const Plan& AdmittedJob::plan() {
     const bool needs_own = array.holds_counts() && result.buffer != nullptr;
     job.place(array, needs_own ? own_.emplace_back(array.bytes()).data() : result.memory.data());
   }
-  if (shape.is_plain()) plan_slabs(plan, pool_);
-  // Split rows take turns.
-  uint64_t run_bytes = 0;
+  const uint64_t expected_bytes = working_bytes(plan);
+  if (!plan.is_in_rounds) plan_slabs(plan, pool_);
+  // The job may have turned out to need rounds. Split rows take turns.
+  uint64_t run_bytes = working_bytes(plan) - expected_bytes;
   for (const auto& [slab, split] : plan.splits) run_bytes = std::max(run_bytes, split.host_bytes());
   if (run_bytes != job_.run_bytes)
     reservation_->resize({checked_add(job_.need.bytes - job_.run_bytes, run_bytes), job_.need.buffers});

@@ -23,18 +23,21 @@ Execution::~Execution() {
 }
 
 template <typename JobOf, typename Next>
-void Execution::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next) {
-  pool_.push(plan_.device_kind, this, shape, plan_.slabs.size() == 1 && plan_.splits.empty(),
-             [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Worker& worker) {
-               try {
-                 if (has_failed_) return;
-                 note_start(pushed);
-                 note_end(pool_.run(worker, job_of()));
-                 next();
-               } catch (...) {
-                 fail(std::current_exception());
-               }
-             });
+void Execution::push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next,
+                     std::span<const CacheableInput> inputs) {
+  pool_.push(
+      plan_.device_kind, this, shape, plan_.slabs.size() == 1 && plan_.splits.empty(),
+      [=, this, self = shared_from_this(), held = tag, pushed = Clock::now()](Worker& worker) {
+        try {
+          if (has_failed_) return;
+          note_start(pushed);
+          note_end(pool_.run(worker, job_of()));
+          next();
+        } catch (...) {
+          fail(std::current_exception());
+        }
+      },
+      inputs);
   // It may have been pushed just after the others were dropped.
   if (has_failed_) pool_.drop(this);
 }
@@ -76,8 +79,8 @@ void Execution::submit(uint64_t element_count, const std::shared_ptr<const void>
           self->fail(std::make_exception_ptr(Cancelled("the call has ended")));
       });
     }
-    if (!plan_.job.shape.is_plain() && element_count == UINT64_MAX && submitted_count_++ == 0)
-      begin_rounds(tag);
+    if ((plan_.is_in_rounds || !plan_.job.shape.is_plain()) && element_count != UINT64_MAX) return;
+    if (plan_.is_in_rounds && submitted_count_++ == 0) begin_rounds(tag);
     for (; submitted_count_ < plan_.slabs.size() && !has_failed_; ++submitted_count_) {
       const Row last = plan_.job.layout().padded(plan_.slabs[submitted_count_].last_row());
       if (last.begin + last.length > element_count) break;
@@ -125,13 +128,30 @@ void Execution::sort_round(const HostJob& round, const Tag& tag) {
   report_.add(outcome->get_future().get());
 }
 
+std::vector<CacheableInput> Execution::cacheable_inputs(const Slab& slab) const {
+  std::vector<CacheableInput> inputs;
+  if (plan_.originals.empty()) return inputs;
+  for (const JobArray& array : arrays_of(slab.shape)) {
+    const auto found = plan_.originals.find(array);
+    if (found == plan_.originals.end() || array.count == 0) continue;
+    const auto bytes =
+        found->second->bytes.subspan(plan_.job.keys_before(slab.first_row) * array.width, array.bytes());
+    inputs.push_back({array, bytes, array.alignment(), found->second});
+  }
+  return inputs;
+}
+
 void Execution::submit_slab(size_t slab, const Tag& tag) {
   if (!plan_.splits.contains(slab)) {
+    const std::vector<CacheableInput> inputs = cacheable_inputs(plan_.slabs[slab]);
     // The job views its offsets, so they must outlast it.
-    const auto job_of = [this, slab, held = std::make_shared<std::optional<SlabJob>>()] {
-      return WorkerJob{held->emplace(plan_.job, plan_.slabs[slab]).job(), plan_.inputs};
+    const auto job_of = [this, slab, inputs, held = std::make_shared<std::optional<SlabJob>>()] {
+      const bool is_whole = !plan_.job.shape.is_plain();
+      return WorkerJob{.job = is_whole ? plan_.job : held->emplace(plan_.job, plan_.slabs[slab]).job(),
+                       .inputs = plan_.inputs,
+                       .cacheable = inputs};
     };
-    return push(plan_.slabs[slab].shape, tag, job_of, [this, slab] { end_slab(slab); });
+    return push(plan_.slabs[slab].shape, tag, job_of, [this, slab] { end_slab(slab); }, inputs);
   }
   std::unique_lock lock(mutex_);
   split_slabs_.push_back(slab);

@@ -37,7 +37,7 @@ class Execution : public std::enable_shared_from_this<Execution> {
   ~Execution();
 
   // Submits the further slabs whose rows lie within the first so many elements of the input. Each keeps a
-  // copy of `tag` until it is done. A job that is not plain has no slabs, and waits for all its input.
+  // copy of `tag` until it is done. A job in rounds, or with nulls, waits for all its input.
   void submit(uint64_t element_count = UINT64_MAX, const std::shared_ptr<const void>& tag = {}) noexcept;
 
   // Drops the slabs that have not begun. The first error is the outcome.
@@ -51,7 +51,8 @@ class Execution : public std::enable_shared_from_this<Execution> {
 
   // Has a worker do job_of(), and then call next().
   template <typename JobOf, typename Next>
-  void push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next);
+  void push(const JobShape& shape, const Tag& tag, const JobOf& job_of, const Next& next,
+            std::span<const CacheableInput> inputs = {});
   template <typename JobOf, typename Next>
   void push_phase(uint64_t count, const JobShape& typical, const Tag& tag, const JobOf& job_of,
                   const Next& next);
@@ -60,6 +61,7 @@ class Execution : public std::enable_shared_from_this<Execution> {
   void note_end(const Report& report);
   void begin_rounds(const Tag& tag);
   void sort_round(const HostJob& round, const Tag& tag);
+  std::vector<CacheableInput> cacheable_inputs(const Slab& slab) const;
   void submit_slab(size_t slab, const Tag& tag);
   void begin_split_row(size_t slab, const Tag& tag);
   void end_split_row(size_t slab, const Tag& tag);

@@ -17,10 +17,29 @@ Fits fits_in(const Pool& pool, DeviceKind kind) {
   return [&pool, kind](const JobShape& slab) { return pool.fits(kind, slab); };
 }
 
+JobShape longest_row_of(JobShape shape) {
+  shape.rows = RowShape::equal(1, shape.rows.length);
+  shape.selection.has_row_k = false;
+  return shape;
+}
+
 }  // namespace
+
+bool needs_rounds(const Plan& plan, const Pool& pool) {
+  const JobShape& shape = plan.job.shape;
+  if (shape.is_plain()) return shape.where && !pool.fits(plan.device_kind, longest_row_of(shape));
+  const auto is_text = [](const KeyOrder& order) { return order.type == KeyType::kText; };
+  const bool is_known = !shape.rows.is_ragged && !shape.selection.has_row_k;
+  return plan.device_kind == DeviceKind::kCpu || std::ranges::any_of(shape.keys, is_text) || !is_known ||
+         !pool.fits(plan.device_kind, shape);
+}
 
 void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits) {
   plan.slabs.clear();
+  if (!plan.job.shape.is_plain()) {
+    if (plan.job.result_count() != 0) plan.slabs.push_back({0, plan.job.shape});
+    return;
+  }
   // The ends of the halves that are still to come.
   std::vector<uint64_t> ends = {plan.job.shape.rows.count};
   for (uint64_t first_row = 0; !ends.empty();) {
@@ -31,8 +50,11 @@ void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits) {
         ends.push_back(first_row + count / 2);
         continue;
       }
-      if (count == 1 && !fits(slab.shape))
+      if (count == 1 && !fits(slab.shape)) {
+        plan.is_in_rounds = slab.shape.where != nullptr;
+        if (plan.is_in_rounds) return plan.slabs.clear();
         plan.splits.try_emplace(plan.slabs.size(), slab.shape, plan.job.layout()[first_row], fits);
+      }
       plan.slabs.push_back(std::move(slab));
     }
     first_row += count;
@@ -46,10 +68,9 @@ void plan_slabs(Plan& plan, const Pool& pool) {
 
 uint64_t bytes_for_longest_row(const Plan& plan, const Pool& pool) {
   // No real device splits the rows of a small job.
-  if (!plan.job.shape.is_plain() || array_bytes(plan.job.shape) <= kSmallJobBytes) return 0;
-  JobShape row = plan.job.shape;
-  row.rows = RowShape::equal(1, row.rows.length);
-  row.selection.has_row_k = false;
+  const JobShape& shape = plan.job.shape;
+  if (!shape.is_plain() || shape.where || array_bytes(shape) <= kSmallJobBytes) return 0;
+  const JobShape row = longest_row_of(shape);
   const Fits fits = fits_in(pool, plan.device_kind);
   if (row.result_length() == 0 || fits(row)) return 0;
   return Split(row, {.length = row.rows.length, .result_length = row.result_length()}, fits).host_bytes();

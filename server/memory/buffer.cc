@@ -1,10 +1,7 @@
 #include "server/memory/buffer.h"
 
 #include <fcntl.h>
-#include <spdlog/fmt/fmt.h>
-#include <sys/random.h>
 
-#include <array>
 #include <utility>
 
 namespace sortwire::server {
@@ -21,26 +18,77 @@ Descriptor make_sealed_file(uint64_t size) {
 
 }  // namespace
 
-std::string make_secret() {
-  std::array<uint64_t, 2> bits{};
-  check_system(getentropy(bits.data(), sizeof(bits)), "cannot draw random bits");
-  return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
-}
-
-Buffer::Claim::Claim(Buffer& buffer, std::span<std::byte> bytes)
-    : buffer_(buffer), end_(bytes.data() + bytes.size()) {
+Buffer::Claim::Claim(Buffer& buffer, std::span<std::byte> bytes) : buffer_(buffer), bytes_(bytes) {
   const std::lock_guard lock(buffer_.mutex_);
-  if (const auto next = buffer_.claims_.upper_bound(bytes.data());
-      next != buffer_.claims_.end() && next->second < end_)
+  if (buffer_.is_claimed(bytes))
     throw Unavailable("an earlier job is still writing to this job's destination; retry shortly");
-  buffer_.claims_.emplace(end_, bytes.data());
+  buffer_.begin_writing(bytes);
+  buffer_.claims_.emplace(bytes.data() + bytes.size(), bytes.data());
 }
 
+// Nothing can have watched the bytes since they were claimed.
 Buffer::Claim::~Claim() {
   const std::lock_guard lock(buffer_.mutex_);
-  buffer_.claims_.erase(end_);
+  buffer_.claims_.erase(bytes_.data() + bytes_.size());
+  --buffer_.writer_count_;
   buffer_.note_use();
 }
+
+bool Buffer::is_claimed(std::span<const std::byte> part) const {
+  const auto next = claims_.upper_bound(part.data());
+  return next != claims_.end() && next->second < part.data() + part.size();
+}
+
+void Buffer::begin_writing(std::span<const std::byte> part) {
+  if (is_sealed_) throw InvalidArgument("the request would write to a buffer that is sealed; use another");
+  note_change(part);
+  ++writer_count_;
+}
+
+void Buffer::note_change(std::span<const std::byte> part) {
+  std::erase_if(watched_, [&](const std::weak_ptr<Original>& watched) {
+    const std::shared_ptr<Original> original = watched.lock();
+    if (!original) return true;
+    const std::span own = original->bytes;
+    if (own.data() < part.data() + part.size() && part.data() < own.data() + own.size())
+      original->has_changed = true;
+    return original->has_changed.load();
+  });
+}
+
+void Buffer::write(std::span<const std::byte> part, const std::function<void()>& fill) {
+  std::unique_lock lock(mutex_);
+  begin_writing(part);
+  lock.unlock();
+  // A job may begin to watch the part while it is half written.
+  const auto end = [&](Buffer* /*self*/) {
+    const std::lock_guard relock(mutex_);
+    note_change(part);
+    --writer_count_;
+  };
+  const std::unique_ptr<Buffer, decltype(end)> guard(this, end);
+  fill();
+}
+
+void Buffer::seal() {
+  if (kind_ == BufferKind::kShared)
+    throw InvalidArgument("seal names a shared buffer; expected a remote one");
+  const std::lock_guard lock(mutex_);
+  if (writer_count_ != 0) throw Unavailable("the buffer is still being written; seal it when that has ended");
+  is_sealed_ = true;
+}
+
+std::shared_ptr<const Original> Buffer::watch(std::span<const std::byte> part) {
+  const std::lock_guard lock(mutex_);
+  if (kind_ == BufferKind::kShared || is_claimed(part)) return nullptr;
+  std::erase_if(watched_, [](const auto& watched) { return watched.expired(); });
+  const auto original = std::make_shared<Original>();
+  original->bytes = part;
+  watched_.push_back(original);
+  return original;
+}
+
+Buffer::~Buffer() { note_change(bytes()); }
 
 bool Buffer::may_hold_unread_result() {
   const std::lock_guard lock(mutex_);

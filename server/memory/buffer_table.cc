@@ -5,14 +5,40 @@
 
 namespace sortwire::server {
 
-std::string BufferTable::Entry::open(const std::shared_ptr<Buffer>& buffer) {
+namespace {
+
+[[noreturn]] void refuse_name() { throw AlreadyExists("this server has a buffer of that name already"); }
+
+[[noreturn]] void refuse_evicted() {
+  throw Unavailable("the server is busy, and gave the buffer's memory to another client");
+}
+
+}  // namespace
+
+std::string BufferTable::Entry::open(const std::shared_ptr<Buffer>& buffer, std::string name) {
   Descriptor file = buffer->take_file();
   const std::lock_guard lock(table_.mutex_);
-  if (is_evicted_) throw Unavailable("the server is busy, and gave the buffer's memory to another client");
+  if (is_evicted_) refuse_evicted();
+  name_ = std::move(name);
   id_ = buffer->id();
   table_.by_id_.emplace(id_, buffer);
   if (file.get() >= 0) table_.by_ticket_.emplace(ticket_ = make_secret(), std::move(file));
   return ticket_;
+}
+
+void BufferTable::Entry::seal() {
+  const std::lock_guard lock(table_.mutex_);
+  if (is_evicted_) refuse_evicted();
+  const std::shared_ptr<Buffer> buffer = table_.by_id_.at(id_);
+  buffer->seal();
+  if (name_.empty() || is_named_) return;
+  is_named_ = table_.by_id_.emplace(name_, buffer).second;
+  if (!is_named_) refuse_name();
+}
+
+void BufferTable::check_name_is_free(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  if (by_id_.contains(name)) refuse_name();
 }
 
 void BufferTable::Entry::evict() {
@@ -20,6 +46,7 @@ void BufferTable::Entry::evict() {
   is_evicted_ = true;
   // Releasing them takes a while, so they outlast the lock.
   const auto buffer = table_.by_id_.extract(id_);
+  if (std::exchange(is_named_, false)) table_.by_id_.erase(name_);
   const auto file = table_.by_ticket_.extract(ticket_);
   lock.unlock();
 }

@@ -23,7 +23,9 @@ class BufferTable {
     ~Entry() override { Entry::evict(); }
 
     // Returns the buffer's ticket, which is empty unless it is shared.
-    std::string open(const std::shared_ptr<Buffer>& buffer);
+    std::string open(const std::shared_ptr<Buffer>& buffer, std::string name = {});
+    // From then on, requests can use its name in place of its id.
+    void seal();
 
     const std::string& client() const override { return client_; }
     std::chrono::milliseconds lag() const override { return {}; }
@@ -34,12 +36,17 @@ class BufferTable {
     const std::string client_;
     // The table's lock guards these.
     std::string id_;
+    std::string name_;
+    bool is_named_ = false;
     std::string ticket_;
     bool is_evicted_ = false;
   };
 
   // Throws NotFound or OutOfRange. `name` is the request's field.
   BufferRange find(const std::string& id, uint64_t offset, uint64_t length, std::string name) const;
+
+  // Throws AlreadyExists if a buffer has the name.
+  void check_name_is_free(const std::string& name) const;
 
   bool may_hold_unread_results() const;
 

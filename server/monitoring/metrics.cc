@@ -90,7 +90,11 @@ class Metrics::Collection {
     for (const DeviceStatus& device : pool_.statuses()) {
       set(queue_depth_, {{"device", device.name}}, device.queue_depth);
       set(allocations_, {{"device", device.name}}, device.allocations);
-      if (device.memory_bytes != 0) set_memory(device.name, device.memory_in_use_bytes, device.memory_bytes);
+      if (device.memory_bytes == 0) continue;
+      set_memory(device.name, device.memory_in_use_bytes, device.memory_bytes);
+      set(cache_bytes_, {{"device", device.name}}, device.cache_bytes);
+      set(cache_lookups_, {{"device", device.name}, {"result", "hit"}}, device.cache_hits);
+      set(cache_lookups_, {{"device", device.name}, {"result", "miss"}}, device.cache_misses);
     }
     for (size_t i = 0; i < kKernelNames.size(); ++i)
       set(keys_, {{"kernel", kKernelNames.at(i)}}, pool_.keys_sorted(static_cast<Kernel>(i)));
@@ -121,6 +125,8 @@ class Metrics::Collection {
       add(BuildCounter(), "received_bytes_total", "Bytes of the messages that ended calls received");
   Counters& sent_ = add(BuildCounter(), "sent_bytes_total", "Bytes of the messages that ended calls sent");
   Gauges& waiting_jobs_ = add(BuildGauge(), "waiting_jobs", "Jobs that wait for host memory");
+  Gauges& cache_bytes_ = add(BuildGauge(), "cache_bytes", "Bytes of remote buffers that a device holds");
+  Counters& cache_lookups_ = add(BuildCounter(), "cache_lookups_total", "Arrays that jobs sought in a cache");
   Counters& keys_ = add(BuildCounter(), "keys_total", "Keys of the slabs that launched a kernel");
   Gauges& queue_depth_ = add(BuildGauge(), "queue_depth", "Slabs that wait for a worker");
   Gauges& memory_in_use_ = add(BuildGauge(), "memory_in_use_bytes", "Memory that is reserved");

@@ -1,6 +1,7 @@
 // What the pool needs of a device, whether it is a GPU or the CPU.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -27,12 +28,29 @@ enum class Inputs : uint8_t { kPrivate, kMayChange };
 
 using Pieces = std::vector<std::span<const std::byte>>;
 
+// Bytes of a buffer, as they were when a job named them.
+struct Original {
+  std::span<const std::byte> bytes;
+  // It is set before anyone can learn that a write to them has ended, and before their memory is freed.
+  std::atomic<bool> has_changed = false;
+};
+
+// A device may keep its copy of such an input, for as long as the original has not changed.
+struct CacheableInput {
+  ArrayId id = {};
+  // They are part of the original.
+  std::span<const std::byte> bytes = {};
+  uint64_t alignment = 1;
+  std::shared_ptr<const Original> original = {};
+};
+
 struct WorkerJob {
   HostJob job;
   Inputs inputs = Inputs::kPrivate;
   // It is empty, or has for each column the pieces that make up its input, in place of the job's own.
   std::vector<Pieces> pieces = {};
   uint64_t first_index = 0;
+  std::vector<CacheableInput> cacheable = {};
 
   Pieces input(const JobArray& array) const {
     if (array.is_column() && !pieces.empty()) return pieces[array.number(job.shape)];
@@ -49,6 +67,8 @@ struct Report {
   Duration upload_time{};
   Duration kernel_time{};
   Duration download_time{};
+  uint64_t cache_hit_bytes = 0;
+  uint64_t cache_held_bytes = 0;
 
   void add(const Report& other) {
     devices.insert(other.devices.begin(), other.devices.end());
@@ -57,6 +77,8 @@ struct Report {
     upload_time += other.upload_time;
     kernel_time += other.kernel_time;
     download_time += other.download_time;
+    cache_hit_bytes += other.cache_hit_bytes;
+    cache_held_bytes += other.cache_held_bytes;
   }
 };
 
@@ -67,6 +89,9 @@ struct DeviceStatus {
   uint64_t memory_in_use_bytes = 0;
   uint64_t allocations = 0;
   uint64_t queue_depth = 0;
+  uint64_t cache_bytes = 0;
+  uint64_t cache_hits = 0;
+  uint64_t cache_misses = 0;
 };
 
 class Worker {
@@ -88,6 +113,7 @@ class Device {
   virtual DeviceKind kind() const = 0;
   virtual DeviceStatus status() const = 0;
   virtual bool fits(const JobShape& slab, WorkerKind worker) const = 0;
+  virtual bool has_cached(const CacheableInput& /*input*/) const { return false; }
   // The worker must not outlive the device.
   virtual std::unique_ptr<Worker> make_worker(WorkerKind kind) = 0;
   // Lets the device copy to and from this host memory directly, if it can.

@@ -25,8 +25,15 @@ class GpuDevice : public Device {
   DeviceKind kind() const override { return DeviceKind::kGpu; }
 
   DeviceStatus status() const override {
-    return {gpu_.name, description_, express_.size() + bulk_.size(),
-            express_.bytes_in_use() + bulk_.bytes_in_use(), allocation_count(gpu_.ordinal)};
+    DeviceStatus status{
+        .name = gpu_.name, .description = description_, .allocations = allocation_count(gpu_.ordinal)};
+    express_.describe(status);
+    bulk_.describe(status);
+    return status;
+  }
+
+  bool has_cached(const CacheableInput& input) const override {
+    return bulk_.has(input) || express_.has(input);
   }
 
   bool fits(const JobShape& slab, WorkerKind worker) const override {

@@ -8,6 +8,8 @@
 namespace sortwire::server {
 namespace {
 
+static_assert(Arena::kAlignment == cuda::Scratch::kAlignment);
+
 // A host job's twin in device memory, and the copies between the two.
 struct Mirror {
   DeviceJob job;
@@ -15,16 +17,19 @@ struct Mirror {
   std::vector<Transfer> downloads;
 
   // There is room for the largest result, of which `result_count` entries are downloaded.
-  Mirror(const WorkerJob& work, uint64_t result_count, cuda::Scratch& memory) : job{work.job.shape} {
+  Mirror(const WorkerJob& work, uint64_t result_count, cuda::Scratch& memory,
+         const Arena::Lease* lease = nullptr)
+      : job{work.job.shape} {
     const std::vector<JobArray> filled = arrays_of(job.shape, result_count);
     for (size_t i = 0; const JobArray& array : arrays_of(job.shape)) {
       const uint64_t filled_bytes = filled[i++].bytes();
       if (array == kRowK) continue;
-      auto* copy = memory.take<std::byte>(array.bytes());
+      const std::optional<Arena::Place> cached = lease == nullptr ? std::nullopt : lease->place_of(array);
+      auto* copy = cached ? cached->data : memory.take<std::byte>(array.bytes());
       job.place(array, copy);
       if (array.is_result && array != kResultOffsets) {
         downloads.push_back({work.job.start_of(array), copy, filled_bytes});
-      } else {
+      } else if (!cached || !cached->is_hit) {
         uploads.push_back({copy, work.input(array)});
       }
     }
@@ -51,11 +56,12 @@ GpuWorker::GpuWorker(const Gpu& gpu, WorkerKind kind, Arena& arena)
 // The upload is the one read of each input byte.
 Report GpuWorker::run(const WorkerJob& work) {
   const auto start = std::chrono::steady_clock::now();
-  const Arena::Lease lease(arena_, gpu_.footprint(work.job.shape));
+  Arena::Lease lease(arena_, gpu_.footprint(work.job.shape), work.cacheable);
   Report report{.devices = {gpu_.name}, .queue_time = std::chrono::steady_clock::now() - start};
   try {
     gpu_.make_current();
-    report.kernels = run_stages(work, lease.memory());
+    report.kernels = run_stages(work, lease);
+    report.add(lease.keep_inputs());
     report.upload_time = stage_time(0);
     report.kernel_time = stage_time(1);
     report.download_time = stage_time(2);
@@ -70,12 +76,12 @@ Report GpuWorker::run(const WorkerJob& work) {
   return report;
 }
 
-KernelSet GpuWorker::run_stages(const WorkerJob& work, DeviceSpan memory) {
+KernelSet GpuWorker::run_stages(const WorkerJob& work, const Arena::Lease& lease) {
   const auto mark = [&](size_t i) {
     cuda::check(cudaEventRecord(marks_.at(i).get(), stream_.get()), "record an event");
   };
-  cuda::Scratch scratch(memory);
-  const Mirror mirror(work, work.job.result_count(), scratch);
+  cuda::Scratch scratch(lease.memory());
+  const Mirror mirror(work, work.job.result_count(), scratch, &lease);
   mark(0);
   staging_.upload(mirror.uploads);
   mark(1);

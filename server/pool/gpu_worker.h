@@ -29,7 +29,7 @@ class GpuWorker : public Worker {
   Report run(const WorkerJob& work) override;
 
  private:
-  KernelSet run_stages(const WorkerJob& work, DeviceSpan memory);
+  KernelSet run_stages(const WorkerJob& work, const Arena::Lease& lease);
   Report::Duration stage_time(size_t stage) const;
 
   const Gpu& gpu_;

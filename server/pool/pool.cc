@@ -28,8 +28,15 @@ bool Pool::fits(DeviceKind kind, const JobShape& slab) const {
 }
 
 void Pool::push(DeviceKind kind, const void* job, const JobShape& slab, bool is_whole_job,
-                DeviceQueue::Work work) {
-  DeviceQueue& queue = *std::ranges::min(queues_of(kind), {}, &DeviceQueue::load);
+                DeviceQueue::Work work, std::span<const CacheableInput> inputs) {
+  // Another device gets a copy of the inputs once such slabs would keep all of this one's workers busy.
+  const auto cost_on = [&](const DeviceQueue* queue) {
+    uint64_t missing = 0;
+    for (const CacheableInput& input : inputs)
+      missing += queue->device().has_cached(input) ? 0 : input.bytes.size();
+    return queue->load() + missing * DeviceQueue::kWorkers.size();
+  };
+  DeviceQueue& queue = *std::ranges::min(queues_of(kind), {}, cost_on);
   const uint64_t bytes = array_bytes(slab);
   const bool is_small =
       is_whole_job && bytes <= kSmallJobBytes && queue.device().fits(slab, WorkerKind::kExpress);

@@ -29,10 +29,11 @@ class Pool {
   // Whether every device of the kind can run the slab.
   bool fits(DeviceKind kind, const JobShape& slab) const;
 
-  // Gives the work for a slab to the least loaded device. `job` tells one job's slabs from another's. A tiny
-  // job on the CPU is done here and now, since waking a worker would take longer.
-  void push(DeviceKind kind, const void* job, const JobShape& slab, bool is_whole_job,
-            DeviceQueue::Work work);
+  // Gives the work for a slab to the least loaded device, or to one that has its inputs. `job` tells one
+  // job's slabs from another's. A tiny job on the CPU is done here and now, since waking a worker would take
+  // longer.
+  void push(DeviceKind kind, const void* job, const JobShape& slab, bool is_whole_job, DeviceQueue::Work work,
+            std::span<const CacheableInput> inputs = {});
   // Gives work a thread of its own, which the pool outlives.
   void run_beside_workers(std::function<void()> work);
   void drop(const void* job);

@@ -6,6 +6,13 @@
 
 namespace sortwire::server {
 
+BufferRange write_buffer(const BufferTable& buffers, const v1::WriteBufferRequest& message,
+                         const wire::Payload& data) {
+  BufferRange range = buffers.find(message.buffer_id(), message.offset(), data.size(), "data");
+  range.buffer->write(range.bytes, [&] { data.copy_to(range.bytes.data()); });
+  return range;
+}
+
 void WriteBufferCall::start() {
   call_->read(then([this](grpc::ByteBuffer* received) {
     const std::exception_ptr error = received == nullptr ? nullptr : error_of([&] { accept(*received); });
@@ -18,9 +25,7 @@ void WriteBufferCall::start() {
 void WriteBufferCall::accept(const grpc::ByteBuffer& received) {
   v1::WriteBufferRequest message;
   const wire::Payload data(received, message);
-  const BufferRange range =
-      resources_.buffers.find(message.buffer_id(), message.offset(), data.size(), "data");
-  data.copy_to(range.bytes.data());
+  const BufferRange range = write_buffer(resources_.buffers, message, data);
   if (reservation_) return start();
   // It is a small job, for which there is room however full the buffers are.
   const uint64_t bytes = std::min(

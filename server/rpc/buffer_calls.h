@@ -7,6 +7,10 @@
 
 namespace sortwire::server {
 
+// Returns the range that it wrote.
+BufferRange write_buffer(const BufferTable& buffers, const v1::WriteBufferRequest& message,
+                         const wire::Payload& data);
+
 class WriteBufferCall final : public Handler {
  public:
   using Handler::Handler;

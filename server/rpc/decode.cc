@@ -5,6 +5,8 @@
 #include <string>
 
 #include "kernels/core/overlap.h"
+#include "kernels/core/set_where.h"
+#include "server/rpc/decode_where.h"
 #include "wire/fields.h"
 
 namespace sortwire::server {
@@ -80,7 +82,7 @@ KeyOrder decode_order(const v1::KeyColumn& column, const InputArray& data, Direc
                       const std::string& name) {
   if (!v1::Direction_IsValid(column.direction())) {
     throw InvalidArgument(name, ".direction is ", column.direction(),
-                          "; expected DIRECTION_ASCENDING or DIRECTION_DESCENDING");
+                          "; expected DIRECTION_ASCENDING, DIRECTION_DESCENDING or DIRECTION_NONE");
   }
   if (!v1::NanOrder_IsValid(column.nan_order())) {
     throw InvalidArgument(name, ".nan_order is ", column.nan_order(),
@@ -95,6 +97,7 @@ KeyOrder decode_order(const v1::KeyColumn& column, const InputArray& data, Direc
   if (column.null_order() == v1::NULL_ORDER_FIRST) order.nulls = NullOrder::kFirst;
   if (column.direction() == v1::DIRECTION_ASCENDING) order.direction = Direction::kAscending;
   if (column.direction() == v1::DIRECTION_DESCENDING) order.direction = Direction::kDescending;
+  if (column.direction() == v1::DIRECTION_NONE) order.direction = Direction::kNone;
   if (column.nan_order() == v1::NAN_ORDER_GREATEST) order.nans = NanOrder::kGreatest;
   return order;
 }
@@ -206,6 +209,7 @@ template <typename Request>
 void decode_selection(const Request& request, Sources sources, DecodedRequest& decoded) {
   Selection selection;
   uint64_t row_k_count = 0;
+  std::vector<Where::Condition> conditions;
   if constexpr (std::same_as<Request, v1::TopKRequest>) {
     if (!request.has_k() && !request.has_row_k())
       throw InvalidArgument("k is not set; expected k, or row_k with one for each row");
@@ -213,10 +217,12 @@ void decode_selection(const Request& request, Sources sources, DecodedRequest& d
         .start = request.start(), .is_unsorted = request.unsorted(), .has_row_k = request.has_row_k()};
     if (request.has_k()) selection.k = request.k();
     if (request.has_row_k()) row_k_count = decode_counts(request.row_k(), kRowK, sources, decoded);
+    conditions = decode_where(request, decoded.shape, sources.payload);
   }
   selection.has_lengths = request.has_lengths();
   set_selection(decoded.shape, selection, row_k_count,
                 selection.has_lengths ? decode_counts(request.lengths(), kLengths, sources, decoded) : 0);
+  set_where(decoded.shape, std::move(conditions));
 }
 
 void decode_destinations(const auto& request, const JobShape& shape, Sources sources, JobBuffers& buffers) {

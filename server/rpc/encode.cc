@@ -117,7 +117,7 @@ std::string encode_result(const AdmittedJob& job, const DecodedRequest& request,
     }
   }
   v1::Result rest;
-  rest.set_revision(request.has_list_of(KeyType::kI32) ? 2 : job.shape().revision());
+  rest.set_revision(std::max(request.has_list_of(KeyType::kI32) ? 2U : 0U, job.shape().revision()));
   return std::move(writer.take().append(rest.SerializeAsString()));
 }
 
@@ -162,6 +162,8 @@ void encode_report(const Report& report, v1::Report& message) {
   *message.mutable_upload_time() = duration(report.upload_time);
   *message.mutable_kernel_time() = duration(report.kernel_time);
   *message.mutable_download_time() = duration(report.download_time);
+  message.set_cache_hit_bytes(report.cache_hit_bytes);
+  message.set_cache_held_bytes(report.cache_held_bytes);
 }
 
 }  // namespace sortwire::server

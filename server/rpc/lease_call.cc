@@ -4,9 +4,23 @@
 
 #include <thread>
 
+#include "server/rpc/buffer_calls.h"
 #include "wire/status.h"
 
 namespace sortwire::server {
+namespace {
+
+v1::OpenBufferResponse answer_or_refusal(const std::function<v1::OpenBufferResponse()>& step) {
+  v1::OpenBufferResponse response;
+  if (const std::exception_ptr error = error_of([&] { response = step(); })) {
+    const grpc::Status status = wire::Ending::of(error).status;
+    response.mutable_refusal()->set_code(status.error_code());
+    response.mutable_refusal()->set_message(status.error_message());
+  }
+  return response;
+}
+
+}  // namespace
 
 void LeaseCall::start() {
   call_->expect_heartbeats();
@@ -18,22 +32,28 @@ void LeaseCall::read_next() {
     const std::exception_ptr error = error_of([&] {
       if (received == nullptr && !has_begun_) throw InvalidArgument("the call ended before its request");
       if (received == nullptr) return end(nullptr);
-      accept(wire::parse<v1::OpenBufferRequest>(*received));
+      accept(*received);
     });
     if (error) end(error);
   }));
 }
 
-void LeaseCall::accept(const v1::OpenBufferRequest& request) {
+void LeaseCall::accept(const grpc::ByteBuffer& received) {
+  v1::OpenBufferRequest request;
+  const wire::Payload data(received, request);
   const bool is_first = !std::exchange(has_begun_, true);
-  if (request.has_add()) return on_own_thread([this, request] { answer(add(request.add())); });
+  if (request.has_add())
+    return on_own_thread([this, request] { answer(answer_or_refusal([&] { return open(request.add()); })); });
   if (is_first) {
     if (!request.has_open()) throw InvalidArgument("the call's first message is not open or add");
     return on_own_thread([this, request] { answer(open(request.open())); });
   }
   if (request.has_remove()) return on_own_thread([this, request] { answer(remove(request.remove())); });
+  if (request.has_write() || request.has_seal())
+    return answer(answer_or_refusal([&] { return change(request, data); }));
   if (!request.has_heartbeat())
-    throw InvalidArgument("a message after the first is not a heartbeat, an add or a remove");
+    throw InvalidArgument(
+        "a message after the first is not a heartbeat, an add, a write, a seal or a remove");
   v1::OpenBufferResponse response;
   response.mutable_heartbeat();
   answer(response);
@@ -65,6 +85,9 @@ v1::OpenBufferResponse LeaseCall::open(const v1::BufferSpec& spec) {
   const BufferKind kind = spec.kind() == v1::BUFFER_KIND_SHARED ? BufferKind::kShared : BufferKind::kRemote;
   if (kind == BufferKind::kShared && resources_.settings.shared_socket.empty())
     throw InvalidArgument("open.kind is BUFFER_KIND_SHARED, but this server has no --shared-socket");
+  if (const size_t length = spec.name().size(); length != 0 && (length < 32 || length > 128))
+    throw InvalidArgument("open.name has ", length, " bytes; expected a random secret of 32 to 128");
+  resources_.buffers.check_name_is_free(spec.name());
   if (resources_.state.is(ServerState::Flag::kLeaving)) throw Unavailable("the server is shutting down");
 
   const auto entry = std::make_shared<BufferTable::Entry>(resources_.buffers, call_->client());
@@ -73,20 +96,21 @@ v1::OpenBufferResponse LeaseCall::open(const v1::BufferSpec& spec) {
   v1::OpenBufferResponse response;
   v1::BufferLease& lease = *response.mutable_lease();
   lease.set_buffer_id(buffer->id());
-  lease.set_ticket(entry->open(buffer));
+  lease.set_name(spec.name());
+  lease.set_ticket(entry->open(buffer, spec.name()));
   entries_.emplace(buffer->id(), entry);
   *lease.mutable_heartbeat_interval() =
       google::protobuf::util::TimeUtil::MillisecondsToDuration(resources_.settings.lease_timeout.count() / 4);
   return response;
 }
 
-v1::OpenBufferResponse LeaseCall::add(const v1::BufferSpec& spec) {
+v1::OpenBufferResponse LeaseCall::change(const v1::OpenBufferRequest& request, const wire::Payload& data) {
+  const auto entry = entries_.find(request.has_seal() ? request.seal() : request.write().buffer_id());
+  if (entry == entries_.end()) throw NotFound("the message names no buffer that this call holds");
+  if (request.has_seal()) entry->second->seal();
+  if (request.has_write()) write_buffer(resources_.buffers, request.write(), data);
   v1::OpenBufferResponse response;
-  if (const std::exception_ptr error = error_of([&] { response = open(spec); })) {
-    const grpc::Status status = wire::Ending::of(error).status;
-    response.mutable_refusal()->set_code(status.error_code());
-    response.mutable_refusal()->set_message(status.error_message());
-  }
+  response.mutable_changed();
   return response;
 }
 

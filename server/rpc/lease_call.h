@@ -19,12 +19,12 @@ class LeaseCall final : public Handler {
 
  private:
   void read_next();
-  void accept(const v1::OpenBufferRequest& request);
+  void accept(const grpc::ByteBuffer& received);
   void on_own_thread(std::function<void()> step);
   void end(const std::exception_ptr& error);
 
   v1::OpenBufferResponse open(const v1::BufferSpec& spec);
-  v1::OpenBufferResponse add(const v1::BufferSpec& spec);
+  v1::OpenBufferResponse change(const v1::OpenBufferRequest& request, const wire::Payload& data);
   v1::OpenBufferResponse remove(const std::string& id);
 
   void answer(const v1::OpenBufferResponse& response);

@@ -23,6 +23,7 @@ v1::GetServerInfoResponse describe(const Resources& resources) {
     device.set_memory_bytes(status.memory_bytes);
     device.set_memory_in_use_bytes(status.memory_in_use_bytes);
     device.set_allocations(status.allocations);
+    device.set_cache_bytes(status.cache_bytes);
   }
   const Admission& admission = resources.admission;
   info.set_host_memory_bytes(admission.limits().memory);

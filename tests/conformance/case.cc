@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/core/set_where.h"
+
 namespace sortwire::test {
 namespace {
 
@@ -64,6 +66,76 @@ void draw_nulls(Case& drawn, size_t column, Random& random) {
   drawn.shape.keys[column].nulls = static_cast<NullOrder>(random() % 2);
 }
 
+// Most are keys of the column itself, so that they meet some of the others.
+Constants draw_constants(const Case& drawn, size_t column, uint64_t count, Random& random) {
+  const uint64_t key_count = drawn.shape.rows.element_count;
+  const bool are_foreign = key_count == 0 || one_in(4, random);
+  const Blob& keys = drawn.columns[column];
+  if (drawn.shape.is_text(column)) {
+    std::vector<std::string> texts = make_text(count, random);
+    for (size_t i = 0; i < count && !are_foreign; ++i) {
+      const uint64_t* offsets = &drawn.text_offsets.at(column)[random() % key_count];
+      texts[i].assign(reinterpret_cast<const char*>(keys.data()) + offsets[0], offsets[1] - offsets[0]);
+    }
+    return constants_of(texts);
+  }
+  const KeyType type =
+      are_foreign ? kKeyTraits.at(random() % kKeyTraits.size()).type : drawn.shape.keys[column].type;
+  Constants constants{
+      type, make_keys(type, one_in(2, random) ? Pattern::kEdges : Pattern::kRandomBits, count, random)};
+  for (size_t i = 0, width = width_of(type); i < count && !are_foreign; ++i)
+    std::copy_n(&keys[random() % key_count * width], width, &constants.bytes[i * width]);
+  return constants;
+}
+
+void draw_where(Case& drawn, bool has_text, Random& random) {
+  JobShape& shape = drawn.shape;
+  if (!shape.selection.k || one_in(2, random)) return;
+  const uint64_t count = shape.rows.element_count;
+  for (uint64_t left = 1 + random() % 2; left > 0; --left) {
+    size_t column = random() % shape.keys.size();
+    if (one_in(2, random)) {
+      const KeyType type = kKeyTraits.at(random() % kKeyTraits.size()).type;
+      column = drawn.add_tested_column(
+          type, make_keys(type, static_cast<Pattern>(random() % kPatternCount), count, random));
+      if (has_text && one_in(2, random)) drawn.set_text(column, make_text(count, random));
+      if (one_in(4, random)) draw_nulls(drawn, column, random);
+    }
+    const auto comparison = static_cast<Comparison>(1 + random() % 8);
+    const uint64_t constant_count = comparison >= Comparison::kIn ? any_size(600, random) : 1;
+    drawn.add_condition({column, comparison, draw_constants(drawn, column, constant_count, random)});
+  }
+}
+
+Case draw_without_where(uint64_t seed, uint64_t max_elements) {
+  Random random(seed);
+  Case drawn;
+  JobShape& shape = drawn.shape;
+  draw_rows(drawn, max_elements, random);
+  if (one_in(2, random)) draw_k(drawn, random);
+
+  shape.keys.resize(one_in(4, random) ? 2 + random() % 3 : 1);
+  for (KeyOrder& key : shape.keys) {
+    key = {kKeyTraits.at(random() % kKeyTraits.size()).type, static_cast<Direction>(random() % 2),
+           static_cast<NanOrder>(random() % 2)};
+    const auto pattern = static_cast<Pattern>(random() % kPatternCount);
+    drawn.columns.push_back(make_keys(key.type, pattern, shape.rows.element_count, random));
+  }
+  shape.value_widths.resize(one_in(3, random) ? 1 + random() % 2 : 0);
+  for (uint64_t& width : shape.value_widths) {
+    width = std::array{1, 2, 3, 4, 8, 12, 16, 21}.at(random() % 8);
+    drawn.columns.push_back(
+        make_keys(KeyType::kU8, Pattern::kRandomBits, shape.rows.element_count * width, random));
+  }
+  if (!one_in(3, random)) shape.index_type = static_cast<IndexType>(random() % 2);
+  shape.returns_keys = one_in(2, random) || shape.result_width() == 0;
+  draw_start_and_lengths(drawn, random);
+  for (size_t i = 0; i < shape.keys.size(); ++i) {
+    if (one_in(8, random)) draw_nulls(drawn, i, random);
+  }
+  return drawn;
+}
+
 }  // namespace
 
 Case Case::argsort(KeyOrder order, Blob keys, uint64_t rows) {
@@ -112,6 +184,25 @@ void Case::set_lengths(std::vector<int64_t> counted) {
   shape.selection.has_lengths = true;
 }
 
+size_t Case::add_tested_column(KeyType type, Blob keys) {
+  columns.insert(columns.begin() + std::ssize(shape.keys), std::move(keys));
+  shape.keys.push_back({type, Direction::kNone});
+  if (!shape.is_plain()) shape.extents.emplace_back();
+  return shape.keys.size() - 1;
+}
+
+void Case::add_condition(Where::Condition condition) {
+  where.push_back(std::move(condition));
+  set_where(shape, where);
+}
+
+Constants constants_of(const std::vector<std::string>& texts) {
+  std::string bytes;
+  std::vector<uint64_t> offsets = {0};
+  for (const std::string& text : texts) offsets.push_back(bytes.append(text).size());
+  return {KeyType::kText, to_blob(bytes), offsets};
+}
+
 std::string Case::describe() const {
   std::string text =
       concat(shape.rows.count, shape.rows.is_ragged ? " ragged rows up to " : " rows of ", shape.rows.length);
@@ -124,6 +215,9 @@ std::string Case::describe() const {
                    " from ", shape.selection.start);
   text += concat(shape.selection.is_unsorted ? ", unsorted" : "",
                  shape.selection.has_lengths ? ", with lengths" : "", ", ", validity.size(), " with nulls");
+  for (const auto& [column, comparison, constants] : where)
+    text += concat(", comparison ", static_cast<int>(comparison), " of column ", column, " with ",
+                   constants.bytes.size(), " bytes of ", name_of(constants.type));
   return text + concat(", ", shape.value_widths.size(), " value columns, ",
                        shape.returns_keys ? "keys, " : "", "index width ", shape.index_width());
 }
@@ -162,31 +256,9 @@ Blob make_keys(KeyType type, Pattern pattern, uint64_t count, Random& random) {
 }
 
 Case random_case(uint64_t seed, uint64_t max_elements) {
-  Random random(seed);
-  Case drawn;
-  JobShape& shape = drawn.shape;
-  draw_rows(drawn, max_elements, random);
-  if (one_in(2, random)) draw_k(drawn, random);
-
-  shape.keys.resize(one_in(4, random) ? 2 + random() % 3 : 1);
-  for (KeyOrder& key : shape.keys) {
-    key = {kKeyTraits.at(random() % kKeyTraits.size()).type, static_cast<Direction>(random() % 2),
-           static_cast<NanOrder>(random() % 2)};
-    const auto pattern = static_cast<Pattern>(random() % kPatternCount);
-    drawn.columns.push_back(make_keys(key.type, pattern, shape.rows.element_count, random));
-  }
-  shape.value_widths.resize(one_in(3, random) ? 1 + random() % 2 : 0);
-  for (uint64_t& width : shape.value_widths) {
-    width = std::array{1, 2, 3, 4, 8, 12, 16, 21}.at(random() % 8);
-    drawn.columns.push_back(
-        make_keys(KeyType::kU8, Pattern::kRandomBits, shape.rows.element_count * width, random));
-  }
-  if (!one_in(3, random)) shape.index_type = static_cast<IndexType>(random() % 2);
-  shape.returns_keys = one_in(2, random) || shape.result_width() == 0;
-  draw_start_and_lengths(drawn, random);
-  for (size_t i = 0; i < shape.keys.size(); ++i) {
-    if (one_in(8, random)) draw_nulls(drawn, i, random);
-  }
+  Case drawn = draw_without_where(seed, max_elements);
+  Random random(~seed);
+  draw_where(drawn, false, random);
   return drawn;
 }
 
@@ -206,7 +278,7 @@ std::vector<std::string> make_text(uint64_t count, Random& random) {
 }
 
 Case random_text_case(uint64_t seed, uint64_t max_elements) {
-  Case drawn = random_case(seed, max_elements);
+  Case drawn = draw_without_where(seed, max_elements);
   Random random(~seed);
   const size_t certain = random() % drawn.shape.keys.size();
   for (size_t i = 0; i < drawn.shape.keys.size(); ++i) {
@@ -214,6 +286,7 @@ Case random_text_case(uint64_t seed, uint64_t max_elements) {
       drawn.set_text(i, make_text(drawn.shape.rows.element_count, random));
     if (one_in(4, random)) draw_nulls(drawn, i, random);
   }
+  draw_where(drawn, true, random);
   return drawn;
 }
 

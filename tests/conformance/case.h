@@ -42,6 +42,7 @@ struct Case : TextAndNulls {
   std::vector<uint64_t> row_offsets;
   std::vector<uint64_t> row_k;
   std::vector<int64_t> lengths;
+  std::vector<Where::Condition> where;
 
   // An argsort with u32 indices of `rows` equal rows.
   static Case argsort(KeyOrder order, Blob keys, uint64_t rows = 1);
@@ -52,6 +53,10 @@ struct Case : TextAndNulls {
   void set_nulls(size_t column, const std::vector<bool>& is_null);
   void set_ragged_rows(const std::vector<uint64_t>& row_lengths);
   void set_lengths(std::vector<int64_t> counted);
+  // Adds a key column with no direction, and returns its number.
+  size_t add_tested_column(KeyType type, Blob keys);
+  // Its column must have its text and its type by now.
+  void add_condition(Where::Condition condition);
   std::string describe() const;
 };
 
@@ -77,6 +82,12 @@ enum class Pattern : uint8_t {
 inline constexpr int kPatternCount = 8;
 
 Blob make_keys(KeyType type, Pattern pattern, uint64_t count, Random& random);
+
+template <typename T>
+Constants constants_of(KeyType type, const std::vector<T>& numbers) {
+  return {type, to_blob(numbers)};
+}
+Constants constants_of(const std::vector<std::string>& texts);
 
 // The keys have few letters, the least and the greatest byte among them, with ties and shared prefixes of
 // every length.

@@ -82,16 +82,61 @@ bool comes_before(const Key& a, const Key& b, const KeyOrder& order) {
   return descending ? a.number > b.number : a.number < b.number;
 }
 
+Key key_at(const Case& given, size_t column, uint64_t i) {
+  const Number number = number_at(given.shape.keys[column].type, given.columns[column], i);
+  return {number, text_at(given, column, i), std::isnan(number), is_null(given, column, i)};
+}
+
+std::vector<Key> keys_of(const Constants& constants) {
+  std::vector<Key> keys;
+  const std::vector<uint64_t>& offsets = constants.text_offsets;
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    const auto* text = reinterpret_cast<const char*>(constants.bytes.data());
+    keys.push_back({0, {text + offsets[i - 1], text + offsets[i]}, false, false});
+  }
+  for (size_t i = 0; offsets.empty() && i < constants.bytes.size() / width_of(constants.type); ++i) {
+    const Number number = number_at(constants.type, constants.bytes, i);
+    keys.push_back({number, {}, std::isnan(number), false});
+  }
+  return keys;
+}
+
+// The constants are in ascending order.
+bool meets(const Key& key, Comparison comparison, const std::vector<Key>& constants, KeyType type) {
+  using enum Comparison;
+  if (key.is_null) return false;
+  const auto is_less = [&](const Key& a, const Key& b) { return comes_before(a, b, {type}); };
+  if (comparison == kIn || comparison == kNotIn)
+    return std::ranges::binary_search(constants, key, is_less) == (comparison == kIn);
+  if (key.is_nan || constants[0].is_nan) return comparison == kNotEqual;
+  if (is_less(key, constants[0]))
+    return comparison == kNotEqual || comparison == kLess || comparison == kLessOrEqual;
+  if (is_less(constants[0], key))
+    return comparison == kNotEqual || comparison == kGreater || comparison == kGreaterOrEqual;
+  return comparison == kEqual || comparison == kLessOrEqual || comparison == kGreaterOrEqual;
+}
+
+// It has an entry for each key.
+std::vector<bool> find_left_out(const Case& given) {
+  std::vector<bool> is_left_out(given.shape.rows.element_count);
+  for (const auto& [column, comparison, given_constants] : given.where) {
+    const KeyType type = given.shape.keys[column].type;
+    std::vector<Key> constants = keys_of(given_constants);
+    std::ranges::sort(constants, [&](const Key& a, const Key& b) { return comes_before(a, b, {type}); });
+    for (uint64_t i = 0; i < is_left_out.size(); ++i) {
+      if (!meets(key_at(given, column, i), comparison, constants, type)) is_left_out[i] = true;
+    }
+  }
+  return is_left_out;
+}
+
 std::vector<uint64_t> stable_order(const Case& given, uint64_t begin, uint64_t length) {
-  const std::vector<KeyOrder>& orders = given.shape.keys;
+  std::vector<KeyOrder> orders = given.shape.keys;
+  std::erase_if(orders, [](const KeyOrder& order) { return order.direction == Direction::kNone; });
   std::vector<std::vector<Key>> keys(orders.size());
   for (size_t column = 0; column < orders.size(); ++column) {
     keys[column].reserve(length);
-    for (uint64_t i = begin; i < begin + length; ++i) {
-      const Number number = number_at(orders[column].type, given.columns[column], i);
-      keys[column].push_back(
-          {number, text_at(given, column, i), std::isnan(number), is_null(given, column, i)});
-    }
+    for (uint64_t i = begin; i < begin + length; ++i) keys[column].push_back(key_at(given, column, i));
   }
   std::vector<uint64_t> order(length);
   std::iota(order.begin(), order.end(), 0);
@@ -107,12 +152,14 @@ std::vector<uint64_t> stable_order(const Case& given, uint64_t begin, uint64_t l
 
 constexpr uint64_t kUnused = UINT64_MAX;
 
-std::vector<uint64_t> slots_of_row(const Case& given, uint64_t row, uint64_t begin, uint64_t length) {
+std::vector<uint64_t> slots_of_row(const Case& given, uint64_t row, uint64_t begin, uint64_t length,
+                                   const std::vector<bool>& is_left_out) {
   const JobShape& shape = given.shape;
   const uint64_t counted = shape.selection.has_lengths
                                ? std::clamp<int64_t>(given.lengths[row], 0, static_cast<int64_t>(length))
                                : length;
   std::vector<uint64_t> slots = stable_order(given, begin, counted);
+  std::erase_if(slots, [&](uint64_t index) { return is_left_out[begin + index]; });
   slots.resize(length, kUnused);
   slots.erase(slots.begin(), slots.begin() + static_cast<ptrdiff_t>(std::min(shape.selection.start, length)));
   slots.resize(std::min<uint64_t>(
@@ -149,14 +196,15 @@ void append_entry(const Case& given, size_t column, uint64_t position, uint64_t 
 Answer expected_answer(const Case& given) {
   const JobShape& shape = given.shape;
   Answer answer{.columns = std::vector<Blob>(given.columns.size()), .result_offsets = {0}};
-  for (size_t column = 0; column < shape.keys.size() && shape.returns_keys; ++column) {
+  for (size_t column = 0; column < shape.keys.size() && shape.returns(column); ++column) {
     if (shape.is_text(column)) answer.of_keys.text_offsets[column] = {0};
     if (shape.has_nulls(column)) answer.of_keys.validity[column] = {};
   }
+  const std::vector<bool> is_left_out = find_left_out(given);
   for (uint64_t row = 0, slot = 0; row < shape.rows.count; ++row) {
     const uint64_t begin = shape.rows.is_ragged ? given.row_offsets[row] : row * shape.rows.length;
     const uint64_t length = shape.rows.is_ragged ? given.row_offsets[row + 1] - begin : shape.rows.length;
-    const std::vector<uint64_t> order = slots_of_row(given, row, begin, length);
+    const std::vector<uint64_t> order = slots_of_row(given, row, begin, length, is_left_out);
     answer.result_offsets.push_back(answer.result_offsets.back() + order.size());
     for (const uint64_t index : order) {
       append(answer.indices, &index, shape.index_width());

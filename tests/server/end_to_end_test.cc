@@ -33,6 +33,7 @@ Answer answer_in_place(const Client& client, const Case& given, bool uploads) {
     bytes = shared.back();
   };
   for (Keys& keys : request.keys) move_in(keys.bytes);
+  for (Condition& condition : request.where) move_in(condition.column.bytes);
   for (Values& values : request.values) move_in(values.bytes);
   if (uploads || !given.shape.index_type) return answer_of(given, client.run(request));
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import shutil
 import subprocess
 import threading
 import time
@@ -106,45 +105,6 @@ def test_the_published_config_retries_a_refusal_often_and_a_device_fault_once(se
     for server in servers:
         server.stop()
     assert sum('method="Sort"' in line for server in servers for line in server.log) == attempts
-
-
-@pytest.fixture
-def proxy(tmp_path):
-    """Starts HAProxy as it is shipped, or nginx as the manual shows it, and returns its address."""
-    with contextlib.ExitStack() as stack:
-
-        def start(name, servers):
-            front, first, second = free_address(), *(server.address for server in servers)
-            flags = ["-db", "-f", ROOT / "docker/haproxy.cfg"]
-            if name == "nginx":
-                text = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)[1]
-                text = text.replace("listen 50050", f"listen {front}")
-                text = text.replace("gpu-1:50051", first).replace("gpu-2:50051", second)
-                folders = "".join(
-                    f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-                )
-                (tmp_path / "conf").write_text(
-                    f"pid pid; events {{}} http {{ access_log off; {folders} {text} }}"
-                )
-                flags = [
-                    "-p",
-                    tmp_path,
-                    "-c",
-                    "conf",
-                    "-e",
-                    "stderr",
-                    "-g",
-                    "daemon off; master_process off;",
-                ]
-            names = {"SORTWIRE_PROXY": front, "SORTWIRE_FIRST": first, "SORTWIRE_SECOND": second}
-            process = subprocess.Popen([shutil.which(name) or f"/usr/sbin/{name}", *flags], env=names)
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            with grpc.insecure_channel(front) as channel:
-                channel.unary_unary(SERVICE + "Sort")(REQUEST, wait_for_ready=True, timeout=30)
-            return front
-
-        yield start
 
 
 @pytest.mark.parametrize("name", ["haproxy", "nginx"])

@@ -50,6 +50,7 @@ class FaultyDevice : public Device {
   DeviceKind kind() const override { return real_->kind(); }
   DeviceStatus status() const override { return real_->status(); }
   bool fits(const JobShape& slab, WorkerKind worker) const override { return real_->fits(slab, worker); }
+  bool has_cached(const CacheableInput& input) const override { return real_->has_cached(input); }
   Pin pin(std::span<std::byte> memory) override { return real_->pin(memory); }
   std::unique_ptr<Worker> make_worker(WorkerKind worker) override {
     return std::make_unique<FaultyWorker>(real_->make_worker(worker), kind());

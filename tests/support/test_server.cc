@@ -27,6 +27,9 @@ Request request_for(const Case& given) {
   }
   for (const auto& [i, offsets] : given.text_offsets) request.keys[i].text_offsets = offsets;
   for (const auto& [i, bitmap] : given.validity) request.keys[i].validity = bitmap;
+  for (const auto& [column, comparison, constants] : given.where)
+    request.where.push_back({request.keys[column], comparison, constants});
+  request.keys.resize(shape.order_count());
   return request;
 }
 
@@ -34,8 +37,8 @@ Answer answer_of(const Case& given, const Result& result) {
   Answer answer{.indices = to_blob(result.indices),
                 .result_offsets = {result.row_offsets.begin(), result.row_offsets.end()},
                 .kernels = {result.report.kernels.begin(), result.report.kernels.end()}};
-  if (!given.shape.returns_keys) answer.columns.resize(given.shape.keys.size());
   for (const Bytes& keys : result.keys) answer.columns.push_back(to_blob(keys));
+  answer.columns.resize(given.shape.keys.size());
   for (const Bytes& values : result.values) answer.columns.push_back(to_blob(values));
   for (size_t i = 0; i < result.keys.size(); ++i) {
     if (given.shape.is_text(i)) answer.of_keys.text_offsets[i] = from_blob<uint64_t>(result.text_offsets[i]);

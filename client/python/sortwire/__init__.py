@@ -49,6 +49,7 @@ __all__ = [
     "TopK",
     "UnauthenticatedError",
     "UnavailableError",
+    "UploadedTable",
     "argsort",
     "load_kernels",
     "sort",
@@ -60,10 +61,11 @@ if TYPE_CHECKING:
     from sortwire import dask as dask
     from sortwire import torch as torch
     from sortwire._client import Client
+    from sortwire._columns.uploaded import UploadedTable
     from sortwire._functions import argsort, load_kernels, sort, sort_by_key, topk
     from sortwire.aio import AsyncClient
 else:
-    _HOMES = {"Client": "_client", "AsyncClient": "aio"}
+    _HOMES = {"Client": "_client", "AsyncClient": "aio", "UploadedTable": "_columns.uploaded"}
     _HOMES |= dict.fromkeys(("argsort", "load_kernels", "sort", "sort_by_key", "topk"), "_functions")
 
     def __getattr__(name: str) -> object:

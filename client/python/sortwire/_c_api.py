@@ -12,6 +12,7 @@ from sortwire._arrays.job import Job
 from sortwire._bundled import LIBRARY
 
 _NULLS_LAST, _NULLS_FIRST = 1, 2
+_NO_DIRECTION = 2
 _ERRORS = {1: ValueError, 4: MemoryError}
 _WORD_BYTES = 8
 
@@ -60,6 +61,7 @@ class PreparedJob:
 
         key_count = sum(column.order is not None for column in job.columns)
         selection = job.selection
+        tests = [(i, test) for i, c in enumerate(job.columns) if c.order for test in c.order.tests]
         places = self._add_struct(
             flags=_flags_of(job),
             keys=0,
@@ -77,6 +79,8 @@ class PreparedJob:
             result_offsets=address(job.result_rows.offsets) if selection.is_top_k else 0,
             start=selection.start,
             lengths=address(selection.lengths),
+            where=0,
+            condition_count=len(tests),
         )
         starts, inputs, results = [], [], []
         for column in job.columns:
@@ -87,7 +91,7 @@ class PreparedJob:
                     input=0,
                     result=0,
                     type_direction_and_nan_order=order.type
-                    | order.descends << 32
+                    | (_NO_DIRECTION if order.descends is None else order.descends) << 32
                     | order.has_nans_greatest << 48,
                     text_offsets=address(column.text_offsets),
                     result_text_offsets=0,
@@ -101,6 +105,15 @@ class PreparedJob:
             results += [] if column.result is None else [own["result"]]
         self._address_places = inputs + results + ([] if job.indices is None else [places["indices"]])
         self._links = [(places["keys"], starts[0])] + [(places["values"], s) for s in starts[key_count:][:1]]
+        self._links.append((places["where"], len(self._words) * _WORD_BYTES))
+        for number, (comparison, constant_type, constants, offsets) in tests:
+            self._add_struct(
+                column=number,
+                comparison_and_constant_type=comparison | constant_type << 32,
+                constants=constants.ctypes.data,
+                constant_count=len(constants) if offsets is None else len(offsets) - 1,
+                text_offsets=0 if offsets is None else offsets.ctypes.data,
+            )
 
     def _add_struct(self, **fields: int) -> dict[str, int]:
         """Returns each field's place among the words. The struct's size comes before them."""

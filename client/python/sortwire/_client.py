@@ -6,15 +6,18 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from sortwire._arrays.job import bytes_of
+from sortwire._arrays.call import argsort_by
+from sortwire._arrays.job import Array, bytes_of
 from sortwire._arrays.library import Send
-from sortwire._arrays.operands import array_of
+from sortwire._arrays.operands import array_of, as_column_or_table
 from sortwire._arrays.plan import Plan
+from sortwire._columns import uploaded
+from sortwire._columns.tables import is_table
 from sortwire._credentials import Credentials
 from sortwire._errors import SortwireError
 from sortwire._functions import Operations
@@ -25,10 +28,7 @@ from sortwire._transport.fork import is_inherited
 from sortwire._transport.interrupts import shielded
 from sortwire._transport.session import Session
 from sortwire._transport.staging import run_through_host
-from sortwire._types import Metadata
-
-if TYPE_CHECKING:
-    import torch
+from sortwire._types import Metadata, Names
 
 # It is in seconds. Much later deadlines overflow gRPC's clock.
 _FOREVER = 1e9
@@ -120,17 +120,31 @@ class Client(Operations):
         return memory.view(model.dtype).reshape(model.shape)
 
     def upload(
-        self, a: "ArrayLike | torch.Tensor", *, timeout: float | None = None, metadata: Metadata = None
-    ) -> NDArray[Any]:
-        """Returns a read-only copy that the server has too. Calls with it or its views send no data."""
+        self, a: Any, *, columns: Names = None, timeout: float | None = None, metadata: Metadata = None
+    ) -> Any:
+        """Returns a read-only copy that the server has too. Calls with it, or an array's views, send no data.
+
+        Of a pandas, Polars or Arrow table, it makes an UploadedTable. The server gets the `columns` that are
+        named, or else all that can be keys.
+        """
         context = self._begin(timeout, metadata)
-        array = array_of(a, "a")
+
+        def send(memory: Array) -> Array:
+            return shielded(functools.partial(self._session.upload, memory), context)
+
+        given = as_column_or_table(a)
+        if given is not None and is_table(given):
+            return uploaded.upload(given, columns, argsort_by(self._sender_in(context)), send)
+        if columns is not None:
+            raise TypeError(
+                f"columns is for a pandas, Polars or Arrow table, and this is a {type(a).__name__}"
+            )
+        array = array_of(a if given is None else given, "a")
         _check_plain(array, "upload")
         copy = np.array(
             array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C"
         )
-        memory = shielded(functools.partial(self._session.upload, bytes_of(copy)), context)
-        return memory.view(copy.dtype).reshape(copy.shape)
+        return send(bytes_of(copy)).view(copy.dtype).reshape(copy.shape)
 
     def server_info(self, *, timeout: float | None = None, metadata: Metadata = None) -> ServerInfo:
         """Describes the server; or if there are several, each in turn."""
@@ -149,8 +163,9 @@ class Client(Operations):
 
     def _sender(self, timeout: float | None = None, metadata: Metadata = None, **unknown: Any) -> Send:
         super()._sender(**unknown)
-        context = self._begin(timeout, metadata)
+        return self._sender_in(self._begin(timeout, metadata))
 
+    def _sender_in(self, context: CallContext) -> Send:
         def send(plan: Plan, arrays: list[Any]) -> None:
             if plan.device is None:
                 job = plan.job.with_small_arrays(plan.library.to_numpy)

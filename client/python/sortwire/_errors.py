@@ -46,5 +46,9 @@ class NotFoundError(SortwireError):
     """A buffer is gone from the server. The client deals with this itself."""
 
 
+class AlreadyExistsError(SortwireError):
+    """A server has an upload already. The client deals with this itself."""
+
+
 class CancelledError(SortwireError):
     """Unwinds a thread whose result nobody waits for any more."""

@@ -9,7 +9,19 @@ from sortwire._arrays.call import call
 from sortwire._arrays.library import Send
 from sortwire._arrays.options import Options, count_of
 from sortwire._results import SortedByKey
-from sortwire._types import Axis, Columns, Counts, Directions, IndexType, Keys, Metadata, Names, Nans, Nulls
+from sortwire._types import (
+    Axis,
+    Columns,
+    Counts,
+    Directions,
+    IndexType,
+    Keys,
+    Metadata,
+    Names,
+    Nans,
+    Nulls,
+    Where,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -104,6 +116,7 @@ class Operations:
         k: "int | np.integer[Any] | Counts",
         *,
         by: Names = None,
+        where: Where = None,
         largest: Directions = True,
         sorted: bool = True,
         start: int = 0,
@@ -124,9 +137,26 @@ class Operations:
         With `offsets`, or with one k for each row, it is a RaggedTopK. `carry` takes values as `sort_by_key`
         does, and makes it a CarriedTopK or a RaggedCarriedTopK. `out` has no entry for the result's offsets.
         `max_k` caps each row's k and fixes the result's size, so that a k on a GPU is never read.
+
+        Only the keys that meet all the conditions of `where` count. Each has a table's column by name, or an
+        array; then ==, !=, <, <=, >, >=, in or not in; and then a constant, or a list of them. If too few keys
+        are left, an array's result has unused slots, and a table's has fewer rows.
         """
         options = Options(
-            "topk", largest, axis, nans, nulls, offsets, lengths, index_dtype, k, start, sorted, max_k
+            "topk",
+            largest,
+            axis,
+            nans,
+            nulls,
+            offsets,
+            lengths,
+            index_dtype,
+            k,
+            start,
+            sorted,
+            max_k,
+            False,
+            where,
         )
         return call(a, () if carry is None else (carry,), by, out, options, self._sender(**call_options))
 

@@ -46,6 +46,7 @@ class DeviceInfo:
     memory_bytes: int
     memory_in_use_bytes: int
     allocations: int
+    cache_bytes: int
 
 
 @dataclass(frozen=True)

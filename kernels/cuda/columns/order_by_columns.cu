@@ -77,8 +77,14 @@ void select_by_columns(Launcher& launcher, const DeviceJob& job, const Order& se
               layout);
 }
 
+}  // namespace
+
 void order_by_words(Launcher& launcher, const DeviceJob& job, const Order& result) {
+  const Scratch::Scope whole_scope(launcher.scratch);
   const JobShape& shape = job.shape;
+  if (shape.keys.size() == 1)
+    return sort_column(launcher, {shape.keys[0], job.columns[0].input, nullptr, result.indices, result.type},
+                       job.layout());
   if (shape.selection.is_unsorted) return select_by_columns(launcher, job, result);
   const bool selects = shape.selection.start != 0 || 3 * shape.result_length() < shape.rows.length;
   const RowLayout taken = selects ? job.layout() : without_k(job.layout());
@@ -110,14 +116,9 @@ void order_by_words(Launcher& launcher, const DeviceJob& job, const Order& resul
   }
 }
 
-}  // namespace
-
 void order_by_columns(Launcher& launcher, const DeviceJob& job, const Order& result) {
   const Scratch::Scope scope(launcher.scratch);
-  const DeviceJob packed = pack_columns(launcher, job);
-  if (packed.shape.keys.size() > 1) return order_by_words(launcher, packed, result);
-  sort_column(launcher, {packed.shape.keys[0], packed.columns[0].input, nullptr, result.indices, result.type},
-              packed.layout());
+  order_by_words(launcher, pack_columns(launcher, job), result);
 }
 
 }  // namespace sortwire::cuda

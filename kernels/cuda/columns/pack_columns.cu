@@ -8,16 +8,6 @@
 namespace sortwire::cuda {
 namespace {
 
-// How far words are filled. A field never reaches into two.
-struct Fill {
-  uint32_t word = 0;
-  uint32_t bits = 0;
-
-  constexpr Fill after(unsigned more) const {
-    return bits + more > 64 ? Fill{word + 1, more} : Fill{word, bits + more};
-  }
-};
-
 // A column's range, and how far the columns before it have filled the words. It starts as zero.
 struct Field {
   CodeRange range;
@@ -93,23 +83,14 @@ DeviceJob pack_into(Launcher& launcher, const DeviceJob& job, uint32_t word_coun
       launcher.launch<pack_kernel<Bits, Word>>(grid_for_keys(launcher, count), source, fields + i, words);
     });
   }
-  DeviceJob packed = job;
-  packed.shape.keys.assign(word_count, {unsigned_type(sizeof(Word))});
-  packed.shape.value_widths.clear();
-  packed.shape.extents.clear();
-  packed.shape.rows = without_gaps(job.layout()).shape;
-  packed.columns.assign(word_count, {});
-  for (size_t i = 0; i < word_count && words != nullptr; ++i)
-    packed.columns[i].input = reinterpret_cast<std::byte*>(words + i * count);
-  return packed;
+  return job_of_words(job, without_gaps(job.layout()).shape, words, word_count);
 }
 
 }  // namespace
 
 DeviceJob pack_columns(Launcher& launcher, const DeviceJob& job) {
   Fill widest;
-  for (size_t i = 0; i < job.shape.keys.size(); ++i)
-    widest = widest.after(job.shape.has_nulls(i) ? 1 : 0).after(8 * job.shape.width(i));
+  for (size_t i = 0; i < job.shape.keys.size(); ++i) widest = widest.after_column(job.shape, i);
   return widest.word == 0 && widest.bits <= 32 ? pack_into<uint32_t>(launcher, job, 1)
                                                : pack_into<uint64_t>(launcher, job, widest.word + 1);
 }

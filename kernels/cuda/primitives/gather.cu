@@ -9,19 +9,14 @@ namespace {
 
 constexpr unsigned kThreads = 256;
 
-__device__ uint64_t slot_count(const Order& order, const RowLayout& layout) {
-  return layout.result_offsets == nullptr ? order.count : layout.result_offsets[layout.shape.count];
-}
-
 // Calls function(where in the input the entry is), unless the slot is unused.
 template <typename Function>
 __device__ void with_source(const Order& order, const RowLayout& layout, uint64_t slot,
                             const Function& function) {
   const Row row = layout[row_of_result(layout, slot)];
   if (slot - row.result_begin >= row.result_length) return;
-  function(row.begin + (order.type == IndexType::kU32
-                            ? reinterpret_cast<const uint32_t*>(order.indices)[slot]
-                            : reinterpret_cast<const uint64_t*>(order.indices)[slot]));
+  // The index of a slot that no key has met the conditions for lies past the row.
+  if (const uint64_t index = order[slot]; index < layout.shape.length) function(row.begin + index);
 }
 
 template <typename Piece>

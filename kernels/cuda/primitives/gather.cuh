@@ -15,7 +15,20 @@ struct Order {
   IndexType type;
   // It is a bound, if the layout has result offsets.
   uint64_t count;
+
+  __device__ uint64_t operator[](uint64_t slot) const {
+    return type == IndexType::kU32 ? reinterpret_cast<const uint32_t*>(indices)[slot]
+                                   : reinterpret_cast<const uint64_t*>(indices)[slot];
+  }
+  __device__ void set(uint64_t slot, uint64_t index) const {
+    if (type == IndexType::kU32) reinterpret_cast<uint32_t*>(indices)[slot] = static_cast<uint32_t>(index);
+    if (type == IndexType::kI64) reinterpret_cast<uint64_t*>(indices)[slot] = index;
+  }
 };
+
+__device__ inline uint64_t slot_count(const Order& order, const RowLayout& layout) {
+  return layout.result_offsets == nullptr ? order.count : layout.result_offsets[layout.shape.count];
+}
 
 inline Order take_order(Scratch& scratch, IndexType type, uint64_t count) {
   return {scratch.take<std::byte>(checked_multiply(count, width_of(type))), type, count};

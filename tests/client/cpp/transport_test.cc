@@ -133,8 +133,22 @@ TEST(TransportTest, BehindAProxyItRemembersTheMissAndStreams) {
   // It would hang if it asked the second for a buffer again.
   second.send(SIGSTOP);
   EXPECT_THAT(transports(client, 1, kLong), ElementsAre(Transport::kStream));
-  EXPECT_FALSE(client.upload(falling(1, kLong)).is_resident());
   second.send(SIGCONT);
+}
+
+TEST(TransportTest, AnUploadFollowsItsCallsToAnotherReplica) {
+  const Server first;
+  const Server second;
+  const Proxy proxy(first);
+  const Client client(proxy.address());
+  const auto prices = client.upload(std::vector{5, 70, 20, 45});
+  proxy.point_at(second);
+  const auto best = client.topk(std::vector{1.F, 4.F, 2.F, 3.F}, 4,
+                                {.where = {Condition::of(prices, Comparison::kLess, 49.5),
+                                           Condition::of(prices, Comparison::kNotIn, std::array{20, 21})}});
+  EXPECT_THAT(std::vector(best.indices.begin(), best.indices.end()),
+              ElementsAre(3, 0, UINT32_MAX, UINT32_MAX));
+  EXPECT_EQ(second.buffer_bytes(), 4 * sizeof(int));
 }
 
 TEST(TransportTest, DeadlineEndsACallOnEveryTransport) {

@@ -25,9 +25,9 @@ from pathlib import Path
 import pytest
 import sortwire
 
-from tests.server.conftest import connect, gate, serve
+from tests.server.conftest import connect, gate, proxy, serve
 
-__all__ = ["connect", "gate", "serve"]
+__all__ = ["connect", "gate", "proxy", "serve"]
 
 
 class Driver:

@@ -56,8 +56,7 @@ def test_arrays_and_idle_buffers_outlast_a_restart(serve, drive, sharing, how):
     server.process.wait()
     server = serve(*flags)
     assert [client("use 0"), client("argsort 1 300000")] == ["travelled", "ok"]
-    # An upload that meets a connection to the old server is put off until the next call.
-    assert {client("use 1"), client("use 1")} in ({"resident"}, {"resident", "travelled"})
+    assert client("use 1") == "resident"
 
 
 def test_a_thousand_shared_arrays_take_one_call_and_no_more_threads_or_descriptors(serve, drive, sharing):

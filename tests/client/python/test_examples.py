@@ -11,6 +11,8 @@ OUTPUTS = {
     "gpt2_sampling.py": "The quickest way to sort a list is to start by looking at a particular list, "
     "or at least starting from the top of each page.\nThe tokens are the same as with torch.topk.\n",
     "sample_tokens.py": "[464, 262, 13]\n",
+    "page_flights.py": "[327043 256501 256521] ['SFO', 'SFO', 'SFO'] [1007.0, 676.0, 632.0]\n"
+    "[254906 258662 259519] ['SFO', 'SFO', 'SFO'] [561.0, 445.0, 433.0]\n",
     "particles.py": "starts: [0 1 2 2 2 2 2 2 4]\nin cell 7: [0.9 0.8 0.7] [0.6 0.9 0.5]\n",
     "rank_results.py": "gpu sort: ['onesweep', 'cub']\nflux capacitor: []\nradix: ['histogram', 'digits']\n",
 }

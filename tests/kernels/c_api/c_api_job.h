@@ -91,6 +91,14 @@ Answer run_as_struct(const Case& given, const auto& run) {
     }
   }
   add_text_and_nulls(given, stride, room, arrays, keys);
+  std::vector<sortwire_condition> where;
+  for (const auto& [column, comparison, constants] : given.where) {
+    const std::vector<uint64_t>& offsets = constants.text_offsets;
+    where.push_back({sizeof(sortwire_condition), column, static_cast<uint32_t>(comparison),
+                     static_cast<uint32_t>(constants.type), constants.bytes.data(),
+                     offsets.empty() ? constants.bytes.size() / width_of(constants.type) : offsets.size() - 1,
+                     offsets.data()});
+  }
   Answer answer = blank_answer(given);
   const bool hides_longest = rows.is_ragged && rows.count % 2 == 0 && rows.element_count <= kLongestRowForU32;
   const sortwire_job job{
@@ -112,6 +120,8 @@ Answer run_as_struct(const Case& given, const auto& run) {
           reinterpret_cast<uint64_t*>(arrays.allocate(answer.result_offsets.size() * sizeof(uint64_t))),
       .start = shape.selection.start,
       .lengths = arrays.upload(given.lengths),
+      .where = where.data(),
+      .condition_count = where.size(),
   };
   run(job, arrays);
 

@@ -50,6 +50,36 @@ TEST(CApiTest, RefusesBadDescriptions) {
   expect_refusal("too long for u32", [](Call& call) { call.job.row_length = uint64_t{1} << 33; });
 }
 
+TEST(CApiTest, RefusesBadConditions) {
+  const auto expect_refused = [](const std::string& cause,
+                                 const std::function<void(sortwire_condition&)>& spoil) {
+    const std::array constants = {1.0, 2.0};
+    sortwire_condition condition{sizeof(sortwire_condition), 0, SORTWIRE_LESS, SORTWIRE_F64,
+                                 constants.data(),           1};
+    spoil(condition);
+    expect_refusal(cause, [&](Call& call) {
+      call.job.where = &condition;
+      call.job.condition_count = 1;
+    });
+  };
+  expect_refused("where is only for a top-k", [](auto& /*condition*/) {});
+  expect_refused("where[0].column is 1", [](auto& condition) { condition.column = 1; });
+  expect_refused("where[0].comparison is 257", [](auto& condition) { condition.comparison = 257; });
+  expect_refused("where[0].constant_type is 0", [](auto& condition) { condition.constant_type = 0; });
+  expect_refused("where[0].constants is null", [](auto& condition) { condition.constants = nullptr; });
+  expect_refused("where[0] has 2 constants", [](auto& condition) { condition.constant_count = 2; });
+  expect_refused("the limit is 262144", [](auto& condition) { condition.constant_count = UINT64_MAX; });
+  expect_refusal("keys[0] has no direction",
+                 [](Call& call) { call.column.direction = SORTWIRE_NO_DIRECTION; });
+}
+
+TEST(CApiTest, AJobThatEndsBeforeWhereHasNoConditions) {
+  Call call;
+  call.job.struct_size = offsetof(sortwire_job, where);
+  call.job.condition_count = 1;
+  EXPECT_EQ(sortwire_enqueue(&call.job, nullptr, 0, nullptr), SORTWIRE_OK);
+}
+
 TEST(CApiTest, RefusesBadArrays) {
   expect_refusal("indices is null", [](Call& call) { call.job.indices = nullptr; });
   expect_refusal("keys[0].result is null", [](Call& call) { call.job.flags |= SORTWIRE_RETURN_KEYS; });

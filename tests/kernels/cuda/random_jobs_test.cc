@@ -35,7 +35,7 @@ TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
   for (const auto& [name, kernels] : kernels_reached) {
     EXPECT_THAT(kernels, testing::IsSupersetOf({"bitonic", "block_sort", "device_placement", "device_radix",
                                                 "warp_select", "block_select", "tournament", "device_select",
-                                                "gather"}))
+                                                "shortlist", "gather"}))
         << name;
   }
 }

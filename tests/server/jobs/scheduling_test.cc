@@ -8,7 +8,6 @@
 
 #include "server/jobs/execution.h"
 #include "server/jobs/planner.h"
-#include "server/pool/arena.h"
 #include "server/pool/pool.h"
 
 namespace sortwire::server {
@@ -76,19 +75,6 @@ TEST(PlannerTest, APartMustFitAloneThoughThreeWouldTakeLess) {
   const Split split(ByteSort(RowShape::equal(1, 100)).job.shape, {.length = 100, .result_length = 100}, fits);
   EXPECT_EQ(split.largest_run().rows.length, 10);
   EXPECT_EQ(split.largest_bucket().rows.length, 10);
-}
-
-TEST(ArenaTest, ALeaseWaitsForRoomAndTakesTheGap) {
-  std::vector<std::byte> memory(100);
-  Arena arena({memory.data(), memory.size()});
-  std::optional<Arena::Lease> first(std::in_place, arena, 50);
-  const Arena::Lease second(arena, 30);
-  EXPECT_EQ(arena.bytes_in_use(), 80);
-  auto third = std::async(std::launch::async, [&] { return Arena::Lease(arena, 40).memory().data; });
-  EXPECT_EQ(third.wait_for(20ms), std::future_status::timeout);
-  first.reset();
-  EXPECT_EQ(third.get(), memory.data());
-  EXPECT_THROW(Arena::Lease(arena, 101), TooLarge);
 }
 
 using Behaviour = std::function<void(const HostJob&)>;

@@ -52,6 +52,39 @@ TEST_F(ProtocolTest, LengthsStartAndUnsortedWorkWithLists) {
                 "keys { floats: [1, 0, 7, 8] } indices { uint32s: [1, 4294967295, 0, 2] } revision: 1");
 }
 
+TEST_F(ProtocolTest, ConditionsTakeListsOrBytesOfTheirColumnsType) {
+  const std::string table = R"(keys { data { floats: [3, 1, 2, 4] } }
+      keys { data { strings: ['Oslo', 'Lima', 'Oslo', 'Rome'] } direction: DIRECTION_NONE } k: 3
+      where { column: 1 comparison: COMPARISON_IN constants { strings: ['Oslo', 'Lima'] } })";
+  ASSERT_TRUE(top_k(table + "where { comparison: COMPARISON_GREATER constants { int64s: 1 } }").ok());
+  expect_result(result, "keys { floats: [3, 2, 0] } indices { uint32s: [0, 2, 4294967295] } revision: 3");
+  ASSERT_TRUE(
+      top_k(table + R"(where { comparison: COMPARISON_EQUAL constants { raw: '\0\0\0\x40' } })").ok());
+  EXPECT_EQ(result.indices().uint32s(0), 2);
+}
+
+TEST_F(ProtocolTest, ABadConditionIsNamed) {
+  const std::string good = "keys { data { floats: [3, 1] } } k: 1 where { comparison: COMPARISON_NOT_IN } ";
+  for (const auto& [bad, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"where { constants { floats: 1 } }", "where[1].comparison is 0"},
+           {"where { comparison: COMPARISON_LESS }", "where[1] has 0 constants"},
+           {"where { column: 1 comparison: COMPARISON_IN }", "where[1].column is 1"},
+           {"where { comparison: COMPARISON_IN constants { strings: 'a' } }", "where[1] compares keys[0]"},
+           {"where { comparison: COMPARISON_IN constants { raw: 'abc' } }", "where[1].constants has 3 bytes"},
+           {"where { comparison: COMPARISON_IN constants { streamed_bytes: 4 } }",
+            "where[1].constants is in"},
+           {"where { comparison: COMPARISON_IN constants { floats: 1 } constant_type: KEY_TYPE_I32 }",
+            "where[1].constant_type"},
+           {"keys { data { strings: ['a', 'b'] } } where { column: 1 comparison: COMPARISON_IN "
+            "constants { raw: 'a' } text_offsets { uint64s: [0, 2] } }",
+            "where[1].text_offsets"},
+           {"keys { data { floats: [3, 1] } direction: DIRECTION_NONE }", "keys[1] has no direction"}}) {
+    const grpc::Status status = top_k(good + bad);
+    EXPECT_EQ(status.error_code(), grpc::INVALID_ARGUMENT) << bad;
+    EXPECT_THAT(status.error_message(), HasSubstr(cause));
+  }
+}
+
 TEST_F(ProtocolTest, TextIsAListOrOffsetsAndBytes) {
   ASSERT_TRUE(sort("keys { data { strings: ['b', '', 'ab'] } }").ok());
   expect_result(result, "keys { strings: ['', 'ab', 'b'] } revision: 1");

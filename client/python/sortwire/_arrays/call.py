@@ -1,16 +1,20 @@
 """The one way in for every operation, whether it runs in this process or on a server."""
 
+import copy
+import itertools
 import sys
 from typing import Any
 
 import numpy as np
 
-from sortwire._arrays import operands, outs
+from sortwire._arrays import operands, outs, where
+from sortwire._arrays.job import Array
 from sortwire._arrays.library import NUMPY, Library, Send
 from sortwire._arrays.operands import Operand, array_of, is_tensor, library_of
 from sortwire._arrays.options import Options
-from sortwire._arrays.positions import Positions
-from sortwire._columns.keys import KeyData
+from sortwire._arrays.positions import Positions, unused_index
+from sortwire._arrays.where import Condition
+from sortwire._columns.keys import Argsort, KeyData
 from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, SortedByKey, TopK
 
 # Whether each operation returns the keys, and whether it returns their indices.
@@ -20,7 +24,11 @@ _WANTS = {"sort": (True, False), "argsort": (False, True), "sort_by_key": (True,
 def call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Send | None = None) -> Any:
     """`values` is a tuple of one entry, the caller's values, or is empty."""
     torch = sys.modules.get("torch")
-    if torch and torch.compiler.is_dynamo_compiling() and (send or not _are_tensors((keys, values))):
+    if (
+        torch
+        and torch.compiler.is_dynamo_compiling()
+        and (send or not _are_tensors((keys, values, _tested(options))))
+    ):
         # torch.compile would otherwise take the NumPy code here for its own.
         return torch.compiler.disable(_call)(keys, values, by, out, options, send)
     is_alone = out is None and by is None and len(values) == 0 and not options.has_arrays()
@@ -31,6 +39,10 @@ def call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Send
     return _call(keys, values, by, out, options, send)
 
 
+def _tested(options: Options) -> tuple[Any, ...]:
+    return () if options.where is None else tuple(each.column for each in where.parse(options.where))
+
+
 def _are_tensors(given: Any) -> bool:
     return all(_are_tensors(item) for item in given) if isinstance(given, tuple) else is_tensor(given)
 
@@ -39,6 +51,10 @@ def _call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Sen
     wants = wants_keys, wants_indices = _WANTS[options.operation]
     key_columns, table = operands.of_keys(keys, by, options)
     first = key_columns[0]
+    if options.where is not None:
+        options = options.changed(
+            where=_with_operands(where.parse(options.where), key_columns, table) or None
+        )
     value_columns = operands.of_values(values[0], key_columns) if values else []
     columns = ([table] if table else key_columns) * wants_keys + value_columns
 
@@ -75,6 +91,15 @@ def _call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Sen
     return RaggedCarriedTopK(*parts) if values else RaggedTopK(*parts)
 
 
+def _with_operands(
+    conditions: list[Condition], keys: list[Operand], table: operands.Table | None
+) -> list[Condition]:
+    known = list(keys)
+    for i, condition in enumerate(conditions):
+        known.append(operands.of_condition(condition.column, f"where[{i}]", known, table))
+    return [Condition(known[len(keys) + i], c.comparison, c.constants) for i, c in enumerate(conditions)]
+
+
 def _like(given: Any, answers: list[Any]) -> Any:
     return tuple(answers) if isinstance(given, tuple) else answers[0]
 
@@ -92,10 +117,14 @@ def _run(
     The job moves the columns if they all lie with its keys. Otherwise they are taken by its indices.
     """
     first = keys[0]
-    is_converted = any(key.needs_converting() or key.place != first.place for key in keys)
+    tested = [condition.column for condition in options.where or ()]
+    is_converted = any(key.needs_converting() or key.place != first.place for key in keys + tested)
     library, place = (NUMPY, (NUMPY, None)) if is_converted else (first.library, first.place)
     options = _with_counts_for(library, options)
-    arrays, options = _converted(keys, options, send) if is_converted else ([k.array for k in keys], options)
+    if is_converted:
+        arrays, options = _converted(keys, tested, options, argsort_by(send))
+    else:
+        arrays, options = _with_tested([k.array for k in keys], [column.array for column in tested], options)
     rank = len(first.shape)
     if all(not is_converted and c.place == place and 0 not in c.shape[rank:] for c in columns):
         values = [column.array for column in columns[len(keys) * wants[0] :]]
@@ -107,11 +136,34 @@ def _run(
             None if counts is None else NUMPY.integers(array_of(counts, "offsets"), "offsets", None)
             for counts in (offsets, options.offsets)
         )
-        positions = Positions(np, library.to_numpy(indices), result_offsets, starts, first.shape, options)
+        order = library.to_numpy(indices)
+        if tested and not all(column.has_slots for column in columns):
+            order, result_offsets = _without_unused(order, result_offsets)
+            device, options = library.device_of(indices), options.changed(where=None)
+            indices = library.from_numpy(order, device)
+            offsets = None if result_offsets is None else library.from_numpy(result_offsets, device)
+        positions = Positions(np, order, result_offsets, starts, first.shape, options)
         results = [column.take(positions) for column in columns] + [indices] * wants[1]
     if is_converted and wants[1]:
         results[-1] = first.counts_from(results[-1])
     return results, first.counts_from(offsets) if is_converted and offsets is not None else offsets
+
+
+def _without_unused(indices: Array, offsets: Array | None) -> tuple[Array, Array | None]:
+    is_used = indices != unused_index(indices)
+    return indices[is_used], None if offsets is None else np.concatenate(([0], is_used.cumsum()))[offsets]
+
+
+def _with_tested(keys: list[Any], tested: list[Any], options: Options) -> tuple[list[Any], Options]:
+    """Adds each condition's column to the keys unless it is among them, and has the condition number it."""
+    if not tested:
+        return keys, options
+    columns, conditions = list(keys), []
+    for column, condition in zip(tested, options.where, strict=True):
+        numbers = [i for i, known in enumerate(columns) if known is column]
+        conditions.append(Condition([*numbers, len(columns)][0], condition.comparison, condition.constants))
+        columns += [] if numbers else [column]
+    return columns, options.changed(where=conditions, tested_count=len(columns) - len(keys))
 
 
 def _with_counts_for(library: Library, options: Options) -> Options:
@@ -125,22 +177,33 @@ def _with_counts_for(library: Library, options: Options) -> Options:
     return options
 
 
-def _converted(keys: list[Operand], options: Options, send: Send | None) -> tuple[list[Any], Options]:
-    """The keys as numbers and text in host memory. A key may become several, so the directions change too."""
-
+def argsort_by(send: Send | None) -> Argsort:
     def argsort(parts: list[KeyData], descending: bool) -> Any:
         own = Options("argsort", descending, nans="greatest")
         return NUMPY.sort(parts, [], own, _WANTS["argsort"], send)[0][0]
 
+    return argsort
+
+
+def _converted(
+    keys: list[Operand], tested: list[Operand], options: Options, argsort: Argsort
+) -> tuple[list[Any], Options]:
+    """The keys as numbers and text in host memory. A key may become several, so the directions change too."""
     options.check()
+    shape = keys[0].shape
+    axis = options.axis_in(shape)
+    parts_of = {key: key.keys(axis, argsort) for key in dict.fromkeys(keys + tested)}
+    compared = {key: key.tested(parts_of[key], axis, argsort) for key in dict.fromkeys(tested)}
+    for part in itertools.chain(*parts_of.values(), compared.values()):
+        part.shape = shape
+        part.values = part.values.astype(part.values.dtype.newbyteorder("="), copy=False)
     parts, directions = [], []
     for key, descends in zip(keys, options.directions(len(keys)), strict=True):
-        for part in key.keys(options.axis_in(key.shape), argsort):
-            part.shape = key.shape
-            part.values = part.values.astype(part.values.dtype.newbyteorder("="), copy=False)
-            # NaT is the least int64. Taking 1 from every key wraps it round to the greatest.
-            if part.values.dtype.kind in "mM" and (options.nans == "greatest" or not descends):
-                part.values = part.values.view(np.int64) - 1
+        for part in parts_of[key]:
             parts.append(part)
             directions.append(descends)
-    return parts, options.changed(descending=directions)
+            # NaT is the least int64. Taking 1 from every key wraps it round to the greatest.
+            if part.values.dtype.kind in "mM" and (options.nans == "greatest" or not descends):
+                parts[-1] = copy.copy(part)
+                parts[-1].values = part.values.view(np.int64) - 1
+    return _with_tested(parts, [compared[key] for key in tested], options.changed(descending=directions))

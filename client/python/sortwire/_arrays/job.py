@@ -3,6 +3,7 @@
 Its arrays are all NumPy's, or all on one device.
 """
 
+import enum
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -53,12 +54,36 @@ class Rows:
         return row * self.length if self.offsets is None else int(self.offsets[row])
 
 
+class Comparison(enum.IntEnum):
+    """They are numbered as in the protocol and the C API."""
+
+    EQUAL = 1
+    NOT_EQUAL = 2
+    LESS = 3
+    LESS_OR_EQUAL = 4
+    GREATER = 5
+    GREATER_OR_EQUAL = 6
+    IN = 7
+    NOT_IN = 8
+
+
+class Test(NamedTuple):
+    """A condition on a key column. Its arrays are NumPy's, wherever the job runs."""
+
+    comparison: Comparison
+    constant_type: int
+    constants: Array
+    text_offsets: Array | None = None
+
+
 @dataclass(slots=True)
 class Order:
     type: int
-    descends: bool
+    # It is None for a column that is only tested.
+    descends: bool | None
     has_nans_greatest: bool
     has_nulls_first: bool = False
+    tests: tuple[Test, ...] = ()
 
 
 @dataclass(slots=True)
@@ -112,7 +137,13 @@ class Job:
         """The first revision of the contract that has all that the job uses."""
         has_nulls = any(column.validity is not None and column.validity.size for column in self.columns)
         _, start, is_unsorted, lengths = self.selection
+        if self.has_tests:
+            return 3
         return 1 if start or is_unsorted or lengths is not None or has_nulls else 0
+
+    @property
+    def has_tests(self) -> bool:
+        return any(column.order and column.order.tests for column in self.columns)
 
     @property
     def result_count(self) -> int:

@@ -1,6 +1,7 @@
 """The kinds of key and value that callers give, and how each is answered in kind."""
 
 import array
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -13,8 +14,10 @@ from sortwire._arrays.job import Array
 from sortwire._arrays.library import NUMPY, Library
 from sortwire._arrays.options import Options
 from sortwire._arrays.positions import Positions
-from sortwire._columns import objects, tables
+from sortwire._columns import objects, tables, uploaded
+from sortwire._columns.comparable import comparable
 from sortwire._columns.keys import Argsort, KeyData, text_of_fixed_width
+from sortwire._columns.uploaded import UploadedTable
 from sortwire._errors import TooLargeError
 
 # A server's --max-columns can be no more.
@@ -38,6 +41,9 @@ def library_of(value: Any) -> Library | None:
 
 class Operand:
     """An array of one of the libraries. Subclasses stand for the other kinds."""
+
+    # Whether its result keeps its size when slots are unused.
+    has_slots = True
 
     def __init__(self, value: Any, library: Library, name: str) -> None:
         self.array, self.library, self.name = value, library, name
@@ -68,6 +74,11 @@ class Operand:
         if self.library is not NUMPY:
             keys.type_name = self.library.type_name(self.array.dtype)
         return [keys.only_where(is_valid)]
+
+    def tested(self, parts: list[KeyData], axis: int, argsort: Argsort) -> KeyData:
+        """Makes one column of its `keys`, for conditions."""
+        rows = np.moveaxis(self.library.to_numpy(self.array), axis, -1)
+        return comparable(parts, lambda position: rows.flat[position], argsort, may_be_text=True)
 
     def take(self, positions: Positions) -> Any:
         return (
@@ -102,11 +113,16 @@ class _ElsewhereTensor(Operand):
 class _Column(Operand):
     """A column or a table."""
 
+    has_slots = False
+
     def __init__(self, value: Any, name: str) -> None:
         self.array, self.library, self.name, self.shape, self.place = value, NUMPY, name, (len(value),), None
 
     def keys(self, axis: int, argsort: Argsort) -> list[KeyData]:
         return tables.keys_of(self.array, self.name, argsort)
+
+    def tested(self, parts: list[KeyData], axis: int, argsort: Argsort) -> KeyData:
+        return comparable(parts, functools.partial(tables.value_at, self.array), argsort, may_be_text=True)
 
     def take(self, positions: Positions) -> Any:
         if positions.unused is not None:
@@ -116,14 +132,82 @@ class _Column(Operand):
         return tables.take(self.array, positions.index)
 
 
-def of_keys(keys: Any, by: Any, options: Options) -> tuple[list[Operand], Operand | None]:
+class _UploadedColumn(Operand):
+    has_slots = False
+
+    def __init__(self, keys: KeyData) -> None:
+        self.array, self.library, self.shape, self.place = keys, NUMPY, keys.shape, None
+
+    def keys(self, axis: int, argsort: Argsort) -> list[KeyData]:
+        return [self.array]
+
+    def tested(self, parts: list[KeyData], axis: int, argsort: Argsort) -> KeyData:
+        return parts[0]
+
+
+class Table(_Column):
+    """A table whose key columns are named."""
+
+    def __init__(self, given: Any) -> None:
+        table = as_column_or_table(given)
+        if table is None or not tables.is_table(table):
+            raise TypeError(
+                f"by is for a pandas, Polars or Arrow table, and this is a {type(given).__name__}"
+            )
+        super().__init__(table, "the table")
+        self._uploaded = given if isinstance(given, UploadedTable) else None
+        self._columns: dict[Any, Operand] = {}
+
+    def columns(self, names: Any, keyword: str) -> list[Operand]:
+        """A column that is named twice is one operand."""
+        found = tables.names_in(self.array, names, keyword)
+        for name in found:
+            if name not in self._columns:
+                self._columns[name] = (
+                    _Column(self.array[name], tables.title_of(name))
+                    if self._uploaded is None
+                    else _UploadedColumn(uploaded.keys_in(self._uploaded, name))
+                )
+        return [self._columns[name] for name in found]
+
+
+def as_column_or_table(value: Any) -> Any:
+    return uploaded.own_table(value) if isinstance(value, UploadedTable) else tables.column_or_table(value)
+
+
+def of_condition(column: Any, name: str, known: list[Operand], table: Table | None) -> Operand:
+    """`known` are the key columns, and then those of the earlier conditions."""
+    if isinstance(column, (str, bytes, tuple)) or not hasattr(column, "__len__"):
+        if table is None:
+            raise TypeError(f"{name} names the column {column!r}; without a table and `by`, pass its array")
+        return table.columns([column], name)[0]
+    for operand in known:
+        if operand.array is column:
+            return operand
+    operand, shape = _operand_of(column, name), known[0].shape
+    if isinstance(operand, _Column) and tables.is_table(operand.array):
+        raise TypeError(f"{name} has a table; expected one of its columns")
+    if operand.shape == shape:
+        return operand
+    if isinstance(operand, _Column) and len(shape) > 1:
+        operand = Operand(tables.array_of(operand.array, name), NUMPY, name)
+    ends = zip(operand.shape[::-1], shape[::-1], strict=False)
+    if (
+        isinstance(operand, _Column)
+        or len(operand.shape) > len(shape)
+        or any(a not in (1, b) for a, b in ends)
+    ):
+        raise ValueError(f"{name} has a column of shape {operand.shape}; expected the keys', {shape}")
+    if hasattr(operand.array, "mask"):
+        raise TypeError(f"{name} has a masked array of shape {operand.shape}; expected the keys', {shape}")
+    return Operand(operand.library.module.broadcast_to(operand.array, shape), operand.library, name)
+
+
+def of_keys(keys: Any, by: Any, options: Options) -> tuple[list[Operand], Table | None]:
     """The key columns, and the table if `by` names them."""
     if by is not None:
-        table = tables.column_or_table(keys)
-        if table is None or not tables.is_table(table):
-            raise TypeError(f"by is for a pandas, Polars or Arrow table, and this is a {type(keys).__name__}")
-        named = tables.named_columns(table, by)
-        return [_Column(column, name) for name, column in named], _Column(table, "the table")
+        table = Table(keys)
+        return table.columns(by, "by"), table
     if not isinstance(keys, tuple):
         return [_key_of(keys, "keys", options)], None
     _check_column_count(len(keys))
@@ -179,7 +263,7 @@ def _operand_of(value: Any, name: str, key_shape: tuple[int, ...] | None = None)
         return _ElsewhereTensor(value, name)
     if isinstance(value, list) and key_shape is not None:
         return _List(objects.values_of(value, key_shape), NUMPY, name)
-    if (column := tables.column_or_table(value)) is not None:
+    if (column := as_column_or_table(value)) is not None:
         return _Column(column, name)
     return (_List if isinstance(value, list | tuple | range) else Operand)(array_of(value, name), NUMPY, name)
 

@@ -27,6 +27,9 @@ class Options(NamedTuple):
     max_k: Any = None
     # Whether the caller has checked that every row has the k keys. A compiler then knows the result's shape.
     is_k_in_range: bool = False
+    where: Any = None
+    # So many of the key columns, at their end, are there only for `where`.
+    tested_count: int = 0
 
     def changed(self, **changes: Any) -> "Options":
         """Like `_replace`, which torch 2.7 cannot compile."""
@@ -36,6 +39,7 @@ class Options(NamedTuple):
         return (
             self.offsets is not None
             or self.lengths is not None
+            or self.where is not None
             or not (self.k is None or type(self.k) is int)
         )
 
@@ -47,7 +51,7 @@ class Options(NamedTuple):
         return type(self.k) is not int and (isinstance(self.k, Sequence) or getattr(self.k, "ndim", 0) > 0)
 
     def has_unused_slots(self) -> bool:
-        return self.lengths is not None or self.max_k is not None
+        return self.lengths is not None or self.max_k is not None or self.where is not None
 
     def check(self) -> None:
         if not isinstance(self.nans, str) or self.nans not in ("last", "greatest"):

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sortwire import _c_api
+from sortwire._arrays import where
 from sortwire._arrays.job import BYTE, KEY_TYPES, Column, Job, Order, Rows, Selection
 from sortwire._arrays.options import INDEX_TYPES, Options, count_of
+from sortwire._columns import scales
 from sortwire._columns.keys import KeyData
 
 if TYPE_CHECKING:
@@ -59,9 +61,10 @@ class Plan:
 
         # Each result's shape and type.
         self.results: list[tuple[tuple[int, ...], Any]] = []
-        for key, descends in zip(keys, options.directions(len(keys)), strict=True):
+        directions = [*options.directions(len(keys) - options.tested_count), *[None] * options.tested_count]
+        for key, descends in zip(keys, directions, strict=True):
             job.columns.append(column := self._key_column(key, descends, options))
-            if wants[0]:
+            if wants[0] and descends is not None:
                 column.result = _LATER
                 self.results.append((result_shape, key.dtype))
         for value in values:
@@ -90,7 +93,7 @@ class Plan:
             )
         return self._prepared
 
-    def _key_column(self, key: Any, descends: bool, options: Options) -> Column:
+    def _key_column(self, key: Any, descends: bool | None, options: Options) -> Column:
         is_converted = isinstance(key, KeyData)
         name = key.type_name if is_converted else self.library.type_name(key.dtype)
         if not (key_type := KEY_TYPES.get(name.partition("[")[0])):
@@ -99,10 +102,13 @@ class Plan:
                 "datetime64, timedelta64 or text"
             )
         order = Order(key_type, descends, options.nans == "greatest", options.nulls == "first")
+        for i, condition in enumerate(options.where or ()):
+            if condition.column == len(self.job.columns):
+                scale = (is_converted and key.scale) or scales.of_type(name)
+                order.tests += (where.test_of(condition, i, scale, key_type),)
         if not is_converted:
             return Column(_LATER, key.itemsize, order)
-        validity = None if key.is_valid is None else np.packbits(key.is_valid, bitorder="little")
-        return Column(_LATER, key.values.itemsize, order, None, key.text_offsets, validity)
+        return Column(_LATER, key.values.itemsize, order, None, key.text_offsets, key.packed_validity())
 
     def _ragged_rows(self, offsets: Any) -> Rows:
         starts = self.library.integers(offsets, "offsets", self.device)

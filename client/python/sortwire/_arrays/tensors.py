@@ -86,7 +86,7 @@ class _Torch(Library):
         outs: Sequence[Any] = (),
     ) -> tuple[list[Any], Any]:
         tensors = keys + values
-        moved = tensors if wants[0] else values
+        moved = keys[: len(keys) - options.tested_count] + values if wants[0] else values
         if options.has_arrays():
             tensors = tensors + [
                 x for x in (options.offsets, options.lengths, options.k) if isinstance(x, Tensor)

@@ -1,6 +1,7 @@
 """torch.ops.sortwire.order: the one operator that reaches the kernels, for every function and keyword."""
 
 import contextvars
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from sortwire._arrays.library import Send
 from sortwire._arrays.options import Options, count_of
+from sortwire._arrays.where import Condition
 
 _NAME = "sortwire::order"
 # It returns the indices, and their offsets if they are a ragged top-k. With neither k, it is an argsort.
@@ -18,7 +20,8 @@ torch.library.define(
     _NAME,
     "(Tensor[] keys, int[] descending, int dim, str nans, str index_type, Tensor? offsets, Tensor? lengths, "
     "SymInt? k, Tensor? k_tensor, SymInt start, Tensor? start_tensor, bool sorted, SymInt? max_k, "
-    "bool is_k_in_range) -> (Tensor, Tensor)",
+    "bool is_k_in_range, int tested_count, int[] tested, str comparisons, int[] constant_counts, "
+    "Scalar[] constants) -> (Tensor, Tensor)",
     tags=(torch.Tag.pt2_compliant_tag,),
 )
 # A client's call sets this. A graph that has recorded the operator replays it in its own process.
@@ -40,14 +43,28 @@ class _Arguments(NamedTuple):
     is_sorted: bool
     max_k: Any
     is_k_in_range: bool
+    tested_count: int
+    # These have an entry for each condition: its column, its comparison, and how many of the constants it has.
+    tested: list[int]
+    comparisons: str
+    constant_counts: list[int]
+    constants: list[Any]
 
     def options(self) -> Options:
         k = self.k if self.k_tensor is None else self.k_tensor
         start = self.start if self.start_tensor is None else self.start_tensor
         descending = self.descending if len(self.descending) > 1 else bool(self.descending[0])
         rows = self.offsets, self.lengths
-        top = k, start, self.is_sorted, self.max_k
+        top: tuple[Any, ...] = k, start, self.is_sorted, self.max_k
         operation = "argsort" if k is None else "topk"
+        constants = iter(self.constants)
+        where = [
+            Condition(column, comparison, list(itertools.islice(constants, count)))
+            for column, comparison, count in zip(
+                self.tested, self.comparisons.split(","), self.constant_counts
+            )  # noqa: B905
+        ]
+        top += False, where or None, self.tested_count
         return Options(operation, descending, self.dim, self.nans, "last", *rows, self.index_type, *top)
 
 
@@ -71,6 +88,17 @@ def _number_or_tensor(value: Any, name: str) -> tuple[Any, Tensor | None]:
     return (value if isinstance(value, torch.SymInt) else min(count_of(value, name), 2**62)), None
 
 
+def _conditions_of(options: Options) -> tuple[list[int], str, list[int], list[Any]]:
+    where = options.where or ()
+    constants = [constant for each in where for constant in each.constants]
+    if not all(isinstance(x, (int, float, torch.SymInt, torch.SymFloat)) for x in constants):
+        raise TypeError(
+            "a trace would record the constants of `where` once and for all; pass ints and floats"
+        )
+    comparisons = ",".join([each.comparison for each in where])
+    return [each.column for each in where], comparisons, [len(each.constants) for each in where], constants
+
+
 def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tensor, Tensor | None]:
     options.check()
     first = keys[0]
@@ -82,7 +110,7 @@ def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tenso
         k = _number_or_tensor(as_tensor(options.k, first) if options.has_row_k() else options.k, "k")
     arguments = (
         [key.detach() for key in keys],
-        [int(descends) for descends in options.directions(len(keys))],
+        [int(descends) for descends in options.directions(len(keys) - options.tested_count)],
         options.axis_in(first.shape),
         options.nans,
         options.index_type(),
@@ -93,6 +121,8 @@ def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tenso
         bool(options.is_sorted),
         None if options.max_k is None else count_of(options.max_k, "max_k"),
         options.is_k_in_range,
+        options.tested_count,
+        *_conditions_of(options),
     )
     token = _send.set(send) if send else None
     try:

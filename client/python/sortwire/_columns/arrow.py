@@ -9,13 +9,17 @@ import nanoarrow as na
 import numpy as np
 
 from sortwire._arrays.job import BYTE, Array, memory_at
+from sortwire._columns import scales
 from sortwire._columns.keys import Argsort, KeyData, UnknownTypeError, gather_text, join, ranks_of
+from sortwire._columns.scales import Clock, NoScale, Scale
 
 # These are the interface's own names of types.
 _NUMBERS = dict(
     zip("cCsSiIlLefg", ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"), strict=True)
 )
 _TIMES_OF_32_BITS = ("tdD", "tts", "ttm")
+_UNITS = {"D": "D", "s": "s", "m": "ms", "u": "us", "n": "ns"}
+_CLOCKS = {"td": Clock.LOCAL, "tt": Clock.TIME_OF_DAY, "ts": Clock.LOCAL, "tD": Clock.DURATION}
 _OFFSET_TYPES = {"u": "i4", "z": "i4", "U": "i8", "Z": "i8"}
 _VIEWS = ("vu", "vz")
 _EXTENSIONS_ORDERED_AS_STORED = (None, b"arrow.json", b"arrow.uuid", b"pandas.period")
@@ -72,13 +76,21 @@ def _read(schema: Any, chunks: list[Any], argsort: Argsort) -> list[KeyData]:
         parts = _read_views(chunks, is_valid)
     else:
         parts = [join(pieces) for pieces in zip(*(_read_chunk(kind, chunk) for chunk in chunks), strict=True)]
+        parts[0].scale = _scale_of(kind)
     return [part.only_where(is_valid) for part in parts]
+
+
+def _scale_of(kind: str) -> Scale | NoScale | None:
+    if kind[:2] in _CLOCKS:
+        zone = kind[4:]
+        return scales.of_times(Clock.ZONED if zone else _CLOCKS[kind[:2]], _UNITS[kind[2]])
+    return NoScale.OPAQUE if kind.startswith("d:") else None
 
 
 def _read_chunk(kind: str, chunk: Any) -> Iterable[KeyData]:
     if kind in _NUMBERS:
         return [KeyData(_entries(chunk, _NUMBERS[kind]))]
-    if kind[:2] in ("td", "tt", "ts", "tD"):
+    if kind[:2] in _CLOCKS:
         return [KeyData(_entries(chunk, "i4" if kind in _TIMES_OF_32_BITS else "i8"))]
     if kind == "b":
         return [KeyData(_bits(chunk, 1))]
@@ -105,10 +117,8 @@ def _read_views(chunks: list[Any], is_valid: Array | None) -> list[KeyData]:
     lengths = views[:, 0] if is_valid is None else views[:, 0] * is_valid
     if (longest := lengths.max()) <= _LONGEST_INLINE:
         words = views.T[1 : 1 + math.ceil(longest / 4)]
-        return [
-            *(KeyData(word.view(">u4").astype(np.uint32)) for word in words),
-            KeyData(lengths.astype(BYTE)),
-        ]
+        numbers = [*(word.view(">u4").astype(np.uint32) for word in words), lengths.astype(BYTE)]
+        return [KeyData(part, scale=NoScale.WORDS) for part in numbers]
     addresses, first = views.ctypes.data + np.arange(4, views.nbytes, 16), 0
     for chunk in chunks:
         outside = first + np.flatnonzero(lengths[first : first + len(chunk)] > _LONGEST_INLINE)
@@ -139,12 +149,13 @@ def _look_up(schema: Any, chunks: list[Any], is_valid: Array | None, argsort: Ar
         return [KeyData(codes)]
     if schema.flags & _IS_ORDERED:
         places = _places_in_order(values, [len(dictionary) for dictionary in dictionaries], argsort)
-        return [KeyData(places, None, values[0].is_valid).take(codes)]
+        labels = scales.of_categories(lambda: na.Array(max(dictionaries, key=len)).iter_py(), is_ordered=True)
+        return [KeyData(places, None, values[0].is_valid, labels).take(codes)]
     if len(codes) < size:
         used, codes = np.unique(codes, return_inverse=True)
         values = [part.take(used) for part in values]
     if len(values) > 1 or values[0].text_offsets is not None:
-        values = [KeyData(ranks_of(values, argsort), None, values[0].is_valid)]
+        values = [KeyData(ranks_of(values, argsort), None, values[0].is_valid, NoScale.RANKS)]
     return [values[0].take(codes)]
 
 

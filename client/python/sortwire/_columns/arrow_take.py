@@ -25,17 +25,24 @@ def _widened(kind: Any) -> Any:
     return pa.large_list(fields[0]) if pa.types.is_list(kind) or pa.types.is_large_list(kind) else kind
 
 
+def _sliced(column: Any, positions: Array) -> list[Any]:
+    """Any type can be sliced."""
+    rows = [column.slice(position, 1) for position in positions.tolist()] or [column.slice(0, 0)]
+    chunks = [chunk for row in rows for chunk in getattr(row, "chunks", [row])]
+    return chunks if hasattr(column, "chunks") else [pa.concat_arrays(chunks)]
+
+
 def take(column: Any, positions: Array) -> list[Any]:
     """Returns chunks of the column's own type."""
+    # A cast would read the whole column.
+    if len(positions) < len(column) // 1000:
+        return _sliced(column, positions)
     try:
         wide = column.cast(_widened(column.type))
         wide = pa.concat_arrays(wide.chunks) if getattr(wide, "num_chunks", 0) else wide
         wide.take(positions[:1])
     except _FAILURES:
-        # Any type can be sliced.
-        rows = [column.slice(position, 1) for position in positions.tolist()] or [column.slice(0, 0)]
-        chunks = [chunk for row in rows for chunk in getattr(row, "chunks", [row])]
-        return chunks if hasattr(column, "chunks") else [pa.concat_arrays(chunks)]
+        return _sliced(column, positions)
 
     def narrowed(some: Array) -> list[Any]:
         try:

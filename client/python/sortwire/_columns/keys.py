@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sortwire._arrays.job import BYTE, Array, bytes_of, memory_at
+from sortwire._columns.scales import NoScale, Scale
 
 
 class UnknownTypeError(Exception):
@@ -21,13 +22,23 @@ class KeyData:
     values: Array
     text_offsets: Array | None = None
     is_valid: Array | None = None
+    # Without one, its type tells.
+    scale: Scale | NoScale | None = None
+    # An uploaded column has this bitmap in place of `is_valid`.
+    validity: Array | None = None
     # A job needs these two: the shape of the caller's keys, and their type as NumPy would name it.
     shape: tuple[int, ...] = ()
     type_name: str = ""
 
     def __post_init__(self) -> None:
-        self.shape = (len(self.values) if self.text_offsets is None else len(self.text_offsets) - 1,)
+        self.shape = (len(self),)
         self.type_name = self.values.dtype.name if self.text_offsets is None else "text"
+
+    def __len__(self) -> int:
+        return len(self.values) if self.text_offsets is None else len(self.text_offsets) - 1
+
+    def packed_validity(self) -> Array | None:
+        return self.validity if self.is_valid is None else np.packbits(self.is_valid, bitorder="little")
 
     def take(self, positions: Array) -> "KeyData":
         if (offsets := self.text_offsets) is None:
@@ -35,6 +46,7 @@ class KeyData:
         else:
             starts = offsets[positions]
             taken = gather_text(self.values.ctypes.data + starts, offsets[1:][positions] - starts)
+        taken.scale = self.scale
         return taken.only_where(None if self.is_valid is None else self.is_valid[positions])
 
     def only_where(self, is_valid: Array | None) -> "KeyData":
@@ -53,7 +65,7 @@ def ranks_of(parts: list[KeyData], argsort: Argsort) -> Array:
 
     Equal keys keep their order in both directions, so they agree on how far apart their two places are.
     """
-    count = parts[0].shape[0]
+    count = len(parts[0])
     parts = [KeyData(part.values, part.text_offsets) for part in parts]
     ascending, distance = argsort(parts, False), np.empty(count, np.int64)
     distance[argsort(parts, True)] = np.arange(count)
@@ -98,7 +110,7 @@ def text_of_fixed_width(array: Array) -> KeyData:
         units = units.view(np.uint32)
         units = units.astype(np.min_scalar_type(int(units.max(initial=0))).newbyteorder(">"))
     data = bytes_of(units)
-    return KeyData(data, np.arange(array.size + 1) * (len(data) // max(array.size, 1)))
+    return KeyData(data, np.arange(array.size + 1) * (len(data) // max(array.size, 1)), scale=NoScale.OPAQUE)
 
 
 def text_of_objects(items: Sequence[Any], is_valid: Array) -> KeyData:

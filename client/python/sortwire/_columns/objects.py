@@ -10,6 +10,7 @@ import numpy as np
 
 from sortwire._arrays.job import Array
 from sortwire._columns.keys import KeyData, text_of_objects
+from sortwire._columns.scales import NoScale, plain
 
 _NUMPY_TIMES = (np.datetime64, np.timedelta64)
 # Python compares these exactly, or refuses to.
@@ -70,7 +71,7 @@ def keys_of(objects: Array, name: str, is_valid: Array | None = None) -> KeyData
     valid = (
         array_of(items, items, name) if are_all((int, float, np.number, np.bool_, *_NUMPY_TIMES)) else objects
     )
-    if valid.dtype.kind in "OT":
+    if is_ranked := valid.dtype.kind in "OT":
         try:
             valid = _ranks_of(items)
         except (TypeError, ArithmeticError):
@@ -81,26 +82,16 @@ def keys_of(objects: Array, name: str, is_valid: Array | None = None) -> KeyData
             ) from None
     values = np.zeros(len(is_valid), valid.dtype)
     values[is_valid] = valid
-    return KeyData(values).only_where(is_valid)
+    return KeyData(values, scale=NoScale.RANKS if is_ranked else None).only_where(is_valid)
 
 
 def _ranks_of(items: list[Any]) -> Array:
     """They are floats, so that a NaN or a NaT can stay one."""
-    items = [
-        item.item()
-        if isinstance(item, np.integer | np.floating | np.bool_) and not isinstance(item, _NUMPY_TIMES)
-        else item
-        for item in items
-    ]
+    items = list(map(plain, items))
     if not all(
         issubclass(kind, _COMPARABLE) and not issubclass(kind, _NUMPY_TIMES) for kind in set(map(type, items))
     ):
         raise TypeError
-    # Python compares two times of one zone by their clocks, though clocks go back.
-    items = [
-        x.astimezone(datetime.timezone.utc) if isinstance(x, datetime.datetime) and x.tzinfo else x
-        for x in items
-    ]
     ranks = {item: rank for rank, item in enumerate(sorted({item for item in items if item == item}))}
     return np.fromiter((ranks.get(item, np.nan) for item in items), np.float64, len(items))
 

@@ -4,6 +4,7 @@ Each type of key has an exact rule, or is refused. A result is what the library'
 order, so it keeps its type, and of a table only the key columns are ever read.
 """
 
+import collections
 import contextlib
 from collections.abc import Iterable
 from typing import Any
@@ -12,8 +13,9 @@ import numpy as np
 
 from sortwire import _lazy
 from sortwire._arrays.job import Array
-from sortwire._columns import objects
+from sortwire._columns import objects, scales
 from sortwire._columns.keys import Argsort, KeyData, UnknownTypeError
+from sortwire._columns.scales import Clock, NoScale, Scale
 
 _LIBRARIES = {"pandas", "polars", "pyarrow"}
 
@@ -53,22 +55,49 @@ def _holds_arrays(column: Any) -> bool:
     return _library_of(type(column)) == "polars" and hasattr(column.dtype, "size")
 
 
-def named_columns(table: Any, by: Any) -> list[tuple[str, Any]]:
-    """Each comes with what a message calls it."""
-    known = list(table.column_names if _library_of(type(table)) == "pyarrow" else table.columns)
-    is_one = (
-        isinstance(by, str | bytes) or not isinstance(by, Iterable) or (isinstance(by, tuple) and by in known)
-    )
-    if isinstance(by, set | frozenset | dict):
-        raise TypeError(f"by is a {type(by).__name__}; expected a name, or a list of names in order")
-    if not (names := [by] if is_one else list(by)):
-        raise ValueError("by is empty; expected the names of one or more columns")
+def _all_names(table: Any) -> list[Any]:
+    return list(table.column_names if _library_of(type(table)) == "pyarrow" else table.columns)
+
+
+def unique_names(table: Any) -> list[Any]:
+    return [name for name, count in collections.Counter(_all_names(table)).items() if count == 1]
+
+
+def names_in(table: Any, given: Any, keyword: str) -> list[Any]:
+    """Takes the argument of that keyword: a name, or a list of names. They come as the table has them."""
+    known = _all_names(table)
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    if isinstance(given, set | frozenset | dict):
+        raise TypeError(
+            f"{keyword} is a {type(given).__name__}; expected a name, or a list of names in order"
+        )
+    if not (names := [given] if is_one or (isinstance(given, tuple) and given in known) else list(given)):
+        raise ValueError(f"{keyword} is empty; expected the names of one or more columns")
     for name in names:
         if (count := known.count(name)) != 1:
             raise ValueError(
-                f"by names {name!r}, and the table has {count or 'no'} such columns; it has {known}"
+                f"{keyword} names {name!r}, and the table has {count or 'no'} such columns; it has {known}"
             )
-    return [(f"the column {name!r}", table[known[known.index(name)]]) for name in names]
+    return [known[known.index(name)] for name in names]
+
+
+def title_of(name: Any) -> str:
+    return f"the column {name!r}"
+
+
+def value_at(column: Any, position: int) -> Any:
+    return getattr(column, "iloc", column)[position]
+
+
+def snapshot(table: Any) -> Any:
+    """A copy that later changes to the table leave alone, and from which a few rows are quick to take."""
+    library = _library_of(type(table))
+    if library == "pandas":
+        # From release 3 on, pandas copies a column only when it is written to.
+        return table.copy(deep=int(_lazy.load("pandas").__version__.partition(".")[0]) < 3)
+    if library == "polars":
+        return table.rechunk()
+    return table.combine_chunks() if hasattr(table, "combine_chunks") else table
 
 
 def _type_of(column: Any) -> Any:
@@ -77,21 +106,23 @@ def _type_of(column: Any) -> Any:
 
 def keys_of(column: Any, name: str, argsort: Argsort) -> list[KeyData]:
     """One key column, or several that sort as it does."""
-    library, kind = _library_of(type(column)), _type_of(column)
+    library, kind, scale = _library_of(type(column)), _type_of(column), None
     if library == "pandas":
         if hasattr(type(column), "levels"):
             levels = map(column.get_level_values, range(column.nlevels))
             return [part for level in levels for part in keys_of(level, name, argsort)]
         column = column if isinstance(kind, np.dtype) else getattr(column, "array", column)
-        if keys := _pandas_keys(column, name):
+        if (keys := _pandas_keys(column, name)) is not None:
             return [keys]
         column = column.__arrow_array__() if hasattr(column, "__arrow_array__") else None
     elif library == "polars" and type(kind).__name__ in ("Enum", "Object"):
         # Arrow would see an object as the bytes of its address.
         column = column.to_physical() if type(kind).__name__ == "Enum" else None
+        scale = scales.of_categories(lambda: kind.categories, is_ordered=True)
     if column is not None:
         with contextlib.suppress(UnknownTypeError):
             parts: list[KeyData] = _lazy.load("sortwire._columns.arrow").keys_of(column, argsort)
+            parts[0].scale = scale or parts[0].scale
             return parts
     raise TypeError(
         f"cannot sort {name}, whose type is {kind}; expected keys that are numbers, times or text"
@@ -102,10 +133,13 @@ def _pandas_keys(column: Any, name: str) -> KeyData | None:
     """Whatever pandas counts as missing is a null. It is None for a type that NumPy does not hold."""
     dtype = column.dtype
     kind = type(dtype).__name__
+    scale: Scale | NoScale | None = None
     if kind == "CategoricalDtype":
-        values = column.codes
-    elif kind in ("DatetimeTZDtype", "PeriodDtype"):
-        values = column.view("i8")
+        values, scale = column.codes, scales.of_categories(lambda: dtype.categories, is_ordered=dtype.ordered)
+    elif kind == "DatetimeTZDtype":
+        values, scale = column.view("i8"), scales.of_times(Clock.ZONED, dtype.unit)
+    elif kind == "PeriodDtype":
+        values, scale = column.view("i8"), NoScale.OPAQUE
     elif isinstance(dtype, np.dtype) or kind == "NumpyEADtype" or getattr(dtype, "storage", None) == "python":
         values = np.asarray(column)
     elif kind != "ArrowDtype" and hasattr(dtype, "numpy_dtype"):
@@ -116,7 +150,7 @@ def _pandas_keys(column: Any, name: str) -> KeyData | None:
     return (
         objects.keys_of(values, name, is_valid)
         if values.dtype == object
-        else KeyData(values).only_where(is_valid)
+        else KeyData(values, scale=scale).only_where(is_valid)
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from sortwire._arrays.job import BYTE, Job, bytes_of
+from sortwire._arrays.job import BYTE, Job, Test, bytes_of
 from sortwire._errors import SortwireError
 from sortwire._transport.array_slice import ArraySlice, Inflow
 from sortwire._transport.call_context import CallContext
@@ -25,12 +25,14 @@ from sortwire.v1.data_pb2 import (
     ARRAY_KIND_VALUES,
     DIRECTION_ASCENDING,
     DIRECTION_DESCENDING,
+    DIRECTION_NONE,
     NAN_ORDER_GREATEST,
     NAN_ORDER_LAST,
     NULL_ORDER_FIRST,
     NULL_ORDER_LAST,
 )
 
+_DIRECTIONS = {False: DIRECTION_ASCENDING, True: DIRECTION_DESCENDING, None: DIRECTION_NONE}
 _U32, _I32 = np.dtype(np.uint32), np.dtype(np.int32)
 _LONGEST_ROW = {_U32: 2**32, _I32: 2**31}
 
@@ -92,9 +94,11 @@ class Call:
                 kind, number = ARRAY_KIND_KEYS, len(keys)
                 message = keys.add(
                     type=cast(data_pb2.KeyType, order.type),
-                    direction=DIRECTION_DESCENDING if order.descends else DIRECTION_ASCENDING,
+                    direction=_DIRECTIONS[order.descends],
                     nan_order=NAN_ORDER_GREATEST if order.has_nans_greatest else NAN_ORDER_LAST,
                 )
+                for test in order.tests:
+                    self._add_condition(number, test)
                 if column.text_offsets is not None:
                     self._add_counts(
                         ARRAY_KIND_TEXT_OFFSETS, column.text_offsets, message.text_offsets, number
@@ -111,6 +115,13 @@ class Call:
                 self.inputs.append(CallArray(kind, number, ArraySlice(column.data), message.data))
             if column.result is not None and len(column.result):
                 self.outputs.append(CallArray(kind, number, ArraySlice(column.result), message.destination))
+
+    def _add_condition(self, column: int, test: Test) -> None:
+        where: Any = cast(service_pb2.TopKRequest, self._request).where
+        condition = where.add(column=column, comparison=test.comparison, constant_type=test.constant_type)
+        condition.constants.raw = test.constants.tobytes()
+        if test.text_offsets is not None:
+            condition.text_offsets.raw = test.text_offsets.tobytes()
 
     def _add_outputs(self) -> None:
         job, wanted = self._job, self._request.outputs
@@ -129,7 +140,7 @@ class Call:
     def narrow_indices(self) -> None:
         """Has indices travel as u32 if they can, which halves their bytes. They are widened on arrival."""
         # The index of an unused slot must widen to -1.
-        narrow = _U32 if self._job.selection.lengths is None else _I32
+        narrow = _U32 if self._job.selection.lengths is None and not self._job.has_tests else _I32
         for output in self.outputs:
             is_wide = output.kind == ARRAY_KIND_INDICES and output.piece.array.itemsize == 8
             if is_wide and not output.is_in_buffer and self._job.rows.length <= _LONGEST_ROW[narrow]:

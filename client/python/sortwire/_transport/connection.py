@@ -24,6 +24,7 @@ _ERRORS = {
     # A server that is exiting gives it, or a proxy.
     grpc.StatusCode.CANCELLED: _errors.UnavailableError,
     grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
+    grpc.StatusCode.ALREADY_EXISTS: _errors.AlreadyExistsError,
     grpc.StatusCode.DEADLINE_EXCEEDED: _errors.DeadlineExceededError,
 }
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
@@ -63,6 +64,7 @@ class Connection:
         self._address = address
         self._channels = channels
         # A channel that could not connect fails every call for seconds to come, so retries need a new one.
+        # So do those of a call that missed a buffer, since a proxy may tie the connection to another replica.
         self.has_failed = False
         with fork.connecting(self):
             self._channel = channel = channels.open_channel(address, pings=pings)
@@ -157,7 +159,7 @@ class Connection:
         trailers = dict(cast(Any, error.trailing_metadata()) or ())
         is_from_server = REQUEST_ID in trailers
         is_out_of_reach = code == grpc.StatusCode.UNAVAILABLE and not is_from_server
-        self.has_failed |= is_out_of_reach
+        self.has_failed |= is_out_of_reach or code == grpc.StatusCode.NOT_FOUND
         # The server's clock may be the first to pass the deadline, and it then cancels the call.
         if context.time_left() == 0 or (code == grpc.StatusCode.DEADLINE_EXCEEDED and not is_from_server):
             return deadline_exceeded(self._address)
@@ -226,6 +228,11 @@ class Route:
             self._taken[i] = self._pool.acquire()
             self._pool.routes.add(self)
         return self._taken[i]
+
+    def replace_failed(self) -> None:
+        """None may be in use."""
+        for i in [i for i, connection in self._taken.items() if connection.has_failed]:
+            self._pool.release(self._taken.pop(i))
 
     def __enter__(self) -> "Route":
         return self

@@ -12,20 +12,23 @@ from sortwire._errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from sortwire._transport.buffer import SharedBuffer
-from sortwire._transport.call import Call
+from sortwire._transport.call import Call, CallArray
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
-from sortwire._transport.resident import Resident, ResidentTable
+from sortwire._transport.resident import Resident, ResidentTable, SharedResident
 from sortwire._transport.tickets import SharedMemory
+from sortwire._transport.upload import TooOldError
 from sortwire.v1.buffers_pb2 import BUFFER_KIND_REMOTE, BUFFER_KIND_SHARED, BufferKind
+from sortwire.v1.data_pb2 import BufferRange
 
 # Bytes that travel with a call, both ways, from which each transport repays setting it up.
 SHARED_FROM = 128 << 10
 _STREAM_FROM = 1 << 20
 _REMOTE_FROM = 8 << 20
 _ALIGNMENT = 256
+# A call gives up its buffers after so many attempts have missed one, or after so many that led to no upload.
+_MOST_MISSES, _MOST_IDLE_MISSES = 64, 8
 
 # The server writes nothing more for a call that ends with one of these.
 _REFUSALS = (InvalidArgumentError, NotFoundError, TooLargeError, UnauthenticatedError)
@@ -42,9 +45,22 @@ class _Buffers(enum.IntEnum):
     ANY = 2
 
 
-def deliver_directly(job: Job, endpoint: Endpoint, context: CallContext) -> bool:
+def _name_residents(call: Call, table: ResidentTable, endpoint: Endpoint) -> list[tuple[CallArray, Resident]]:
+    named = []
+    for array in call.inputs + call.outputs:
+        if (found := table.find(array.piece.array)) and (name := found[0].id_on(endpoint)):
+            array.place(BufferRange(buffer_id=name, offset=found[1], length=array.piece.wire_bytes))
+            named.append((array, found[0]))
+    return named
+
+
+def deliver_directly(
+    job: Job, uploads: ResidentTable | None, endpoint: Endpoint, context: CallContext
+) -> bool:
     """Makes one attempt on the caller's own thread. Returns False if the job does not suit that."""
     call = Call(job)
+    if uploads:
+        _name_residents(call, uploads, endpoint)
     call.narrow_indices()
     if (size := call.travelling_bytes()) >= SHARED_FROM:
         return False
@@ -61,21 +77,26 @@ def deliver(
 ) -> None:
     buffers = _Buffers.ANY
     has_renewed = has_made_room = False
+    misses_left = _MOST_MISSES
     while True:
+        route.replace_failed()
         attempt = _Attempt(endpoint, route, context)
         try:
             return attempt.run(Call(job), residents, buffers)
         except NotFoundError:
-            # A lease may have ended since its heartbeat. If new ones are missed too, there is a proxy.
             if not attempt.has_tried_a_buffer:
                 raise
-            for resident in attempt.named:
-                resident.check_buffer(route, context)
-            endpoint.start_afresh()
-            if has_renewed:
-                endpoint.note_buffer_missed()
+            # Each retry may reach yet another replica. If uploading does not help, the data travels.
+            cost = attempt.restore_residents()
+            if (misses_left := misses_left - cost) <= 0:
                 buffers = _Buffers.NONE
-            has_renewed = True
+            # A lease may have ended since its heartbeat. If new ones are missed too, there is a proxy.
+            if attempt.has_used_a_lease and cost > 1:
+                endpoint.start_afresh()
+                if has_renewed:
+                    endpoint.note_buffer_missed()
+                    buffers = min(buffers, _Buffers.RESIDENTS)
+                has_renewed = True
         except TooLargeError:
             if not attempt.has_tried_a_buffer:
                 raise
@@ -95,9 +116,11 @@ class _Attempt:
         self._endpoint = endpoint
         self._route = route
         self._context = context
-        self.named: set[Resident] = set()
+        self._named: set[Resident] = set()
         self._shared_destinations: list[tuple[SharedMemory, Array]] = []
         self.has_tried_a_buffer = False
+        # Whether it used a buffer that only one replica can have.
+        self.has_used_a_lease = False
         self.has_sent_the_job = False
 
     def run(self, call: Call, table: ResidentTable, buffers: _Buffers) -> None:
@@ -109,16 +132,27 @@ class _Attempt:
         transport = self._send(call, size) if kind is None else self._send_through_buffer(call, kind)
         _log.debug(_MOVED, size, self._endpoint.address, transport)
 
+    def restore_residents(self) -> int:
+        """Returns what the miss counts for, which is least if a server has gained any."""
+        has_restored = False
+        try:
+            for resident in self._named:
+                self._route.replace_failed()
+                has_restored |= resident.restore(self._endpoint, self._route, self._context)
+        except (TooLargeError, TooOldError):
+            return _MOST_MISSES
+        except UnavailableError:
+            has_restored = False
+        return 1 if has_restored else _MOST_MISSES // _MOST_IDLE_MISSES
+
     def _name_residents(self, call: Call, table: ResidentTable) -> None:
-        for i, array in enumerate(call.inputs + call.outputs):
-            if found := table.find(array.piece.array):
-                resident, offset = found
-                self.has_tried_a_buffer = True
-                if buffer := resident.buffer_on(self._endpoint, self._route, self._context):
-                    array.place(buffer.range(offset, array.piece.wire_bytes))
-                    self.named.add(resident)
-                    if i >= len(call.inputs) and isinstance(buffer, SharedBuffer):
-                        self._shared_destinations.append((buffer.shared, array.piece.array))
+        for array, resident in _name_residents(call, table, self._endpoint):
+            self._named.add(resident)
+            self.has_tried_a_buffer = True
+            if isinstance(resident, SharedResident):
+                self.has_used_a_lease = True
+                if any(array is output for output in call.outputs):
+                    self._shared_destinations.append((resident.buffer.shared, array.piece.array))
 
     def _choose_buffer(self, size: int) -> BufferKind | None:
         if size < SHARED_FROM or not self._endpoint.finds_buffers():
@@ -134,7 +168,7 @@ class _Attempt:
         for array in inputs + outputs:
             array.piece.offset = size
             size += array.piece.wire_bytes + -array.piece.wire_bytes % _ALIGNMENT
-        self.has_tried_a_buffer = True
+        self.has_tried_a_buffer = self.has_used_a_lease = True
         buffer = self._endpoint.borrow_buffer(size, kind, self._route, self._context)
         # After an error it is not kept, since the job may still be writing to it.
         with buffer.holding.closing_on_error():

@@ -1,5 +1,6 @@
 """One server as a client knows it: what it offers, and the connections and buffers kept between calls."""
 
+import contextlib
 import math
 import threading
 import time
@@ -34,8 +35,10 @@ class Endpoint:
         self._shared_socket = ""
         self._max_columns = 0
         self._known_until = -math.inf
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        # The first is the one that takes buffers for single calls.
         self._lease: Lease | None = None
+        self._all_leases: list[Lease] = []
 
     def close(self) -> None:
         self.idle_buffers.close_all()
@@ -106,17 +109,30 @@ class Endpoint:
             return self.open_shared(size, context)
         return self.open_remote(size, route, context)
 
-    def _add_buffer(self, spec: BufferSpec, context: CallContext) -> Holding:
+    def open_leases(self) -> list[Lease]:
+        """Behind a proxy, each may be with another replica."""
+        return [lease for lease in self._all_leases if lease.takes_buffers]
+
+    def new_lease(self) -> Lease:
+        with self._lock:
+            lease = Lease(self.address, self._channels)
+            self._all_leases = [*self.open_leases(), lease]
+            if not (self._lease and self._lease.takes_buffers):
+                self._lease = lease
+            return lease
+
+    def add_to(self, lease: Lease, spec: BufferSpec, context: CallContext) -> Holding:
         while True:
-            with self._lock:
-                lease = self._lease
-                if not (lease and lease.takes_buffers):
-                    lease = self._lease = Lease(self.address, self._channels)
             try:
                 return lease.add(spec, context)
-            except LeaseEndedError:
-                continue
             except UnavailableError:
                 # This client's own idle buffers may be what fills the server.
                 if not self.idle_buffers.close_all():
                     raise
+
+    def _add_buffer(self, spec: BufferSpec, context: CallContext) -> Holding:
+        while True:
+            with self._lock:
+                lease = self._lease if self._lease and self._lease.takes_buffers else self.new_lease()
+            with contextlib.suppress(LeaseEndedError):
+                return self.add_to(lease, spec, context)

@@ -17,7 +17,7 @@ def kind_of(job: Job) -> tuple[object, ...]:
     return (
         *((rows.length.bit_length(), rows.offsets is None) for rows in (job.rows, job.result_rows)),
         *((column.width, column.result is None) for column in job.columns),
-        *(job.indices is None, lengths is None, start.bit_length(), is_unsorted),
+        *(job.indices is None, lengths is None and not job.has_tests, start.bit_length(), is_unsorted),
     )
 
 

@@ -1,16 +1,18 @@
 """The caller's arrays that a server has too. They are known by their addresses, so views of them count."""
 
 import bisect
+import secrets
 import threading
 import weakref
 from typing import Any
 
 from sortwire._arrays.job import Array
-from sortwire._transport.array_slice import ArraySlice
-from sortwire._transport.buffer import Buffer, SharedBuffer
+from sortwire._transport.buffer import SharedBuffer
 from sortwire._transport.call_context import CallContext
 from sortwire._transport.connection import Route
 from sortwire._transport.endpoint import Endpoint
+from sortwire._transport.lease import Holding
+from sortwire._transport.upload import upload_copy
 
 
 class Resident:
@@ -25,12 +27,12 @@ class Resident:
             "data": (self.start, is_constant),
         }
 
-    def buffer_on(self, endpoint: Endpoint, route: Route, context: CallContext) -> Buffer | None:
-        """The buffer that has these bytes on that server, or None if they must travel like any others."""
+    def id_on(self, endpoint: Endpoint) -> str | None:
+        """What a request to that server calls these bytes, or None if they must travel like any others."""
         raise NotImplementedError
 
-    def check_buffer(self, route: Route, context: CallContext) -> None:
-        """Stops naming that buffer, if the server does not find it."""
+    def restore(self, endpoint: Endpoint, route: Route, context: CallContext) -> bool:
+        """Call it when a request that named the bytes was NOT_FOUND. Returns whether a server gained them."""
         raise NotImplementedError
 
 
@@ -39,52 +41,44 @@ class SharedResident(Resident):
 
     def __init__(self, buffer: SharedBuffer, home: Endpoint) -> None:
         super().__init__(buffer.memory, home, is_constant=False)
-        self._buffer = buffer
+        self.buffer = buffer
         self._is_known = True
 
-    def buffer_on(self, endpoint: Endpoint, route: Route, context: CallContext) -> Buffer | None:
-        is_there = endpoint is self.home and self._is_known and self._buffer.is_open
-        return self._buffer if is_there and endpoint.finds_buffers() else None
+    def id_on(self, endpoint: Endpoint) -> str | None:
+        is_there = endpoint is self.home and self._is_known and self.buffer.is_open
+        return self.buffer.holding.terms.buffer_id if is_there and endpoint.finds_buffers() else None
 
-    def check_buffer(self, route: Route, context: CallContext) -> None:
-        if not self._buffer.is_found(route, context):
+    def restore(self, endpoint: Endpoint, route: Route, context: CallContext) -> bool:
+        if not self.buffer.is_found(route, context):
             self._is_known = False
+        return False
 
 
 class UploadedResident(Resident):
-    """It never changes, so it can be uploaded again to a server that lacks it."""
+    """It never changes, so each server that turns out to lack it gets a copy. They all have one name."""
 
     def __init__(self, memory: Array, home: Endpoint) -> None:
         super().__init__(memory, home, is_constant=True)
         self._memory = memory
+        self._name = secrets.token_hex(16)
         self._uploading = threading.Lock()
-        self._place: tuple[Endpoint, Buffer] | None = None
+        self._copies: list[Holding] = []
 
-    def buffer_on(self, endpoint: Endpoint, route: Route, context: CallContext) -> Buffer | None:
-        # Calls that find another uploading do not wait for it, since they have deadlines of their own.
-        if not self._open_buffer(endpoint) and self._uploading.acquire(blocking=False):
-            try:
-                if not self._open_buffer(endpoint):
-                    self._upload(endpoint, route, context)
-            finally:
-                self._uploading.release()
-        return self._open_buffer(endpoint)
+    def id_on(self, endpoint: Endpoint) -> str:
+        return self._name
 
-    def check_buffer(self, route: Route, context: CallContext) -> None:
-        if (place := self._place) and not place[1].is_found(route, context):
-            self._place = None
-
-    def _open_buffer(self, endpoint: Endpoint) -> Buffer | None:
-        place = self._place
-        return place[1] if place and place[0] is endpoint and place[1].is_open else None
-
-    def _upload(self, endpoint: Endpoint, route: Route, context: CallContext) -> None:
-        self._place = None
-        if endpoint.finds_buffers():
-            buffer = endpoint.open_remote(len(self._memory), route, context)
-            with buffer.holding.closing_on_error():
-                buffer.write([ArraySlice(self._memory)], route, context)
-            self.home, self._place = endpoint, (endpoint, buffer)
+    def restore(self, endpoint: Endpoint, route: Route, context: CallContext) -> bool:
+        if not self._uploading.acquire(blocking=False):
+            # The call's next attempt reports its deadline.
+            while self._uploading.locked() and context.time_left() != 0:
+                context.wait_for(threading.Event(), 0.01)
+            return True
+        try:
+            if copy := upload_copy(self._memory, self._name, endpoint, route, context):
+                self.home, self._copies = endpoint, [copy, *(old for old in self._copies if old.is_open)]
+            return copy is not None
+        finally:
+            self._uploading.release()
 
 
 class ResidentTable:

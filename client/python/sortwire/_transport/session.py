@@ -28,6 +28,7 @@ from sortwire._transport.interrupts import shielded
 from sortwire._transport.parts import cut
 from sortwire._transport.private_server import PrivateServer
 from sortwire._transport.resident import ResidentTable, SharedResident, UploadedResident
+from sortwire._transport.upload import TooOldError
 from sortwire.v1.buffers_pb2 import BUFFER_KIND_SHARED
 
 
@@ -49,15 +50,19 @@ class Session:
 
     def run(self, job: Job, context: CallContext) -> None:
         """The main thread may call this one itself. It must call the others through `shielded`."""
-        home = self._home_of(job) if self._residents else None
-        fault = None
-        if not home and not context.cancellation and job.columns[0].data.nbytes < SHARED_FROM:
-            endpoint = self._balancer.choose_endpoints()[0]
+        found = map(self._residents.find, job.arrays()) if self._residents else ()
+        residents = [each[0] for each in found if each]
+        home, fault = residents[0].home if residents else None, None
+        are_uploads = all(isinstance(resident, UploadedResident) for resident in residents)
+        if are_uploads and not context.cancellation and (home or job.columns[0].data.nbytes < SHARED_FROM):
+            endpoint = self._balancer.choose_endpoints(home)[0]
             try:
-                if deliver_directly(job, endpoint, context.waiting_at_most(0)):
+                if deliver_directly(
+                    job, self._residents if home else None, endpoint, context.waiting_at_most(0)
+                ):
                     return
             # The balancer knows what to do about these.
-            except TooLargeError:
+            except (NotFoundError, TooLargeError):
                 pass
             except (DeviceFaultError, UnavailableError) as error:
                 endpoint.last_failure = time.monotonic()
@@ -66,9 +71,6 @@ class Session:
                 error.request_id = context.request_id
                 raise
         shielded(functools.partial(self._spread, job, home, fault), context)
-
-    def _home_of(self, job: Job) -> Endpoint | None:
-        return next((found[0].home for found in map(self._residents.find, job.arrays()) if found), None)
 
     def _spread(
         self, job: Job, home: Endpoint | None, fault: DeviceFaultError | None, context: CallContext
@@ -124,12 +126,9 @@ class Session:
 
         def try_to_upload(endpoint: Endpoint, route: Route, context: CallContext) -> UploadedResident:
             resident = UploadedResident(memory, endpoint)
-            try:
-                if len(memory) and resident.buffer_on(endpoint, route, context):
+            with contextlib.suppress(TooOldError):
+                if len(memory) and resident.restore(endpoint, route, context):
                     self._residents.add(resident)
-            except NotFoundError:
-                endpoint.start_afresh()
-                endpoint.note_buffer_missed()
             return resident
 
         return np.asarray(self._balancer.run_one(try_to_upload, context))
@@ -139,7 +138,9 @@ class Session:
         return ServerInfo(
             info.version,
             tuple(
-                DeviceInfo(d.name, d.description, d.memory_bytes, d.memory_in_use_bytes, d.allocations)
+                DeviceInfo(
+                    d.name, d.description, d.memory_bytes, d.memory_in_use_bytes, d.allocations, d.cache_bytes
+                )
                 for d in info.devices
             ),
             info.host_memory_bytes,
