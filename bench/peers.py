@@ -52,11 +52,17 @@ def ours(case: Case, offsets: torch.Tensor, count: int) -> Contender:
     column = Column(None, dtype.itemsize, order, values)
     selection = Selection(case.k, is_unsorted=case.op == "topk_unsorted")
     job = Job([column], rows, Rows(case.rows, case.k or 0), selection, indices)
+    carried = None
+    if case.op == "sort_by_key":
+        # The values are the keys' own indices, so they can be checked as those are.
+        carried = (torch.arange(count, device="cuda") - row_starts(offsets)).int()
+        job.columns.append(Column(None, carried.itemsize, result=indices))
+        job.indices = None
     prepared = _c_api.PreparedJob(job, count, 0, torch.Tensor.data_ptr)
     scratch = empty(prepared.measure_scratch(), torch.uint8)
 
     def run(keys: torch.Tensor) -> Answer:
-        addresses = [array.data_ptr() for array in (keys, values, indices) if array is not None]
+        addresses = [array.data_ptr() for array in (keys, carried, values, indices) if array is not None]
         prepared.enqueue(addresses, scratch.data_ptr(), torch.cuda.current_stream().cuda_stream)
         return values, indices
 

@@ -14,6 +14,7 @@ DTYPES = {
     "bf16": torch.bfloat16,
     "f32": torch.float32,
     "f64": torch.float64,
+    "i32": torch.int32,
     "i64": torch.int64,
     "u32": torch.uint32,
     "u64": torch.uint64,
@@ -149,6 +150,7 @@ def make_keys(case: Case, count: int) -> torch.Tensor:
             .view(shape)
         ),
         "below_65536": lambda: integers(0, 65536).int().view(dtype),
+        "2M_cells": lambda: integers(0, 2**21).int(),
         "one_day_of_milliseconds": lambda: 1_767_225_600_000 + integers(0, 86_400_000),
         "sorted": lambda: normal().sort().values,
         "reversed": lambda: normal().sort(descending=True).values,

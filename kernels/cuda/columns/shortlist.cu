@@ -15,7 +15,15 @@ namespace sortwire::cuda {
 namespace {
 
 constexpr unsigned kThreads = 256;
+#ifndef STRIP
+#define STRIP 4
+#endif
+// A thread reads 2^kStripBits keys of a group, and a group is no longer than a warp's strips.
+constexpr unsigned kStripBits = STRIP;
+constexpr unsigned kStripLength = 1U << kStripBits;
 constexpr unsigned kMostLaneBits = 5;
+// A thread writes the words of so many keys, which fill a sector of device memory.
+constexpr unsigned kWordsEach = 4;
 constexpr uint64_t kLeftOut = UINT64_MAX;
 
 // What the kernels read. The columns are those that are tested, and then those that order.
@@ -28,13 +36,15 @@ struct Table {
   // A group has 2^group_bits keys.
   unsigned group_bits;
 
-  __device__ Strip strip(uint64_t row_number, uint64_t index) const {
+  template <unsigned kLength>
+  __device__ Strip<kLength> strip(uint64_t row_number, uint64_t index) const {
     if (row_number >= rows.shape.count) return {};
     const Row row = rows[row_number];
-    return {row.begin + index, static_cast<unsigned>(count_within(row.length, index, kStripLength))};
+    return {row.begin + index, static_cast<unsigned>(count_within(row.length, index, kLength))};
   }
 
-  __device__ unsigned passing(const Strip& strip) const {
+  template <unsigned kLength>
+  __device__ unsigned passing(const Strip<kLength>& strip) const {
     unsigned mask = strip.all();
     for (unsigned i = 0; i < test_count; ++i) mask = strip.passing(in_device_memory(columns)[i], mask);
     return mask;
@@ -70,10 +80,19 @@ class WordWriter {
   }
 
   __device__ void store() {
+    Vector<uint64_t, kCount> words;
 #pragma unroll
     for (unsigned i = 0; i < kCount; ++i) {
-      if (i < stored_) target_[i] = (mask_ >> i & 1) != 0 ? words_[i] : kLeftOut;
+      words.values[i] = (mask_ >> i & 1) != 0 ? words_[i] : kLeftOut;
       words_[i] = 0;
+    }
+    if (stored_ == kCount && is_aligned<decltype(words)>(target_)) {
+      *reinterpret_cast<decltype(words)*>(target_) = words;
+    } else {
+#pragma unroll
+      for (unsigned i = 0; i < kCount; ++i) {
+        if (i < stored_) target_[i] = words.values[i];
+      }
     }
     target_ += stride_;
     free_bits_ = 64;
@@ -106,14 +125,18 @@ struct Team {
 };
 
 // Each column is read only where the keys so far tie for the group's best.
-__global__ void __launch_bounds__(kThreads) best_of_groups_kernel(Table table, Words best) {
+#ifndef BLOCKS
+#define BLOCKS 4
+#endif
+__global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, BLOCKS))
+    best_of_groups_kernel(Table table, Words best) {
   await_previous_kernel();
   const unsigned lane_bits = table.group_bits - kStripBits;
   const Team team{1U << lane_bits};
   const uint64_t group = grid_thread_id() >> lane_bits;
   const uint64_t row = table.rows.shape.count == 1 ? group < best.count ? 0 : 1 : group / best.row_length;
-  const Strip strip =
-      table.strip(row, (grid_thread_id() - (row * best.row_length << lane_bits)) * kStripLength);
+  const auto strip = table.strip<kStripLength>(
+      row, (grid_thread_id() - (row * best.row_length << lane_bits)) * kStripLength);
   unsigned leading = table.passing(strip);
   const bool stores = group < best.count && (lane_id() & (team.size - 1)) == 0;
   WordWriter<1> writer(table, best, group, stores ? 1 : 0, team.any(leading != 0) ? 1 : 0);
@@ -172,19 +195,18 @@ __global__ void __launch_bounds__(kThreads)
   await_previous_kernel();
   const uint64_t row = grid_thread_id() / strips_each;
   if (row >= table.rows.shape.count) return;
-  const uint64_t index = (grid_thread_id() - row * strips_each) * kStripLength;
-  const Strip strip = table.strip(row, shortlist.index_in_row(row, index));
+  const uint64_t index = (grid_thread_id() - row * strips_each) * kWordsEach;
+  const auto strip = table.strip<kWordsEach>(row, shortlist.index_in_row(row, index));
   const unsigned mask = table.passing(strip);
-  WordWriter<kStripLength> writer(table, words, row * words.row_length + index,
-                                  static_cast<unsigned>(lesser(words.row_length - index, kStripLength)),
-                                  mask);
+  WordWriter<kWordsEach> writer(table, words, row * words.row_length + index,
+                                static_cast<unsigned>(lesser(words.row_length - index, kWordsEach)), mask);
   for (unsigned number = table.test_count; number < table.column_count; ++number) {
     const StripColumn& column = in_device_memory(table.columns)[number];
     const unsigned valid = column.validity == nullptr ? mask : strip.valid_in(column);
     const unsigned behind = column.nulls == NullOrder::kFirst ? valid : ~valid;
     if (column.validity != nullptr) writer.append(1, [&](unsigned i) { return behind >> i & 1; });
     column.with_bits([&]<typename Bits>(Bits) {
-      Code<Bits> codes[kStripLength];
+      Code<Bits> codes[kWordsEach];
       strip.load_codes<Bits>(column, mask & valid, codes);
       writer.append(8 * sizeof(Bits), [&](unsigned i) { return (valid >> i & 1) != 0 ? codes[i] : 0; });
     });
@@ -298,7 +320,7 @@ void shortlist(Launcher& launcher, const DeviceJob& job, const Order& result) {
       launcher, job,
       has_groups ? RowShape::equal(job.shape.rows.count, length) : without_gaps(job.layout()).shape);
   const Words words = words_of(packed, length);
-  const uint64_t strips_each = divide_up(length, kStripLength);
+  const uint64_t strips_each = divide_up(length, kWordsEach);
   launcher.launch<write_words_kernel>(grid_for(table.rows.shape.count * strips_each), table, listed, words,
                                       strips_each);
 

@@ -11,12 +11,6 @@
 
 namespace sortwire::cuda {
 
-#ifndef STRIP
-#define STRIP 4
-#endif
-inline constexpr unsigned kStripBits = STRIP;
-inline constexpr unsigned kStripLength = 1U << kStripBits;
-
 // A kernel either tests the column against its ranges, or orders by it.
 struct StripColumn {
   const std::byte* keys;
@@ -36,6 +30,7 @@ struct StripColumn {
   }
 };
 
+template <unsigned kLength>
 struct Strip {
   uint64_t position;
   // The last strip of a row may be short, and those after it are empty.
@@ -48,28 +43,28 @@ struct Strip {
     const unsigned skipped = position % 8;
     unsigned bits = 0;
 #pragma unroll
-    for (unsigned i = 0; i <= kStripLength / 8; ++i)
+    for (unsigned i = 0; i < divide_up(kLength + 7, 8); ++i)
       bits |= count != 0 && 8 * i < skipped + count ? bytes[i] << 8 * i : 0;
     return bits >> skipped;
   }
 
   // The keys outside the mask may be anything. With an empty one, nothing is read.
   template <typename Bits>
-  __device__ void load(const StripColumn& column, unsigned mask, Code<Bits> (&keys)[kStripLength]) const {
-    constexpr unsigned kBytes = kStripLength * sizeof(Bits);
+  __device__ void load(const StripColumn& column, unsigned mask, Code<Bits> (&keys)[kLength]) const {
+    constexpr unsigned kBytes = kLength * sizeof(Bits);
     constexpr unsigned kPieceBytes = kBytes < 16 ? kBytes : 16;
     using Piece = Vector<Code<Bits>, kPieceBytes / sizeof(Code<Bits>)>;
     const Bits* source = in_device_memory(reinterpret_cast<const Bits*>(column.keys)) + position;
-    if (mask == 0 || count != kStripLength || !is_aligned<Piece>(source)) {
+    if (mask == 0 || count != kLength || !is_aligned<Piece>(source)) {
 #pragma unroll
-      for (unsigned i = 0; i < kStripLength; ++i) keys[i] = (mask >> i & 1) != 0 ? source[i] : 0;
+      for (unsigned i = 0; i < kLength; ++i) keys[i] = (mask >> i & 1) != 0 ? source[i] : 0;
       return;
     }
     Piece pieces[kBytes / kPieceBytes];
 #pragma unroll
     for (unsigned i = 0; i < kBytes / kPieceBytes; ++i) pieces[i] = reinterpret_cast<const Piece*>(source)[i];
 #pragma unroll
-    for (unsigned i = 0; i < kStripLength; ++i) {
+    for (unsigned i = 0; i < kLength; ++i) {
       const unsigned byte = i * sizeof(Bits);
       const Code<Bits> word = pieces[byte / kPieceBytes].values[byte % kPieceBytes / sizeof(Code<Bits>)];
       keys[i] = word >> 8 * (byte % sizeof(Code<Bits>)) & KeyCodec<Bits>::kLastCode;
@@ -77,8 +72,7 @@ struct Strip {
   }
 
   template <typename Bits>
-  __device__ void load_codes(const StripColumn& column, unsigned mask,
-                             Code<Bits> (&codes)[kStripLength]) const {
+  __device__ void load_codes(const StripColumn& column, unsigned mask, Code<Bits> (&codes)[kLength]) const {
     load<Bits>(column, mask, codes);
     const auto codec = *reinterpret_cast<const KeyCodec<Bits>*>(column.codec);
     if (codec.is_identity()) return;
@@ -93,12 +87,12 @@ struct Strip {
     if (mask == 0) return 0;
     unsigned found = 0;
     column.with_bits([&]<typename Bits>(Bits) {
-      Code<Bits> keys[kStripLength];
+      Code<Bits> keys[kLength];
       load<Bits>(column, mask, keys);
       const BitRange* ranges = in_device_memory(column.ranges);
       if (column.range_count > kMostTriedInTurn) {
 #pragma unroll
-        for (unsigned i = 0; i < kStripLength; ++i)
+        for (unsigned i = 0; i < kLength; ++i)
           found |= any_range_has(ranges, column.range_count, keys[i]) ? 1U << i : 0;
         return;
       }
@@ -107,7 +101,7 @@ struct Strip {
         const auto low = static_cast<Code<Bits>>(ranges[range].low);
         const auto span = static_cast<Code<Bits>>(ranges[range].high) - low;
 #pragma unroll
-        for (unsigned i = 0; i < kStripLength; ++i) {
+        for (unsigned i = 0; i < kLength; ++i) {
           if (keys[i] - low <= span) found |= 1U << i;
         }
       }

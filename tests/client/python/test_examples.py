@@ -27,6 +27,10 @@ def test_the_example_prints_its_output(name, environment):
     assert subprocess.check_output(command, env=environment, text=True, timeout=120) == OUTPUTS[name]
 
 
+def test_the_example_of_paging_is_in_the_docs():
+    assert (ROOT / "examples/python/page_flights.py").read_text() in (ROOT / "docs/paging.md").read_text()
+
+
 def test_the_parquet_example_sorts_a_file_and_is_in_the_docs(environment, tmp_path):
     example, source, target = ROOT / "examples/python/sort_parquet.py", tmp_path / "in", tmp_path / "out"
     pq.write_table(pa.table({"city": ["Oslo", None, "Lima", "Oslo"], "n": [4, 3, 2, 1]}), source)

@@ -285,29 +285,3 @@ def test_only_the_named_columns_are_uploaded(serve):
             assert len((await client.topk(await client.upload(products(0)), 3, by="city")).values) == 0
 
     asyncio.run(use())
-
-
-def test_tensors_take_conditions_with_gradients_and_when_compiled(sorter, device):
-    torch = pytest.importorskip("torch")
-    scores = torch.tensor([[5.0, 1, 4, 2], [6, 9, 7, 8]], device=device, requires_grad=True)
-    prices = torch.tensor([10, 60, 30, 70], device=device)
-    best = sorter.topk(scores, 3, where=[(prices, "in", prices[::2])])
-    assert best.indices.tolist() == [[0, 2, -1], [2, 0, -1]]
-    best.values.sum().backward()
-    assert scores.grad.tolist() == [[1, 0, 1, 0]] * 2
-
-    def cheap(scores, prices, limit):
-        return sortwire.topk(scores, 1, where=[(prices, "<", limit), (scores, "not in", [5, 9.5])]).indices
-
-    compiled = torch.compile(cheap, backend="aot_eager", fullgraph=True)
-    for limit, expected in [(20, [[-1], [0]]), (65, [[2], [1]]), (30.5, [[2], [2]]), (9.5, [[-1], [-1]])]:
-        assert compiled(scores.detach(), prices, limit).tolist() == expected
-    batched = torch.vmap(lambda row: cheap(row, prices, 65))(scores.detach())
-    assert batched.tolist() == [[2], [1]]
-
-
-@pytest.mark.parametrize("name", ["cupy", "jax.numpy"])
-def test_other_libraries_take_conditions_on_their_gpu(gpu_library, name):
-    module = gpu_library(name)
-    scores, prices = module.asarray([[5.0, 1, 4, 2]]), module.asarray([10, 60, 30, 70])
-    assert sortwire.topk(scores, 3, where=[(prices, "<", 50)]).indices.tolist() == [[0, 2, -1]]

@@ -62,7 +62,7 @@ class _Arguments(NamedTuple):
             Condition(column, comparison, list(itertools.islice(constants, count)))
             for column, comparison, count in zip(
                 self.tested, self.comparisons.split(","), self.constant_counts
-            )  # noqa: B905
+            )
         ]
         top += False, where or None, self.tested_count
         return Options(operation, descending, self.dim, self.nans, "last", *rows, self.index_type, *top)
