@@ -112,7 +112,7 @@ def time_on_gpu(address: str, columns: dict[str, Any]) -> None:
             "by one",
         )
     both = torch.stack((score, price))
-    command = [programs.PROGRAMS / "sortwire-page-callers", address, str(len(score)), "32", "2"]
+    command = [str(programs.PROGRAMS / "sortwire-page-callers"), address, str(len(score)), "32", "2"]
     rate = float(subprocess.check_output(command))
     show(
         "32 C++ callers, where a tenth meet", rate, 1000 / gpu_ms(both.sum), "torch's sum of both", "calls/s"

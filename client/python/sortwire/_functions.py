@@ -139,8 +139,8 @@ class Operations:
         `max_k` caps each row's k and fixes the result's size, so that a k on a GPU is never read.
 
         Only the keys that meet all the conditions of `where` count. Each has a table's column by name, or an
-        array; then ==, !=, <, <=, >, >=, in or not in; and then a constant, or a list of them. If too few keys
-        are left, an array's result has unused slots, and a table's has fewer rows.
+        array; then ==, !=, <, <=, >, >=, in or not in; and then a constant, or a list of them. If too few
+        keys are left, an array's result has unused slots, and a table's has fewer rows.
         """
         options = Options(
             "topk",

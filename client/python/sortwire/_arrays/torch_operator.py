@@ -44,7 +44,7 @@ class _Arguments(NamedTuple):
     max_k: Any
     is_k_in_range: bool
     tested_count: int
-    # These have an entry for each condition: its column, its comparison, and how many of the constants it has.
+    # Each condition has an entry in these: its column, its comparison, and its number of constants.
     tested: list[int]
     comparisons: str
     constant_counts: list[int]
@@ -58,12 +58,8 @@ class _Arguments(NamedTuple):
         top: tuple[Any, ...] = k, start, self.is_sorted, self.max_k
         operation = "argsort" if k is None else "topk"
         constants = iter(self.constants)
-        where = [
-            Condition(column, comparison, list(itertools.islice(constants, count)))
-            for column, comparison, count in zip(
-                self.tested, self.comparisons.split(","), self.constant_counts
-            )
-        ]
+        each = zip(self.tested, self.comparisons.split(","), self.constant_counts, strict=False)
+        where = [Condition(i, sign, list(itertools.islice(constants, count))) for i, sign, count in each]
         top += False, where or None, self.tested_count
         return Options(operation, descending, self.dim, self.nans, "last", *rows, self.index_type, *top)
 

@@ -33,8 +33,8 @@ def parse(where: Any) -> list[Condition]:
     for i, given in enumerate(where):
         if not isinstance(given, (list, tuple)) or len(given) != 3 or not isinstance(given[1], str):
             raise TypeError(
-                f"where[{i}] is not a condition; expected (column, comparison, constant) in a flat list, such "
-                'as [("price", "<", 50)]. All of them must hold'
+                f"where[{i}] is not a condition; expected (column, comparison, constant) in a flat list, "
+                'such as [("price", "<", 50)]. All of them must hold'
             )
         column, comparison, constant = given
         if comparison not in _COMPARISONS:
@@ -51,7 +51,7 @@ def parse(where: Any) -> list[Condition]:
         count += len(constant) if is_list else 1
         if count > _MOST_CONSTANTS:
             raise ValueError(
-                f"where has over {_MOST_CONSTANTS} constants; pass a column of bools in place of so long a list"
+                f"where has over {_MOST_CONSTANTS} constants; pass a column of bools in place of the list"
             )
         conditions.append(Condition(column, comparison, constant if is_list else (constant,)))
     return conditions

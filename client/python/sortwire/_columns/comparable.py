@@ -1,4 +1,4 @@
-"""Makes one column of a key that has several parts, or no scale, so that constants can be compared with it."""
+"""Makes one column, which constants can be compared with, of a key that has several parts or no scale."""
 
 import copy
 from collections.abc import Callable

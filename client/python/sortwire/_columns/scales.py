@@ -157,7 +157,7 @@ def of_ranks(ranks: Array, is_valid: Array | None, value_at: Callable[[int], Any
         if constant != constant:
             return np.nan
         try:
-            i = bisect.bisect_left(examples, constant, key=value_of)  # type: ignore[call-overload]
+            i = bisect.bisect_left(examples, constant, key=value_of)
         except TypeError:
             raise TypeError(f"one that can be compared with {type(value_of(examples[0])).__name__}") from None
         if i == len(examples):

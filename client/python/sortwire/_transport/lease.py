@@ -122,7 +122,7 @@ class Lease:
         return holding
 
     def await_answer(self, entry: _Entry, context: CallContext) -> None:
-        # It waits as long as pings would, and for the time that a slow server takes to zero and pin the memory.
+        # It waits as long as pings would, and as long as a slow server takes to zero and pin the memory.
         if not context.wait_for(entry.answered, 50 + min(entry.request.add.size_bytes, 1 << 40) / (64 << 20)):
             if context.time_left() == 0:
                 raise deadline_exceeded(self._address)
