@@ -8,7 +8,7 @@ namespace sortwire::client {
 // A request as a job, with memory for those results that have no destination. Checking it here means that it
 // can be cut into parts, and that a mistake shows before any data has moved.
 struct CheckedJob {
-  CheckedJob(const Request& request, const Destinations& into);
+  CheckedJob(const Request& given, const Destinations& into);
 
   // Call it once the job has run.
   Result take_result();

@@ -156,8 +156,10 @@ Job<kMemory> decode(const sortwire_job* job) {
   shape.rows = decode_rows(source);
   decode_flags(source, shape);
   std::vector<Where::Condition> conditions;
+  // NOLINTBEGIN(performance-inefficient-vector-operation): the count is unchecked, and may be anything.
   for (size_t i = 0; i < source.condition_count; ++i)
     conditions.push_back(decode_condition(read_struct(source.where, i, "where"), concat("where[", i, "]")));
+  // NOLINTEND(performance-inefficient-vector-operation)
   set_where(shape, std::move(conditions));
   if (shape.result_width() == 0)
     throw InvalidArgument("flags asks for no keys or indices, and there are no values");

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <random>
 #include <span>
 #include <utility>
@@ -69,6 +70,18 @@ std::pair<Entry, Entry> bracket_by_sample(std::span<Entry> room, const EntryAt& 
           last < static_cast<double>(size) ? room[static_cast<size_t>(last)] : kPastAll<Entry>};
 }
 
+// Returns how many of a stretch's codes are below `low`, if all the others are above `high`. It is vectorised.
+template <uint64_t kLength, typename Bits>
+std::optional<uint64_t> count_if_none_between(const Bits* keys, KeyCodec<Bits> codec, Bits low, Bits high) {
+  Bits lower = 0;
+  Bits higher = 0;
+  for (uint64_t i = 0; i < kLength; ++i) {
+    lower += codec.encode(keys[i]) < low ? 1 : 0;
+    higher += codec.encode(keys[i]) > high ? 1 : 0;
+  }
+  return lower + higher == kLength ? std::optional<uint64_t>(lower) : std::nullopt;
+}
+
 // Returns the k entries from rank `start` on, in order, or none if a sample misled. `room` is as long as the
 // row.
 template <typename Entry, typename Bits>
@@ -88,22 +101,15 @@ std::span<Entry> select_by_bracket(std::span<Entry> room, const Bits* keys, KeyC
       uint64_t below = 0;
       size_t count = 0;
       while (begin < end && count + kStretch <= between.size()) {
-        // Most stretches of a long row have no key between the two, which a vectorised count shows.
-        if (room.size() >= kParallelLength && begin + kStretch <= end) {
-          Bits lower = 0;
-          Bits higher = 0;
-          for (uint64_t i = 0; i < kStretch; ++i) {
-            lower += codec.encode(keys[begin + i]) < low_code ? 1 : 0;
-            higher += codec.encode(keys[begin + i]) > high_code ? 1 : 0;
-          }
-          if (lower + higher == kStretch) {
-            below += lower;
-            begin += kStretch;
-            continue;
-          }
-        }
+        // Most stretches of a long row have no key between the two.
+        const auto lower = room.size() >= kParallelLength && begin + kStretch <= end
+                               ? count_if_none_between<kStretch>(keys + begin, codec, low_code, high_code)
+                               : std::nullopt;
+        below += lower.value_or(0);
+        const uint64_t stop = std::min(begin + kStretch, end);
+        if (lower) begin = stop;
         // Arithmetic takes the place of branches, which would often be mispredicted.
-        for (const uint64_t stop = std::min(begin + kStretch, end); begin < stop; ++begin) {
+        for (; begin < stop; ++begin) {
           const Entry entry = between[count] = entry_at(begin);
           below += uint64_t{entry < low};
           count += size_t{entry >= low} & size_t{entry <= high};

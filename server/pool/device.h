@@ -37,7 +37,7 @@ struct Original {
 
 // A device may keep its copy of such an input, for as long as the original has not changed.
 struct CacheableInput {
-  ArrayId id = {};
+  ArrayId id = {ArrayKind::kKeys};
   // They are part of the original.
   std::span<const std::byte> bytes = {};
   uint64_t alignment = 1;

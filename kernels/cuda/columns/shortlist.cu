@@ -108,7 +108,7 @@ class WordWriter {
 };
 
 // The lanes that hold one group.
-struct Team {
+struct GroupLanes {
   unsigned size;
 
   __device__ bool any(bool vote) const {
@@ -124,7 +124,57 @@ struct Team {
   }
 };
 
-// Each column is read only where the keys so far tie for the group's best.
+// Narrows a group to the keys that tie for its best, a column after another, and writes that key's words. A
+// column is read only where the keys before it tie.
+class GroupContest {
+ public:
+  __device__ GroupContest(const GroupLanes& team, const Strip<kStripLength>& strip, unsigned passing,
+                          WordWriter<1>& writer)
+      : team_(team), strip_(strip), writer_(writer), leading_(passing) {}
+
+  __device__ void narrow_by(const StripColumn& column, bool is_last) {
+    const bool is_null = column.validity != nullptr && narrow_by_nulls(column);
+    column.with_bits([&]<typename Bits>(Bits) { narrow_by_codes<Bits>(column, is_null, is_last); });
+  }
+
+ private:
+  // Returns whether the best key is null.
+  __device__ bool narrow_by_nulls(const StripColumn& column) {
+    const unsigned valid = strip_.valid_in(column);
+    const bool nulls_lead = column.nulls == NullOrder::kFirst;
+    const bool has_leading_kind = team_.any((leading_ & (nulls_lead ? ~valid : valid)) != 0);
+    writer_.append(1, [&](unsigned) { return has_leading_kind ? 0U : 1U; });
+    leading_ &= has_leading_kind == nulls_lead ? ~valid : valid;
+    return has_leading_kind == nulls_lead;
+  }
+
+  template <typename Bits>
+  __device__ void narrow_by_codes(const StripColumn& column, bool is_null, bool is_last) {
+    const bool has_codes = leading_ != 0 && !is_null;
+    Code<Bits> codes[kStripLength];
+    Code<Bits> own = KeyCodec<Bits>::kLastCode;
+    if (has_codes) {
+      strip_.load_codes<Bits>(column, leading_, codes);
+#pragma unroll
+      for (unsigned i = 0; i < kStripLength; ++i) {
+        if ((leading_ >> i & 1) != 0) own = lesser(own, codes[i]);
+      }
+    }
+    const Code<Bits> least = team_.least(own);
+    writer_.append(8 * sizeof(Bits), [&](unsigned) { return is_null ? 0 : least; });
+    if (!has_codes || is_last) return;
+#pragma unroll
+    for (unsigned i = 0; i < kStripLength; ++i) {
+      if (codes[i] != least) leading_ &= ~(1U << i);
+    }
+  }
+
+  const GroupLanes& team_;
+  const Strip<kStripLength>& strip_;
+  WordWriter<1>& writer_;
+  unsigned leading_;
+};
+
 #ifndef BLOCKS
 #define BLOCKS 4
 #endif
@@ -132,47 +182,17 @@ __global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, BLOCKS))
     best_of_groups_kernel(Table table, Words best) {
   await_previous_kernel();
   const unsigned lane_bits = table.group_bits - kStripBits;
-  const Team team{1U << lane_bits};
+  const GroupLanes team{1U << lane_bits};
   const uint64_t group = grid_thread_id() >> lane_bits;
-  const uint64_t row = table.rows.shape.count == 1 ? group < best.count ? 0 : 1 : group / best.row_length;
-  const auto strip = table.strip<kStripLength>(
-      row, (grid_thread_id() - (row * best.row_length << lane_bits)) * kStripLength);
-  unsigned leading = table.passing(strip);
+  const uint64_t row = group < best.row_length ? 0 : group / best.row_length;
+  const uint64_t strips_before = grid_thread_id() - (row * best.row_length << lane_bits);
+  const auto strip = table.strip<kStripLength>(row, strips_before * kStripLength);
+  const unsigned passing = table.passing(strip);
   const bool stores = group < best.count && (lane_id() & (team.size - 1)) == 0;
-  WordWriter<1> writer(table, best, group, stores ? 1 : 0, team.any(leading != 0) ? 1 : 0);
-
-  for (unsigned number = table.test_count; number < table.column_count; ++number) {
-    const StripColumn& column = in_device_memory(table.columns)[number];
-    unsigned with_code = leading;
-    bool is_null = false;
-    if (column.validity != nullptr) {
-      const unsigned valid = strip.valid_in(column);
-      const bool nulls_lead = column.nulls == NullOrder::kFirst;
-      const bool has_leading_kind = team.any((leading & (nulls_lead ? ~valid : valid)) != 0);
-      writer.append(1, [&](unsigned) { return has_leading_kind ? 0U : 1U; });
-      is_null = has_leading_kind == nulls_lead;
-      leading &= is_null ? ~valid : valid;
-      with_code = leading & valid;
-    }
-    column.with_bits([&]<typename Bits>(Bits) {
-      Code<Bits> codes[kStripLength];
-      Code<Bits> own = KeyCodec<Bits>::kLastCode;
-      if (with_code != 0) {
-        strip.load_codes<Bits>(column, with_code, codes);
-#pragma unroll
-        for (unsigned i = 0; i < kStripLength; ++i) {
-          if ((with_code >> i & 1) != 0) own = lesser(own, codes[i]);
-        }
-      }
-      const Code<Bits> least = team.least(own);
-      writer.append(8 * sizeof(Bits), [&](unsigned) { return is_null ? 0 : least; });
-      if (with_code == 0 || number + 1 == table.column_count) return;
-#pragma unroll
-      for (unsigned i = 0; i < kStripLength; ++i) {
-        if (codes[i] != least) leading &= ~(1U << i);
-      }
-    });
-  }
+  WordWriter<1> writer(table, best, group, stores ? 1 : 0, team.any(passing != 0) ? 1 : 0);
+  GroupContest contest(team, strip, passing, writer);
+  for (unsigned i = table.test_count; i < table.column_count; ++i)
+    contest.narrow_by(in_device_memory(table.columns)[i], i + 1 == table.column_count);
   writer.store();
 }
 

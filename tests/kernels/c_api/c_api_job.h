@@ -58,6 +58,18 @@ void add_text_and_nulls(const Case& given, uint64_t stride, uint64_t room, auto&
   }
 }
 
+inline std::vector<sortwire_condition> conditions_of(const Case& given) {
+  std::vector<sortwire_condition> where;
+  for (const auto& [column, comparison, constants] : given.where) {
+    const std::vector<uint64_t>& offsets = constants.text_offsets;
+    where.push_back({sizeof(sortwire_condition), column, static_cast<uint32_t>(comparison),
+                     static_cast<uint32_t>(constants.type), constants.bytes.data(),
+                     offsets.empty() ? constants.bytes.size() / width_of(constants.type) : offsets.size() - 1,
+                     offsets.data()});
+  }
+  return where;
+}
+
 // With arrays aligned only to their elements, and gaps between equal rows. Calls run(job, arrays).
 template <typename Arrays>
 Answer run_as_struct(const Case& given, const auto& run) {
@@ -91,14 +103,7 @@ Answer run_as_struct(const Case& given, const auto& run) {
     }
   }
   add_text_and_nulls(given, stride, room, arrays, keys);
-  std::vector<sortwire_condition> where;
-  for (const auto& [column, comparison, constants] : given.where) {
-    const std::vector<uint64_t>& offsets = constants.text_offsets;
-    where.push_back({sizeof(sortwire_condition), column, static_cast<uint32_t>(comparison),
-                     static_cast<uint32_t>(constants.type), constants.bytes.data(),
-                     offsets.empty() ? constants.bytes.size() / width_of(constants.type) : offsets.size() - 1,
-                     offsets.data()});
-  }
+  const std::vector<sortwire_condition> where = conditions_of(given);
   Answer answer = blank_answer(given);
   const bool hides_longest = rows.is_ragged && rows.count % 2 == 0 && rows.element_count <= kLongestRowForU32;
   const sortwire_job job{

@@ -98,7 +98,7 @@ TEST_F(ArenaTest, AnyJobThatFitsRunsWhateverTheCacheHolds) {
   uint64_t hits = 0;
   for (int turn = 0; turn < 3000; ++turn) {
     std::ranges::shuffle(columns, random);
-    const std::vector inputs(columns.begin(), columns.begin() + random() % 4);
+    const std::vector inputs(columns.begin(), columns.begin() + static_cast<int>(random() % 4));
     uint64_t room = 100;
     for (const CacheableInput& input : inputs) room -= input.bytes.size() / kUnit;
     hits += run(inputs, turn % 5 == 0 ? room : random() % (room / 4 + 1));
