@@ -48,6 +48,7 @@ int radix_keys_u64(PeerCall* call) { return radix_keys<uint64_t>(*call); }
 int radix_keys_f64(PeerCall* call) { return radix_keys<double>(*call); }
 int radix_pairs_u32(PeerCall* call) { return radix_pairs<uint32_t>(*call); }
 int radix_pairs_f32(PeerCall* call) { return radix_pairs<float>(*call); }
+int radix_pairs_i32(PeerCall* call) { return radix_pairs<int32_t>(*call); }
 int radix_pairs_i64(PeerCall* call) { return radix_pairs<int64_t>(*call); }
 int radix_pairs_f64(PeerCall* call) { return radix_pairs<double>(*call); }
 int segmented_radix_f64(PeerCall* call) { return segmented_radix<double>(*call); }

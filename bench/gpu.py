@@ -56,7 +56,7 @@ class Trial:
         self.answers = [workloads.right_answer(case, keys, self.offsets) for keys in self.inputs]
 
     def bytes_that_must_move(self) -> int:
-        widths = {"sort": self.width, "argsort": 4, "median": 0}
+        widths = {"sort": self.width, "argsort": 4, "sort_by_key": self.width + 8, "median": 0}
         results = self.count if self.case.k is None else self.case.rows * self.case.k
         return self.count * self.width + results * widths.get(self.case.op, self.width + 4)
 

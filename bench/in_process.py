@@ -52,13 +52,49 @@ def topk_on_the_gpu(rows: int, length: int, k: int, needs_gradient: bool = False
         )
 
 
-def argsort_on_the_gpu(length: int) -> None:
-    keys = torch.randn(length, device="cuda")
-    peer = functools.partial(torch.argsort, stable=True)
-    if not torch.equal(sortwire.argsort(keys), peer(keys)):
-        raise AssertionError("sortwire.argsort gave a wrong result")
-    ours, theirs = synchronised(sortwire.argsort, keys), synchronised(peer, keys)
-    compare(f"argsort of {length}, on the GPU", ours, theirs, "torch.argsort, stable", 50)
+def compare_on_the_gpu(
+    work: str, ours: Callable[[], torch.Tensor], theirs: Callable[[], torch.Tensor], peer: str
+) -> None:
+    if not torch.equal(ours(), theirs()):
+        raise AssertionError(f"{work} gave a wrong result")
+    compare(work, synchronised(ours), synchronised(theirs), peer, 50)
+
+
+def argsort_on_the_gpu(*shape: int) -> None:
+    keys = torch.randn(shape, device="cuda")
+    compare_on_the_gpu(
+        f"argsort of {' x '.join(map(str, shape))} along axis 0",
+        lambda: sortwire.argsort(keys, axis=0),
+        lambda: keys.argsort(dim=0, stable=True),
+        "torch.argsort, stable",
+    )
+
+
+def padded_topk_on_the_gpu(rows: int, length: int, k: int) -> None:
+    keys = torch.randn(rows, length, device="cuda")
+    lengths = torch.randint(k, length - k, (rows,), device="cuda")
+    is_padding = torch.arange(length, device="cuda") >= lengths[:, None]
+    compare_on_the_gpu(
+        f"top-{k} of {rows} x {length}, half full",
+        lambda: sortwire.topk(keys, k, lengths=lengths).values,
+        lambda: keys.masked_fill(is_padding, -torch.inf).topk(k).values,
+        "masked_fill and topk",
+    )
+
+
+def two_columns_on_the_gpu(length: int) -> None:
+    shop, score = torch.randint(1000, (length,), device="cuda"), torch.randn(length, device="cuda")
+
+    def sort_twice() -> torch.Tensor:
+        by_score = score.argsort(stable=True)
+        return by_score[shop[by_score].argsort(stable=True)]
+
+    compare_on_the_gpu(
+        f"argsort of {length} by two columns",
+        lambda: sortwire.argsort((shop, score)),
+        sort_twice,
+        "torch.argsort, twice",
+    )
 
 
 def on_one_core(length: int) -> None:
@@ -77,6 +113,9 @@ def main() -> None:
         topk_on_the_gpu(16, 64, 8, needs_gradient=True)
         topk_on_the_gpu(1, 151936, 20)
         argsort_on_the_gpu(2**24)
+        argsort_on_the_gpu(4096, 4096)
+        padded_topk_on_the_gpu(1024, 131072, 2048)
+        two_columns_on_the_gpu(2**24)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     on_one_core(100)
     on_one_core(2**20)

@@ -26,10 +26,10 @@ KEYS = {
 
 
 def years_of_flights(rows: int) -> pl.DataFrame:
-    """Repeats the one real year."""
+    """Repeats the one real year, and shuffles the rows so that they are in no column's order."""
     year = pl.from_pandas(flights.read()).select(sorted({name for by in KEYS.values() for name in by}))
     later = (pl.col("time_hour") + datetime.timedelta(days=365 * i) for i in range(-(-rows // len(year))))
-    return pl.concat(map(year.with_columns, later), rechunk=True)
+    return pl.concat(map(year.with_columns, later)).sample(fraction=1, shuffle=True, seed=0).rechunk()
 
 
 def milliseconds(call: Callable[[], Any], right: Any) -> float:

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <bit>
+
 #include "kernels/c_api/decode.h"
 #include "kernels/c_api/status.h"
 
@@ -47,6 +50,24 @@ int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_byte
     c_api::enqueue_all(decoded, device, pieces, static_cast<cudaStream_t>(stream));
   });
 }
+
+int sortwire_enqueue_transpose(const void* input, void* result, uint64_t count, uint64_t rows,
+                               uint64_t columns, uint64_t width, void* stream) {
+  return c_api::to_status([&] {
+    if (width > 8 || !std::has_single_bit(width))
+      throw InvalidArgument("width is ", width, "; it must be 1, 2, 4 or 8");
+    const uint64_t bytes = checked_multiply(checked_multiply(count, rows), checked_multiply(columns, width));
+    if (bytes == 0) return;
+    const auto [low, high] =
+        std::minmax({reinterpret_cast<uintptr_t>(input), reinterpret_cast<uintptr_t>(result)});
+    if (low == 0) throw InvalidArgument("input or result is null");
+    if ((low | high) % width != 0)
+      throw InvalidArgument("input or result is not aligned to ", width, " bytes");
+    if (high - low < bytes) throw InvalidArgument("result overlaps input");
+    cuda::enqueue_transpose(input, result, {count, rows, columns}, width, cuda::current_device_limits(),
+                            static_cast<cudaStream_t>(stream));
+  });
+}
 #else
 int sortwire_load_kernels(void) {
   return sortwire::c_api::to_status(
@@ -57,6 +78,11 @@ int sortwire_scratch_bytes(const sortwire_job* /*job*/, size_t* /*bytes*/) { ret
 
 int sortwire_enqueue(const sortwire_job* /*job*/, void* /*scratch*/, size_t /*scratch_bytes*/,
                      void* /*stream*/) {
+  return sortwire_load_kernels();
+}
+
+int sortwire_enqueue_transpose(const void* /*input*/, void* /*result*/, uint64_t /*count*/, uint64_t /*rows*/,
+                               uint64_t /*columns*/, uint64_t /*width*/, void* /*stream*/) {
   return sortwire_load_kernels();
 }
 #endif

@@ -174,6 +174,11 @@ int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes);
  * belongs to the job until the stream has run it. */
 int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_bytes, void* stream);
 
+/* Enqueues a copy of `count` matrices that swaps their rows and columns, as a sort along another axis needs
+ * before and after it. An element has `width` bytes: 1, 2, 4 or 8. The arrays must not overlap. */
+int sortwire_enqueue_transpose(const void* input, void* result, uint64_t count, uint64_t rows,
+                               uint64_t columns, uint64_t width, void* stream);
+
 /* Runs a job whose arrays are in host memory, on this machine's cores, and returns when it is done. It needs
  * no GPU or driver, and allocates its own scratch. In a process forked after such a call, it uses one core.
  */

@@ -41,6 +41,17 @@ class KeyCodec {
     return magnitude > largest_magnitude_ ? nan_code_ : static_cast<Word>((value ^ flip_) & kLastCode);
   }
 
+  // These two take a pair of 16-bit keys in a word. The first gives each a number that has its code's order,
+  // if it is no NaN and with -0.0 beside +0.0, and the second gives the key back.
+  constexpr uint32_t order_pair(uint32_t keys) const { return fold_pair(keys) ^ flip_ * kBothHalves; }
+  constexpr uint32_t restore_pair(uint32_t numbers) const { return fold_pair(numbers ^ flip_ * kBothHalves); }
+  constexpr uint32_t magnitudes_of_pair(uint32_t keys) const { return keys & magnitude_mask_ * kBothHalves; }
+
+  constexpr bool is_nan(Bits key) const { return (key & magnitude_mask_) > largest_magnitude_; }
+  constexpr bool is_finite(Bits key) const {
+    return !is_float() || (key & magnitude_mask_) < largest_magnitude_;
+  }
+
   // The key's original bits, unless the code is_shared.
   constexpr Bits decode(Bits code) const {
     const Bits value = code ^ flip_;
@@ -52,6 +63,9 @@ class KeyCodec {
   constexpr bool is_shared(Bits code) const {
     return is_float() && (code == zero_code() || code == nan_code_);
   }
+
+  // Whether decoding the key's code might not give its bits back: it is a NaN, or -0.0.
+  constexpr bool is_lossy(Bits key) const { return is_nan(key) || (is_float() && key == kLastCode / 2 + 1); }
 
   constexpr bool is_float() const { return magnitude_mask_ != kLastCode; }
   constexpr bool is_identity() const { return !is_float() && flip_ == 0; }
@@ -66,6 +80,14 @@ class KeyCodec {
   constexpr Bits nan_code() const { return nan_code_; }
 
  private:
+  static constexpr uint32_t kBothHalves = 0x1'0001;
+
+  // Inverts the magnitudes of negative floats.
+  constexpr uint32_t fold_pair(uint32_t keys) const {
+    const uint32_t signs = keys ^ magnitudes_of_pair(keys);
+    return keys ^ (signs - (signs >> 15));
+  }
+
   static constexpr Bits negate(Bits value) { return static_cast<Bits>(Bits{0} - value); }
 
   Bits magnitude_mask_ = kLastCode;

@@ -70,7 +70,8 @@ std::pair<Entry, Entry> bracket_by_sample(std::span<Entry> room, const EntryAt& 
           last < static_cast<double>(size) ? room[static_cast<size_t>(last)] : kPastAll<Entry>};
 }
 
-// Returns how many of a stretch's codes are below `low`, if all the others are above `high`. It is vectorised.
+// Returns how many of a stretch's codes are below `low`, if all the others are above `high`. It is
+// vectorised.
 template <uint64_t kLength, typename Bits>
 std::optional<uint64_t> count_if_none_between(const Bits* keys, KeyCodec<Bits> codec, Bits low, Bits high) {
   Bits lower = 0;

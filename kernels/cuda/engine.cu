@@ -17,22 +17,20 @@ Order result_order(Scratch& scratch, const DeviceJob& job) {
   return take_order(scratch, type, shape.max_result_count());
 }
 
-// Kernels then write over the slots that are used.
-void mark_all_unused(const Launcher& launcher, const DeviceJob& job) {
-  for (const JobArray& array : arrays_of(job.shape)) {
-    if (array.holds_entries()) launcher.fill(job.start_of(array), array.unused_byte(), array.bytes());
-  }
-}
-
 void run(Launcher& launcher, const DeviceJob& job) {
   const JobShape& shape = job.shape;
   if (shape.max_result_count() == 0 || shape.result_width() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
-  if (shape.has_unused_slots()) mark_all_unused(launcher, job);
+  if (shape.has_unused_slots()) mark_unused(launcher, job);
   ColumnTask task{shape.keys[0], job.columns[0].input, shape.returns_keys ? job.columns[0].result : nullptr,
                   job.indices, shape.index_type};
   const bool is_one_sort = shape.keys.size() == 1 && shape.is_plain() && !shape.where;
   if (is_one_sort && shape.column_count() == 1) return sort_column(launcher, task, job.layout());
+
+  if (is_one_sort && shape.column_count() == 2 && !shape.index_type) {
+    task.values = {job.columns[1].input, job.columns[1].result, shape.width(1)};
+    return sort_column(launcher, task, job.layout());
+  }
 
   const Order order = result_order(launcher.scratch, job);
   if (is_one_sort) {

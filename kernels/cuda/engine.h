@@ -28,4 +28,14 @@ void enqueue_index_shift(const DeviceJob& job, uint64_t amount, const DeviceLimi
 // Fills the job's result offsets, for a job whose row offsets or row_k the host cannot read.
 void enqueue_top_k_offsets(const DeviceJob& job, Scratch& scratch, cudaStream_t stream);
 
+struct Matrices {
+  uint64_t count;
+  uint64_t rows;
+  uint64_t columns;
+};
+
+// An element has `width` bytes, which is 1, 2, 4 or 8.
+void enqueue_transpose(const void* input, void* result, const Matrices& shape, size_t width,
+                       const DeviceLimits& device, cudaStream_t stream);
+
 }  // namespace sortwire::cuda

@@ -39,4 +39,14 @@ inline Kernel choose_kernel(const Workload& work, const DeviceLimits& device) {
   return keeps_much || is_small ? choose_sort(work, device) : choose_selection(work, device);
 }
 
+// Whether the rows' kernel can move their values along with the keys. Otherwise a gather follows it.
+inline bool carries_values(const Workload& work, const DeviceLimits& device) {
+  const Kernel kernel = choose_kernel(work, device);
+  if (work.value_width != 4 && work.value_width != 8) return false;
+  if (kernel == Kernel::kBlockSort) return block_sort_has_room_for_values(work, device);
+  // The radix sort has them in place of its indices.
+  return (kernel == Kernel::kDevicePlacement || kernel == Kernel::kDeviceRadix) &&
+         (work.row_length <= device.longest_narrow_row || work.value_width == 8);
+}
+
 }  // namespace sortwire::cuda

@@ -15,7 +15,8 @@ InlineArray inline_part(const v1::Array& array, const wire::Payload& payload, co
 std::vector<uint64_t> decode_text_offsets(const v1::Array& array, const wire::Payload& payload,
                                           const std::string& name) {
   const InlineArray data = inline_part(array, payload, name);
-  if (const KeyType type = data.list_type().value_or(KeyType::kU64); type != KeyType::kU64 && type != KeyType::kI64)
+  if (const KeyType type = data.list_type().value_or(KeyType::kU64);
+      type != KeyType::kU64 && type != KeyType::kI64)
     throw InvalidArgument(name, " is a list of ", name_of(type), "; expected uint64s or int64s");
   std::vector<uint64_t> offsets(count_elements(data.bytes(), sizeof(uint64_t), name));
   data.copy_to(payload, reinterpret_cast<std::byte*>(offsets.data()));

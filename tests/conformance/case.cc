@@ -121,12 +121,8 @@ Case draw_without_where(uint64_t seed, uint64_t max_elements) {
     const auto pattern = static_cast<Pattern>(random() % kPatternCount);
     drawn.columns.push_back(make_keys(key.type, pattern, shape.rows.element_count, random));
   }
-  shape.value_widths.resize(one_in(3, random) ? 1 + random() % 2 : 0);
-  for (uint64_t& width : shape.value_widths) {
-    width = std::array{1, 2, 3, 4, 8, 12, 16, 21}.at(random() % 8);
-    drawn.columns.push_back(
-        make_keys(KeyType::kU8, Pattern::kRandomBits, shape.rows.element_count * width, random));
-  }
+  for (uint64_t count = one_in(3, random) ? 1 + random() % 2 : 0; count > 0; --count)
+    drawn.add_values(std::array{1, 2, 3, 4, 8, 12, 16, 21}.at(random() % 8), random);
   if (!one_in(3, random)) shape.index_type = static_cast<IndexType>(random() % 2);
   shape.returns_keys = one_in(2, random) || shape.result_width() == 0;
   draw_start_and_lengths(drawn, random);
@@ -182,6 +178,11 @@ void Case::set_ragged_rows(const std::vector<uint64_t>& row_lengths) {
 void Case::set_lengths(std::vector<int64_t> counted) {
   lengths = std::move(counted);
   shape.selection.has_lengths = true;
+}
+
+void Case::add_values(uint64_t width, Random& random) {
+  shape.value_widths.push_back(width);
+  columns.push_back(make_keys(KeyType::kU8, Pattern::kRandomBits, shape.rows.element_count * width, random));
 }
 
 size_t Case::add_tested_column(KeyType type, Blob keys) {

@@ -53,6 +53,8 @@ struct Case : TextAndNulls {
   void set_nulls(size_t column, const std::vector<bool>& is_null);
   void set_ragged_rows(const std::vector<uint64_t>& row_lengths);
   void set_lengths(std::vector<int64_t> counted);
+  // Adds a column of random values.
+  void add_values(uint64_t width, Random& random);
   // Adds a key column with no direction, and returns its number.
   size_t add_tested_column(KeyType type, Blob keys);
   // Its column must have its text and its type by now.

@@ -42,7 +42,7 @@ TEST_P(Conformance, ManyCrammedRowsOfNarrowKeys) {
         Case::argsort({type}, make_keys(type, Pattern::kRandomBits, rows * 24'001, random), rows));
 }
 
-// With low limits, the first shape is dealt once and the second twice.
+// With low limits, the first shape is distributed once and the second twice.
 TEST_P(Conformance, LongRowsOfKeysThatDefeatAnEstimate) {
   for (const auto& [rows, length] : {std::pair(6, 11'003), std::pair(1, 70'001)}) {
     for (int trap = 0; trap < kTrapCount; ++trap) {
@@ -51,6 +51,23 @@ TEST_P(Conformance, LongRowsOfKeysThatDefeatAnEstimate) {
       Case given = Case::argsort({type}, trap_keys(type, static_cast<Trap>(trap), rows, length), rows);
       given.shape.returns_keys = true;
       if (trap % 3 == 1) given.shape.index_type.reset();
+      expect_contract(given);
+    }
+  }
+}
+
+// Values travel with their keys in a block, through both kinds of distribution, and in the radix sort.
+TEST_P(Conformance, ValuesOfKeysThatDefeatAnEstimate) {
+  Random random(1);
+  for (const auto& [rows, length] : {std::pair(3, 1501), std::pair(6, 11'003), std::pair(1, 70'001)}) {
+    for (int trap = 0; trap < kTrapCount; ++trap) {
+      SCOPED_TRACE(concat("trap ", trap));
+      const KeyType type = (trap + rows / 2) % 2 == 0 ? KeyType::kF32 : KeyType::kF64;
+      Case given = Case::argsort({type}, trap_keys(type, static_cast<Trap>(trap), rows, length), rows);
+      given.shape.returns_keys = trap != 0;
+      given.shape.index_type.reset();
+      given.add_values(trap % 4 < 2 ? 4 : 8, random);
+      if (trap % 3 == 1) given.shape.selection.k = length / 2;
       expect_contract(given);
     }
   }

@@ -36,6 +36,7 @@ T key_at(const Spot<T>& spot, Trap trap, T key, Random& random) {
       return position >= length - std::min<uint64_t>(length / 3, 1000) ? T(0.5) : key;
     case Trap::kZerosAndNans:
       return random() % length > 9 ? key : std::copysign(position % 2 == 0 ? T(0) : T(NAN), key);
+    case Trap::kBulgeThatNoSampleSees: return is_sampled ? key : key / 3;
     case Trap::kLumpThatNoSampleSees: return is_sampled ? key : T(0.5) + key / 10'000;
     case Trap::kRangeThatNoSampleSees: return is_sampled || random() % length > 600 ? key : key * T(1e30);
     case Trap::kTiesInRuns: return position % 30 == 0 ? key : key_before;

@@ -9,13 +9,14 @@ enum class Trap : uint8_t {
   kNone,
   kLumpThatFitsABlock,
   kZerosAndNans,
+  kBulgeThatNoSampleSees,
   kLumpThatNoSampleSees,
   kRangeThatNoSampleSees,
   kTiesInRuns,
   kPairsOneStepApart,
   kClustersWithinClusters,
 };
-inline constexpr int kTrapCount = 8;
+inline constexpr int kTrapCount = 9;
 
 // For f32 and f64.
 Blob trap_keys(KeyType type, Trap trap, uint64_t rows, uint64_t length);

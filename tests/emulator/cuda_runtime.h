@@ -3,6 +3,7 @@
 // exchanges. It shows nothing about speed, or about races between blocks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -70,6 +71,10 @@ inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero(static_cast
 
 inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(uint64_t{a} * b >> 32); }
 
+inline unsigned __vminu2(unsigned a, unsigned b) {
+  return std::min(a & 0xffff'0000, b & 0xffff'0000) | std::min(a & 0xffff, b & 0xffff);
+}
+inline unsigned __vmaxu2(unsigned a, unsigned b) { return ~__vminu2(~a, ~b); }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return static_cast<unsigned>((uint64_t{high} << 32 | low) >> shift % 32);
 }

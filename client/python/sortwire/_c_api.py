@@ -150,6 +150,13 @@ class PreparedJob:
         _check(_library().sortwire_run_on_host(job))
 
 
+def enqueue_transpose(
+    source: int, target: int, matrices: tuple[int, int, int], width: int, stream: int
+) -> None:
+    """`matrices` has their count, rows and columns."""
+    _check(_library().sortwire_enqueue_transpose(source, target, *matrices, width, stream))
+
+
 def load_kernels() -> None:
     _check(_library().sortwire_load_kernels())
 
@@ -167,6 +174,7 @@ def _library() -> ctypes.CDLL:
         ) from None
     library.sortwire_scratch_bytes.argtypes = (ctypes.c_void_p,) * 2
     library.sortwire_enqueue.argtypes = (ctypes.c_void_p,) * 4
+    library.sortwire_enqueue_transpose.argtypes = (ctypes.c_uint64,) * 7
     library.sortwire_run_on_host.argtypes = (ctypes.c_void_p,)
     library.sortwire_last_error.restype = ctypes.c_char_p
     return library

@@ -19,6 +19,9 @@ void order_by_words(Launcher& launcher, const DeviceJob& job, const Order& resul
 bool takes_shortlist(const JobShape& shape);
 void shortlist(Launcher& launcher, const DeviceJob& job, const Order& result);
 
+// It comes before the job's other work.
+void mark_unused(Launcher& launcher, const DeviceJob& job);
+
 // How far 64-bit words are filled. A field never reaches into two.
 struct Fill {
   uint32_t word = 0;

@@ -109,9 +109,11 @@ void order_by_words(Launcher& launcher, const DeviceJob& job, const Order& resul
     const RowLayout layout =
         selects ? rows_of_result(taken) : without_gaps(column == 0 ? job.layout() : taken);
     const Order& target = column == 0 ? result : next;
-    const Order step = take_order(launcher.scratch, result.type, target.count);
-    sort_column(launcher, {shape.keys[column], keys, nullptr, step.indices, result.type}, layout);
-    gather(launcher, {so_far.indices, target.indices}, width_of(result.type), step, layout);
+    sort_column(launcher,
+                {.order = shape.keys[column],
+                 .keys = keys,
+                 .values = {so_far.indices, target.indices, width_of(result.type)}},
+                layout);
     std::swap(so_far, next);
   }
 }

@@ -15,11 +15,8 @@ namespace sortwire::cuda {
 namespace {
 
 constexpr unsigned kThreads = 256;
-#ifndef STRIP
-#define STRIP 4
-#endif
 // A thread reads 2^kStripBits keys of a group, and a group is no longer than a warp's strips.
-constexpr unsigned kStripBits = STRIP;
+constexpr unsigned kStripBits = 4;
 constexpr unsigned kStripLength = 1U << kStripBits;
 constexpr unsigned kMostLaneBits = 5;
 // A thread writes the words of so many keys, which fill a sector of device memory.
@@ -175,11 +172,7 @@ class GroupContest {
   unsigned leading_;
 };
 
-#ifndef BLOCKS
-#define BLOCKS 4
-#endif
-__global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, BLOCKS))
-    best_of_groups_kernel(Table table, Words best) {
+__global__ void __launch_bounds__(kThreads, 3) best_of_groups_kernel(Table table, Words best) {
   await_previous_kernel();
   const unsigned lane_bits = table.group_bits - kStripBits;
   const GroupLanes team{1U << lane_bits};

@@ -2,13 +2,15 @@
 // lists them in bins by length, and each bin is then routed as equal rows of its greatest length would be.
 // The number of launches depends on the bins, never on the rows.
 
+#include <utility>
+
 #include "kernels/cuda/columns/columns.cuh"
 #include "kernels/cuda/routing.h"
 
 namespace sortwire::cuda {
 namespace {
 
-constexpr unsigned kThreads = 256;
+constexpr unsigned kThreads = 512;
 constexpr unsigned kBinCount = 12;
 
 // Bins end at 16, 32, ... 16384 keys, and the last has no end.
@@ -22,18 +24,26 @@ struct Bins {
   uint64_t* sizes;
 };
 
-__global__ void bin_rows_kernel(RowLayout layout, Bins bins) {
+struct BlockBins {
+  uint32_t counts[kBinCount];
+  uint64_t firsts[kBinCount];
+};
+
+// A block counts its rows in shared memory, and claims room in each bin once.
+__global__ void __launch_bounds__(kThreads)
+    bin_rows_kernel(RowLayout layout, const __grid_constant__ Bins bins) {
+  auto& [counts, firsts] = shared_memory<BlockBins>();
+  if (threadIdx.x < kBinCount) counts[threadIdx.x] = 0;
   const uint64_t i = grid_thread_id();
   const Row row = i < layout.shape.count ? layout[i] : Row{};
-#pragma unroll
-  for (unsigned bin = 0; bin < kBinCount; ++bin) {
-    const bool belongs =
-        row.result_length != 0 && row.length >= shortest_in_bin(bin) && row.length <= longest_in_bin(bin);
-    const unsigned members = __ballot_sync(kAllLanes, belongs);
-    if (members == 0) continue;
-    const uint64_t first = add_for_warp(&bins.sizes[bin], __popc(members));
-    if (belongs) bins.rows[bin][first + count_earlier(members)] = i;
-  }
+  const unsigned bin = lesser(bits_in((row.length - 1) / longest_in_bin(0)), kBinCount - 1);
+  __syncthreads();
+  const uint32_t place = row.result_length == 0 ? 0 : atomicAdd(&counts[bin], 1U);
+  __syncthreads();
+  if (threadIdx.x < kBinCount && counts[threadIdx.x] != 0)
+    firsts[threadIdx.x] = atomic_add(&bins.sizes[threadIdx.x], uint64_t{counts[threadIdx.x]});
+  __syncthreads();
+  if (row.result_length != 0) bins.rows[bin][firsts[bin] + place] = i;
 }
 
 RowList bounds_of_bin(const RowLayout& layout, unsigned bin) {
@@ -46,9 +56,7 @@ RowList bounds_of_bin(const RowLayout& layout, unsigned bin) {
 void sort_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   if (rows.max_k() == 0) return;
   const Scratch::Scope scope(launcher.scratch);
-  Workload work = rows.workload(width_of(task.order.type));
-  work.has_indices = task.index_type.has_value();
-  const Kernel kernel = choose_kernel(work, launcher.device);
+  const Kernel kernel = choose_kernel(workload_of(task, rows), launcher.device);
   launcher.kernels_used.add(kernel);
   switch (kernel) {
     case Kernel::kBitonic: return bitonic(launcher, task, rows);
@@ -68,12 +76,19 @@ void sort_ragged_rows(Launcher& launcher, const ColumnTask& task, const RowLayou
   bins.sizes = launcher.take_zeroed<uint64_t>(kBinCount);
   for (unsigned bin = 0; bin < kBinCount; ++bin)
     bins.rows[bin] = launcher.scratch.take<uint64_t>(bounds_of_bin(layout, bin).max_count);
-  launcher.launch<bin_rows_kernel>({divide_up(layout.shape.count, kThreads), kThreads}, layout, bins);
+  launcher.launch<bin_rows_kernel>({divide_up(layout.shape.count, kThreads), kThreads, sizeof(BlockBins)},
+                                   layout, bins);
 
+  bool follows_a_sort = false;
   for (unsigned bin = 0; bin < kBinCount; ++bin) {
     RowList rows = bounds_of_bin(layout, bin);
     rows.listed = bins.rows[bin];
     rows.listed_count = bins.sizes == nullptr ? nullptr : bins.sizes + bin;
+    if (rows.max_k() == 0) continue;
+    // These two use no scratch, so one bin's can fill the multiprocessors that the last has left idle.
+    const Kernel kernel = choose_kernel(workload_of(task, rows), launcher.device);
+    const bool is_one_sort = kernel == Kernel::kBitonic || kernel == Kernel::kBlockSort;
+    rows.is_beside_others = std::exchange(follows_a_sort, is_one_sort) && is_one_sort;
     sort_rows(launcher, task, rows);
   }
 }
@@ -108,15 +123,36 @@ void select_then_sort(Launcher& launcher, const ColumnTask& task, RowLayout layo
   layout.selection.is_unsorted = true;
   route(launcher, {task.order, task.keys, keys, positions.indices, task.index_type}, layout);
 
-  const Order order = take_order(launcher.scratch, index_type, positions.count);
-  route(launcher, {task.order, keys, task.sorted_keys, order.indices, task.index_type}, selected);
-  if (task.index_type)
-    gather(launcher, {positions.indices, task.indices}, width_of(index_type), order, selected);
+  const auto width = uint64_t{task.index_type ? width_of(index_type) : 0};
+  sort_column(launcher,
+              {task.order, keys, task.sorted_keys, nullptr, {}, {positions.indices, task.indices, width}},
+              selected);
+}
+
+void sort_then_gather(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
+  const Scratch::Scope scope(launcher.scratch);
+  const IndexType type = layout.shape.length < kLongestRowForU32 ? IndexType::kU32 : IndexType::kI64;
+  const Order order = take_order(launcher.scratch, type, layout.shape.most_kept(layout.result_length));
+  sort_column(launcher, {task.order, task.keys, task.sorted_keys, order.indices, type}, layout);
+  gather(launcher, {task.values.input, task.values.result}, task.values.width, order, layout);
+}
+
+void sort_with_values(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
+  const auto [input, result, width] = task.values;
+  const bool can_travel =
+      !layout.shape.is_ragged && carries_values(workload_of(task, all_rows(layout)), launcher.device);
+  const bool is_aligned =
+      (reinterpret_cast<uintptr_t>(input) | reinterpret_cast<uintptr_t>(result)) % width == 0;
+  // A dry run cannot see addresses, so it makes room for both ways.
+  const bool is_dry = launcher.scratch.is_counting();
+  if (can_travel && (is_aligned || is_dry)) route(launcher, task, layout);
+  if (!can_travel || !is_aligned || is_dry) sort_then_gather(launcher, task, layout);
 }
 
 }  // namespace
 
 void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout) {
+  if (task.values.width != 0) return sort_with_values(launcher, task, layout);
   if (takes_two_steps(layout, width_of(task.order.type), launcher.device))
     return select_then_sort(launcher, task, layout);
   route(launcher, task, layout);

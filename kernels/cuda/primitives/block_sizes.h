@@ -37,10 +37,13 @@ constexpr unsigned sorting_bins(unsigned keys_per_thread) {
   return keys_per_thread > 16 ? 8 : keys_per_thread | 4;
 }
 
-constexpr uint64_t sorting_bytes(unsigned threads, unsigned keys_per_thread, size_t key_width,
-                                 size_t index_width) {
-  return kExchangeBytes + bin_room(threads, sorting_bins(keys_per_thread)) * sizeof(uint32_t) +
-         placed_bytes(uint64_t{threads} * keys_per_thread, key_width, index_width);
+constexpr uint64_t bin_bytes(unsigned threads, unsigned keys_per_thread) {
+  return kExchangeBytes + bin_room(threads, sorting_bins(keys_per_thread)) * sizeof(uint32_t);
+}
+
+constexpr uint64_t sorting_bytes(unsigned threads, unsigned keys_per_thread, size_t key_width) {
+  return bin_bytes(threads, keys_per_thread) +
+         placed_bytes(uint64_t{threads} * keys_per_thread, key_width, sizeof(uint16_t));
 }
 
 constexpr unsigned block_sort_keys_per_thread(size_t key_width) { return key_width == 8 ? 8 : 16; }
@@ -54,6 +57,16 @@ constexpr uint64_t block_sort_row_limit(size_t key_width, const DeviceLimits& de
   return threads * keys_per_thread;
 }
 
+// Whether the least block that holds such rows has room for their values too.
+constexpr bool block_sort_has_room_for_values(const Workload& work, const DeviceLimits& device) {
+  const unsigned each = block_sort_keys_per_thread(work.key_width);
+  unsigned threads = 512;
+  while (threads < kMostThreads && uint64_t{threads} * each < work.row_length) threads *= 2;
+  return work.row_length <= uint64_t{threads} * each &&
+         sorting_bytes(threads, each, work.key_width) + work.row_length * work.value_width <=
+             device.shared_bytes_per_block;
+}
+
 // A block that cannot have more threads gives each more keys. That is slower, but beats leaving the block.
 constexpr unsigned overfull_keys_per_thread(size_t key_width) {
   return block_sort_keys_per_thread(key_width) * 3 / 2;
@@ -63,8 +76,7 @@ constexpr unsigned overfull_keys_per_thread(size_t key_width) {
 constexpr bool suits_an_overfull_block(const Workload& work, const DeviceLimits& device) {
   const unsigned each = overfull_keys_per_thread(work.key_width);
   return work.row_length <= uint64_t{kMostThreads} * each &&
-         sorting_bytes(kMostThreads, each, work.key_width, sizeof(uint16_t)) <=
-             device.shared_bytes_per_block &&
+         sorting_bytes(kMostThreads, each, work.key_width) <= device.shared_bytes_per_block &&
          (work.key_width > 2 || 4 * work.row_count >= device.multiprocessors);
 }
 

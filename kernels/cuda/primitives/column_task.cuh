@@ -11,6 +11,7 @@
 #include "kernels/core/rows.h"
 #include "kernels/cuda/primitives/launcher.cuh"
 #include "kernels/cuda/primitives/threads.cuh"
+#include "kernels/cuda/primitives/values.cuh"
 
 namespace sortwire::cuda {
 
@@ -22,6 +23,18 @@ struct RowList {
   uint64_t max_length = 0;
   const uint64_t* listed = nullptr;
   const uint64_t* listed_count = nullptr;
+  // Whether the kernel just before is sorting other rows of the layout, and has no part in these.
+  bool is_beside_others = false;
+
+  // A kernel that may run beside another brackets its work with these. A large grid that started early would
+  // crowd onto the multiprocessors that happen to have room.
+  Start start() const { return listed != nullptr || max_count <= 8 ? Start::kEarly : Start::kInTurn; }
+  __device__ void begin_work() const {
+    is_beside_others ? run_beside_previous_kernel() : await_previous_kernel();
+  }
+  __device__ void end_work() const {
+    if (is_beside_others) join_previous_kernel();
+  }
 
   constexpr uint64_t max_k() const {
     return count_within(max_length, layout.selection.start, layout.result_length);
@@ -49,7 +62,16 @@ struct ColumnTask {
   std::byte* indices = nullptr;
   // It is absent for keys alone. A dry run has no pointers to tell that from.
   std::optional<IndexType> index_type;
+  // A task with values has no indices.
+  Values values = {};
 };
+
+inline Workload workload_of(const ColumnTask& task, const RowList& rows) {
+  Workload work = rows.workload(width_of(task.order.type));
+  work.has_indices = task.index_type.has_value();
+  work.value_width = task.values.width;
+  return work;
+}
 
 // A ColumnTask as kernels see it.
 template <typename Bits>

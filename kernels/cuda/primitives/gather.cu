@@ -50,9 +50,9 @@ void gather_validity(Launcher& launcher, Column column, const Order& order, cons
 
 void gather(Launcher& launcher, Column column, uint64_t width, const Order& order, const RowLayout& layout) {
   launcher.kernels_used.add(Kernel::kGather);
-  const uint64_t low_bits =
-      width | reinterpret_cast<uintptr_t>(column.input) | reinterpret_cast<uintptr_t>(column.result) | 8;
-  with_bits(low_bits & -low_bits, [&]<typename Piece>(Piece) {
+  const uint64_t addresses =
+      reinterpret_cast<uintptr_t>(column.input) | reinterpret_cast<uintptr_t>(column.result);
+  with_pieces(width | addresses, [&]<typename Piece>(Piece) {
     const uint64_t pieces = width / sizeof(Piece);
     const Grid grid{launcher.limit_blocks(divide_up(order.count * pieces, kThreads), 256), kThreads};
     launcher.launch<gather_kernel<Piece>>(grid, reinterpret_cast<const Piece*>(column.input),

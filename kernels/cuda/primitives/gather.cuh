@@ -92,6 +92,13 @@ inline Grid grid_for_keys(const Launcher& launcher, uint64_t count) {
   return {launcher.limit_blocks(divide_up(count, kThreads), 16), kThreads};
 }
 
+// Calls function(a zero of the widest integer whose width divides each of some sizes and addresses), given
+// the union of their bits.
+template <typename Function>
+void with_pieces(uint64_t bits, const Function& function) {
+  with_bits((bits | 8) & -(bits | 8), function);
+}
+
 void gather(Launcher& launcher, Column column, uint64_t width, const Order& order, const RowLayout& layout);
 // Copies a column's bitmap into that order.
 void gather_validity(Launcher& launcher, Column column, const Order& order, const RowLayout& layout);

@@ -24,6 +24,20 @@ __device__ inline void await_previous_kernel() {
 #endif
 }
 
+// A kernel that needs nothing from the one just before it may begin with this instead, and run beside it. It
+// must then end with join_previous_kernel(), so that later kernels still wait for both.
+__device__ inline void run_beside_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+__device__ inline void join_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  if (blockIdx.x == 0) cudaGridDependencySynchronize();
+#endif
+}
+
 // __launch_bounds__ takes this. A multiprocessor of compute capability 7.5 holds only 1024 threads.
 constexpr unsigned blocks_at_once([[maybe_unused]] unsigned threads, unsigned wanted) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800

@@ -13,6 +13,12 @@
 namespace sortwire::cuda {
 
 inline constexpr unsigned kAllLanes = 0xffff'ffff;
+// The emulator takes the same paths as a GPU that has them.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+inline constexpr bool kHasWarpReductions = false;
+#else
+inline constexpr bool kHasWarpReductions = true;
+#endif
 using Uint128 = unsigned __int128;
 
 // A key or its code, as a register holds it.

@@ -20,6 +20,11 @@ struct DeviceLimits {
   uint64_t most_buckets = 512;
   // Whether the kernels were compiled to wait for their predecessors themselves: see Start.
   bool can_start_early = false;
+
+  // The most that each of so many blocks can have, on one multiprocessor. CUDA keeps 1 KiB for each.
+  constexpr uint64_t shared_bytes_each(unsigned blocks) const {
+    return (shared_bytes_per_block + kKiB) / blocks - kKiB;
+  }
 };
 
 // Rows that go to one kernel together. For ragged rows, the counts are bounds.
@@ -32,7 +37,11 @@ struct Workload {
   uint64_t start = 0;
   bool is_unsorted = false;
   bool has_indices = true;
+  // It is 0 unless values travel with the keys, in place of indices.
+  size_t value_width = 0;
 
+  // Placement needs indices to keep equal keys in order, unless nothing tells those apart.
+  constexpr bool tracks_indices() const { return has_indices || value_width != 0; }
   constexpr uint64_t reach() const { return start + k; }
   constexpr uint64_t sorted_count() const { return is_unsorted ? 0 : k; }
 };

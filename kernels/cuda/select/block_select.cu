@@ -115,7 +115,8 @@ class RowSelector {
     Placement<Code, uint32_t, kPlacedPerThread, kBinsPerThread> placement(block_, items, codes, numbers());
     const auto index_of = [&](unsigned i) { return positions[i]; };
     placement.fill_bins_until_sparse([&](unsigned i) { return scale(codes[i]).piece; }, index_of);
-    placement.finish(index_of, ResultWriter<Bits>(column_, row_, 0));
+    placement.place(index_of);
+    placement.finish(ResultWriter<Bits>(column_, row_, 0));
   }
 
   __device__ void store_unsorted() const {

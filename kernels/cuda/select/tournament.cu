@@ -37,18 +37,37 @@ __device__ void find_least(KeyCodec<Bits> codec, Code<Bits> (&least)[kLoads], co
 using Words = Vector<uint32_t, 4>;
 
 // The 16 bytes that start `skew` bytes into two neighbouring loads.
+template <typename Bits>
 __device__ Words realigned(Words first, Words second, unsigned skew) {
   uint32_t words[8];
 #pragma unroll
   for (unsigned i = 0; i < 8; ++i) words[i] = (i < 4 ? first : second).values[i % 4];
 #pragma unroll
-  for (unsigned step = 2; step > 0; --step) {
+  for (unsigned step = 2; 4 * step >= greater<unsigned>(sizeof(Bits), 4); --step) {
 #pragma unroll
     for (unsigned i = 0; i < 4 + step; ++i) words[i] = (skew & 4 * step) != 0 ? words[i + step] : words[i];
   }
 #pragma unroll
-  for (unsigned i = 0; i < 4; ++i) first.values[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
+  for (unsigned i = 0; i < 4; ++i)
+    first.values[i] = sizeof(Bits) < 4 ? __funnelshift_r(words[i], words[i + 1], 8 * skew) : words[i];
   return first;
+}
+
+// 16-bit keys are compared two at a time. It returns false if there is a NaN, which that cannot order.
+__device__ bool find_least_by_pairs(KeyCodec<uint16_t> codec, const Words (&loads)[kLoads],
+                                    uint32_t (&least)[kLoads]) {
+  uint32_t magnitudes = 0;
+#pragma unroll
+  for (unsigned i = 0; i < kLoads; ++i) {
+    uint32_t pair = UINT32_MAX;
+#pragma unroll
+    for (const uint32_t keys : loads[i].values) {
+      pair = __vminu2(pair, codec.order_pair(keys));
+      magnitudes = __vmaxu2(magnitudes, codec.magnitudes_of_pair(keys));
+    }
+    least[i] = codec.encode_in(codec.restore_pair(lesser(pair >> 16, pair & 0xffff)) & 0xffff);
+  }
+  return !codec.is_nan(static_cast<uint16_t>(greater(magnitudes >> 16, magnitudes & 0xffff)));
 }
 
 // The warp's keys start at number `first` of `count`.
@@ -72,7 +91,10 @@ __device__ void load_least(const Bits* keys, uint64_t first, uint64_t count, Key
   if (skew != 0) {
 #pragma unroll
     for (unsigned i = 0; i < kLoads; ++i)
-      loads[i] = realigned(loads[i], load_once(source + i * kWarpSize + 1), skew);
+      loads[i] = realigned<Bits>(loads[i], load_once(source + i * kWarpSize + 1), skew);
+  }
+  if constexpr (sizeof(Bits) == 2) {
+    if (find_least_by_pairs(codec, loads, least)) return;
   }
   constexpr unsigned kKeysInWord = divide_up<unsigned>(4, sizeof(Bits));
   using Codes = Vector<Code<Bits>, kLoadLength<Bits> / kKeysInWord>;
@@ -82,24 +104,15 @@ __device__ void load_least(const Bits* keys, uint64_t first, uint64_t count, Key
   });
 }
 
+// The warp takes the entries from number `first` on. `minima` is where the row's begin in the level above.
 template <typename Bits>
-__global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, 6))
-    group_minima_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles,
-                        const __grid_constant__ Tournament<Bits> tournament, unsigned level) {
-  await_previous_kernel();
-  if (blockIdx.x >= tiles.size()) return;
-  const Tile tile = tiles[blockIdx.x];
-  const Row row = rows[tile.row];
-  if (row.result_length == 0) return;
-  const auto below = tournament.template entries<uint64_t>(column, rows.layout, row, level);
-  const uint64_t first = uint64_t{tile.number} * kTileLength<Bits> + warp_id() * kWarpLength<Bits>;
-  if (first >= below.count) return;
+__device__ void store_minima(const Candidates<Bits, uint64_t>& below, uint64_t first, unsigned group_bits,
+                             Bits* minima) {
   const auto count = static_cast<unsigned>(lesser(below.count - first, kWarpLength<Bits>));
 
   Code<Bits> least[kLoads];
   load_least(in_device_memory(below.keys), first, below.count, below.codec, least);
 
-  const unsigned group_bits = tournament.levels.group_bits(level);
   const unsigned lanes_per_group = (1U << group_bits) / kLoadLength<Bits>;
 #pragma unroll 1
   for (unsigned distance = 1; distance < lanes_per_group; distance *= 2) {
@@ -107,12 +120,29 @@ __global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, 6))
     for (Code<Bits>& code : least) code = lesser(code, read_lane(code, lane_id() ^ distance));
   }
   if ((lane_id() & (lanes_per_group - 1)) != 0) return;
-  Bits* minima =
-      tournament.minima[level + 1] + tournament.begin(rows.layout, row, level + 1) + (first >> group_bits);
+  minima += first >> group_bits;
 #pragma unroll
   for (unsigned i = 0; i < kLoads; ++i) {
     if (load_begin<Bits>(i) < count) minima[load_begin<Bits>(i) >> group_bits] = static_cast<Bits>(least[i]);
   }
+}
+
+// A block takes `steps` times kTileLength entries.
+template <typename Bits>
+__global__ void __launch_bounds__(kThreads, blocks_at_once(kThreads, 6))
+    group_minima_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles,
+                        const __grid_constant__ Tournament<Bits> tournament, unsigned level, unsigned steps) {
+  await_previous_kernel();
+  if (blockIdx.x >= tiles.size()) return;
+  const Tile tile = tiles[blockIdx.x];
+  const Row row = rows[tile.row];
+  if (row.result_length == 0) return;
+  const auto below = tournament.template entries<uint64_t>(column, rows.layout, row, level);
+  Bits* minima = tournament.minima[level + 1] + tournament.begin(rows.layout, row, level + 1);
+  uint64_t first = uint64_t{tile.number} * steps * kTileLength<Bits> + warp_id() * kWarpLength<Bits>;
+#pragma unroll 1
+  for (; steps != 0 && first < below.count; --steps, first += kTileLength<Bits>)
+    store_minima(below, first, tournament.levels.group_bits(level), minima);
 }
 
 }  // namespace
@@ -123,9 +153,14 @@ Tournament<Bits> build_tournament(Launcher& launcher, const KeyColumn<Bits>& col
   Tournament<Bits> tournament{levels};
   for (unsigned level = 0; level < levels.top; ++level) {
     tournament.minima[level + 1] = launcher.scratch.take<Bits>(tournament.room(rows.layout.shape, level + 1));
-    const Tiles tiles = cut_into_tiles(launcher, rows, uint64_t{kTileLength<Bits>} << levels.shifts[level]);
+    const uint64_t step = uint64_t{kTileLength<Bits>} << levels.shifts[level];
+    // Fewer blocks take less time to start, or to find that a padded row has ended. Some waves of them
+    // remain.
+    const auto steps = static_cast<unsigned>(std::clamp<uint64_t>(
+        rows.layout.shape.element_count / step / (24 * launcher.device.multiprocessors), 1, 4));
+    const Tiles tiles = cut_into_tiles(launcher, rows, steps * step);
     launcher.launch<group_minima_kernel<Bits>>({tiles.max_count, kThreads, 0, Start::kEarly}, column, rows,
-                                               tiles, tournament, level);
+                                               tiles, tournament, level, steps);
   }
   return tournament;
 }

@@ -113,6 +113,13 @@ class TeamSelector {
   }
 
   __device__ Code least_in_team(Code code) const {
+    // One instruction finds the least of a warp. It pays while there are at most two teams.
+    if (kHasWarpReductions && sizeof(Code) == 4 && 3 * team_.size > kWarpSize) {
+      const bool is_first = lane_id() < team_.size;
+      const Code first = warp_min(is_first ? code : ~Code{0});
+      const Code second = warp_min(is_first || !team_.is_whole() ? ~Code{0} : code);
+      return is_first ? first : second;
+    }
 #pragma unroll
     for (unsigned step = 0; step < kSteps; ++step) {
       if (step != 0 && step % 2 == 0 && 1U << step >= team_.size) break;
@@ -176,8 +183,7 @@ __global__ void __launch_bounds__(kWarpRowThreads, blocks_at_once(kWarpRowThread
 void warp_select(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
-    // The blocks are few, since each takes a while to set up.
-    Grid grid = warp_row_grid(launcher, rows, team_size, 32);
+    Grid grid = warp_row_grid(launcher, rows, team_size);
     grid.shared_bytes = kWarpRowThreads / kWarpSize * sizeof(typename TeamSelector<Bits>::Shared);
     launcher.launch<warp_select_kernel<Bits>>(grid, KeyColumn<Bits>(task), rows, team_size);
   });

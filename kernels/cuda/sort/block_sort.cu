@@ -22,11 +22,19 @@ class BlockSorter {
     uint16_t indices[kCapacity];
   };
 
-  __device__ BlockSorter(Block& block, const KeyColumn<Bits>& column, const Row& row)
-      : block_(block), column_(column), row_(row), items_(static_cast<unsigned>(row.length), kThreads) {}
+  // The row's values wait in `staged`.
+  __device__ BlockSorter(Block& block, const KeyColumn<Bits>& column, const Values& values, void* staged,
+                         const Row& row)
+      : block_(block),
+        column_(column),
+        values_(values),
+        staged_(staged),
+        row_(row),
+        items_(static_cast<unsigned>(row.length), kThreads) {}
 
   __device__ void sort(bool may_place) {
     const unsigned places = load();
+    begin_staging(staged_, values_.input + row_.begin * values_.width, items_.count * (values_.width / 4));
     if constexpr (sizeof(Bits) > 2) {
       if (may_place && __popc(places) > 2 && try_to_place()) return;
     }
@@ -34,6 +42,10 @@ class BlockSorter {
   }
 
  private:
+  __device__ ResultWriter<Bits> writer() const {
+    return {column_, row_, 0, true, {staged_, values_.result, static_cast<unsigned>(values_.width)}};
+  }
+
   // Returns the places of the digits in which keys differ.
   __device__ unsigned load() {
     const Bits* keys = column_.keys + row_.begin;
@@ -55,7 +67,9 @@ class BlockSorter {
     const BlockEstimate<Bits> estimate(block_, items_, codes_, placement.memory(), placement.bin_count());
     const auto bin_of = [&](unsigned i) { return estimate.bin_of(codes_[i]); };
     if (looks_crowded(bin_of) || !placement.fill_bins(bin_of)) return false;
-    placement.finish([&](unsigned i) { return items_.position(i); }, ResultWriter<Bits>(column_, row_, 0));
+    placement.place([&](unsigned i) { return items_.position(i); });
+    end_staging();
+    placement.finish(writer());
     return true;
   }
 
@@ -80,8 +94,11 @@ class BlockSorter {
     for (unsigned place = 0; place < sizeof(Bits); ++place) {
       if ((places >> place & 1) != 0) sort_by_digit(place);
     }
-    ResultWriter<Bits>(column_, row_, 0).with_store([&](const auto& store) {
-      items_.for_each_item([&](unsigned i) { store(items_.position(i), codes_[i], indices_[i]); });
+    end_staging();
+    if (values_.width != 0) __syncthreads();
+    writer().with_store([&](const auto& store) {
+      items_.for_each_item(
+          [&](unsigned i) { store(items_.position(i), codes_[i], indices_[i], indices_[i]); });
     });
   }
 
@@ -104,6 +121,8 @@ class BlockSorter {
   Shared& shared_ = *reinterpret_cast<Shared*>(Block::bins());
   Block& block_;
   const KeyColumn<Bits>& column_;
+  const Values& values_;
+  void* const staged_;
   const Row row_;
   const ThreadItems<kKeys> items_;
   Bits codes_[kKeys];
@@ -113,14 +132,19 @@ class BlockSorter {
 
 template <typename Bits, unsigned kThreads, unsigned kKeys>
 __global__ void __launch_bounds__(kThreads, 1024 / kThreads)
-    block_sort_kernel(KeyColumn<Bits> column, RowList rows, bool may_place) {
+    block_sort_kernel(KeyColumn<Bits> column, Values values, RowList rows, bool may_place,
+                      unsigned sorting_bytes) {
   assume(blockDim.x == kThreads);
+  rows.begin_work();
+  void* staged = &shared_memory<std::byte>() + sorting_bytes;
   Block block;
   const uint64_t count = rows.size();
   for (uint64_t i = blockIdx.x; i < count; i += gridDim.x) {
     const Row row = rows[i];
-    if (row.result_length != 0) BlockSorter<Bits, kThreads, kKeys>(block, column, row).sort(may_place);
+    if (row.result_length != 0)
+      BlockSorter<Bits, kThreads, kKeys>(block, column, values, staged, row).sort(may_place);
   }
+  rows.end_work();
 }
 
 // Launches the smallest block that holds the rows, or a larger one while the device has room to spare.
@@ -139,11 +163,14 @@ void launch_block_sort(Launcher& launcher, const ColumnTask& task, const RowList
     if (rows.max_length > Sorter::kCapacity)
       return launch_block_sort<Bits, kThreads, kOverfull>(launcher, task, rows);
   }
-  const uint64_t placing_bytes = sorting_bytes(kThreads, kKeys, sizeof(Bits), sizeof(uint16_t));
+  const uint64_t placing_bytes = sorting_bytes(kThreads, kKeys, sizeof(Bits));
   const bool may_place = sizeof(Bits) > 2 && placing_bytes <= launcher.device.shared_bytes_per_block;
+  const auto bytes = static_cast<unsigned>(
+      round_up(std::max(kExchangeBytes + sizeof(typename Sorter::Shared), may_place ? placing_bytes : 0), 8));
   const Grid grid{launcher.limit_blocks(rows.max_count, 16 * 1024 / kThreads), kThreads,
-                  std::max(kExchangeBytes + sizeof(typename Sorter::Shared), may_place ? placing_bytes : 0)};
-  launcher.launch<block_sort_kernel<Bits, kThreads, kKeys>>(grid, KeyColumn<Bits>(task), rows, may_place);
+                  bytes + rows.max_length * task.values.width, rows.start()};
+  launcher.launch<block_sort_kernel<Bits, kThreads, kKeys>>(grid, KeyColumn<Bits>(task), task.values, rows,
+                                                            may_place, bytes);
 }
 
 }  // namespace

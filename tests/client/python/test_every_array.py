@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+import sortwire
 import torch
 
 TYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "float32", "float64"]
@@ -98,6 +99,19 @@ def test_arrays(sorter, request, name, layout):
         for result, right in zip(results, expected, strict=True):
             assert (type(result), result.device) == (type(keys), keys.device)
             np.testing.assert_array_equal(to_numpy(result), right)
+
+
+@pytest.mark.parametrize("name", ["torch", "torch on cuda", "cupy on cuda"])
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64"])
+def test_long_axes_are_moved_past_each_other(request, name, dtype):
+    library, random = Arrays(name, request), np.random.default_rng(0)
+    keys, values = (draw_numbers(random, (3, 45, 17, 33), each) for each in (dtype, "float64"))
+    arrays = [library.make(a, LAYOUTS["plain"]) for a in (keys, values)]
+    for axis in range(keys.ndim):
+        order = np.argsort(keys, axis, kind="stable")
+        np.testing.assert_array_equal(to_numpy(sortwire.argsort(arrays[0], axis=axis)), order)
+        for result, given in zip(sortwire.sort_by_key(*arrays, axis=axis), (keys, values), strict=True):
+            np.testing.assert_array_equal(to_numpy(result), np.take_along_axis(given, order, axis))
             assert result.shape == right.shape
         assert results[2].dtype == keys.dtype
 

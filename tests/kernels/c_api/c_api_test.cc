@@ -4,6 +4,8 @@
 
 #include <array>
 #include <functional>
+#include <numeric>
+#include <vector>
 
 #include "kernels/c_api/sortwire.h"
 
@@ -88,6 +90,33 @@ TEST(CApiTest, RefusesBadArrays) {
   expect_refusal("not aligned to 4",
                  [](Call& call) { call.column.input = reinterpret_cast<char*>(call.keys.data()) + 1; });
   expect_refusal("indices overlaps keys[0].input", [](Call& call) { call.job.indices = &call.keys[7]; });
+}
+
+TEST(CApiTest, TransposesEachMatrix) {
+  for (const auto& [rows, columns] : {std::pair(1, 1), std::pair(33, 70), std::pair(64, 5)}) {
+    std::vector<uint16_t> input(size_t{3} * rows * columns);
+    std::iota(input.begin(), input.end(), 0);
+    std::vector<uint16_t> expected(input.size());
+    for (const int i : input)
+      expected[(i / columns / rows * columns + i % columns) * rows + i / columns % rows] = i;
+    std::vector<uint16_t> result(input.size());
+    ASSERT_EQ(sortwire_enqueue_transpose(input.data(), result.data(), 3, rows, columns, 2, nullptr),
+              SORTWIRE_OK);
+    EXPECT_EQ(result, expected);
+  }
+}
+
+TEST(CApiTest, RefusesBadTransposes) {
+  std::array<uint64_t, 8> memory{};
+  const auto refusal = [&](size_t offset, uint64_t count, uint64_t width) -> std::string {
+    void* result = reinterpret_cast<char*>(memory.data()) + offset;
+    const int status = sortwire_enqueue_transpose(memory.data(), result, count, 2, 2, width, nullptr);
+    return status == SORTWIRE_INVALID_ARGUMENT ? sortwire_last_error() : "";
+  };
+  EXPECT_THAT(refusal(32, 1, 3), testing::HasSubstr("width is 3"));
+  EXPECT_THAT(refusal(32, UINT64_MAX, 4), testing::HasSubstr("overflow"));
+  EXPECT_THAT(refusal(18, 1, 4), testing::HasSubstr("not aligned to 4"));
+  EXPECT_THAT(refusal(12, 1, 4), testing::HasSubstr("overlaps"));
 }
 
 TEST(CApiTest, RefusesTooLittleScratch) {

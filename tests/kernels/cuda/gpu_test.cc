@@ -1,5 +1,7 @@
 #include <cuda_runtime.h>
 
+#include <utility>
+
 #include "kernels/cuda/primitives/check.h"
 #include "tests/conformance/oracle.h"
 #include "tests/conformance/suite.h"
@@ -41,8 +43,15 @@ TEST_F(GpuTest, LargeJobsOfKeysThatDefeatAnEstimate) {
       Answer expected = expected_answer(given);
       expect_same_answer(run_in_graph(given), expected);
       given.shape.index_type.reset();
-      expected.indices.clear();
+      const Blob indices = std::exchange(expected.indices, {});
       expect_same_answer(run_on_gpu(given), expected);
+      // Values that are their keys' own indices must end up as those did.
+      std::vector<uint32_t> values(uint64_t{1} * rows * length);
+      for (uint64_t i = 0; i < values.size(); ++i) values[i] = i % length;
+      given.shape.value_widths = {sizeof(uint32_t)};
+      given.columns.push_back(to_blob(values));
+      expected.columns.push_back(indices);
+      expect_same_answer(run_in_graph(given), expected);
     }
   }
 }

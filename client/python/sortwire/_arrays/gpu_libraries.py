@@ -22,6 +22,7 @@ class _CuPy(Library):
         return sys.modules["cupy"]
 
     integer_module = module
+    transposes_slowly = True
 
     def sort(self, keys: list[Any], *arguments: Any) -> tuple[list[Any], Any]:
         with keys[0].device:

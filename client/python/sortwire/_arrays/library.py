@@ -2,11 +2,14 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from sortwire import _c_api
 from sortwire._arrays.job import Array, bytes_of
 from sortwire._arrays.options import Options
 from sortwire._arrays.overlap import Footprint, Span
@@ -19,6 +22,8 @@ Send: TypeAlias = Callable[[Plan, list[Any]], None]
 # A GPU's number, or None for host memory.
 Device: TypeAlias = int | None
 
+# A matrix with a shorter side would leave most of the transposing kernel's threads idle.
+_LEAST_TRANSPOSED_SIDE = 16
 _MOST_PLANS = 256
 # Making a plan takes longer than a small sort.
 _plans: dict[tuple[Any, ...], Plan] = {}
@@ -35,6 +40,8 @@ class Library:
     module: Any = np
     # The library in which a plan works on offsets, lengths and each row's k, as int64.
     integer_module: Any = np
+    # Whether its own copy on a GPU reads or writes an axis that it moves in scattered order.
+    transposes_slowly = False
 
     def sort(
         self,
@@ -55,14 +62,14 @@ class Library:
             columns = [np.require(key.values, None, ["C", "A"]) for key in keys]
         elif len(columns) > 1 or not options.is_plain():
             plan = Plan(self, keys, values, options, wants)
-            columns = [self._rows_last(column, plan) for column in columns]
+            columns = [self._rows_last(column, plan, send) for column in columns]
         else:
             is_contiguous = self.is_contiguous(first)
             stride = 0 if is_contiguous or send or outs else self.row_stride(first, options)
             signature = self, self.device_of(first), first.shape, first.dtype, stride, wants, options
             plan = _plans.get(signature) or _keep(signature, Plan(self, keys, [], options, wants, stride))
             if plan.axis != plan.last_axis or not (is_contiguous or stride):
-                columns = [self.moved(first, plan.axis, plan.last_axis)]
+                columns = [self._rows_last(first, plan, send)]
         results = self._results_in(outs, plan, columns) if outs else [make() for make in plan.allocators]
         if plan.has_unused_tail:
             results = [self.module.zeros_like(result) for result in results]
@@ -71,17 +78,36 @@ class Library:
             (send or self.run)(plan, columns + results)
         if not plan.is_flat:
             if plan.axis != plan.last_axis:
-                results = [self.moved(result, plan.last_axis, plan.axis) for result in results]
+                move = self.moved if send else self._transposed
+                results = [move(result, plan.last_axis, plan.axis) for result in results]
             return results, None
         if plan.room != plan.result_size:
             results = [result[: plan.result_size] for result in results]
         offsets = plan.job.result_rows.offsets
         return results, self.own(offsets, plan.device) if plan.job.selection.is_top_k else None
 
-    def _rows_last(self, array: Any, plan: Plan) -> Any:
+    def _rows_last(self, array: Any, plan: Plan, send: Send | None) -> Any:
         if plan.axis == plan.last_axis and self.is_contiguous(array):
             return array
-        return self.moved(array, plan.axis, plan.last_axis)
+        return (self.moved if send else self._transposed)(array, plan.axis, plan.last_axis)
+
+    def _transposed(self, array: Any, source: int, destination: int) -> Any:
+        """It gives what `moved` does, by sortwire's own kernel where that is faster."""
+        device = self.device_of(array)
+        if device is None or not self.transposes_slowly or not self.is_contiguous(array):
+            return self.moved(array, source, destination)
+        # The moved axis trades places with all those that it passes.
+        first, end = min(source, destination), max(source, destination) + 1
+        middle = source + 1 if source < destination else source
+        outer, rows, columns, inner = (array.shape[a:b] for a, b in pairwise((0, first, middle, end, None)))
+        matrices = math.prod(outer), math.prod(rows), math.prod(columns)
+        width = math.prod(inner) * array.itemsize
+        if min(matrices[1:]) < _LEAST_TRANSPOSED_SIDE or width != array.itemsize or width > 8:
+            return self.moved(array, source, destination)
+        result = self.allocator((*outer, *columns, *rows, *inner), array.dtype, device)()
+        addresses = self.address_of(array), self.address_of(result)
+        _c_api.enqueue_transpose(*addresses, matrices, width, self.stream(device))
+        return result
 
     def _results_in(self, outs: Sequence[Any], plan: Plan, columns: list[Any]) -> list[Any]:
         # A part that a client retries needs its input as it was.

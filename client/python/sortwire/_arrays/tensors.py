@@ -75,6 +75,7 @@ def _may_need_gradients(tensors: Sequence[Tensor]) -> bool:
 
 class _Torch(Library):
     module = integer_module = torch
+    transposes_slowly = True
 
     def sort(
         self,

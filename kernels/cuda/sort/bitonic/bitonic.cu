@@ -153,20 +153,22 @@ __global__ void __launch_bounds__(kWarpRowThreads, kKeys * sizeof(Code<Bits>) > 
                                                    : kKeys > 16                    ? 5
                                                                                    : 7)
     bitonic_kernel(KeyColumn<Bits> column, RowList rows, unsigned team_size) {
+  rows.begin_work();
   const Team team(team_size);
   for_each_team_row(rows, team, [&](const Row& row) {
     TeamSorter<Bits, kKeys> sorter(column, rows, team, row);
     sorter.sort();
     sorter.store();
   });
+  rows.end_work();
 }
 
 template <typename Bits, unsigned kKeys>
 void launch_bitonic(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   const auto team_size = static_cast<unsigned>(divide_up(rows.max_length, kKeys));
-  // The count of listed rows is only a bound, so many blocks might find nothing to do.
-  Grid grid = warp_row_grid(launcher, rows, team_size, rows.listed == nullptr ? 512 : 32);
+  Grid grid = warp_row_grid(launcher, rows, team_size);
   grid.shared_bytes = kWarpRowThreads / kWarpSize * sizeof(typename TeamSorter<Bits, kKeys>::Shared);
+  grid.start = rows.start();
   launcher.launch<bitonic_kernel<Bits, kKeys>>(grid, KeyColumn<Bits>(task), rows, team_size);
 }
 

@@ -14,11 +14,10 @@ namespace sortwire::cuda {
 
 inline constexpr unsigned kWarpRowThreads = 128;
 
-inline Grid warp_row_grid(const Launcher& launcher, const RowList& rows, unsigned team_size,
-                          unsigned most_per_multiprocessor) {
+// The blocks are few, since each takes a while to set up.
+inline Grid warp_row_grid(const Launcher& launcher, const RowList& rows, unsigned team_size) {
   const uint64_t rows_per_block = uint64_t{kWarpRowThreads / kWarpSize} * (kWarpSize / team_size);
-  return {launcher.limit_blocks(divide_up(rows.max_count, rows_per_block), most_per_multiprocessor),
-          kWarpRowThreads};
+  return {launcher.limit_blocks(divide_up(rows.max_count, rows_per_block), 32), kWarpRowThreads};
 }
 
 // Every lane of a warp makes the same number of calls, with an empty row when its team has none.

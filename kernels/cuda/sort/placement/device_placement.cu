@@ -1,9 +1,10 @@
 // Sorts long rows by placement. A sample gives a table that estimates any key's rank. By that estimate the
-// keys are counted and distributed into buckets, and by the same estimate, read to more places, a block
-// places each bucket's keys.
+// keys are distributed into buckets, and by the same estimate, read to more places, a block places each
+// bucket's keys.
 //
 // The device radix sort is enqueued behind all this, and runs only if a kernel here opens its gate: because
-// it will be faster, or because a bucket fits no block. Both are known before a key has moved.
+// it will be faster, or because some keys do not fit their region or any block. Both are known before any of
+// the result is written.
 
 #include "kernels/cuda/sort/placement/long_rows.cuh"
 #include "kernels/cuda/sort/placement/placement.cuh"
@@ -19,32 +20,46 @@ template <BucketKind kKind, typename Bits>
 constexpr unsigned kKeys =
     kKind == BucketKind::kHard ? kHardKeysPerThread : long_row_keys_per_thread(sizeof(Bits));
 
+// Puts each of a bucket's values beside its key.
+template <typename Placed, unsigned kCount>
+__device__ void stage_values(const Placed& placement, const ThreadItems<kCount>& items,
+                             const std::byte* source, unsigned width) {
+  with_value_type(width, [&]<typename Value>(Value) {
+    Value values[kCount];
+    items.load(in_device_memory(reinterpret_cast<const Value*>(source)), values);
+    items.for_each_item([&](unsigned i) {
+      if (items.is_real(i)) static_cast<Value*>(placement.end_of_memory())[placement.place_of(i)] = values[i];
+    });
+  });
+}
+
 // Returns false for a bucket that is too long or too crowded for its kind of block.
 template <BucketKind kKind, typename Bits>
-__device__ bool sort_bucket(Block& block, const LongRows<Bits>& job, const Distributed<Bits>& distributed,
-                            const Bucket& bucket) {
+__device__ bool sort_bucket(Block& block, const LongRows<Bits>& job, const Stretch& bucket) {
   constexpr unsigned kCount = kKeys<kKind, Bits>;
+  if (kKind == BucketKind::kUsual && bucket.count > job.sizes.usual_capacity) return false;
   // A power of two needs no division.
   const ThreadItems<kCount> items(bucket.count,
                                   kKind == BucketKind::kHard ? blockDim.x : 1U << (bits_in(blockDim.x) - 1));
-  if (items.per_thread > kCount) return false;
+  const Distributed<Bits>& scratch = job.scratch;
   Bits codes[kCount];
   uint32_t indices[kCount];
-  items.load(distributed.codes + bucket.begin, codes);
-  if (distributed.indices != nullptr) {
-    items.load(distributed.indices + bucket.begin, indices);
+  items.load(scratch.codes + bucket.begin, codes);
+  if (scratch.indices != nullptr) {
+    items.load(scratch.indices + bucket.begin, indices);
   } else {
 #pragma unroll
     for (unsigned i = 0; i < kCount; ++i) indices[i] = items.position(i);
   }
+  const unsigned width = job.values.width;
+  prefetch(scratch.values + bucket.begin * width, bucket.count * width);
   const RankTable<Bits> table = job.tables[bucket.row];
 
   SortingPlacement<Bits, uint32_t, kCount> placement(block, items, codes);
-  __syncthreads();  // The last bucket is done with shared memory.
   placement.clear_bins();
   __syncthreads();
   const auto bin_of = [&](unsigned i) {
-    return __umulhi(table(codes[i]) * table.bucket_count, placement.bin_count());
+    return __umulhi(table(codes[i]) * table.regions.bucket_count(), placement.bin_count());
   };
   const auto index_of = [&](unsigned i) { return indices[i]; };
   if constexpr (kKind == BucketKind::kHard) {
@@ -52,44 +67,47 @@ __device__ bool sort_bucket(Block& block, const LongRows<Bits>& job, const Distr
   } else {
     if (!placement.fill_bins(bin_of)) return false;
   }
+  placement.place(index_of);
+  if (width != 0) stage_values(placement, items, scratch.values + bucket.begin * width, width);
   const Row row = job.rows[bucket.row];
-  placement.finish(index_of,
-                   ResultWriter<Bits>(job.column, row, bucket.first_rank, distributed.indices != nullptr));
+  placement.finish(ResultWriter<Bits>(job.column, row, bucket.first, scratch.indices != nullptr,
+                                      {placement.end_of_memory(), job.values.result, width}));
   return true;
 }
 
-// Three usual blocks of 32-bit keys fit a multiprocessor's shared memory, and two of 64-bit keys.
 template <BucketKind kKind, typename Bits>
-constexpr unsigned kBlocksAtOnce = kKind == BucketKind::kHard ? 1
-                                   : sizeof(Bits) == 4        ? 3
-                                                              : 2;
+constexpr unsigned kBlocksAtOnce = kKind == BucketKind::kHard ? 1 : usual_blocks_at_once(sizeof(Bits));
 template <BucketKind kKind, typename Bits>
 constexpr unsigned kThreadsAtMost = kKind == BucketKind::kHard ? kMostThreads : 4096 / kKeys<kKind, Bits>;
 
 template <BucketKind kKind, typename Bits>
 __global__ void __launch_bounds__(kThreadsAtMost<kKind, Bits>, kBlocksAtOnce<kKind, Bits>)
-    sort_buckets_kernel(const __grid_constant__ LongRows<Bits> job, Distributed<Bits> distributed,
-                        Bucket* hard_buckets) {
-  if (job.has_fallen_back()) return;
+    sort_buckets_kernel(const __grid_constant__ LongRows<Bits> job) {
+  if (!job.await_turn()) return;
   Block block;
-  const Bucket* buckets = kKind == BucketKind::kHard ? hard_buckets : job.buckets;
-  const uint32_t count = kKind == BucketKind::kHard ? job.findings->hard_buckets : job.findings->buckets;
-  for (uint32_t i = blockIdx.x; i < count; i += gridDim.x) {
-    const Bucket bucket = buckets[i];
-    if (bucket.count != 0 && !sort_bucket<kKind>(block, job, distributed, bucket) && threadIdx.x == 0)
-      hard_buckets[atomicAdd(&job.findings->hard_buckets, 1U)] = bucket;
-  }
+  const StretchList& list = kKind == BucketKind::kHard ? job.hard_buckets : job.buckets;
+  job.share_work(block, kKind == BucketKind::kHard ? Step::kHardSorts : Step::kUsualSorts, *list.size,
+                 [&](uint32_t i) {
+                   const Stretch bucket = list.entries[i];
+                   if (bucket.count != 0 && !sort_bucket<kKind>(block, job, bucket) && threadIdx.x == 0)
+                     job.hard_buckets.entries[atomicAdd(job.hard_buckets.size, 1U)] = bucket;
+                   return true;
+                 });
 }
 
 template <BucketKind kKind, typename Bits>
-void sort_buckets(Launcher& launcher, const LongRows<Bits>& job, const Distributed<Bits>& distributed,
-                  Bucket* hard_buckets) {
-  const unsigned threads = kKind == BucketKind::kHard ? job.sizes.hard_threads : job.sizes.usual_threads;
-  const uint64_t bytes = sorting_bytes(threads, kKeys<kKind, Bits>, sizeof(Bits), sizeof(uint32_t));
+void sort_buckets(Launcher& launcher, const LongRows<Bits>& job, const Workload& work) {
+  const bool is_hard = kKind == BucketKind::kHard;
+  const unsigned threads = is_hard ? job.sizes.hard_threads : job.sizes.usual_threads;
+  const uint64_t bytes = BucketSizes::bucket_bytes(
+      work, threads, kKeys<kKind, Bits>, is_hard ? threads * kHardKeysPerThread : job.sizes.usual_capacity);
   // There are no more blocks than run at once, so that they end soon if they have nothing to do.
   const uint64_t blocks =
-      launcher.limit_blocks(job.most_buckets, launcher.device.shared_bytes_per_block / bytes);
-  launcher.launch<sort_buckets_kernel<kKind, Bits>>({blocks, threads, bytes}, job, distributed, hard_buckets);
+      launcher.limit_blocks(job.buckets.most, launcher.device.shared_bytes_per_block / bytes);
+  // A kernel that starts early keeps the last one's split of cache and shared memory. The second distribution
+  // leaves too little cache.
+  const Start start = job.tiles.most != 0 && !is_hard ? Start::kInTurn : Start::kEarly;
+  launcher.launch<sort_buckets_kernel<kKind, Bits>>({blocks, threads, bytes, start}, job);
 }
 
 // A RowArray with no memory yet. A ragged row that comes here is longer than a bucket.
@@ -104,44 +122,63 @@ uint64_t size_of(const RowArray<T>& array, const RowShape& shape) {
 }
 
 template <typename Bits>
+void take_room(Scratch& scratch, LongRows<Bits>& job, const Workload& work) {
+  const RowShape& shape = job.rows.layout.shape;
+  // A whole tile may land in the last region.
+  const uint64_t room = room_for(shape.element_count) + job.sizes.first_tiles.length;
+  job.scratch = {scratch.take<Bits>(room), scratch.take<uint32_t>(work.tracks_indices() ? room : 0),
+                 scratch.take<std::byte>(room * work.value_width)};
+  const auto take_list = [&](uint64_t most, uint32_t Findings::* size) {
+    return StretchList{scratch.take<Stretch>(most),
+                       job.findings == nullptr ? nullptr : &(job.findings->*size), most};
+  };
+  const uint64_t most_buckets = size_of(job.bucket_ends, shape);
+  job.buckets = take_list(most_buckets, &Findings::buckets);
+  job.hard_buckets = take_list(most_buckets, &Findings::hard_buckets);
+  // A group has at least four buckets, and one short tile.
+  if (job.sizes.needs_groups(work.row_length))
+    job.tiles =
+        take_list(shape.element_count / job.sizes.second_tiles.length + most_buckets / 4, &Findings::tiles);
+}
+
+template <typename Bits>
 void place_long_rows(Launcher& launcher, const ColumnTask& task, const RowList& rows) {
   const RowShape& shape = rows.layout.shape;
-  Scratch& scratch = launcher.scratch;
-  const BucketSizes sizes(rows.workload(sizeof(Bits)), launcher.device);
+  const Workload work = workload_of(task, rows);
+  const BucketSizes sizes(work, launcher.device);
   const auto for_buckets =
-      row_array<uint32_t>(rows, sizes.bucket_count(rows.max_length), sizes.bucket_length / 2);
-  const uint64_t most_buckets = shape.element_count / sizes.bucket_length + rows.max_count;
+      row_array<uint32_t>(rows, sizes.most_buckets(rows.max_length), sizes.bucket_length / 2);
   LongRows<Bits> job{
       .column = KeyColumn<Bits>(task),
+      .values = task.values,
       .rows = rows,
       .sizes = sizes,
       .pieces = row_array<uint32_t>(rows, sizes.piece_count(rows.max_length) + 1, 6 * sizes.stride),
+      .region_fills = for_buckets,
       .bucket_ends = for_buckets,
-      .group_ends = for_buckets,
-      .tables = scratch.take<RankTable<Bits>>(rows.max_count),
-      .buckets = scratch.take<Bucket>(most_buckets),
-      .most_buckets = most_buckets};
-  job.group_ends.entries = scratch.take<uint32_t>(size_of(job.group_ends, shape));
+      .tables = launcher.scratch.take<RankTable<Bits>>(rows.max_count)};
 
-  const uint64_t first_words = (sizeof(Findings) + rows.max_count * sizeof(Range<Bits>)) / sizeof(uint32_t);
+  const uint64_t first_words =
+      (sizeof(Findings) + rows.max_count * sizeof(SampleRanges<Bits>)) / sizeof(uint32_t);
   const auto place = [&](uint32_t* zeros) {
     if (zeros != nullptr) {
       job.findings = reinterpret_cast<Findings*>(zeros);
-      job.ranges = reinterpret_cast<Range<Bits>*>(job.findings + 1);
+      job.ranges = reinterpret_cast<SampleRanges<Bits>*>(job.findings + 1);
       job.pieces.entries = zeros + first_words;
-      job.bucket_ends.entries = job.pieces.entries + size_of(job.pieces, shape);
+      job.region_fills.entries = job.pieces.entries + size_of(job.pieces, shape);
+      job.bucket_ends.entries = job.region_fills.entries + size_of(for_buckets, shape);
     }
-    const Tiles tiles = cut_into_tiles(launcher, rows, sizes.tile_length);
+    take_room(launcher.scratch, job, work);
     make_rank_tables(launcher, job);
-    count_buckets(launcher, job, tiles, task.index_type.has_value());
-    const Distributed<Bits> distributed = distribute(launcher, job, tiles, task.index_type.has_value());
-    auto* hard_buckets = scratch.take<Bucket>(most_buckets);
-    sort_buckets<BucketKind::kUsual>(launcher, job, distributed, hard_buckets);
-    sort_buckets<BucketKind::kHard>(launcher, job, distributed, hard_buckets);
+    distribute_into_regions(launcher, job);
+    list_buckets(launcher, job);
+    distribute_into_buckets(launcher, job);
+    sort_buckets<BucketKind::kUsual>(launcher, job, work);
+    sort_buckets<BucketKind::kHard>(launcher, job, work);
   };
   launcher.kernels_used.add(Kernel::kDeviceRadix);
   device_radix(launcher, task, rows,
-               {first_words + size_of(job.pieces, shape) + size_of(job.bucket_ends, shape), place});
+               {first_words + size_of(job.pieces, shape) + 2 * size_of(for_buckets, shape), place});
 }
 
 }  // namespace

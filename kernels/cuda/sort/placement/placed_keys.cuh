@@ -53,6 +53,11 @@ class PlacedKeys {
     return sizeof(Index) == 2 ? key.tag & 0xffff : bins_[place];
   }
 
+  // It is aligned to 8 bytes.
+  __device__ void* end(unsigned count) const {
+    return words_ + divide_up(static_cast<unsigned>(placed_bytes(count, sizeof(Code), sizeof(Index))), 8);
+  }
+
  private:
   uint64_t* words_;
   uint32_t* tags_;

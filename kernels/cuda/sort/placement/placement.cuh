@@ -77,16 +77,29 @@ class Placement {
     while (!count_arrivals()) split_bins(index_of);
   }
 
-  // Neighbouring threads store neighbouring ranks, or nearly.
-  template <typename IndexOf, typename Bits>
-  __device__ void finish(const IndexOf& index_of, const ResultWriter<Bits>& writer) {
-    place(index_of);
+  // Lays the keys out by their bins.
+  template <typename IndexOf>
+  __device__ void place(const IndexOf& index_of) {
+    if (threadIdx.x < kPlacementWindow) placed_.set(items_.count + threadIdx.x, ~Code{0}, UINT32_MAX, 0xffff);
+    items_.for_each_item([&](unsigned i) {
+      places_[i] = (load_now(&Block::bins()[bin_of(i)]) & 0xffff'0000) + places_[i];
+      if (items_.is_real(i)) placed_.set(place_of(i), codes_[i], index_of(i), bin_of(i));
+    });
+  }
+  __device__ unsigned place_of(unsigned i) const { return places_[i] >> 16; }
+  __device__ void* end_of_memory() const { return placed_.end(items_.count); }
+
+  // Call it after place(). Neighbouring threads store neighbouring ranks, or nearly. A value's slot is its
+  // key's index if that has 16 bits, and otherwise its key's place.
+  template <typename Bits>
+  __device__ void finish(const ResultWriter<Bits>& writer) {
+    __syncthreads();
     writer.with_store([&](const auto& store) {
 #pragma unroll 2
       for (unsigned i = threadIdx.x; i < items_.count; i += blockDim.x) {
         const Key key = placed_[i];
-        store(rank_of(key, {Block::bins()[placed_.bin_of(i, key)]}), static_cast<Bits>(key.code),
-              key.index());
+        store(rank_of(key, {Block::bins()[placed_.bin_of(i, key)]}), static_cast<Bits>(key.code), key.index(),
+              sizeof(Index) == 2 ? key.index() : i);
       }
     });
   }
@@ -106,16 +119,6 @@ class Placement {
   }
 
   __device__ unsigned bin_of(unsigned i) const { return places_[i] & 0xffff; }
-
-  template <typename IndexOf>
-  __device__ void place(const IndexOf& index_of) {
-    if (threadIdx.x < kPlacementWindow) placed_.set(items_.count + threadIdx.x, ~Code{0}, UINT32_MAX, 0xffff);
-    items_.for_each_item([&](unsigned i) {
-      const unsigned place = (load_now(&Block::bins()[bin_of(i)]) + places_[i]) >> 16;
-      if (items_.is_real(i)) placed_.set(place, codes_[i], index_of(i), bin_of(i));
-    });
-    __syncthreads();
-  }
 
   // No key past the bin's end is less, so reading a few of them does no harm.
   __device__ unsigned rank_of(Key key, BinSpan span) const {
@@ -168,7 +171,8 @@ class Placement {
   const ThreadItems<kKeys>& items_;
   const Code (&codes_)[kKeys];
   const PlacedKeys<Code, Index> placed_;
-  // Each item's says how many keys came to its bin earlier, above the bin's number.
+  // Each item's says how many keys came to its bin earlier, or once it is placed where it is, above the bin's
+  // number.
   uint32_t places_[kKeys] = {};
 };
 

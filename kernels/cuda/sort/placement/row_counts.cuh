@@ -77,9 +77,4 @@ class CountScan {
   Sums<uint32_t> sums_;
 };
 
-// Returns enough threads to scan that many counts.
-inline unsigned scanning_threads(uint32_t counts) {
-  return lesser(round_up(divide_up(counts, 4), kWarpSize), kMostThreads);
-}
-
 }  // namespace sortwire::cuda

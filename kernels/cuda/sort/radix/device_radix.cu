@@ -24,14 +24,16 @@ constexpr unsigned kThreads = 512;
 // GPUs.
 constexpr unsigned kTileBytes = 64 * kKiB;
 
-// What moves from pass to pass. Keys alone travel as their original bits and are encoded for every digit,
-// since without an index a code could not tell -0.0 from +0.0 again.
-enum class TileContents : uint8_t { kKeys, kCodesAndIndices };
+// What moves from pass to pass. Values take the place of indices.
+enum class TileContents : uint8_t { kKeys, kKeysAndIndices };
 
 struct Pass {
   unsigned place;
   unsigned passes_done;
   bool is_last;
+  // Keys travel as their codes, unless there is no index by which to tell a -0.0 or a NaN from its code
+  // again. They then keep their bits, and are encoded for every digit.
+  bool keeps_bits;
 
   __device__ bool is_first() const { return passes_done == 0; }
 };
@@ -48,12 +50,14 @@ struct Workspace {
   uint32_t* tiles_started;
   uint32_t* tiles_done;
   Gate gate;
+  // It is null if the first pass makes indices.
+  const Index* values;
 };
 
 template <typename Bits, typename Index, TileContents kContents>
 class TileSorter {
  public:
-  static constexpr bool kHasIndices = kContents == TileContents::kCodesAndIndices;
+  static constexpr bool kHasIndices = kContents == TileContents::kKeysAndIndices;
   static constexpr unsigned kBytesPerKey = sizeof(Bits) + (kHasIndices ? sizeof(Index) : 0);
   static constexpr unsigned kKeys = lesser<unsigned>(16, kTileBytes / kThreads / kBytesPerKey);
 
@@ -92,7 +96,9 @@ class TileSorter {
   __device__ void sort() {
     load_keys();
     shared_.ranker.clear();
-    items_.for_each_item([&](unsigned i) { shared_.ranker.count(held_digit(i)); });
+    with_held_digits([&](const auto& held_digit) {
+      items_.for_each_item([&](unsigned i) { shared_.ranker.count(held_digit(i)); });
+    });
     const DigitSpan span = shared_.ranker.scan();
 
     const bool has_digit = threadIdx.x < kRadix;
@@ -121,30 +127,28 @@ class TileSorter {
     return kept_in_registers((pass_number % 2 == 0 ? buffers[0] : buffers[1]) + scratch_begin_);
   }
 
-  __device__ unsigned digit(Bits key) const {
-    return digit_of(kHasIndices ? key : column_.codec.encode(key), pass_.place);
-  }
-
-  // Padding, in a row's last tile, stays behind the real keys. No tile looks back at its counts.
-  __device__ unsigned held_digit(unsigned i) const {
-    if constexpr (kHasIndices) return digit(keys_[i]);
-    return items_.position(i) < count_ ? digit(keys_[i]) : kRadix - 1;
+  // Calls function(held_digit), where held_digit(i) is an item's digit in this pass.
+  template <typename Function>
+  __device__ void with_held_digits(const Function& function) const {
+    if (!pass_.keeps_bits) return function([&](unsigned i) { return digit_of(keys_[i], pass_.place); });
+    function([&](unsigned i) {
+      return items_.position(i) < count_ ? digit_of(column_.codec.encode(keys_[i]), pass_.place) : kRadix - 1;
+    });
   }
 
   __device__ void load_keys() {
     const Bits* row =
         pass_.is_first() ? column_.keys + row_.begin : buffer(workspace_.keys, pass_.passes_done - 1);
     items_.load(row + offset_, keys_);
-    if constexpr (kHasIndices) {
-      if (pass_.is_first()) {
+    if (pass_.is_first() && !pass_.keeps_bits) {
 #pragma unroll
-        for (Bits& key : keys_) key = column_.codec.encode(key);
-      }
-      if (count_ < items_.per_thread * kThreads) {
+      for (Bits& key : keys_) key = column_.codec.encode(key);
+    }
+    // Padding, in a row's last tile, stays behind the real keys. No tile looks back at its counts.
+    if (count_ < items_.per_thread * kThreads) {
 #pragma unroll
-        for (unsigned i = 0; i < kKeys; ++i) {
-          if (items_.position(i) >= count_) keys_[i] = KeyCodec<Bits>::kLastCode;
-        }
+      for (unsigned i = 0; i < kKeys; ++i) {
+        if (items_.position(i) >= count_) keys_[i] = KeyCodec<Bits>::kLastCode;
       }
     }
   }
@@ -157,54 +161,63 @@ class TileSorter {
   __device__ void order_in_shared_memory() {
     Index indices[kKeys];
     if constexpr (kHasIndices) {
-      if (pass_.is_first()) {
+      if (pass_.is_first() && workspace_.values == nullptr) {
 #pragma unroll
         for (unsigned i = 0; i < kKeys; ++i) indices[i] = offset_ + items_.position(i);
       } else {
-        items_.load(buffer(workspace_.indices, pass_.passes_done - 1) + offset_, indices);
+        const Index* row = pass_.is_first() ? in_device_memory(workspace_.values) + row_.begin
+                                            : buffer(workspace_.indices, pass_.passes_done - 1);
+        items_.load(row + offset_, indices);
       }
     }
-    items_.for_each_item([&](unsigned i) {
-      const uint32_t position = shared_.ranker.take_position(held_digit(i));
-      ordered_keys_[position] = keys_[i];
-      if constexpr (kHasIndices) ordered_indices_[position] = indices[i];
+    with_held_digits([&](const auto& held_digit) {
+      items_.for_each_item([&](unsigned i) {
+        const uint32_t position = shared_.ranker.take_position(held_digit(i));
+        ordered_keys_[position] = keys_[i];
+        if constexpr (kHasIndices) ordered_indices_[position] = indices[i];
+      });
     });
   }
 
   // Calls function(position in the row, key, index) for this thread's share of the ordered tile.
   template <typename Function>
   __device__ void for_each_ordered(const Function& function) const {
-    const auto visit = [&](unsigned i) {
+    const auto visit = [&](unsigned i, bool keeps_bits) {
       const Bits key = ordered_keys_[i];
-      function(shared_.shifts[digit(key)] + i, key, kHasIndices ? ordered_indices_[i] : 0);
+      const unsigned digit = digit_of(keeps_bits ? column_.codec.encode(key) : key, pass_.place);
+      function(shared_.shifts[digit] + i, key, kHasIndices ? ordered_indices_[i] : 0, 0);
     };
-    if (count_ == kKeys * kThreads) {
+    if (count_ == kKeys * kThreads && !pass_.keeps_bits) {
 #pragma unroll
-      for (unsigned i = 0; i < kKeys; ++i) visit(i * kThreads + threadIdx.x);
-    } else {
+      for (unsigned i = 0; i < kKeys; ++i) visit(i * kThreads + threadIdx.x, false);
+    } else if (!pass_.keeps_bits) {
 #pragma unroll 2
-      for (unsigned i = threadIdx.x; i < count_; i += kThreads) visit(i);
+      for (unsigned i = threadIdx.x; i < count_; i += kThreads) visit(i, false);
+    } else {
+#pragma unroll 4
+      for (unsigned i = threadIdx.x; i < count_; i += kThreads) visit(i, true);
     }
   }
 
   __device__ void store_for_next_pass() const {
     Bits* keys = buffer(workspace_.keys, pass_.passes_done);
     Index* indices = kHasIndices ? buffer(workspace_.indices, pass_.passes_done) : nullptr;
-    for_each_ordered([&](Index position, Bits key, Index index) {
+    for_each_ordered([&](Index position, Bits key, Index index, unsigned /*slot*/) {
       keys[position] = key;
       if constexpr (kHasIndices) indices[position] = index;
     });
   }
 
   __device__ void store_result() const {
+    KeyColumn<Bits> column = column_;
+    if (pass_.keeps_bits) column.codec = {};
     if constexpr (kHasIndices) {
-      ResultWriter<Bits, Index>(column_, row_, 0).with_store([&](const auto& store) {
-        for_each_ordered(store);
-      });
+      const ResultWriter<Bits, Index> writer(column, row_, 0, workspace_.values == nullptr);
+      writer.with_store([&](const auto& store) { for_each_ordered(store); });
     } else {
       Bits* keys = kept_in_registers(column_.sorted_keys + row_.result_begin);
-      for_each_ordered([&](Index position, Bits key, Index) {
-        if (position < static_cast<Index>(row_.result_length)) keys[position] = key;
+      for_each_ordered([&](Index position, Bits key, Index, unsigned /*slot*/) {
+        if (position < static_cast<Index>(row_.result_length)) keys[position] = column.codec.decode(key);
       });
     }
   }
@@ -243,7 +256,8 @@ __global__ void __launch_bounds__(kThreads, 2)
   using Sorter = TileSorter<Bits, Index, kContents>;
   await_previous_kernel();
   // When all keys are equal, one pass must still write the result.
-  unsigned places = greater(*workspace.differing_places, 1);
+  const unsigned findings = *workspace.differing_places;
+  unsigned places = greater(findings % kHasLossyKeys, 1);
   if (!workspace.gate.is_open()) return;
   // Tiles are numbered in the order that blocks take them, so a tile only waits for blocks that are running.
   const auto take_ticket = [&] {
@@ -257,7 +271,7 @@ __global__ void __launch_bounds__(kThreads, 2)
   for (unsigned passes_done = 0;; ++passes_done) {
     const auto place = static_cast<unsigned>(__ffs(static_cast<int>(places))) - 1;
     places &= places - 1;
-    const Pass pass{place, passes_done, places == 0};
+    const Pass pass{place, passes_done, places == 0, findings >= kHasLossyKeys};
     uint32_t own_tiles = 0;
     for (; ticket < (passes_done + 1) * tiles.size(); ticket = take_ticket(), ++own_tiles) {
       const uint32_t tile_id = ticket - passes_done * tiles.size();
@@ -297,8 +311,7 @@ Workspace<Bits, Index> take_workspace(Launcher& launcher, const RowList& rows, c
   // The first pass reads the input and the last writes the result.
   for (int i = 0; i < lesser<int>(2, sizeof(Bits) - 1); ++i) {
     workspace.keys[i] = launcher.scratch.take<Bits>(count);
-    if (contents == TileContents::kCodesAndIndices)
-      workspace.indices[i] = launcher.scratch.take<Index>(count);
+    if (contents == TileContents::kKeysAndIndices) workspace.indices[i] = launcher.scratch.take<Index>(count);
   }
   return workspace;
 }
@@ -307,14 +320,22 @@ template <typename Bits, typename Index, TileContents kContents>
 void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& rows,
                    const FirstAttempt& attempt) {
   using Sorter = TileSorter<Bits, Index, kContents>;
-  const KeyColumn<Bits> column(task);
+  ColumnTask as_indices = task;
+  if (task.values.width != 0) {
+    as_indices.indices = task.values.result;
+    as_indices.index_type = task.values.width == 4 ? IndexType::kU32 : IndexType::kI64;
+  }
+  const KeyColumn<Bits> column(as_indices);
+  const bool needs_bits = !task.index_type && task.sorted_keys != nullptr && column.codec.is_float();
   const unsigned tile_length = Sorter::choose_tile_length(rows, launcher.device);
   const Tiles tiles = cut_into_tiles(launcher, rows, tile_length);
-  const auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kContents, attempt);
+  auto workspace = take_workspace<Bits, Index>(launcher, rows, tiles, kContents, attempt);
+  workspace.values = reinterpret_cast<const Index*>(task.values.input);
 
   launcher.launch<digit_histogram_kernel<Bits, Index, kThreads, Sorter::kKeys>>(
-      {launcher.limit_blocks(tiles.max_count, 3), kThreads, sizeof(DigitHistogram<Bits, uint32_t>)}, column,
-      rows, tiles, tile_length, workspace.histograms, workspace.differing_places, workspace.gate);
+      {launcher.limit_blocks(tiles.max_count, 2), kThreads, sizeof(DigitCounters<Bits>), Start::kEarly},
+      column, rows, tiles, tile_length, workspace.histograms, workspace.differing_places, workspace.gate,
+      needs_bits);
   const Grid grid{launcher.limit_blocks(tiles.max_count, 2), kThreads,
                   sizeof(typename Sorter::Shared) + tile_length * Sorter::kBytesPerKey, Start::kEarly};
   launcher.launch<sweep_kernel<Bits, Index, kContents>>(grid, column, rows, tiles, tile_length, workspace);
@@ -324,14 +345,14 @@ void launch_passes(Launcher& launcher, const ColumnTask& task, const RowList& ro
 
 void device_radix(Launcher& launcher, const ColumnTask& task, const RowList& rows,
                   const FirstAttempt& attempt) {
-  const size_t index_width = rows.max_length <= launcher.device.longest_narrow_row ? 4 : 8;
+  const bool is_narrow = rows.max_length <= launcher.device.longest_narrow_row && task.values.width != 8;
   with_bits(width_of(task.order.type), [&]<typename Bits>(Bits) {
     const auto launch = [&]<typename Index>(Index) {
-      if (task.index_type)
-        return launch_passes<Bits, Index, TileContents::kCodesAndIndices>(launcher, task, rows, attempt);
+      if (task.index_type || task.values.width != 0)
+        return launch_passes<Bits, Index, TileContents::kKeysAndIndices>(launcher, task, rows, attempt);
       launch_passes<Bits, Index, TileContents::kKeys>(launcher, task, rows, attempt);
     };
-    index_width == 4 ? launch(uint32_t{}) : launch(uint64_t{});
+    is_narrow ? launch(uint32_t{}) : launch(uint64_t{});
   });
 }
 

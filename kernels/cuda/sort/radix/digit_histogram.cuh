@@ -11,41 +11,79 @@
 
 namespace sortwire::cuda {
 
+// Among the differing places, this bit says that some key's bits could not be had from its code.
+inline constexpr unsigned kHasLossyKeys = 1U << 8;
+
 template <typename Bits, typename Count>
 struct DigitHistogram {
   Count counts[sizeof(Bits)][kRadix];
 };
 
-// Adds the block's counts to the row's and clears them. Returns the places where it saw another digit than
-// that of `first_code`.
-template <typename Bits, typename Count>
-__device__ unsigned flush_counts(DigitHistogram<Bits, uint32_t>& block, DigitHistogram<Bits, Count>& row,
-                                 Bits first_code) {
-  unsigned places = 0;
-  __syncthreads();
-  for (unsigned i = threadIdx.x; i < sizeof(Bits) * kRadix; i += blockDim.x) {
-    const unsigned place = i / kRadix;
-    const unsigned digit = i % kRadix;
-    if (block.counts[place][digit] == 0) continue;
-    atomic_add(&row.counts[place][digit], Count{block.counts[place][digit]});
-    block.counts[place][digit] = 0;
-    if (digit != digit_of(first_code, place)) places |= 1U << place;
+// A block's counts, in shared memory. Each has several copies, and lanes take a code's places in different
+// orders, so that no two lanes ever meet in a bank.
+template <typename Bits>
+class DigitCounters {
+ public:
+  __device__ void clear() {
+    auto* all = reinterpret_cast<Four*>(counts_);
+    for (unsigned i = threadIdx.x; i < sizeof(counts_) / sizeof(Four); i += blockDim.x) all[i] = {};
+    __syncthreads();
   }
-  __syncthreads();
-  return places;
-}
+
+  __device__ void count(Bits code) {
+#pragma unroll
+    for (unsigned step = 0; step < sizeof(Bits); ++step) {
+      const unsigned place = step ^ (lane_id() / kCopies);
+      const auto word = static_cast<uint32_t>(uint64_t{code} >> (step / 4 * 32));
+      // One instruction puts the digit above the offset of the counter among the digit's.
+      const unsigned own = (place * kCopies + lane_id() % kCopies) * sizeof(uint32_t);
+      const unsigned offset = __byte_perm(word, own, 0x5504 | place % 4 << 4);
+      atomicAdd(reinterpret_cast<uint32_t*>(reinterpret_cast<std::byte*>(counts_) + offset), 1U);
+    }
+  }
+
+  // Adds the counts to the row's. Returns the places where it saw another digit than that of `first_code`.
+  template <typename Count>
+  __device__ unsigned flush(DigitHistogram<Bits, Count>& row, Bits first_code) {
+    unsigned places = 0;
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < sizeof(Bits) * kRadix; i += blockDim.x) {
+      const unsigned place = i % sizeof(Bits);
+      const unsigned digit = i / sizeof(Bits);
+      const auto* copies = reinterpret_cast<const Four*>(&counts_[digit][place * kCopies]);
+      uint32_t total = 0;
+#pragma unroll
+      for (unsigned j = 0; j < kCopies / 4; ++j) {
+        for (const Four four = copies[(j + i * kCopies / kWarpSize) % (kCopies / 4)];
+             const uint32_t some : four.values)
+          total += some;
+      }
+      if (total == 0) continue;
+      atomic_add(&row.counts[place][digit], Count{total});
+      if (digit != digit_of(first_code, place)) places |= 1U << place;
+    }
+    __syncthreads();
+    return places;
+  }
+
+ private:
+  using Four = Vector<uint32_t, 4>;
+  static constexpr unsigned kWords = 64;
+  static constexpr unsigned kCopies = lesser<unsigned>(kWords / sizeof(Bits), kWarpSize);
+
+  alignas(Four) uint32_t counts_[kRadix][kWords];
+};
 
 // A block takes consecutive tiles, and goes to device memory with its counts only when the row changes.
 template <typename Bits, typename Count, unsigned kThreads, unsigned kKeys>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 2)
     digit_histogram_kernel(KeyColumn<Bits> column, RowList rows, Tiles tiles, unsigned tile_length,
-                           DigitHistogram<Bits, Count>* histograms, uint32_t* differing_places, Gate gate) {
+                           DigitHistogram<Bits, Count>* histograms, uint32_t* differing_places, Gate gate,
+                           bool needs_bits) {
   await_previous_kernel();
   if (!gate.is_open()) return;
-  auto& block = shared_memory<DigitHistogram<Bits, uint32_t>>();
-  for (unsigned i = threadIdx.x; i < sizeof(Bits) * kRadix; i += kThreads)
-    block.counts[i / kRadix][i % kRadix] = 0;
-  __syncthreads();
+  auto& counters = shared_memory<DigitCounters<Bits>>();
+  bool is_row_begun = false;
 
   const uint32_t tiles_per_block = divide_up(tiles.size(), gridDim.x);
   const uint32_t end = lesser(tiles.size(), (blockIdx.x + 1) * tiles_per_block);
@@ -59,15 +97,22 @@ __global__ void __launch_bounds__(kThreads)
     const ThreadItems<kKeys> items(count, kThreads);
     Bits keys[kKeys];
     items.load(column.keys + row.begin + offset, keys);
-    items.for_each_item([&](unsigned item) {
-      if (items.position(item) >= count) return;
-      const Bits code = column.codec.encode(keys[item]);
+    if (needs_bits)
+      items.for_each_item(
+          [&](unsigned item) { places |= column.codec.is_lossy(keys[item]) ? kHasLossyKeys : 0; });
+    if (!is_row_begun) counters.clear();
+    is_row_begun = true;
+    if (count == kKeys * kThreads) {
 #pragma unroll
-      for (unsigned place = 0; place < sizeof(Bits); ++place)
-        atomicAdd(&block.counts[place][digit_of(code, place)], 1U);
-    });
+      for (const Bits key : keys) counters.count(column.codec.encode(key));
+    } else {
+      items.for_each_item([&](unsigned item) {
+        if (items.is_real(item)) counters.count(column.codec.encode(keys[item]));
+      });
+    }
     if (i + 1 == end || offset + count == row.length) {
-      places |= flush_counts(block, histograms[tile.row], column.codec.encode(column.keys[row.begin]));
+      places |= counters.flush(histograms[tile.row], column.codec.encode(column.keys[row.begin]));
+      is_row_begun = false;
     }
   }
   places = warp_or(places);
