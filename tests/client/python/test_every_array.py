@@ -99,6 +99,8 @@ def test_arrays(sorter, request, name, layout):
         for result, right in zip(results, expected, strict=True):
             assert (type(result), result.device) == (type(keys), keys.device)
             np.testing.assert_array_equal(to_numpy(result), right)
+            assert result.shape == right.shape
+        assert results[2].dtype == keys.dtype
 
 
 @pytest.mark.parametrize("name", ["torch", "torch on cuda", "cupy on cuda"])
@@ -112,8 +114,6 @@ def test_long_axes_are_moved_past_each_other(request, name, dtype):
         np.testing.assert_array_equal(to_numpy(sortwire.argsort(arrays[0], axis=axis)), order)
         for result, given in zip(sortwire.sort_by_key(*arrays, axis=axis), (keys, values), strict=True):
             np.testing.assert_array_equal(to_numpy(result), np.take_along_axis(given, order, axis))
-            assert result.shape == right.shape
-        assert results[2].dtype == keys.dtype
 
 
 WORDS = ["", "a", "a\0", "b", "é", "Z", "a" * 13, "a" * 40, "a" * 40 + "b"]

@@ -126,10 +126,10 @@ struct LongRows {
   // Calls function(i) on a whole block for each i below `count`, until that returns false. Blocks take them
   // in order, so they work on neighbouring memory and end together.
   template <typename Function>
-  __device__ void share_work(Block& block, Step stage, uint32_t count, const Function& function) const {
+  __device__ void share_work(Block& block, Step step, uint32_t count, const Function& function) const {
     for (uint32_t i = blockIdx.x; i < count;) {
       const uint32_t ticket =
-          threadIdx.x == 0 ? atomicAdd(&findings->tickets[static_cast<int>(stage)], 1U) : 0;
+          threadIdx.x == 0 ? atomicAdd(&findings->tickets[static_cast<int>(step)], 1U) : 0;
       if (!function(i)) return;
       i = gridDim.x + block.broadcast(threadIdx.x == 0, [&] { return ticket; });
     }

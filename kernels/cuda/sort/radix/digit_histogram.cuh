@@ -42,6 +42,19 @@ class DigitCounters {
     }
   }
 
+  template <unsigned kKeys>
+  __device__ void count_all(const ThreadItems<kKeys>& items, const Bits (&keys)[kKeys],
+                            KeyCodec<Bits> codec) {
+    if (items.count == kKeys * blockDim.x) {
+#pragma unroll
+      for (const Bits key : keys) count(codec.encode(key));
+    } else {
+      items.for_each_item([&](unsigned item) {
+        if (items.is_real(item)) count(codec.encode(keys[item]));
+      });
+    }
+  }
+
   // Adds the counts to the row's. Returns the places where it saw another digit than that of `first_code`.
   template <typename Count>
   __device__ unsigned flush(DigitHistogram<Bits, Count>& row, Bits first_code) {
@@ -102,14 +115,7 @@ __global__ void __launch_bounds__(kThreads, 2)
           [&](unsigned item) { places |= column.codec.is_lossy(keys[item]) ? kHasLossyKeys : 0; });
     if (!is_row_begun) counters.clear();
     is_row_begun = true;
-    if (count == kKeys * kThreads) {
-#pragma unroll
-      for (const Bits key : keys) counters.count(column.codec.encode(key));
-    } else {
-      items.for_each_item([&](unsigned item) {
-        if (items.is_real(item)) counters.count(column.codec.encode(keys[item]));
-      });
-    }
+    counters.count_all(items, keys, column.codec);
     if (i + 1 == end || offset + count == row.length) {
       places |= counters.flush(histograms[tile.row], column.codec.encode(column.keys[row.begin]));
       is_row_begun = false;
