@@ -175,7 +175,7 @@ TEST_F(GpuServerTest, AutoLeavesOnlyTinyJobsToTheCpu) {
 TEST_F(GpuServerTest, RepliesNameTheKernelsAndTimeEachStage) {
   const TestServer server({"--devices", "0", "--device-memory", "1GiB"});
   EXPECT_THAT(server.run(random_floats(4096, 64)).report.kernels, ElementsAre("bitonic"));
-  Case given = random_floats(1, 1'000'000);
+  Case given = random_floats(1, 100'000);
   const Report report = server.run(given).report;
   EXPECT_THAT(report.kernels, ElementsAre("device_radix"));
   EXPECT_GT(

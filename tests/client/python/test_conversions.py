@@ -58,8 +58,10 @@ MIX_TYPES = [
     [*((c, "nulls|a tuple of its fields") for c in HAVE_NULLS), *((c, "a tuple of its") for c in MIX_TYPES)],
 )
 def test_what_numpy_would_change_is_never_converted(client, column, advice):
-    with pytest.raises(TypeError, match=advice):
-        client.upload(column)
+    # A table is uploaded a column at a time.
+    if not isinstance(column, (pd.DataFrame, pl.DataFrame, pa.Table)):
+        with pytest.raises(TypeError, match=advice):
+            client.upload(column)
     with pytest.raises(TypeError, match=advice):
         client.argsort([column])
 

@@ -21,7 +21,7 @@ torch.library.define(
     "(Tensor[] keys, int[] descending, int dim, str nans, str index_type, Tensor? offsets, Tensor? lengths, "
     "SymInt? k, Tensor? k_tensor, SymInt start, Tensor? start_tensor, bool sorted, SymInt? max_k, "
     "bool is_k_in_range, int tested_count, int[] tested, str comparisons, int[] constant_counts, "
-    "Scalar[] constants) -> (Tensor, Tensor)",
+    "SymInt[] integers, float[] reals) -> (Tensor, Tensor)",
     tags=(torch.Tag.pt2_compliant_tag,),
 )
 # A client's call sets this. A graph that has recorded the operator replays it in its own process.
@@ -44,11 +44,13 @@ class _Arguments(NamedTuple):
     max_k: Any
     is_k_in_range: bool
     tested_count: int
-    # Each condition has an entry in these: its column, its comparison, and its number of constants.
+    # Each condition has an entry in these: its column, its comparison, and how many integers and then
+    # reals its constants are. torch.jit.trace takes no list of both.
     tested: list[int]
     comparisons: str
     constant_counts: list[int]
-    constants: list[Any]
+    integers: list[Any]
+    reals: list[Any]
 
     def options(self) -> Options:
         k = self.k if self.k_tensor is None else self.k_tensor
@@ -57,9 +59,11 @@ class _Arguments(NamedTuple):
         rows = self.offsets, self.lengths
         top: tuple[Any, ...] = k, start, self.is_sorted, self.max_k
         operation = "argsort" if k is None else "topk"
-        constants = iter(self.constants)
-        each = zip(self.tested, self.comparisons.split(","), self.constant_counts, strict=False)
-        where = [Condition(i, sign, list(itertools.islice(constants, count))) for i, sign, count in each]
+        kinds, counts = (iter(self.integers), iter(self.reals)), iter(self.constant_counts)
+        where = [
+            Condition(i, sign, [x for kind in kinds for x in itertools.islice(kind, next(counts))])
+            for i, sign in zip(self.tested, self.comparisons.split(","), strict=False)
+        ]
         top += False, where or None, self.tested_count
         return Options(operation, descending, self.dim, self.nans, "last", *rows, self.index_type, *top)
 
@@ -84,15 +88,18 @@ def _number_or_tensor(value: Any, name: str) -> tuple[Any, Tensor | None]:
     return (value if isinstance(value, torch.SymInt) else min(count_of(value, name), 2**62)), None
 
 
-def _conditions_of(options: Options) -> tuple[list[int], str, list[int], list[Any]]:
+def _conditions_of(options: Options) -> tuple[list[int], str, list[int], list[Any], list[Any]]:
     where = options.where or ()
-    constants = [constant for each in where for constant in each.constants]
-    if not all(isinstance(x, (int, float, torch.SymInt, torch.SymFloat)) for x in constants):
+    integers = [[x for x in each.constants if isinstance(x, (int, torch.SymInt))] for each in where]
+    reals = [[x for x in each.constants if isinstance(x, (float, torch.SymFloat))] for each in where]
+    counts = [len(kind[i]) for i in range(len(where)) for kind in (integers, reals)]
+    if sum(counts) != sum([len(each.constants) for each in where]):
         raise TypeError(
             "a trace would record the constants of `where` once and for all; pass ints and floats"
         )
     comparisons = ",".join([each.comparison for each in where])
-    return [each.column for each in where], comparisons, [len(each.constants) for each in where], constants
+    columns = [each.column for each in where]
+    return columns, comparisons, counts, [x + 0 for xs in integers for x in xs], [x for xs in reals for x in xs]
 
 
 def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tensor, Tensor | None]:

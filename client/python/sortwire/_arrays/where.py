@@ -41,8 +41,9 @@ def parse(where: Any) -> list[Condition]:
             raise ValueError(
                 f"where[{i}] has the comparison {comparison!r}; expected ==, !=, <, <=, >, >=, in or not in"
             )
-        is_list = hasattr(constant, "__len__") and getattr(constant, "ndim", 1) != 0
-        is_list = is_list and not isinstance(constant, (str, bytes))
+        # torch.compile cannot ask a number that it traces for an attribute.
+        is_list = not isinstance(constant, (int, float, str, bytes)) and hasattr(constant, "__len__")
+        is_list = is_list and getattr(constant, "ndim", 1) != 0
         if is_list != (comparison in ("in", "not in")):
             wanted = "one constant" if is_list else "a list of constants"
             raise TypeError(
