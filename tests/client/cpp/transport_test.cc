@@ -130,10 +130,9 @@ TEST(TransportTest, BehindAProxyItRemembersTheMissAndStreams) {
   proxy.point_at(second);
   EXPECT_THAT(transports(client, 1, kLong), ElementsAre(Transport::kStream));
   EXPECT_EQ(first.buffer_bytes() + second.buffer_bytes(), held);
-  // It would hang if it asked the second for a buffer again.
-  second.send(SIGSTOP);
+  // A buffer would work now, if it asked for one.
+  proxy.point_at(first);
   EXPECT_THAT(transports(client, 1, kLong), ElementsAre(Transport::kStream));
-  second.send(SIGCONT);
 }
 
 TEST(TransportTest, AnUploadFollowsItsCallsToAnotherReplica) {

@@ -91,7 +91,27 @@ def test_the_operators_that_saved_programs_name_still_run(device, name, argument
 def test_the_operator_passes_opcheck(device, row_k):
     keys = [torch.randn(3, 5, device=device)] * 2
     top = (2, None) if row_k is None else (0, torch.tensor(row_k, device=device))
-    arguments = keys, [1, 0], 1, "last", "int32", None, None, *top, 1, None, True, None, False, 0, [], "", [], [], []
+    arguments = (
+        keys,
+        [1, 0],
+        1,
+        "last",
+        "int32",
+        None,
+        None,
+        *top,
+        1,
+        None,
+        True,
+        None,
+        False,
+        0,
+        [],
+        "",
+        [],
+        [],
+        [],
+    )
     torch.library.opcheck(torch.ops.sortwire.order.default, arguments)
 
 

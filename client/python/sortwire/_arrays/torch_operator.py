@@ -99,7 +99,13 @@ def _conditions_of(options: Options) -> tuple[list[int], str, list[int], list[An
         )
     comparisons = ",".join([each.comparison for each in where])
     columns = [each.column for each in where]
-    return columns, comparisons, counts, [x + 0 for xs in integers for x in xs], [x for xs in reals for x in xs]
+    return (
+        columns,
+        comparisons,
+        counts,
+        [x + 0 for xs in integers for x in xs],
+        [x for xs in reals for x in xs],
+    )
 
 
 def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tensor, Tensor | None]:
