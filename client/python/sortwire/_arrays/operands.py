@@ -177,7 +177,9 @@ def as_column_or_table(value: Any) -> Any:
 
 def of_condition(column: Any, name: str, known: list[Operand], table: Table | None) -> Operand:
     """`known` are the key columns, and then those of the earlier conditions."""
-    if isinstance(column, (str, bytes, tuple)) or not hasattr(column, "__len__"):
+    # torch 2.7's compiler finds no __len__ on a tensor.
+    has_entries = getattr(column, "ndim", 0) != 0 or hasattr(column, "__len__")
+    if isinstance(column, (str, bytes, tuple)) or not has_entries:
         if table is None:
             raise TypeError(f"{name} names the column {column!r}; without a table and `by`, pass its array")
         return table.columns([column], name)[0]
@@ -191,11 +193,10 @@ def of_condition(column: Any, name: str, known: list[Operand], table: Table | No
         return operand
     if isinstance(operand, _Column) and len(shape) > 1:
         operand = Operand(tables.array_of(operand.array, name), NUMPY, name)
-    ends = zip(operand.shape[::-1], shape[::-1], strict=False)
     if (
         isinstance(operand, _Column)
         or len(operand.shape) > len(shape)
-        or any(a not in (1, b) for a, b in ends)
+        or any(operand.shape[i] not in (1, shape[i]) for i in range(-len(operand.shape), 0))
     ):
         raise ValueError(f"{name} has a column of shape {operand.shape}; expected the keys', {shape}")
     if hasattr(operand.array, "mask"):
