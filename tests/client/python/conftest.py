@@ -9,8 +9,9 @@ import sortwire
 
 from tests.support import served
 
-# JAX would otherwise take most of the GPU.
+# JAX would otherwise take most of the GPU, and each process's private server half of what is left.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["SORTWIRE_DEVICE_MEMORY"] = "2GiB"
 
 
 @pytest.fixture(scope="session")
