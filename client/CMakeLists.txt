@@ -21,7 +21,7 @@ set_target_properties(sortwire_client_library PROPERTIES
   OUTPUT_NAME sortwire-client EXPORT_NAME client VERSION ${SORTWIRE_VERSION} SOVERSION 2 LINKER_LANGUAGE CXX)
 install(TARGETS sortwire_client_library EXPORT client LIBRARY COMPONENT client INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 sortwire_install_headers(client client/cpp client.h private_server.h request.h resident_array.h)
-sortwire_install_headers(client kernels/core comparison.h error.h key_type.h sizes.h)
+sortwire_install_headers(client kernels/core comparison.h error.h grouping.h key_type.h sizes.h)
 sortwire_install_headers(client kernels/cpu array.h)
 sortwire_install_headers(client wire system.h)
 sortwire_install_package(client)

@@ -7,8 +7,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 set_source_files_properties(conformance/oracle.cc conformance/case.cc PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(conformance OBJECT
-  conformance/case.cc conformance/known_faults.cc conformance/oracle.cc conformance/placement.cc conformance/selection.cc
-  conformance/suite.cc conformance/text_and_nulls.cc conformance/traps.cc conformance/where.cc kernels/blank_answer.cc)
+  conformance/case.cc conformance/groups_and_ranks.cc conformance/known_faults.cc conformance/oracle.cc
+  conformance/placement.cc conformance/selection.cc conformance/suite.cc conformance/text_and_nulls.cc conformance/traps.cc conformance/where.cc kernels/blank_answer.cc)
 target_link_libraries(conformance PUBLIC sortwire_core GTest::gmock_main)
 
 add_executable(sortwire-faulty-server support/faulty_server.cc)

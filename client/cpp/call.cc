@@ -46,8 +46,9 @@ void encode_where(const Where& where, v1::TopKRequest& request) {
 }  // namespace
 
 Call::Call(const HostJob& job)
-    : shape_(job.shape), returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
+    : job_(job), shape_(job.shape), returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
   for (const JobArray& array : arrays_of(shape_, job.result_count())) {
+    if (array == kSizes) continue;
     const std::span bytes = array == kResultOffsets ? std::as_writable_bytes(std::span(returned_offsets_))
                                                     : std::span(job.start_of(array), array.bytes());
     array.is_result ? outputs.push_back({array, bytes}) : inputs.push_back({array, bytes});
@@ -56,6 +57,21 @@ Call::Call(const HostJob& job)
 
 uint64_t Call::travelling_bytes() const { return bytes_without_range(inputs) + bytes_without_range(outputs); }
 
+uint64_t Call::bytes_for_buffer() const {
+  uint64_t total = bytes_without_range(inputs);
+  for (const auto& output : outputs) total += output.suits_buffer() ? output.bytes.size() : 0;
+  return total;
+}
+
+void Call::note_sizes() const {
+  if (!shape_.reports_sizes()) return;
+  const std::span offsets = outputs.front().bytes;
+  const uint64_t groups = std::max<uint64_t>(offsets.size() / sizeof(uint64_t), 1) - 1;
+  if (offsets.empty() || job_.group_offsets[groups] > shape_.rows.length)
+    throw Error("the server returned group_offsets that do not suit the keys");
+  *job_.sizes = {groups, job_.group_offsets[groups]};
+}
+
 bool Call::fits_unary() const {
   return wire::fits_one_message(std::max(bytes_without_range(inputs), bytes_without_range(outputs)), shape_);
 }
@@ -63,11 +79,22 @@ bool Call::fits_unary() const {
 // Sort with explicit outputs covers argsort too. put(array, field) is called for each input that travels.
 template <typename Message, typename Put>
 void Call::encode(Message& message, const Put& put) const {
-  if (!shape_.rows.is_ragged) message.set_row_length(shape_.rows.length);
+  if constexpr (wire::HasRows<Message>) {
+    if (!shape_.rows.is_ragged) message.set_row_length(shape_.rows.length);
+  }
+  if constexpr (wire::HasValues<Message>) {
+    for (const uint64_t width : shape_.value_widths) message.add_values()->set_width(width);
+  }
+  if constexpr (std::same_as<Message, v1::GroupRequest>) {
+    if (shape_.groups.count) message.set_count(*shape_.groups.count);
+  }
+  if constexpr (std::same_as<Message, v1::RankRequest>)
+    message.set_ties(static_cast<v1::Ties>(shape_.ties.value_or(Ties::kAverage)));
   if constexpr (std::same_as<Message, v1::TopKRequest>) {
     const Selection& selection = shape_.selection;
     if (selection.k && !selection.has_row_k) message.set_k(*selection.k);
     message.set_start(selection.start);
+    message.set_group_columns(shape_.groups.columns);
     message.set_unsorted(selection.is_unsorted);
     if (shape_.where) encode_where(*shape_.where, message);
   }
@@ -80,7 +107,6 @@ void Call::encode(Message& message, const Put& put) const {
     column.set_nan_order(order.nans == NanOrder::kLast ? v1::NAN_ORDER_LAST : v1::NAN_ORDER_GREATEST);
     if (order.nulls == NullOrder::kFirst) column.set_null_order(v1::NULL_ORDER_FIRST);
   }
-  for (const uint64_t width : shape_.value_widths) message.add_values()->set_width(width);
   v1::Outputs& wanted = *message.mutable_outputs();
   wanted.set_keys(shape_.returns_keys);
   wanted.set_indices(shape_.index_type.has_value());
@@ -99,10 +125,11 @@ void Call::accept_header(v1::Result& result) {
   if (result.revision() < shape_.revision())
     throw Error("the server is too old for this call, and would give a wrong answer; upgrade it");
   for (auto& [array, bytes, range] : outputs) {
-    if (array.kind != ArrayKind::kKeys || !shape_.is_text(array.column)) continue;
-    const v1::Array& text = wire::result_field(result, array);
-    array.count = std::min(array.count, text.raw().size() + text.streamed_bytes() + text.buffer().length());
-    bytes = bytes.first(array.count);
+    if (!array.may_shrink && (array.kind != ArrayKind::kKeys || !shape_.is_text(array.column))) continue;
+    const v1::Array& field = wire::result_field(result, array);
+    const uint64_t size = field.raw().size() + field.streamed_bytes() + field.buffer().length();
+    array.count = std::min(array.count, size / array.width);
+    bytes = bytes.first(array.bytes());
   }
 }
 
@@ -128,8 +155,10 @@ Report Call::send_unary(Connection::Method<Message, Response> method, const Conn
 
 Report Call::send_unary(const Connection& connection, const CallContext& context,
                         std::chrono::microseconds busy_time) {
-  return shape_.selection.k ? send_unary(&Connection::Stub::AsyncTopK, connection, context, busy_time)
-                            : send_unary(&Connection::Stub::AsyncSort, connection, context, busy_time);
+  const auto send = [&](auto method) { return send_unary(method, connection, context, busy_time); };
+  if (shape_.selection.k) return send(&Connection::Stub::AsyncTopK);
+  if (shape_.has_groups()) return send(&Connection::Stub::AsyncGroup);
+  return shape_.ties ? send(&Connection::Stub::AsyncRank) : send(&Connection::Stub::AsyncSort);
 }
 
 Report Call::send_stream(const Connection& connection, const CallContext& context) {
@@ -139,7 +168,10 @@ Report Call::send_stream(const Connection& connection, const CallContext& contex
     writer.add(input.array, input.bytes.data());
   };
   v1::StreamSortRequest header;
-  shape_.selection.k ? encode(*header.mutable_top_k(), put) : encode(*header.mutable_sort(), put);
+  shape_.selection.k    ? encode(*header.mutable_top_k(), put)
+  : shape_.has_groups() ? encode(*header.mutable_group(), put)
+  : shape_.ties         ? encode(*header.mutable_rank(), put)
+                        : encode(*header.mutable_sort(), put);
   wire::ChunkReader reader;
   const auto expect_outputs = [&] {
     for (const auto& [array, bytes, range] : outputs) {

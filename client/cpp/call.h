@@ -18,6 +18,9 @@ struct CallArray {
   JobArray array;
   std::span<Byte> bytes;
   std::optional<v1::BufferRange> range = {};
+
+  // Groups often fill little of their room, so a buffer for them would be mostly waste.
+  bool suits_buffer() const { return !range && !array.may_shrink; }
 };
 
 class Call {
@@ -29,14 +32,17 @@ class Call {
 
   size_t column_count() const { return shape_.column_count(); }
   uint64_t travelling_bytes() const;
+  uint64_t bytes_for_buffer() const;
   bool fits_unary() const;
 
   Report send_unary(const Connection& connection, const CallContext& context,
                     std::chrono::microseconds busy_time);
   Report send_stream(const Connection& connection, const CallContext& context);
+  // Gives the job its ResultSizes, once all the outputs have come.
+  void note_sizes() const;
 
   std::vector<CallArray<const std::byte>> inputs;
-  // Those of text are cut to their true size when the result comes.
+  // Those of text and of groups are cut to their true size when the result comes.
   std::vector<CallArray<std::byte>> outputs;
 
  private:
@@ -47,6 +53,7 @@ class Call {
                     const CallContext& context, std::chrono::microseconds busy_time);
   void accept_header(v1::Result& result);
 
+  const HostJob& job_;
   const JobShape& shape_;
   // The job has these already, so the server's are not looked at.
   Array<uint64_t> returned_offsets_;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "kernels/core/overlap.h"
+#include "kernels/core/set_grouping.h"
 #include "kernels/core/set_where.h"
 #include "wire/limits.h"
 
@@ -100,13 +101,21 @@ JobShape check_shape(const Request& request) {
   }
   decode_selection(request, shape);
   decode_where(request, shape);
+  if (request.ties) ties_of(static_cast<int>(*request.ties), Ties::kOrdinal);
+  if (request.ties && request.groups.columns != 0)
+    throw InvalidArgument("the request has both groups and ties; expected one");
+  set_grouping(shape, request.groups, request.ties);
   check_index_type(shape);
   return shape;
 }
 
+bool is_bytes_of_result(ArrayId id) {
+  return id.is_result && id != kResultOffsets && id != kGroupOffsets && id != kSizes;
+}
+
 // The caller's place for a result, if any, and the array that holds it otherwise.
 std::pair<std::span<std::byte>, Bytes&> places_of(ArrayId id, const Destinations& into, Result& result) {
-  if (id == kIndices) return {into.indices, result.indices};
+  if (id == kIndices || id == kRanks) return {into.indices, result.indices};
   if (id.describes_keys())
     return {{}, (id.kind == ArrayKind::kValidity ? result.validity : result.text_offsets)[id.column]};
   const bool is_key = id.kind == ArrayKind::kKeys;
@@ -131,6 +140,9 @@ CheckedJob::CheckedJob(const Request& given, const Destinations& into) {
     std::ranges::copy(offsets, result.row_offsets.begin());
     job.result_offsets = result.row_offsets.data();
   }
+  if (shape.has_groups()) result.group_offsets = Array<uint64_t>(shape.max_group_count() + 1);
+  job.group_offsets = result.group_offsets.data();
+  job.sizes = &sizes;
   result.keys.resize(shape.returns_keys ? shape.order_count() : 0);
   result.text_offsets.resize(result.keys.size());
   result.validity.resize(result.keys.size());
@@ -142,7 +154,7 @@ CheckedJob::CheckedJob(const Request& given, const Destinations& into) {
   OverlapCheck overlaps;
   for (const JobArray& array : arrays_of(shape, job.result_count())) {
     const std::string name = (array.is_result ? "the destination of " : "") + array.name();
-    if (array.is_result && array != kResultOffsets) {
+    if (is_bytes_of_result(array)) {
       const auto [destination, own] = places_of(array, into, result);
       if (destination.data() != nullptr && destination.size() < array.bytes())
         throw InvalidArgument(name, " has ", destination.size(), " bytes; the result takes ", array.bytes());
@@ -162,6 +174,10 @@ CheckedJob::CheckedJob(const Request& given, const Destinations& into) {
 }
 
 Result CheckedJob::take_result() {
+  for (const JobArray& array : job.shape.reports_sizes() ? job.filled_arrays() : std::vector<JobArray>()) {
+    if (array == kGroupOffsets) result.group_offsets.shrink_to(array.count);
+    if (is_bytes_of_result(array)) places_of(array, {}, result).second.shrink_to(array.bytes());
+  }
   for (size_t i = 0; i < result.keys.size(); ++i) {
     if (job.shape.is_text(i)) result.keys[i].shrink_to(result.text_offsets[i].as<uint64_t>().back());
   }

@@ -16,6 +16,7 @@ struct CheckedJob {
   HostJob job;
   Result result;
   std::vector<uint64_t> row_k;
+  ResultSizes sizes = {};
 };
 
 }  // namespace sortwire::client

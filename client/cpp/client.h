@@ -89,6 +89,14 @@ struct TopK {
   Array<uint64_t> row_offsets;
 };
 
+// Group i has keys[i], and its entries' indices run from offsets[i] to offsets[i + 1].
+template <Key T, Index I>
+struct Groups {
+  Array<T> keys;
+  Array<uint64_t> offsets;
+  Array<I> indices;
+};
+
 struct DeviceInfo {
   std::string name;
   std::string description;
@@ -143,6 +151,23 @@ class Client {
     Result result = run(topk_request<I>(keys, k, options));
     return {Array<T>(std::move(result.keys.at(0))), Array<I>(std::move(result.indices)),
             std::move(result.row_offsets)};
+  }
+
+  // With a count, the groups are the integers below it, empty ones too. Other keys follow the last group.
+  template <Index I = uint32_t, KeyRange Range, typename T = std::ranges::range_value_t<Range>>
+  Groups<T, I> group(const Range& keys, std::optional<uint64_t> count = {}) const {
+    Result result =
+        run({.keys = {Keys::of(keys)}, .returns_keys = true, .index_type = kIndexType<I>, .groups = {1, count}});
+    return {Array<T>(std::move(result.keys.at(0))), std::move(result.group_offsets),
+            Array<I>(std::move(result.indices))};
+  }
+
+  // Ranks count from 1, and are in the order of the keys.
+  template <Ties kTies = Ties::kAverage>
+  auto rank(const KeyRange auto& keys, const SortOptions& options = {}) const {
+    Request request = argsort_request<int64_t>(keys, options);
+    request.ties = kTies;
+    return Array<std::conditional_t<kTies == Ties::kAverage, double, int64_t>>(run(request).indices);
   }
 
   // These three write into memory of the caller's.

@@ -46,6 +46,7 @@ class Attempt {
     }
     const std::optional<v1::BufferKind> kind = buffers == Buffers::kAny ? choose_buffer() : std::nullopt;
     Report report = kind ? send_through_buffer(*kind) : send(names_shared_memory());
+    call_.note_sizes();
     for (const auto& resident : named_)
       report.transports.insert(resident->shared_buffer() == nullptr ? Transport::kRemote
                                                                     : Transport::kShared);
@@ -95,7 +96,7 @@ class Attempt {
   }
 
   std::optional<v1::BufferKind> choose_buffer() {
-    const uint64_t bytes = call_.travelling_bytes();
+    const uint64_t bytes = call_.bytes_for_buffer();
     if (bytes == 0) return std::nullopt;
     if (transport_ == Transport::kRemote) return v1::BUFFER_KIND_REMOTE;
     if (transport_ == Transport::kShared) {
@@ -117,7 +118,7 @@ class Attempt {
     const auto lay_out = [&]<typename Byte>(const std::vector<CallArray<Byte>>& arrays) {
       std::vector<ArraySlice<Byte>> slices;
       for (const CallArray<Byte>& array : arrays) {
-        if (array.range) continue;
+        if (!array.suits_buffer()) continue;
         slices.push_back({array.bytes, size});
         size += round_up(array.bytes.size(), 256);
       }
@@ -130,7 +131,7 @@ class Attempt {
     const auto name = [&](auto& arrays, const auto& slices) {
       auto slice = slices.begin();
       for (auto& array : arrays) {
-        if (!array.range) array.range = buffer->range(slice++->offset, array.bytes.size());
+        if (array.suits_buffer()) array.range = buffer->range(slice++->offset, array.bytes.size());
       }
     };
     name(call_.inputs, inputs);

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "kernels/core/comparison.h"
+#include "kernels/core/grouping.h"
 #include "kernels/core/key_type.h"
 #include "kernels/cpu/array.h"
 
@@ -156,11 +157,16 @@ struct Request {
   // With `k` or `row_k`, only the keys that meet all these count. If too few are left, slots are unused, as
   // with `lengths`.
   std::vector<Condition> where = {};
+  // With `k`, the selection applies to each group. Without it, all the keys are group columns, and the
+  // returned keys are each group's first.
+  Grouping groups = {};
+  // With it, the result has each key's rank in place of the indices. Averages are floats of their width.
+  std::optional<Ties> ties = {};
 };
 
 // Memory of the caller's for a result's arrays, which the Result then has empty. Those with none are
 // allocated. A destination may be longer than its array, and must not overlap an input. One for text needs
-// room for all the column's bytes.
+// room for all the column's bytes, and one for groups room for as many as there could be.
 struct Destinations {
   std::vector<std::span<std::byte>> keys = {};
   std::vector<std::span<std::byte>> values = {};
@@ -220,6 +226,8 @@ struct Result {
   // Each of `keys` has an entry in these, which is empty unless it is text, or has nulls.
   std::vector<Bytes> text_offsets = {};
   std::vector<Bytes> validity = {};
+  // With groups, these say where each one starts among the indices, and where the last ends.
+  Array<uint64_t> group_offsets = {};
 
   std::string_view text_at(size_t column, uint64_t i) const {
     const std::span offsets = text_offsets.at(column).as<uint64_t>().subspan(i, 2);

@@ -7,9 +7,8 @@ SIDE = 2
 positions = np.array([[0.9, 0.8, 0.7], [0.1, 0.2, 0.3], [0.6, 0.9, 0.5], [0.2, 0.1, 0.8]], np.float32)
 cells = np.ravel_multi_index(tuple((positions * SIDE).astype(int).T), (SIDE, SIDE, SIDE))
 
-with sortwire.Client() as client:
-    cells, positions = client.sort_by_key(cells, positions)  # Each position travels whole.
-starts = np.searchsorted(cells, np.arange(SIDE**3 + 1))
+_, starts, order = sortwire.group(cells, count=SIDE**3)
+positions = positions[order]
 
 print("starts:", starts)
 print("in cell 7:", *positions[starts[7] : starts[8]])

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "kernels/core/overlap.h"
+#include "kernels/core/set_grouping.h"
 #include "kernels/core/set_where.h"
 
 namespace sortwire::c_api {
@@ -85,7 +86,7 @@ RowShape decode_rows(const sortwire_job& job) {
 
 void decode_flags(const sortwire_job& job, JobShape& shape) {
   const auto has = [&](uint64_t flag) { return (job.flags & flag) != 0; };
-  constexpr uint64_t kKnownFlags = 2 * SORTWIRE_ROW_LENGTHS - SORTWIRE_RETURN_KEYS;
+  constexpr uint64_t kKnownFlags = 2 * SORTWIRE_GROUP_COUNT - SORTWIRE_RETURN_KEYS;
   if (has(~kKnownFlags))
     throw InvalidArgument("flags is ", job.flags, ", which has bits that are no job's flags");
   if (has(SORTWIRE_RETURN_U32_INDICES) && has(SORTWIRE_RETURN_I64_INDICES)) {
@@ -107,9 +108,20 @@ void decode_flags(const sortwire_job& job, JobShape& shape) {
   if (has(SORTWIRE_RETURN_I64_INDICES)) shape.index_type = IndexType::kI64;
 }
 
+void decode_grouping(const sortwire_job& job, JobShape& shape) {
+  Grouping groups{job.group_columns};
+  if ((job.flags & SORTWIRE_GROUP_COUNT) != 0) groups.count = job.group_count;
+  if (job.group_count != 0 && !groups.count)
+    throw InvalidArgument("group_count is ", job.group_count, ", but flags lacks SORTWIRE_GROUP_COUNT");
+  std::optional<Ties> ties;
+  if (job.ties != SORTWIRE_NO_RANKS) ties = ties_of(static_cast<int64_t>(job.ties), Ties::kGroupNumber);
+  set_grouping(shape, groups, ties);
+}
+
 // Names an array as the structs spell it.
 std::string name_of(ArrayId id) {
   if (id == kResultOffsets) return "result_offsets";
+  if (id == kRanks) return kIndices.name();
   if (id.describes_keys() && id.is_result) return id.name().insert(id.name().find('.') + 1, "result_");
   return id.name() + (id.is_column() ? id.is_result ? ".result" : ".input" : "");
 }
@@ -161,7 +173,8 @@ Job<kMemory> decode(const sortwire_job* job) {
     conditions.push_back(decode_condition(read_struct(source.where, i, "where"), concat("where[", i, "]")));
   // NOLINTEND(performance-inefficient-vector-operation)
   set_where(shape, std::move(conditions));
-  if (shape.result_width() == 0)
+  decode_grouping(source, shape);
+  if (shape.result_width() == 0 && !shape.has_groups())
     throw InvalidArgument("flags asks for no keys or indices, and there are no values");
   check_index_type(shape);
   for (const size_t i : with_nulls) set_validity_bytes(shape, i, bitmap_bytes(shape.rows.extent()));
@@ -174,6 +187,8 @@ Job<kMemory> decode(const sortwire_job* job) {
   if (shape.selection.has_row_k) decoded.row_k = source.row_k;
   if (shape.selection.has_lengths) decoded.lengths = source.lengths;
   if (shape.has_result_offsets()) decoded.result_offsets = source.result_offsets;
+  decoded.group_offsets = source.group_offsets;
+  decoded.sizes = reinterpret_cast<ResultSizes*>(source.result_sizes);
   return decoded;
 }
 

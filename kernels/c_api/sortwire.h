@@ -1,4 +1,5 @@
-/* sortwire's C API: stable sort, argsort and top-k of arrays where they are, on an NVIDIA GPU or on the host.
+/* sortwire's C API: stable sort, argsort, top-k, groups and ranks of arrays where they are, on an NVIDIA GPU
+ * or on the host.
  *
  * The calls for a GPU use the calling thread's current CUDA device. They can be captured in a CUDA graph.
  * After sortwire_load_kernels they allocate no device memory and never wait for the device. The structs are
@@ -68,6 +69,17 @@ enum { SORTWIRE_NANS_LAST = 0, SORTWIRE_NANS_GREATEST = 1 };
  */
 enum { SORTWIRE_NO_NULLS = 0, SORTWIRE_NULLS_LAST = 1, SORTWIRE_NULLS_FIRST = 2 };
 
+/* How keys that tie are ranked. Ranks count from 1. */
+enum {
+  SORTWIRE_NO_RANKS = 0,
+  SORTWIRE_TIES_AVERAGE = 1,     /* Each has the mean of their places. */
+  SORTWIRE_TIES_MIN = 2,         /* Each has the first of their places. */
+  SORTWIRE_TIES_MAX = 3,         /* Each has the last. */
+  SORTWIRE_TIES_DENSE = 4,       /* They share one, and the next key has the next. */
+  SORTWIRE_TIES_ORDINAL = 5,     /* Each has its own place in the stable sort. */
+  SORTWIRE_TIES_GROUP_NUMBER = 6 /* As dense, but from 0: the key's place among the distinct keys. */
+};
+
 /* Flags of a job. They share no bit with the values above, so that one of those among them is refused. */
 enum {
   SORTWIRE_RETURN_KEYS = 1 << 4,
@@ -78,7 +90,8 @@ enum {
   SORTWIRE_K_PER_ROW = 1 << 9, /* With SORTWIRE_TOP_K: keep the first row_k[i] of row i. */
   SORTWIRE_UNSORTED =
       1 << 10, /* With SORTWIRE_TOP_K: the same entries, in the order that the row has them. */
-  SORTWIRE_ROW_LENGTHS = 1 << 11 /* For equal rows: only the first lengths[i] keys of row i count. */
+  SORTWIRE_ROW_LENGTHS = 1 << 11, /* For equal rows: only the first lengths[i] keys of row i count. */
+  SORTWIRE_GROUP_COUNT = 1 << 12  /* The groups are the integers from 0 to group_count - 1. */
 };
 
 typedef struct sortwire_key_column {
@@ -160,6 +173,24 @@ typedef struct sortwire_job {
    * whole row. If too few keys are left, slots are unused, as with `lengths`. */
   const sortwire_condition* where;
   size_t condition_count;
+
+  /* Unless it is 0, the job has one row, whose keys that tie in the first so many key columns are a group.
+   * With SORTWIRE_TOP_K, `start` and k apply to each group, by the other columns. Without it, this is
+   * key_count, the returned keys are each group's first, and the indices are the stable argsort. Each result
+   * needs room for row_length entries. */
+  size_t group_columns;
+  /* With SORTWIRE_GROUP_COUNT, for one column of integers. Other keys, and nulls, follow the last group in the
+   * order of the input. The returned keys are the groups' numbers, and have no validity. */
+  uint64_t group_count;
+  /* Receives where each group starts among the indices, and where the last ends. It needs room for one more
+   * than group_count, if that is set, or else than row_length. */
+  uint64_t* group_offsets;
+  /* Without SORTWIRE_GROUP_COUNT: receives the number of groups, and then that of the indices. */
+  uint64_t* result_sizes;
+
+  /* Unless it is SORTWIRE_NO_RANKS, `indices` receives each key's rank, in the order of the input. Averages
+   * are floats of the indices' width. */
+  uint64_t ties;
 } sortwire_job;
 
 /* Loads every kernel onto the current device. Without this, CUDA loads each one on its first use, and that

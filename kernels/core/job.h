@@ -1,4 +1,4 @@
-// The one job that sort, argsort and top-k are spellings of.
+// The one job that every operation is a spelling of.
 #pragma once
 
 #include <algorithm>
@@ -34,6 +34,7 @@ template <Memory kMemory>
 struct Job {
   JobShape shape;
   std::vector<Column> columns = std::vector<Column>(shape.column_count());
+  // A job with `ties` has its ranks here.
   std::byte* indices = nullptr;
   const uint64_t* row_offsets = nullptr;
   // A shape that has_result_offsets has these. They are worked out before the sort, which reads each row's k
@@ -41,6 +42,8 @@ struct Job {
   const uint64_t* result_offsets = nullptr;
   const uint64_t* row_k = nullptr;
   const int64_t* lengths = nullptr;
+  uint64_t* group_offsets = nullptr;
+  ResultSizes* sizes = nullptr;
 
   std::byte* start_of(ArrayId id) const {
     const void* start = nullptr;
@@ -62,7 +65,7 @@ struct Job {
             .has_result_offsets = shape.rows.is_ragged || shape.selection.has_row_k};
   }
 
-  // These three read offsets, so they are for a HostJob.
+  // These four read the job's arrays, so they are for a HostJob.
   uint64_t keys_before(uint64_t row) const {
     return shape.rows.is_ragged ? row_offsets[row] : row * shape.rows.stride;
   }
@@ -71,6 +74,31 @@ struct Job {
     return shape.rows.is_ragged ? row_offsets[row] : row * shape.result_length();
   }
   uint64_t result_count() const { return results_before(shape.rows.count); }
+  // The job must have run.
+  std::vector<JobArray> filled_arrays() const {
+    return shape.reports_sizes() ? arrays_of(shape, *sizes) : arrays_of(shape, result_count());
+  }
+
+  // The sort that a job which reads_ties begins with. It returns nothing until it is given indices or keys.
+  Job first_sort() const {
+    Job sort = *this;
+    sort.shape.groups = {};
+    sort.shape.ties.reset();
+    sort.shape.selection = {.k = shape.where ? std::optional(shape.rows.length) : std::nullopt,
+                            .has_lengths = shape.selection.has_lengths};
+    sort.shape.returns_keys = false;
+    sort.shape.value_widths.clear();
+    sort.columns.resize(shape.keys.size());
+    return sort;
+  }
+
+  // Makes it a job of one column of unsigned codes, and has it return them in order.
+  void sort_codes(size_t width, const void* codes, void* sorted) {
+    shape.keys = {{unsigned_type(width)}};
+    shape.extents.clear();
+    shape.returns_keys = true;
+    columns = {{static_cast<const std::byte*>(codes), static_cast<std::byte*>(sorted)}};
+  }
 
  private:
   static void visit(auto& job, ArrayId id, const auto& function) {
@@ -78,7 +106,9 @@ struct Job {
     if (id == kRowK) return function(job.row_k);
     if (id == kLengths) return function(job.lengths);
     if (id == kResultOffsets) return function(job.result_offsets);
-    if (id == kIndices) return function(job.indices);
+    if (id == kIndices || id == kRanks) return function(job.indices);
+    if (id == kGroupOffsets) return function(job.group_offsets);
+    if (id == kSizes) return function(job.sizes);
     auto& column = job.columns[id.number(job.shape)];
     if (id.kind == ArrayKind::kTextOffsets)
       return id.is_result ? function(column.result_text_offsets) : function(column.text_offsets);

@@ -12,7 +12,7 @@
 
 namespace sortwire {
 
-// They are numbered as in the protocol.
+// They are numbered as in the protocol, which has no need of the last.
 enum class ArrayKind : int {
   kRowOffsets = 1,
   kRowK,
@@ -21,7 +21,10 @@ enum class ArrayKind : int {
   kIndices,
   kLengths,
   kTextOffsets,
-  kValidity
+  kValidity,
+  kGroupOffsets,
+  kRanks,
+  kSizes
 };
 
 struct ArrayId {
@@ -62,6 +65,9 @@ struct ArrayId {
       case ArrayKind::kLengths: return "lengths" + subscript;
       case ArrayKind::kTextOffsets: return "keys" + subscript + ".text_offsets";
       case ArrayKind::kValidity: return "keys" + subscript + ".validity";
+      case ArrayKind::kGroupOffsets: return "group_offsets" + subscript;
+      case ArrayKind::kRanks: return "ranks" + subscript;
+      case ArrayKind::kSizes: return "result_sizes" + subscript;
     }
     return concat("array kind ", static_cast<int>(kind));
   }
@@ -74,16 +80,21 @@ inline constexpr ArrayId kRowK{ArrayKind::kRowK};
 inline constexpr ArrayId kLengths{ArrayKind::kLengths};
 inline constexpr ArrayId kResultOffsets{ArrayKind::kRowOffsets, 0, true};
 inline constexpr ArrayId kIndices{ArrayKind::kIndices, 0, true};
+inline constexpr ArrayId kRanks{ArrayKind::kRanks, 0, true};
+inline constexpr ArrayId kGroupOffsets{ArrayKind::kGroupOffsets, 0, true};
+inline constexpr ArrayId kSizes{ArrayKind::kSizes, 0, true};
 
 struct JobArray : ArrayId {
   uint64_t count;
   uint64_t width;
+  // Whether it is a result that the job's ResultSizes may show to be shorter.
+  bool may_shrink = false;
 
   uint64_t bytes() const { return checked_multiply(count, width); }
   uint64_t alignment() const { return kind == ArrayKind::kValues ? 1 : width; }
   // Whether it is a result with an entry for each key, and what each byte of an unused one is.
   bool holds_entries() const { return is_result && !describes_rows(); }
-  int unused_byte() const { return kind == ArrayKind::kIndices ? 0xff : 0; }
+  int unused_byte() const { return kind == ArrayKind::kIndices || kind == ArrayKind::kRanks ? 0xff : 0; }
 };
 
 // The column has `count` elements. Text's result has room for all of it, since only the sort shows how much
@@ -98,14 +109,14 @@ inline void add_column_arrays(const JobShape& shape, size_t column, uint64_t cou
   } else {
     arrays.push_back({id, count, shape.width(column)});
   }
-  if (shape.has_nulls(column))
+  if (shape.has_nulls(column) && !(is_result && shape.groups.count))
     arrays.push_back({{ArrayKind::kValidity, id.column, is_result},
                       is_result ? bitmap_bytes(count) : shape.extents[column].validity_bytes,
                       1});
 }
 
 // The inputs and then the results, each in the order that a stream sends them.
-inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_count) {
+inline std::vector<JobArray> arrays_of(const JobShape& shape, ResultSizes sizes) {
   std::vector<JobArray> arrays;
   arrays.reserve(2 * shape.column_count() + 4);
   const RowShape& rows = shape.rows;
@@ -115,11 +126,22 @@ inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_co
   for (size_t i = 0; i < shape.column_count(); ++i) add_column_arrays(shape, i, rows.extent(), false, arrays);
   if (shape.has_result_offsets())
     arrays.push_back({kResultOffsets, checked_add(rows.count, 1), sizeof(uint64_t)});
+  if (shape.has_groups()) arrays.push_back({kGroupOffsets, sizes.groups + 1, sizeof(uint64_t)});
   for (size_t i = 0; i < shape.column_count(); ++i) {
-    if (shape.returns(i)) add_column_arrays(shape, i, result_count, true, arrays);
+    if (shape.returns(i))
+      add_column_arrays(shape, i, shape.has_distinct_keys() ? sizes.groups : sizes.entries, true, arrays);
   }
-  if (shape.index_type) arrays.push_back({kIndices, result_count, shape.index_width()});
+  for (JobArray& array : arrays) array.may_shrink = array.is_result && shape.reports_sizes();
+  if (shape.index_type) {
+    arrays.push_back({shape.ties ? kRanks : kIndices, sizes.entries, shape.index_width(),
+                      shape.has_groups() && shape.selection.k});
+  }
+  if (shape.reports_sizes()) arrays.push_back({kSizes, 2, sizeof(uint64_t)});
   return arrays;
+}
+
+inline std::vector<JobArray> arrays_of(const JobShape& shape, uint64_t result_count) {
+  return arrays_of(shape, {shape.max_group_count(), result_count});
 }
 
 // They have room for the largest result.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/core/error.h"
+#include "kernels/core/grouping.h"
 #include "kernels/core/key_type.h"
 #include "kernels/core/rows.h"
 #include "kernels/core/sizes.h"
@@ -41,6 +42,9 @@ struct JobShape {
   std::vector<KeyExtent> extents = {};
   // A top-k may have it.
   std::shared_ptr<const Where> where = {};
+  Grouping groups = {};
+  // With it, each key's rank takes the place of the indices. Ranks are in the order of the input.
+  std::optional<Ties> ties = {};
 
   // A plain job has no text and no nulls.
   bool is_plain() const { return extents.empty(); }
@@ -70,16 +74,30 @@ struct JobShape {
   }
   uint64_t index_width() const { return index_type ? width_of(*index_type) : 0; }
 
-  uint32_t revision() const { return where ? 3 : std::max(selection.revision(), is_plain() ? 0U : 1U); }
+  uint32_t revision() const {
+    return where || reads_ties() ? 3 : std::max(selection.revision(), is_plain() ? 0U : 1U);
+  }
 
-  bool has_unused_slots() const { return selection.has_lengths || where; }
+  bool has_groups() const { return groups.columns != 0; }
+  // Such a job is a sort, and then a step that finds which keys tie.
+  bool reads_ties() const { return has_groups() || ties; }
+  bool has_distinct_keys() const { return has_groups() && !selection.k; }
+  // Whether only the job itself can tell its ResultSizes.
+  bool reports_sizes() const { return has_groups() && !groups.count; }
+  uint64_t max_group_count() const { return groups.count.value_or(rows.length); }
+
+  bool has_unused_slots() const { return (selection.has_lengths || where) && !has_groups(); }
 
   bool has_result_offsets() const { return selection.k && (rows.is_ragged || selection.has_row_k); }
   // An unused slot takes the greatest index.
-  bool suits_u32_indices() const { return rows.length <= kLongestRowForU32 - (has_unused_slots() ? 1 : 0); }
-  uint64_t result_length() const { return selection.kept_of(rows.length); }
+  bool suits_u32_indices() const {
+    constexpr uint64_t kLongestRowForF32 = uint64_t{1} << 23;
+    if (ties) return rows.length <= (ties == Ties::kAverage ? kLongestRowForF32 : kLongestRowForU32 - 2);
+    return rows.length <= kLongestRowForU32 - (selection.has_lengths || where ? 1 : 0);
+  }
+  uint64_t result_length() const { return has_groups() ? rows.length : selection.kept_of(rows.length); }
 
-  // It is exact for equal rows with one k, and for a full sort.
+  // It is exact for a full sort, and for equal rows with one k and no groups.
   uint64_t max_result_count() const { return rows.most_kept(result_length()); }
 
   // Bytes that one element takes in all input columns, and that one result takes in all outputs.
@@ -97,8 +115,8 @@ struct JobShape {
 
 inline void check_index_type(const JobShape& shape) {
   if (shape.index_type == IndexType::kU32 && !shape.suits_u32_indices()) {
-    throw InvalidArgument("a row of ", shape.rows.length,
-                          " keys is too long for u32 indices; set index_type to i64");
+    throw InvalidArgument("a row of ", shape.rows.length, " keys is too long for ",
+                          shape.ties ? "ranks of 32 bits" : "u32 indices", "; set index_type to i64");
   }
 }
 

@@ -20,13 +20,14 @@ enum class Kernel : uint8_t {
   kDeviceSelect,
   kShortlist,
   kGather,
+  kTies,
   kCpuSort,
   kCpuSelect,
 };
 
 inline constexpr std::array kKernelNames = {
     "bitonic",    "block_sort",    "device_placement", "device_radix", "warp_select", "block_select",
-    "tournament", "device_select", "shortlist",        "gather",       "cpu_sort",    "cpu_select"};
+    "tournament", "device_select", "shortlist",        "gather", "ties", "cpu_sort",    "cpu_select"};
 
 class KernelSet {
  public:

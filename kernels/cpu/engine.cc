@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "kernels/cpu/parallel.h"
-#include "kernels/cpu/rounds.h"
 #include "kernels/cpu/row_sorter.h"
+#include "kernels/cpu/ties.h"
 #include "kernels/cpu/tuning.h"
 
 namespace sortwire::cpu {
@@ -14,7 +14,9 @@ namespace {
 // A batch fits a core's cache.
 constexpr uint64_t kKeysInBatch = uint64_t{1} << 15;
 
-bool takes_rounds(const JobShape& shape) { return shape.keys.size() > 1 || !shape.is_plain() || shape.where; }
+bool takes_rounds(const JobShape& shape) {
+  return shape.keys.size() > 1 || !shape.is_plain() || shape.where || shape.reads_ties();
+}
 
 bool fits_narrow_entries(const JobShape& shape) {
   return shape.rows.length <= kLongestNarrowRow && shape.width(0) <= 4;
@@ -79,11 +81,15 @@ void mark_unused(const HostJob& job, uint64_t first_slot) {
   }
 }
 
+void run_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& sort_round) {
+  (job.shape.reads_ties() ? sort_and_read_ties : sort_in_rounds)(job, keys_at_once, sort_round);
+}
+
 KernelSet run(const HostJob& job) {
   if (takes_rounds(job.shape)) {
     KernelSet kernels;
     std::mutex mutex;
-    sort_in_rounds(job, kKeysInBatch, [&](const HostJob& round) {
+    run_in_rounds(job, kKeysInBatch, [&](const HostJob& round) {
       const KernelSet used = run(round);
       const std::lock_guard lock(mutex);
       kernels.add(used);

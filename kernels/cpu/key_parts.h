@@ -19,6 +19,14 @@ inline bool is_null(const Column& column, uint64_t position) {
   return column.validity != nullptr && !bit_at(column.validity, position);
 }
 
+// Keys in a client's buffer may start anywhere.
+template <typename Bits>
+Bits bits_at(const std::byte* keys, uint64_t position) {
+  Bits bits = 0;
+  std::memcpy(&bits, keys + position * sizeof(Bits), sizeof(Bits));
+  return bits;
+}
+
 inline std::string_view text_at(const Column& column, uint64_t position) {
   const uint64_t* offsets = column.text_offsets + position;
   return {reinterpret_cast<const char*>(column.input) + offsets[0], offsets[1] - offsets[0]};
@@ -33,10 +41,7 @@ void with_parts(const HostJob& job, size_t number, const Function& function) {
   if (order.type != KeyType::kText) {
     return with_bits(width_of(order.type), [&]<typename Bits>(Bits) {
       function([column, codec = KeyCodec<Bits>(order)](uint64_t position, uint64_t /*depth*/) {
-        // Keys in a client's buffer may start anywhere.
-        Bits key = 0;
-        std::memcpy(&key, column.input + position * sizeof(Bits), sizeof(Bits));
-        const Bits code = codec.encode(key);
+        const Bits code = codec.encode(bits_at<Bits>(column.input, position));
         const bool is_nan = codec.is_float() && code == codec.nan_code();
         return Part{code, is_null(column, position) ? Part::kNull : is_nan ? Part::kNan : Part::kValue};
       });
@@ -57,6 +62,24 @@ void with_parts(const HostJob& job, size_t number, const Function& function) {
     bytes &= (uint64_t{1} << 8 * std::min(length, kTextBytesInCode)) - 1;
     return Part{(__builtin_bswap64(bytes) | length) ^ flip,
                 length > kTextBytesInCode ? Part::kTextThatGoesOn : Part::kValue};
+  });
+}
+
+// Calls function(ties), where ties(position, other position) tells whether the column's keys there are equal.
+template <typename Function>
+void with_tie_test(const HostJob& job, size_t number, const Function& function) {
+  const Column column = job.columns[number];
+  const auto test = [&](const auto key_at) {
+    function([=](uint64_t a, uint64_t b) {
+      const bool is_a_null = is_null(column, a);
+      return is_a_null == is_null(column, b) && (is_a_null || key_at(a) == key_at(b));
+    });
+  };
+  if (job.shape.is_text(number)) return test([=](uint64_t position) { return text_at(column, position); });
+  with_bits(job.shape.width(number), [&]<typename Bits>(Bits) {
+    test([=, codec = KeyCodec<Bits>(job.shape.keys[number])](uint64_t position) {
+      return codec.encode(bits_at<Bits>(column.input, position));
+    });
   });
 }
 

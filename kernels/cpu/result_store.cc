@@ -15,8 +15,8 @@ bool keeps_positions(const JobShape& shape) { return shape.returns_keys && !shap
 
 }  // namespace
 
-ResultStore::ResultStore(const HostJob& job)
-    : job_(job), positions_(keeps_positions(job.shape) ? job.result_count() : 0) {
+ResultStore::ResultStore(const HostJob& job, uint64_t slot_count)
+    : job_(job), positions_(keeps_positions(job.shape) ? slot_count : 0) {
   if (job.shape.has_unused_slots()) std::ranges::fill(positions_, kUnused);
 }
 

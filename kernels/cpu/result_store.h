@@ -35,7 +35,7 @@ void store_entries(const HostJob& job, const Row& row, uint64_t first_rank, uint
 
 class ResultStore {
  public:
-  explicit ResultStore(const HostJob& job);
+  ResultStore(const HostJob& job, uint64_t slot_count);
   static uint64_t bytes_needed(const JobShape& shape);
 
   // Threads may store different entries at once.

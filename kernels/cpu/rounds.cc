@@ -55,12 +55,7 @@ uint64_t shared_length(const Column& column, std::span<const uint64_t> positions
 class Rounds {
  public:
   Rounds(const HostJob& job, uint64_t first_row, uint64_t end_row, const SortRound& sort_round)
-      : job_(job),
-        layout_(job.layout()),
-        sort_round_(sort_round),
-        first_row_(first_row),
-        column_count_(job.shape.order_count()),
-        is_first_(!takes_shortlist(job.shape)) {
+      : job_(job), sort_round_(sort_round), first_row_(first_row), is_first_(!takes_shortlist(job.shape)) {
     std::vector<uint64_t> listed;
     for (uint64_t i = first_row; i < end_row; ++i) {
       const Row row = layout_[i];
@@ -72,6 +67,14 @@ class Rounds {
     order_ = Array<uint64_t>(starts_.back());
     std::ranges::copy(listed, order_.begin());
   }
+
+  Rounds(const HostJob& job, const std::vector<uint64_t>& positions, const SortRound& sort_round)
+      : job_(job), sort_round_(sort_round), starts_{0, positions.size()}, order_(positions.size()) {
+    if (!positions.empty()) rows_.push_back({0, positions.size(), 0});
+    std::ranges::copy(positions, order_.begin());
+  }
+
+  Array<uint64_t> take_order() { return std::move(order_); }
 
   void sort() {
     open(rows_);
@@ -281,17 +284,17 @@ class Rounds {
   }
 
   const HostJob& job_;
-  const RowLayout layout_;
+  const RowLayout layout_ = job_.layout();
   const SortRound& sort_round_;
-  const uint64_t first_row_;
-  const size_t column_count_;
+  const uint64_t first_row_ = 0;
+  const size_t column_count_ = job_.shape.order_count();
   // Each row of the batch has its part of the order from its entry of these to the next.
   std::vector<uint64_t> starts_ = {0};
   std::vector<Group> rows_;
   // Positions in the input. Within a group they rise.
   Array<uint64_t> order_;
   // Whether the order is still every position of each row.
-  bool is_first_;
+  bool is_first_ = false;
   // The open groups are read at this column next. Those that are done with it wait until all are.
   size_t column_ = 0;
   Reading reading_ = Reading::kAll;
@@ -306,7 +309,7 @@ void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& 
   check_text_offsets(job);
   const RowLayout layout = job.layout();
   if (job.shape.has_unused_slots()) mark_unused(job, 0);
-  ResultStore results(job);
+  const ResultStore results(job, job.result_count());
   std::vector<uint64_t> firsts;
   for (uint64_t i = 0, keys = keys_at_once; i < layout.shape.count && job.result_count() != 0;
        keys += layout.padded(i++).length + 1) {
@@ -324,6 +327,13 @@ void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& 
   results.finish();
 }
 
+Array<uint64_t> sort_positions(HostJob job, const std::vector<uint64_t>& positions, const SortRound& sort_round) {
+  job.shape.selection = {};
+  Rounds rounds(job, positions, sort_round);
+  rounds.sort();
+  return rounds.take_order();
+}
+
 uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand) {
   constexpr uint64_t kWord = sizeof(uint64_t);
   // Each key has a place in the order, a word to sort, an index, an entry and the number of its bucket.
@@ -336,8 +346,11 @@ uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand) {
   const uint64_t bytes_per_key =
       takes_one_round ? kFirstRound + (takes_shortlist(shape) ? kWord : 0) : kEveryRound;
   const uint64_t row_bytes = checked_multiply(std::min(shape.rows.count, keys_at_hand), kTie + kWord);
+  // To read ties, every key has a place in the order and a flag, and it may start a group and be its first.
+  const uint64_t tie_bytes =
+      shape.reads_ties() ? checked_multiply(shape.rows.element_count + shape.rows.count, 3 * kWord + 1) : 0;
   return checked_add(checked_add(checked_multiply(keys_at_hand, bytes_per_key), row_bytes),
-                     ResultStore::bytes_needed(shape));
+                     checked_add(tie_bytes, ResultStore::bytes_needed(shape)));
 }
 
 }  // namespace sortwire::cpu

@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "kernels/core/job.h"
+#include "kernels/cpu/array.h"
 
 namespace sortwire::cpu {
 
@@ -14,6 +16,9 @@ using SortRound = std::function<void(const HostJob&)>;
 // Takes rows in batches of about `keys_at_once`, several at a time. Throws InvalidArgument for bad text
 // offsets.
 void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& sort_round);
+
+// Sorts some rising positions of a job's one row, whatever its selection.
+Array<uint64_t> sort_positions(HostJob job, const std::vector<uint64_t>& positions, const SortRound& sort_round);
 
 uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand);
 

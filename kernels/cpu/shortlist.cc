@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -24,14 +23,6 @@ using Positions = std::span<uint64_t>;
 
 bool can_be_bounded(const JobShape& shape) {
   return !shape.is_text(0) && !(shape.has_nulls(0) && shape.keys[0].nulls == NullOrder::kFirst);
-}
-
-// Keys in a client's buffer may start anywhere.
-template <typename Bits>
-Bits bits_at(const std::byte* keys, uint64_t position) {
-  Bits bits = 0;
-  std::memcpy(&bits, keys + position * sizeof(Bits), sizeof(Bits));
-  return bits;
 }
 
 // Replaces the positions with those from `first` on that pass. A vectorised count skips most of the others.
@@ -141,15 +132,29 @@ Positions thin_out(const std::vector<Sieve>& sieves, Positions positions) {
   return positions;
 }
 
+// It is empty if no key can meet the conditions.
+std::optional<std::vector<Sieve>> sieves_of(const HostJob& job) {
+  std::vector<Sieve> sieves;
+  for (size_t i = 0; job.shape.where && i < job.shape.where->tests.size(); ++i) {
+    if (job.shape.where->tests[i].ranges.empty()) return std::nullopt;
+    sieves.emplace_back(job, job.shape.where->tests[i]);
+  }
+  return sieves;
+}
+
+void for_each_passing(const std::vector<Sieve>& sieves, uint64_t begin, uint64_t end, const auto& use) {
+  std::array<uint64_t, kBlockLength> block;
+  for (; begin < end; begin += kBlockLength) {
+    const Positions room = std::span(block).first(std::min(kBlockLength, end - begin));
+    if (sieves.empty()) std::iota(room.begin(), room.end(), begin);
+    use(sieves.empty() ? room : thin_out(sieves, sieves[0].scan_block(room, begin)));
+  }
+}
+
 void add_passing(const std::vector<Sieve>& sieves, const Row& row, std::vector<uint64_t>& positions) {
   const auto add = [&](uint64_t begin, uint64_t end, std::vector<uint64_t>& found) {
-    std::array<uint64_t, kBlockLength> block;
-    for (; begin < end; begin += kBlockLength) {
-      Positions passing = std::span(block).first(std::min(kBlockLength, end - begin));
-      if (sieves.empty()) std::iota(passing.begin(), passing.end(), row.begin + begin);
-      if (!sieves.empty()) passing = thin_out(sieves, sieves[0].scan_block(passing, row.begin + begin));
-      found.insert(found.end(), passing.begin(), passing.end());
-    }
+    for_each_passing(sieves, row.begin + begin, row.begin + end,
+                     [&](Positions passing) { found.insert(found.end(), passing.begin(), passing.end()); });
   };
   if (row.length <= kParallelLength) return add(0, row.length, positions);
   std::vector<std::vector<uint64_t>> parts(divide_up(row.length, kParallelLength));
@@ -194,12 +199,15 @@ bool takes_shortlist(const JobShape& shape) {
                          std::min(shape.selection.start, length) + shape.result_length() <= length / 16);
 }
 
+void for_each_meeting(const HostJob& job, uint64_t begin, uint64_t end,
+                      const std::function<void(std::span<const uint64_t>)>& use) {
+  if (const auto sieves = sieves_of(job)) for_each_passing(*sieves, begin, end, use);
+}
+
 void add_shortlist(const HostJob& job, const Row& row, std::vector<uint64_t>& positions) {
-  std::vector<Sieve> sieves;
-  for (size_t i = 0; job.shape.where && i < job.shape.where->tests.size(); ++i) {
-    if (job.shape.where->tests[i].ranges.empty()) return;
-    sieves.emplace_back(job, job.shape.where->tests[i]);
-  }
+  std::optional<std::vector<Sieve>> conditions = sieves_of(job);
+  if (!conditions) return;
+  std::vector<Sieve>& sieves = *conditions;
   if (row.length < kShortestBounded) return add_passing(sieves, row, positions);
   std::vector<uint64_t> sample;
   for_each_sampled(row.length, [&](uint64_t i) { sample.push_back(row.begin + i); });

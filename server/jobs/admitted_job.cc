@@ -116,8 +116,9 @@ const Plan& AdmittedJob::plan() {
     result_offsets_ = top_k_offsets(job);
     job.result_offsets = result_offsets_.data();
   }
+  job.sizes = &sizes_;
   for (const JobArray& array : arrays_of(shape, job.result_count())) {
-    if (!array.is_result) continue;
+    if (!array.is_result || array == kSizes) continue;
     const HostArray& result = results_.emplace_back(find_memory(array));
     if (array == kResultOffsets) continue;
     // These say how much of the text to send, so the server must not read them back from a buffer.
@@ -136,7 +137,13 @@ const Plan& AdmittedJob::plan() {
   return plan;
 }
 
-void AdmittedJob::finish_text() {
+void AdmittedJob::trim_results() {
+  for (auto result = results_.begin(); const JobArray& filled : job_.plan.job.filled_arrays()) {
+    if (!filled.is_result || filled == kSizes) continue;
+    result->count = filled.count;
+    result->memory = result->memory.first(filled.bytes());
+    ++result;
+  }
   for (size_t i = 0; i < results_.size(); ++i) {
     const HostArray& array = results_[i];
     if (array.kind != ArrayKind::kTextOffsets) continue;

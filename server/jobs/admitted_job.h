@@ -54,10 +54,10 @@ class AdmittedJob {
   // Checks the offsets, sizes the results and cuts the slabs. Throws if the job cannot run.
   const Plan& plan();
 
-  // Text has room for more than it may need, until finish_text() is called.
+  // Text and groups have room for more than they may need, until trim_results() is called.
   std::span<const HostArray> results() const { return results_; }
   // The job must have run.
-  void finish_text();
+  void trim_results();
 
  private:
   // Throws if its buffer is too short.
@@ -70,6 +70,7 @@ class AdmittedJob {
   std::list<Buffer::Claim> claims_;
   std::vector<Bytes> own_;
   std::vector<uint64_t> result_offsets_;
+  ResultSizes sizes_ = {};
   std::vector<HostArray> inputs_;
   std::vector<HostArray> results_;
 };

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kernels/cpu/copy.h"
-#include "kernels/cpu/rounds.h"
+#include "kernels/cpu/engine.h"
 #include "server/pool/devices.h"
 
 namespace sortwire::server {
@@ -79,7 +79,7 @@ void Execution::submit(uint64_t element_count, const std::shared_ptr<const void>
           self->fail(std::make_exception_ptr(Cancelled("the call has ended")));
       });
     }
-    if ((plan_.is_in_rounds || !plan_.job.shape.is_plain()) && element_count != UINT64_MAX) return;
+    if ((plan_.is_in_rounds || is_indivisible(plan_.job.shape)) && element_count != UINT64_MAX) return;
     if (plan_.is_in_rounds && submitted_count_++ == 0) begin_rounds(tag);
     for (; submitted_count_ < plan_.slabs.size() && !has_failed_; ++submitted_count_) {
       const Row last = plan_.job.layout().padded(plan_.slabs[submitted_count_].last_row());
@@ -102,7 +102,7 @@ void Execution::begin_rounds(const Tag& tag) {
         cpu::parallel_copy(copies.emplace_back(array.bytes()).data(), job.start_of(array), array.bytes());
         job.place(array, copies.back().data());
       }
-      cpu::sort_in_rounds(job, UINT64_MAX, [&](const HostJob& round) { sort_round(round, tag); });
+      cpu::run_in_rounds(job, UINT64_MAX, [&](const HostJob& round) { sort_round(round, tag); });
       listener_.on_progress(UINT64_MAX);
     } catch (...) {
       fail(std::current_exception());
@@ -146,7 +146,7 @@ void Execution::submit_slab(size_t slab, const Tag& tag) {
     const std::vector<CacheableInput> inputs = cacheable_inputs(plan_.slabs[slab]);
     // The job views its offsets, so they must outlast it.
     const auto job_of = [this, slab, inputs, held = std::make_shared<std::optional<SlabJob>>()] {
-      const bool is_whole = !plan_.job.shape.is_plain();
+      const bool is_whole = is_indivisible(plan_.job.shape);
       return WorkerJob{.job = is_whole ? plan_.job : held->emplace(plan_.job, plan_.slabs[slab]).job(),
                        .inputs = plan_.inputs,
                        .cacheable = inputs};
@@ -189,7 +189,7 @@ void Execution::end_slab(size_t slab) {
   while (first_unfinished_ < is_finished_.size() && is_finished_[first_unfinished_]) ++first_unfinished_;
   const uint64_t ready_count =
       first_unfinished_ == is_finished_.size()
-          ? plan_.job.result_count()
+          ? UINT64_MAX
           : plan_.job.layout()[plan_.slabs[first_unfinished_].first_row].result_begin;
   lock.unlock();
   listener_.on_progress(ready_count);

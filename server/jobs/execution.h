@@ -26,7 +26,7 @@ class Execution : public std::enable_shared_from_this<Execution> {
     // It is called once, when no worker uses the job any more. The error is null if every slab that was
     // submitted ran.
     std::function<void(const Report&, std::exception_ptr)> on_done;
-    // The first so many elements of the result are in place.
+    // The first so many elements of the result are in place. The count is UINT64_MAX for all.
     std::function<void(uint64_t)> on_progress = [](uint64_t /*result_count*/) {};
   };
 
@@ -37,7 +37,7 @@ class Execution : public std::enable_shared_from_this<Execution> {
   ~Execution();
 
   // Submits the further slabs whose rows lie within the first so many elements of the input. Each keeps a
-  // copy of `tag` until it is done. A job in rounds, or with nulls, waits for all its input.
+  // copy of `tag` until it is done. A job that is in rounds or indivisible waits for all its input.
   void submit(uint64_t element_count = UINT64_MAX, const std::shared_ptr<const void>& tag = {}) noexcept;
 
   // Drops the slabs that have not begun. The first error is the outcome.

@@ -23,11 +23,13 @@ JobShape longest_row_of(JobShape shape) {
   return shape;
 }
 
+bool can_be_split(const JobShape& shape) { return !shape.where && !shape.ties; }
+
 }  // namespace
 
 bool needs_rounds(const Plan& plan, const Pool& pool) {
   const JobShape& shape = plan.job.shape;
-  if (shape.is_plain()) return shape.where && !pool.fits(plan.device_kind, longest_row_of(shape));
+  if (!is_indivisible(shape)) return !can_be_split(shape) && !pool.fits(plan.device_kind, longest_row_of(shape));
   const auto is_text = [](const KeyOrder& order) { return order.type == KeyType::kText; };
   const bool is_known = !shape.rows.is_ragged && !shape.selection.has_row_k;
   return plan.device_kind == DeviceKind::kCpu || std::ranges::any_of(shape.keys, is_text) || !is_known ||
@@ -36,8 +38,8 @@ bool needs_rounds(const Plan& plan, const Pool& pool) {
 
 void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits) {
   plan.slabs.clear();
-  if (!plan.job.shape.is_plain()) {
-    if (plan.job.result_count() != 0) plan.slabs.push_back({0, plan.job.shape});
+  if (is_indivisible(plan.job.shape)) {
+    if (plan.job.result_count() != 0 || plan.job.shape.has_groups()) plan.slabs.push_back({0, plan.job.shape});
     return;
   }
   // The ends of the halves that are still to come.
@@ -51,7 +53,7 @@ void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits) {
         continue;
       }
       if (count == 1 && !fits(slab.shape)) {
-        plan.is_in_rounds = slab.shape.where != nullptr;
+        plan.is_in_rounds = !can_be_split(slab.shape);
         if (plan.is_in_rounds) return plan.slabs.clear();
         plan.splits.try_emplace(plan.slabs.size(), slab.shape, plan.job.layout()[first_row], fits);
       }
@@ -69,7 +71,7 @@ void plan_slabs(Plan& plan, const Pool& pool) {
 uint64_t bytes_for_longest_row(const Plan& plan, const Pool& pool) {
   // No real device splits the rows of a small job.
   const JobShape& shape = plan.job.shape;
-  if (!shape.is_plain() || shape.where || array_bytes(shape) <= kSmallJobBytes) return 0;
+  if (is_indivisible(shape) || !can_be_split(shape) || array_bytes(shape) <= kSmallJobBytes) return 0;
   const JobShape row = longest_row_of(shape);
   const Fits fits = fits_in(pool, plan.device_kind);
   if (row.result_length() == 0 || fits(row)) return 0;

@@ -16,7 +16,7 @@ struct Plan {
   HostJob job;
   DeviceKind device_kind = DeviceKind::kCpu;
   Inputs inputs = Inputs::kPrivate;
-  // Such a job has no slabs. The host tests its conditions, and devices sort its rounds.
+  // Such a job has no slabs. The host tests its conditions and reads its ties, and devices sort its rounds.
   bool is_in_rounds = false;
   // The inputs that are in remote buffers have these.
   std::map<ArrayId, std::shared_ptr<const Original>> originals = {};
@@ -24,6 +24,9 @@ struct Plan {
   // Each slab that is one row too long for a device has one, under its number.
   std::map<size_t, Split> splits = {};
 };
+
+// Such a job is one slab, since each entry's place depends on all before it.
+inline bool is_indivisible(const JobShape& shape) { return !shape.is_plain() || shape.has_groups(); }
 
 // It goes by the header alone.
 bool needs_rounds(const Plan& plan, const Pool& pool);
@@ -36,7 +39,7 @@ inline bool is_reread_in_rounds(const JobArray& array) {
 
 // Gives the plan its slabs and splits, by halving its rows. A slab has at most `target_bytes` of arrays
 // unless it is a single row, and either `fits` or has a split. Slabs whose result is empty are left out.
-// A job with nulls is one slab. A row with conditions cannot be split, so it puts its job in rounds.
+// A row with conditions or ranks cannot be split, so it puts its job in rounds.
 void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits);
 // Plans slabs that suit every device of the plan's kind.
 void plan_slabs(Plan& plan, const Pool& pool);

@@ -14,25 +14,26 @@ static_assert(Arena::kAlignment == cuda::Scratch::kAlignment);
 struct Mirror {
   DeviceJob job;
   std::vector<Upload> uploads;
-  std::vector<Transfer> downloads;
 
-  // There is room for the largest result, of which `result_count` entries are downloaded.
-  Mirror(const WorkerJob& work, uint64_t result_count, cuda::Scratch& memory,
-         const Arena::Lease* lease = nullptr)
-      : job{work.job.shape} {
-    const std::vector<JobArray> filled = arrays_of(job.shape, result_count);
-    for (size_t i = 0; const JobArray& array : arrays_of(job.shape)) {
-      const uint64_t filled_bytes = filled[i++].bytes();
+  // There is room for the largest result.
+  Mirror(const WorkerJob& work, cuda::Scratch& memory, const Arena::Lease* lease = nullptr) : job{work.job.shape} {
+    for (const JobArray& array : arrays_of(job.shape)) {
       if (array == kRowK) continue;
       const std::optional<Arena::Place> cached = lease == nullptr ? std::nullopt : lease->place_of(array);
       auto* copy = cached ? cached->data : memory.take<std::byte>(array.bytes());
       job.place(array, copy);
-      if (array.is_result && array != kResultOffsets) {
-        downloads.push_back({work.job.start_of(array), copy, filled_bytes});
-      } else if (!cached || !cached->is_hit) {
-        uploads.push_back({copy, work.input(array)});
-      }
+      if (!is_downloaded(array) && (!cached || !cached->is_hit)) uploads.push_back({copy, work.input(array)});
     }
+  }
+
+  static bool is_downloaded(const JobArray& array) { return array.is_result && array != kResultOffsets; }
+
+  std::vector<Transfer> downloads(const HostJob& host, const std::vector<JobArray>& arrays) const {
+    std::vector<Transfer> transfers;
+    for (const JobArray& array : arrays) {
+      if (is_downloaded(array)) transfers.push_back({host.start_of(array), job.start_of(array), array.bytes()});
+    }
+    return transfers;
   }
 };
 
@@ -40,7 +41,7 @@ struct Mirror {
 
 uint64_t Gpu::footprint(const JobShape& slab) const {
   cuda::Scratch counter;
-  const Mirror mirror({.job = {slab}}, 0, counter);
+  const Mirror mirror({.job = {slab}}, counter);
   cuda::enqueue(mirror.job, limits, counter, nullptr);
   return counter.bytes_needed();
 }
@@ -81,14 +82,18 @@ KernelSet GpuWorker::run_stages(const WorkerJob& work, const Arena::Lease& lease
     cuda::check(cudaEventRecord(marks_.at(i).get(), stream_.get()), "record an event");
   };
   cuda::Scratch scratch(lease.memory());
-  const Mirror mirror(work, work.job.result_count(), scratch, &lease);
+  const Mirror mirror(work, scratch, &lease);
   mark(0);
   staging_.upload(mirror.uploads);
   mark(1);
   const KernelSet kernels = cuda::enqueue(mirror.job, gpu_.limits, scratch, stream_.get());
   cuda::enqueue_index_shift(mirror.job, work.first_index, gpu_.limits, scratch, stream_.get());
   mark(2);
-  staging_.download(mirror.downloads);
+  if (work.job.shape.reports_sizes()) {
+    staging_.download(mirror.downloads(work.job, {{kSizes, 1, sizeof(ResultSizes)}}));
+    cuda::check(cudaStreamSynchronize(stream_.get()), "finish work on the device");
+  }
+  staging_.download(mirror.downloads(work.job, work.job.filled_arrays()));
   mark(3);
   cuda::check(cudaStreamSynchronize(stream_.get()), "finish work on the device");
   return kernels;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/core/overlap.h"
+#include "kernels/core/set_grouping.h"
 #include "kernels/core/set_where.h"
 #include "server/rpc/decode_where.h"
 #include "wire/fields.h"
@@ -153,24 +154,32 @@ void decode_validity(const v1::KeyColumn& column, uint32_t number, Sources sourc
   set_validity_bytes(decoded.shape, number, bitmap.size);
 }
 
+template <typename Request>
+Direction default_direction(const Request& request, uint32_t column) {
+  if constexpr (std::same_as<Request, v1::TopKRequest>) {
+    if (column >= request.group_columns()) return Direction::kDescending;
+  }
+  return Direction::kAscending;
+}
+
 // Returns the number of elements in each column.
 template <typename Request>
 uint64_t decode_columns(const Request& request, Sources sources, DecodedRequest& decoded) {
-  const auto direction =
-      std::same_as<Request, v1::TopKRequest> ? Direction::kDescending : Direction::kAscending;
-  JobShape& shape = decoded.shape;
   if (request.keys().empty()) throw InvalidArgument("keys is empty; expected at least one key column");
-  shape.keys.resize(request.keys().size());
-  shape.value_widths.resize(request.values().size());
+  decoded.shape.keys.resize(request.keys().size());
   uint64_t element_count = 0;
-  for (size_t i = 0; i < shape.column_count(); ++i) {
-    const auto id = ArrayId::of_column(shape, i);
-    const auto number = static_cast<int>(id.column);
-    const uint64_t count = shape.is_key(i)
-                               ? decode_keys(request.keys(number), id, direction, sources, decoded)
-                               : decode_values(request.values(number), id, sources, decoded);
-    if (i == 0) element_count = count;
+  for (ArrayId id{ArrayKind::kKeys}; const v1::KeyColumn& column : request.keys()) {
+    const uint64_t count = decode_keys(column, id, default_direction(request, id.column), sources, decoded);
+    if (id.column == 0) element_count = count;
     check_element_count(count, element_count, id.name());
+    ++id.column;
+  }
+  if constexpr (wire::HasValues<Request>) {
+    decoded.shape.value_widths.resize(request.values().size());
+    for (ArrayId id{ArrayKind::kValues}; const v1::ValueColumn& column : request.values()) {
+      check_element_count(decode_values(column, id, sources, decoded), element_count, id.name());
+      ++id.column;
+    }
   }
   return element_count;
 }
@@ -196,13 +205,28 @@ void decode_outputs(const v1::Outputs& outputs, JobShape& shape) {
     throw InvalidArgument("outputs.index_type is ", outputs.index_type(),
                           "; expected INDEX_TYPE_U32 or INDEX_TYPE_I64");
   }
-  shape.returns_keys = outputs.has_keys() ? outputs.keys() : !std::same_as<Request, v1::ArgsortRequest>;
+  constexpr bool kRanksKeys = std::same_as<Request, v1::RankRequest>;
+  shape.returns_keys =
+      outputs.has_keys() ? outputs.keys() : !std::same_as<Request, v1::ArgsortRequest> && !kRanksKeys;
   if (outputs.has_indices() ? outputs.indices() : !std::same_as<Request, v1::SortRequest>) {
-    shape.index_type = outputs.index_type() == v1::INDEX_TYPE_I64 ? IndexType::kI64 : IndexType::kU32;
+    const bool is_wide =
+        kRanksKeys ? outputs.index_type() != v1::INDEX_TYPE_U32 : outputs.index_type() == v1::INDEX_TYPE_I64;
+    shape.index_type = is_wide ? IndexType::kI64 : IndexType::kU32;
   }
-  if (shape.result_width() == 0)
-    throw InvalidArgument("outputs asks for no keys or indices, and there are no values");
-  if (!shape.rows.is_ragged) check_index_type(shape);
+}
+
+template <typename Request>
+void decode_grouping(const Request& request, JobShape& shape) {
+  Grouping groups;
+  std::optional<Ties> ties;
+  if constexpr (std::same_as<Request, v1::TopKRequest>) groups.columns = request.group_columns();
+  if constexpr (std::same_as<Request, v1::GroupRequest>) {
+    groups.columns = shape.keys.size();
+    if (request.has_count()) groups.count = request.count();
+  }
+  if constexpr (std::same_as<Request, v1::RankRequest>)
+    ties = request.ties() == v1::TIES_UNSPECIFIED ? Ties::kAverage : ties_of(request.ties(), Ties::kOrdinal);
+  set_grouping(shape, groups, ties);
 }
 
 template <typename Request>
@@ -219,9 +243,11 @@ void decode_selection(const Request& request, Sources sources, DecodedRequest& d
     if (request.has_row_k()) row_k_count = decode_counts(request.row_k(), kRowK, sources, decoded);
     conditions = decode_where(request, decoded.shape, sources.payload);
   }
-  selection.has_lengths = request.has_lengths();
-  set_selection(decoded.shape, selection, row_k_count,
-                selection.has_lengths ? decode_counts(request.lengths(), kLengths, sources, decoded) : 0);
+  if constexpr (wire::HasRows<Request>) {
+    selection.has_lengths = request.has_lengths();
+    set_selection(decoded.shape, selection, row_k_count,
+                  selection.has_lengths ? decode_counts(request.lengths(), kLengths, sources, decoded) : 0);
+  }
   set_where(decoded.shape, std::move(conditions));
 }
 
@@ -247,19 +273,27 @@ template <typename Request>
 DecodedRequest decode(const Request& request, Sources sources) {
   DecodedRequest decoded;
   const uint64_t element_count = decode_columns(request, sources, decoded);
-  decoded.shape.rows = decode_rows(request, element_count, sources, decoded);
+  JobShape& shape = decoded.shape;
+  shape.rows = RowShape::equal(1, element_count);
+  if constexpr (wire::HasRows<Request>) shape.rows = decode_rows(request, element_count, sources, decoded);
   for (int i = 0; i < request.keys_size(); ++i) {
     if (request.keys(i).has_validity()) decode_validity(request.keys(i), i, sources, decoded);
   }
   decode_selection(request, sources, decoded);
-  decode_outputs<Request>(request.outputs(), decoded.shape);
-  decode_destinations(request, decoded.shape, sources, decoded.buffers);
+  decode_outputs<Request>(request.outputs(), shape);
+  decode_grouping(request, shape);
+  if (shape.result_width() == 0 && !shape.has_groups())
+    throw InvalidArgument("outputs asks for no keys or indices, and there are no values");
+  if (!shape.rows.is_ragged) check_index_type(shape);
+  decode_destinations(request, shape, sources, decoded.buffers);
   return decoded;
 }
 
 template DecodedRequest decode(const v1::SortRequest&, Sources);
 template DecodedRequest decode(const v1::ArgsortRequest&, Sources);
 template DecodedRequest decode(const v1::TopKRequest&, Sources);
+template DecodedRequest decode(const v1::GroupRequest&, Sources);
+template DecodedRequest decode(const v1::RankRequest&, Sources);
 
 bool DecodedRequest::has_list() const {
   return std::ranges::any_of(inputs, [](const auto& entry) { return entry.second.list_type().has_value(); });

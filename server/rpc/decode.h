@@ -1,4 +1,4 @@
-// Turns each of the three requests into one checked job.
+// Turns each kind of request into one checked job.
 #pragma once
 
 #include <cstdint>

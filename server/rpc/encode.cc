@@ -20,8 +20,10 @@ void set_range(const HostArray& array, v1::Array& message) {
 std::optional<KeyType> list_type_of(ArrayId id, const DecodedRequest& request, bool has_list) {
   if (id.is_column()) return request.inputs.at({id.kind, id.column}).list_type();
   if (!has_list || id.kind == ArrayKind::kValidity) return std::nullopt;
-  if (id.holds_counts()) return KeyType::kU64;
-  return request.shape.index_type == IndexType::kU32 ? KeyType::kU32 : KeyType::kI64;
+  if (id.holds_counts() || id == kGroupOffsets) return KeyType::kU64;
+  const bool is_narrow = request.shape.index_type == IndexType::kU32;
+  if (request.shape.ties == Ties::kAverage) return is_narrow ? KeyType::kF32 : KeyType::kF64;
+  return is_narrow ? KeyType::kU32 : KeyType::kI64;
 }
 
 // A list of strings needs none.
@@ -87,7 +89,8 @@ uint64_t known_reply_bytes(const AdmittedJob& job, const DecodedRequest& request
   for (const HostArray& array : job.results()) {
     const bool is_text = array.is_column() && (request.shape.is_text(array.number(request.shape)) ||
                                                request.inputs.at({array.kind, array.column}).has_strings());
-    if (array.buffer == nullptr && !is_text && !is_implied_offsets(array, request)) total += array.bytes();
+    if (array.buffer == nullptr && !is_text && !array.may_shrink && !is_implied_offsets(array, request))
+      total += array.bytes();
   }
   return total;
 }
@@ -127,7 +130,7 @@ void check_reply_size(const AdmittedJob& job, const DecodedRequest& request) {
   if (!wire::fits_one_message(known_reply_bytes(job, request), job.shape())) refuse_reply();
 }
 
-// The three replies have the same fields.
+// All the replies have the same fields.
 grpc::ByteBuffer encode_reply(const AdmittedJob& job, const DecodedRequest& request, const ValueTexts& texts,
                               const Report& report) {
   v1::SortResponse rest;

@@ -87,7 +87,7 @@ void UnaryJobCall::end(Report report, std::exception_ptr error) {
   grpc::ByteBuffer reply;
   if (!error) {
     error = error_of([&] {
-      job_->finish_text();
+      job_->trim_results();
       reply = encode_reply(*job_, request_, texts_, report);
     });
   }

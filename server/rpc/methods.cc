@@ -59,6 +59,8 @@ constexpr auto kMethods = std::to_array<Method>({
     {"/sortwire.v1.SortService/Sort", "Sort", kShortSteps, start<JobCall<v1::SortRequest>>},
     {"/sortwire.v1.SortService/Argsort", "Argsort", kShortSteps, start<JobCall<v1::ArgsortRequest>>},
     {"/sortwire.v1.SortService/TopK", "TopK", kShortSteps, start<JobCall<v1::TopKRequest>>},
+    {"/sortwire.v1.SortService/Group", "Group", kShortSteps, start<JobCall<v1::GroupRequest>>},
+    {"/sortwire.v1.SortService/Rank", "Rank", kShortSteps, start<JobCall<v1::RankRequest>>},
     {"/sortwire.v1.SortService/StreamSort", "StreamSort", kBulk, start<StreamCall>},
     {"/sortwire.v1.SortService/OpenBuffer", "OpenBuffer", kNone, start<LeaseCall>},
     {"/sortwire.v1.SortService/WriteBuffer", "WriteBuffer", kBulk, start<WriteBufferCall>},

@@ -11,7 +11,10 @@ DecodedRequest decode_header(const v1::StreamSortRequest& header, Sources source
   if (header.has_sort()) return decode(header.sort(), sources);
   if (header.has_argsort()) return decode(header.argsort(), sources);
   if (header.has_top_k()) return decode(header.top_k(), sources);
-  throw InvalidArgument("the stream's first message is not a header; expected sort, argsort or top_k");
+  if (header.has_group()) return decode(header.group(), sources);
+  if (header.has_rank()) return decode(header.rank(), sources);
+  throw InvalidArgument(
+      "the stream's first message is not a header; expected sort, argsort, top_k, group or rank");
 }
 
 }  // namespace
@@ -130,8 +133,8 @@ std::optional<grpc::ByteBuffer> StreamCall::next_message() {
   if ((ready_count_ == 0 && !report_) || has_sent_summary_) return std::nullopt;
   v1::StreamSortResponse message;
   if (!std::exchange(has_sent_header_, true)) {
-    // A job with text has no progress until it has run.
-    job_->finish_text();
+    // A job with text or groups has no progress until it has run.
+    job_->trim_results();
     encode_streamed_result(*job_, *message.mutable_header(), writer_);
     return wire::serialize(message);
   }

@@ -219,6 +219,9 @@ std::string Case::describe() const {
   for (const auto& [column, comparison, constants] : where)
     text += concat(", comparison ", static_cast<int>(comparison), " of column ", column, " with ",
                    constants.bytes.size(), " bytes of ", name_of(constants.type));
+  if (shape.has_groups()) text += concat(", ", shape.groups.columns, " group columns");
+  if (shape.groups.count) text += concat(", ", *shape.groups.count, " groups");
+  if (shape.ties) text += concat(", ties ", static_cast<int>(*shape.ties));
   return text + concat(", ", shape.value_widths.size(), " value columns, ",
                        shape.returns_keys ? "keys, " : "", "index width ", shape.index_width());
 }
@@ -288,6 +291,40 @@ Case random_text_case(uint64_t seed, uint64_t max_elements) {
     if (one_in(4, random)) draw_nulls(drawn, i, random);
   }
   draw_where(drawn, true, random);
+  return drawn;
+}
+
+Case random_case_with_ties(uint64_t seed, uint64_t max_elements, bool has_text) {
+  Case drawn = has_text ? random_text_case(seed, max_elements) : random_case(seed, max_elements);
+  JobShape& shape = drawn.shape;
+  Random random(seed + 1);
+  const bool selects = shape.selection.k && shape.order_count() > 1;
+  if (selects || one_in(2, random)) {
+    shape.rows = RowShape::equal(1, shape.rows.element_count);
+    shape.selection.has_row_k = shape.selection.has_lengths = shape.selection.is_unsorted = false;
+    drawn.row_offsets.clear();
+    drawn.lengths.clear();
+    shape.groups.columns = selects ? 1 + random() % (shape.order_count() - 1) : shape.order_count();
+  } else {
+    shape.ties = static_cast<Ties>(1 + random() % 5);
+    shape.index_type = static_cast<IndexType>(random() % 2);
+    shape.returns_keys = false;
+  }
+  if (selects) {
+    if (one_in(2, random)) shape.selection = {random() % 5, random() % 3};
+    return drawn;
+  }
+  shape.selection = {.has_lengths = shape.selection.has_lengths};
+  const size_t count = shape.order_count();
+  const auto is_tested = [&](const auto& entry) { return entry.first >= count; };
+  std::erase_if(drawn.text_offsets, is_tested);
+  std::erase_if(drawn.validity, is_tested);
+  shape.keys.resize(count);
+  shape.extents.resize(drawn.text_offsets.empty() && drawn.validity.empty() ? 0 : count);
+  drawn.columns.resize(count);
+  shape.value_widths.clear();
+  shape.where = nullptr;
+  drawn.where.clear();
   return drawn;
 }
 

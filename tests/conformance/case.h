@@ -69,6 +69,9 @@ struct Answer {
   std::vector<uint64_t> result_offsets;
   std::vector<std::string> kernels;
   TextAndNulls of_keys = {};
+  std::vector<uint64_t> group_offsets = {};
+  // Only backends that are given memory for them report these.
+  std::vector<uint64_t> sizes = {};
 };
 
 enum class Pattern : uint8_t {
@@ -99,5 +102,8 @@ std::vector<std::string> make_text(uint64_t count, Random& random);
 Case random_case(uint64_t seed, uint64_t max_elements);
 // The same, with one or more columns of text.
 Case random_text_case(uint64_t seed, uint64_t max_elements);
+
+// One of those two, made into a job that finds groups or ranks, or a top-k of groups.
+Case random_case_with_ties(uint64_t seed, uint64_t max_elements, bool has_text);
 
 }  // namespace sortwire::test

@@ -191,20 +191,116 @@ void append_entry(const Case& given, size_t column, uint64_t position, uint64_t 
   if (position != kUnused && !is_null(given, column, position)) bitmap.back() |= 1 << slot % 8;
 }
 
-}  // namespace
+using Group = std::vector<uint64_t>;
 
-Answer expected_answer(const Case& given) {
+// Cuts the sorted indices of a row wherever one of the first so many columns changes.
+std::vector<Group> groups_in(const Case& given, uint64_t begin, const std::vector<uint64_t>& order,
+                             size_t column_count) {
+  std::vector<Group> groups;
+  for (const uint64_t index : order) {
+    bool is_new = groups.empty();
+    for (size_t i = 0; i < column_count && !is_new; ++i)
+      is_new = comes_before(key_at(given, i, begin + groups.back()[0]), key_at(given, i, begin + index),
+                            given.shape.keys[i]);
+    (is_new ? groups.emplace_back() : groups.back()).push_back(index);
+  }
+  return groups;
+}
+
+void append_ranks(const Case& given, uint64_t begin, const std::vector<uint64_t>& slots, Answer& answer) {
+  const Ties ties = given.shape.ties.value_or(Ties::kAverage);
+  const size_t width = given.shape.index_width();
+  answer.indices.resize(answer.indices.size() + slots.size() * width, std::byte{0xff});
+  const std::vector order(slots.begin(), std::ranges::find(slots, kUnused));
+  uint64_t place = 0;
+  for (uint64_t number = 0; const Group& group : groups_in(given, begin, order, given.shape.keys.size())) {
+    const uint64_t first = place + 1;
+    const uint64_t last = place + group.size();
+    const double mean = std::midpoint(static_cast<double>(first), static_cast<double>(last));
+    const auto narrow_mean = static_cast<float>(mean);
+    for (const uint64_t index : group) {
+      const std::array<uint64_t, 5> wholes = {first, last, number + 1, ++place, number};
+      const void* rank = width == 4 ? static_cast<const void*>(&narrow_mean) : &mean;
+      if (ties != Ties::kAverage) rank = &wholes.at(static_cast<int>(ties) - static_cast<int>(Ties::kMin));
+      std::memcpy(&answer.indices[(begin + index) * width], rank, width);
+    }
+    ++number;
+  }
+}
+
+// The keys outside the groups are one more, at the end.
+std::vector<Group> counted_groups(const Case& given, uint64_t count) {
+  std::vector<Group> groups(count + 1);
+  for (uint64_t i = 0; i < given.shape.rows.length; ++i) {
+    const Key key = key_at(given, 0, i);
+    groups[key.is_null || key.number < 0 || key.number >= count ? count : static_cast<uint64_t>(key.number)]
+        .push_back(i);
+  }
+  return groups;
+}
+
+void add_counted_groups(const Case& given, uint64_t count, Answer& answer) {
+  answer.of_keys.validity.clear();
+  uint64_t slot = 0;
+  for (const Group& group : counted_groups(given, count)) {
+    answer.group_offsets.push_back(slot);
+    for (const uint64_t index : group) append(answer.indices, &index, given.shape.index_width());
+    slot += group.size();
+  }
+  for (uint64_t i = 0; i < count && given.shape.returns_keys; ++i)
+    append(answer.columns[0], &i, given.shape.width(0));
+}
+
+void add_groups(const Case& given, const std::vector<bool>& is_left_out, Answer& answer) {
   const JobShape& shape = given.shape;
-  Answer answer{.columns = std::vector<Blob>(given.columns.size()), .result_offsets = {0}};
+  std::vector<uint64_t> order = stable_order(given, 0, shape.rows.length);
+  std::erase_if(order, [&](uint64_t index) { return is_left_out[index]; });
+  answer.group_offsets = {0};
+  for (uint64_t slot = 0; Group& group : groups_in(given, 0, order, shape.groups.columns)) {
+    group.erase(group.begin(), group.begin() + static_cast<ptrdiff_t>(std::min(shape.selection.start, group.size())));
+    group.resize(std::min(group.size(), shape.selection.k.value_or(UINT64_MAX)));
+    answer.group_offsets.push_back(answer.group_offsets.back() + group.size());
+    for (const uint64_t index : group) append(answer.indices, &index, shape.ties ? 0 : shape.index_width());
+    for (const uint64_t index : std::span(group).first(shape.selection.k ? group.size() : 1)) {
+      for (size_t column = 0; column < given.columns.size(); ++column) {
+        if (shape.returns(column)) append_entry(given, column, index, slot, answer);
+      }
+      ++slot;
+    }
+  }
+  if (shape.ties) append_ranks(given, 0, order, answer);
+}
+
+Answer empty_answer(const Case& given) {
+  const JobShape& shape = given.shape;
+  Answer answer{.columns = std::vector<Blob>(given.columns.size())};
   for (size_t column = 0; column < shape.keys.size() && shape.returns(column); ++column) {
     if (shape.is_text(column)) answer.of_keys.text_offsets[column] = {0};
     if (shape.has_nulls(column)) answer.of_keys.validity[column] = {};
   }
+  return answer;
+}
+
+}  // namespace
+
+Answer expected_answer(const Case& given) {
+  const JobShape& shape = given.shape;
+  Answer answer = empty_answer(given);
   const std::vector<bool> is_left_out = find_left_out(given);
+  if (shape.has_groups()) {
+    shape.groups.count ? add_counted_groups(given, *shape.groups.count, answer)
+                       : add_groups(given, is_left_out, answer);
+    return answer;
+  }
+  answer.result_offsets = {0};
   for (uint64_t row = 0, slot = 0; row < shape.rows.count; ++row) {
     const uint64_t begin = shape.rows.is_ragged ? given.row_offsets[row] : row * shape.rows.length;
     const uint64_t length = shape.rows.is_ragged ? given.row_offsets[row + 1] - begin : shape.rows.length;
     const std::vector<uint64_t> order = slots_of_row(given, row, begin, length, is_left_out);
+    if (shape.ties) {
+      append_ranks(given, begin, order, answer);
+      continue;
+    }
     answer.result_offsets.push_back(answer.result_offsets.back() + order.size());
     for (const uint64_t index : order) {
       append(answer.indices, &index, shape.index_width());

@@ -19,6 +19,7 @@ void expect_same_bytes(const Blob& actual, const Blob& expected, const std::stri
 
 void expect_same_answer(const Answer& actual, const Answer& expected) {
   EXPECT_EQ(actual.result_offsets, expected.result_offsets);
+  EXPECT_TRUE(actual.group_offsets == expected.group_offsets);
   EXPECT_TRUE(actual.of_keys.text_offsets == expected.of_keys.text_offsets);
   EXPECT_TRUE(actual.of_keys.validity == expected.of_keys.validity);
   expect_same_bytes(actual.indices, expected.indices, "indices");

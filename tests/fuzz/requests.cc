@@ -152,7 +152,9 @@ void check_stream(std::vector<grpc::ByteBuffer>& written) {
   for (const auto* columns : {&header.keys(), &header.values(), &header.text_offsets(), &header.validity()}) {
     for (const v1::Array& column : *columns) bytes -= column.streamed_bytes();
   }
-  require(bytes == header.indices().streamed_bytes() + header.row_offsets().streamed_bytes());
+  for (const auto* array : {&header.indices(), &header.ranks(), &header.row_offsets(), &header.group_offsets()})
+    bytes -= array->streamed_bytes();
+  require(bytes == 0);
 }
 
 struct Service {
@@ -177,7 +179,7 @@ void play(FuzzedDataProvider& input, Service& service) {
   entry->open(buffer);
   Author author{input, buffer->id()};
   const std::string name = input.PickValueInArray<const char*>(
-      {"StreamSort", "StreamSort", "StreamSort", "Sort", "Argsort", "TopK", "WriteBuffer", "ReadBuffer"});
+      {"StreamSort", "StreamSort", "StreamSort", "Sort", "Argsort", "TopK", "Group", "Rank", "WriteBuffer", "ReadBuffer"});
   const auto call = std::make_shared<PlayedCall>();
   find_method("/sortwire.v1.SortService/" + name)->start(call, service.resources);
   while (input.remaining_bytes() > 0) {

@@ -11,8 +11,8 @@ namespace sortwire::test {
 // Sized for the case's result, and filled with a byte that shows what was never written.
 Answer blank_answer(const Case& given);
 
-// Cuts its text to what the job wrote.
-void trim_text(Answer& answer);
+// Cuts its text and its groups to what the job wrote.
+void trim(const Case& given, Answer& answer);
 
 // Views the case and its blank answer.
 HostJob host_job(const Case& given, Answer& answer);

@@ -40,8 +40,8 @@ Answer answer_in_place(const Client& client, const Case& given, bool uploads) {
   const uint64_t size = given.shape.max_result_count() * given.shape.index_width();
   const auto indices = client.shared_array<std::byte>(size);
   Answer answer = answer_of(given, client.run(request, {.indices = indices}));
-  const uint64_t written =
-      answer.result_offsets.empty() ? size : answer.result_offsets.back() * given.shape.index_width();
+  const auto& offsets = given.shape.reports_sizes() ? answer.group_offsets : answer.result_offsets;
+  const uint64_t written = offsets.empty() ? size : offsets.back() * given.shape.index_width();
   answer.indices = to_blob(std::span(indices).first(written));
   return answer;
 }

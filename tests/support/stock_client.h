@@ -83,6 +83,13 @@ class StockClientTest : public testing::Test {
     return call(&v1::SortService::Stub::TopK, parse<v1::TopKRequest>(text));
   }
 
+  grpc::Status group(const std::string& text) {
+    return call(&v1::SortService::Stub::Group, parse<v1::GroupRequest>(text));
+  }
+  grpc::Status rank(const std::string& text) {
+    return call(&v1::SortService::Stub::Rank, parse<v1::RankRequest>(text));
+  }
+
   grpc::Status stream(const std::vector<std::string>& messages) {
     Stream call(stub);
     for (const std::string& message : messages) call.send(message);

@@ -11,7 +11,9 @@ Request request_for(const Case& given) {
       .returns_keys = shape.returns_keys,
       .index_type = shape.index_type,
       .start = shape.selection.start,
-      .sorted = !shape.selection.is_unsorted};
+      .sorted = !shape.selection.is_unsorted,
+      .groups = shape.groups,
+      .ties = shape.ties};
   if (shape.selection.has_lengths) request.lengths = given.lengths;
   if (shape.selection.has_row_k) {
     request.row_k = given.row_k;
@@ -36,13 +38,14 @@ Request request_for(const Case& given) {
 Answer answer_of(const Case& given, const Result& result) {
   Answer answer{.indices = to_blob(result.indices),
                 .result_offsets = {result.row_offsets.begin(), result.row_offsets.end()},
-                .kernels = {result.report.kernels.begin(), result.report.kernels.end()}};
+                .kernels = {result.report.kernels.begin(), result.report.kernels.end()},
+                .group_offsets = {result.group_offsets.begin(), result.group_offsets.end()}};
   for (const Bytes& keys : result.keys) answer.columns.push_back(to_blob(keys));
   answer.columns.resize(given.shape.keys.size());
   for (const Bytes& values : result.values) answer.columns.push_back(to_blob(values));
   for (size_t i = 0; i < result.keys.size(); ++i) {
     if (given.shape.is_text(i)) answer.of_keys.text_offsets[i] = from_blob<uint64_t>(result.text_offsets[i]);
-    if (given.shape.has_nulls(i)) answer.of_keys.validity[i] = from_blob<uint8_t>(result.validity[i]);
+    if (given.shape.has_nulls(i) && !given.shape.groups.count) answer.of_keys.validity[i] = from_blob<uint8_t>(result.validity[i]);
   }
   return answer;
 }

@@ -9,19 +9,24 @@
 
 namespace sortwire::cli {
 
-RowOrder::RowOrder(const Block& block, TableKeys& keys, Workspace& workspace)
+RowOrder::RowOrder(const Block& block, TableKeys& keys, Workspace& workspace, uint64_t skip)
     : block_(block), size_(block.size()), is_wide_(block.size() > UINT32_MAX) {
   if (size_ == 0) return;
   const SortCommand& command = workspace.command;
-  const std::vector<Codes> codes = keys.codes_of(block);
-  Request request{.k = command.is_unique ? std::nullopt : command.k,
-                  .index_type = is_wide_ ? IndexType::kI64 : IndexType::kU32};
+  const auto [codes, group_columns] = keys.codes_of(block);
+  Request request{.index_type = is_wide_ ? IndexType::kI64 : IndexType::kU32, .groups = {group_columns}};
+  if (command.k && !command.is_unique) {
+    request.k = *command.k - skip;
+    request.start = skip;
+  }
   for (const Codes& column : codes) request.keys.push_back(column.keys());
   if (!command.k) workspace.progress.set_stage("sorting");
   rows_ = workspace.sorter.run(request, size_).indices;
-  if (command.is_unique)
-    is_wide_ ? keep_first_of_each_key<uint64_t>(keys, codes) : keep_first_of_each_key<uint32_t>(keys, codes);
+  size_ = rows_.size() / (is_wide_ ? sizeof(uint64_t) : sizeof(uint32_t));
+  if (!command.is_unique) return;
+  is_wide_ ? keep_first_of_each_key<uint64_t>(keys, codes) : keep_first_of_each_key<uint32_t>(keys, codes);
   size_ = std::min(size_, command.k.value_or(size_));
+  first_ = std::min(skip, size_);
 }
 
 template <typename Index>

@@ -12,14 +12,13 @@ namespace sortwire::cli {
 
 class RowOrder {
  public:
-  RowOrder(const Block& block, TableKeys& keys, Workspace& workspace);
+  // A topk may leave out the first `skip` rows, or those of each group.
+  RowOrder(const Block& block, TableKeys& keys, Workspace& workspace, uint64_t skip = 0);
 
   uint64_t size() const { return size_ - first_; }
   uint64_t operator[](uint64_t i) const {
     return is_wide_ ? rows_.as<uint64_t>()[first_ + i] : rows_.as<uint32_t>()[first_ + i];
   }
-
-  void skip(uint64_t count) { first_ = std::min(count, size_); }
 
   // Calls append(row, bytes) for each row on any thread, and write(bytes) for all the bytes in order.
   void gather(const std::function<void(uint64_t, std::string&)>& append, const Write& write) const;

@@ -25,8 +25,8 @@ void refuse_table_options(const SortCommand& command, const std::string& name) {
     return;
   throw InvalidArgument(
       name,
-      " is a .npy file, which is sorted along its last axis; -k, -t, -u and the flags for layouts, "
-      "encodings and orders are for text");
+      " is a .npy file, which is sorted along its last axis; -k, -t, -u, --group-by and the flags for "
+      "layouts, encodings and orders are for text");
 }
 
 class ArraySort {

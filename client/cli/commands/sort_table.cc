@@ -99,8 +99,7 @@ class TableSort {
       table_.carry_over(kept, order.size());
     });
     const Block best(kept, table_.layout, {});
-    RowOrder order(best, table_.keys, workspace_);
-    order.skip(command_.skip);
+    const RowOrder order(best, table_.keys, workspace_, command_.skip);
     write(best, order, [&](uint64_t row) { return kept_indices[row]; });
   }
 

@@ -40,7 +40,8 @@ struct SortCommand {
 
   bool writes_npy() const { return without_compression(output).ends_with(".npy"); }
   Direction direction_of(const KeyOption& key = {}) const {
-    const bool is_descending = (direction == Direction::kDescending) != (is_reversed && key.letters.empty());
+    const bool is_descending =
+        !key.makes_groups && (direction == Direction::kDescending) != (is_reversed && key.letters.empty());
     return key.direction.value_or(is_descending ? Direction::kDescending : Direction::kAscending);
   }
 };

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <map>
+#include <ranges>
 #include <regex>
 
 #include "client/cli/commands/commands.h"
@@ -22,6 +23,7 @@ constexpr const char* kExamples = R"(Examples:
   sortwire sort -t: -k3,3n /etc/passwd
   sortwire sort -S 2G -k time 2024.csv.gz 2025.csv.gz -o all.csv.zst
   sortwire topk 10 -k score results.csv
+  sortwire topk 3 -k price --group-by city prices.csv
   sortwire argsort -r scores.npy -o order.npy
   sortwire topk 50 logits.npy --indices --server gpu-host:50051)";
 
@@ -213,6 +215,13 @@ void add_flags_for_sorted_input(CLI::App& app, SortCommand& command) {
       ->excludes("-m", "-o", "-c");
 }
 
+void put_groups_first(const std::vector<std::string>& groups, std::vector<KeyOption>& keys) {
+  if (!groups.empty() && keys.empty())
+    throw InvalidArgument("--group-by needs -k, to name the column that is compared within each group");
+  for (const std::string& group : groups | std::views::reverse)
+    keys.insert(keys.begin(), KeyOption::parse(group))->makes_groups = true;
+}
+
 void add_bench_flags(CLI::App& app, BenchCommand& command) {
   LoadShape& shape = command.shape;
   std::map<std::string, KeyType> types;
@@ -288,6 +297,7 @@ Invocation parse_flags(int argc, char** argv) {
   SortCommand command;
   std::string k;
   std::string skip = "0";
+  std::vector<std::string> groups;
   bool wants_smallest = false;
   bool wants_indices = false;
   CLI::App& sort = *app.add_subcommand("sort", "Write the rows in ascending order");
@@ -304,6 +314,12 @@ Invocation parse_flags(int argc, char** argv) {
   topk.add_flag("--smallest", wants_smallest, "The smallest, smallest first");
   topk.add_flag("--indices", wants_indices, "Write indices in place of the rows");
   for (CLI::App* subcommand : {&sort, &argsort, &topk}) add_sort_flags(*subcommand, command);
+  topk.add_option("--group-by", groups,
+                  "Keep K rows for each value of this column, which is written as for -k. May be repeated")
+      ->allow_extra_args(false)
+      ->type_name("COLUMN")
+      ->group("Order")
+      ->excludes("-u");
   add_flags_for_sorted_input(sort, command);
   add_server_flags(status, command.server);
   // CLI11 would take the next word for its value.
@@ -324,6 +340,7 @@ Invocation parse_flags(int argc, char** argv) {
   if (bench.parsed()) return {[=] { remote().run_bench(bench_command, command.server); }};
   if (status.parsed()) return {[=] { remote().run_status(command.server); }};
 
+  put_groups_first(groups, command.table.keys);
   command.skip = parse_count(skip, "--skip", 0);
   if (topk.parsed()) command.k = command.skip + std::min(parse_count(k, "K", 0), UINT64_MAX - command.skip);
   if (topk.parsed() && !wants_smallest) command.direction = Direction::kDescending;

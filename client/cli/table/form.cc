@@ -113,7 +113,7 @@ void take_as_lines(const TableOptions& options, Layout& layout) {
             .field_separator = layout.field_separator};
   for (const KeyOption& key : options.keys.empty() ? std::vector<KeyOption>{{"1"}} : options.keys) {
     FieldSpan span = key.span.value_or(FieldSpan{{key.number().value_or(1) - 1}});
-    if (key.letters.empty() && has_any(options.letters, "b")) {
+    if (key.letters.empty() && has_any(options.letters_of(key), "b")) {
       span.first.skips_blanks = true;
       if (span.last) span.last->skips_blanks = true;
     }

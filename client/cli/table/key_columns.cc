@@ -69,7 +69,7 @@ void prefer_names(const std::vector<Sample>& samples, const HeaderSearch& search
   for (const KeyOption& key : options.keys) {
     if (key.column == "0" && options.has_header != true)
       throw InvalidArgument("-k is 0; expected a column's number from 1, or with --header, its name");
-    std::ranges::copy(meaning_of(key), std::back_inserter(keys));
+    for (const KeyOption& part : meaning_of(key)) keys.emplace_back(part).makes_groups = key.makes_groups;
   }
   options.keys = std::move(keys);
 }

@@ -30,6 +30,8 @@ struct KeyOption {
   bool has_suffix = false;
   // It is the key as it was written.
   std::string text = {};
+  // Such keys come first. Flags such as -r and -n do not reach them.
+  bool makes_groups = false;
 
   // Takes COLUMN[:asc|:desc][:TYPE], or GNU's FIELD[.CHARACTER][LETTERS][,FIELD[.CHARACTER][LETTERS]].
   static KeyOption parse(std::string_view text);
@@ -57,7 +59,7 @@ struct TableOptions {
   std::vector<std::string> missing_cells = {};
 
   const std::string& letters_of(const KeyOption& key) const {
-    return key.letters.empty() ? letters : key.letters;
+    return key.letters.empty() && !key.makes_groups ? letters : key.letters;
   }
   bool says_missing(std::string_view cell) const {
     return std::ranges::find(missing_cells, cell) != missing_cells.end();

@@ -14,6 +14,15 @@ void TableKeys::reset() {
     readers_.emplace_back(key, direction_of_(key.option), layout_, options_);
 }
 
+BlockCodes TableKeys::codes_of(const Block& block) {
+  BlockCodes codes;
+  for (size_t i = 0; i < readers_.size(); ++i) {
+    readers_[i].add_codes(block, codes.columns);
+    if (layout_.keys[i].option.makes_groups) codes.group_columns = codes.columns.size();
+  }
+  return codes;
+}
+
 // A key's bytes are copied for the request, and perhaps again for a server. Text and several keys are sorted
 // in rounds, whose scratch is larger.
 MemoryCost TableKeys::memory_cost() const {

@@ -16,6 +16,12 @@ struct MemoryCost {
   uint64_t per_row = 0;
 };
 
+struct BlockCodes {
+  std::vector<Codes> columns;
+  // So many of the first columns make groups.
+  size_t group_columns = 0;
+};
+
 class TableKeys {
  public:
   TableKeys(const Layout& layout, const TableOptions& options,
@@ -32,11 +38,7 @@ class TableKeys {
   void learn(bool has_seen_all) { for_each(&KeyReader::learn, has_seen_all); }
   bool learn_again() { return ask_each(&KeyReader::learn_again); }
   void check(const Block& block) { for_each(&KeyReader::check, block); }
-  std::vector<Codes> codes_of(const Block& block) {
-    std::vector<Codes> codes;
-    for_each(&KeyReader::add_codes, block, codes);
-    return codes;
-  }
+  BlockCodes codes_of(const Block& block);
   bool must_start_again() { return ask_each(&KeyReader::must_start_again); }
   void settle() { for_each(&KeyReader::settle); }
 

@@ -1,8 +1,8 @@
-"""Exact, fast sort, argsort and top-k.
+"""Exact, fast sort, argsort and top-k, and the groups, ranks, quantiles and samples that are built on them.
 
-`sort`, `argsort`, `topk` and `sort_by_key` run in this process, where the data is. `Client` and `AsyncClient`
-send arrays to a server. `sortwire.torch` replaces torch's operators, and `sortwire.dask` sorts arrays that
-are larger than one machine.
+The functions run in this process, where the data is. `Client` and `AsyncClient` send arrays to a server.
+`sortwire.torch` replaces torch's operators, and `sortwire.dask` sorts arrays that are larger than one
+machine.
 """
 
 from typing import TYPE_CHECKING
@@ -22,6 +22,7 @@ from sortwire._errors import (
 from sortwire._results import (
     CarriedTopK,
     DeviceInfo,
+    Groups,
     RaggedCarriedTopK,
     RaggedTopK,
     ServerInfo,
@@ -38,6 +39,7 @@ __all__ = [
     "DeadlineExceededError",
     "DeviceFaultError",
     "DeviceInfo",
+    "Groups",
     "InvalidArgumentError",
     "NotFoundError",
     "RaggedCarriedTopK",
@@ -51,7 +53,10 @@ __all__ = [
     "UnavailableError",
     "UploadedTable",
     "argsort",
+    "group",
     "load_kernels",
+    "quantile",
+    "rank",
     "sort",
     "sort_by_key",
     "topk",
@@ -62,11 +67,11 @@ if TYPE_CHECKING:
     from sortwire import torch as torch
     from sortwire._client import Client
     from sortwire._columns.uploaded import UploadedTable
-    from sortwire._functions import argsort, load_kernels, sort, sort_by_key, topk
+    from sortwire._functions import argsort, group, load_kernels, quantile, rank, sort, sort_by_key, topk
     from sortwire.aio import AsyncClient
 else:
     _HOMES = {"Client": "_client", "AsyncClient": "aio", "UploadedTable": "_columns.uploaded"}
-    _HOMES |= dict.fromkeys(("argsort", "load_kernels", "sort", "sort_by_key", "topk"), "_functions")
+    _HOMES |= dict.fromkeys(("argsort", "group", "load_kernels", "quantile", "rank", "sort", "sort_by_key", "topk"), "_functions")
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that only the clients load gRPC, and nothing loads torch unasked."""

@@ -26,6 +26,7 @@ class _Flag(enum.IntEnum):
     K_PER_ROW = 1 << 9
     UNSORTED = 1 << 10
     ROW_LENGTHS = 1 << 11
+    GROUP_COUNT = 1 << 12
 
 
 def _flags_of(job: Job) -> int:
@@ -39,6 +40,7 @@ def _flags_of(job: Job) -> int:
         _Flag.K_PER_ROW: job.selection.row_k is not None,
         _Flag.UNSORTED: job.selection.is_unsorted,
         _Flag.ROW_LENGTHS: job.selection.lengths is not None,
+        _Flag.GROUP_COUNT: job.grouping.group_count is not None,
     }
     return sum(flag for flag, is_set in flags.items() if is_set)
 
@@ -73,7 +75,7 @@ class PreparedJob:
             row_stride=row_stride,
             row_offsets=address(job.rows.offsets),
             element_count=0 if job.rows.offsets is None else element_count,
-            k=job.result_rows.length if selection.is_top_k else 0,
+            k=0 if selection.k is None else selection.k if job.grouping.columns else job.result_rows.length,
             row_k=address(selection.row_k),
             indices=0,
             result_offsets=address(job.result_rows.offsets) if selection.is_top_k else 0,
@@ -81,6 +83,11 @@ class PreparedJob:
             lengths=address(selection.lengths),
             where=0,
             condition_count=len(tests),
+            group_columns=job.grouping.columns,
+            group_count=job.grouping.group_count or 0,
+            group_offsets=0,
+            result_sizes=0,
+            ties=job.grouping.ties,
         )
         starts, inputs, results = [], [], []
         for column in job.columns:
@@ -104,6 +111,7 @@ class PreparedJob:
             inputs.append(own["input"])
             results += [] if column.result is None else [own["result"]]
         self._address_places = inputs + results + ([] if job.indices is None else [places["indices"]])
+        self._address_places += [places["group_offsets"], places["result_sizes"]]
         self._links = [(places["keys"], starts[0])] + [(places["values"], s) for s in starts[key_count:][:1]]
         self._links.append((places["where"], len(self._words) * _WORD_BYTES))
         for number, (comparison, constant_type, constants, offsets) in tests:

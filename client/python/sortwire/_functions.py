@@ -1,4 +1,4 @@
-"""The four operations, which the functions run in this process and `Client` runs on a server."""
+"""The operations, which the functions run in this process and `Client` runs on a server."""
 
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
@@ -8,7 +8,8 @@ from sortwire import _c_api, _cuda
 from sortwire._arrays.call import call
 from sortwire._arrays.library import Send
 from sortwire._arrays.options import Options, count_of
-from sortwire._results import SortedByKey
+from sortwire._arrays.quantiles import quantiles
+from sortwire._results import Groups, SortedByKey
 from sortwire._types import (
     Axis,
     Columns,
@@ -17,9 +18,11 @@ from sortwire._types import (
     IndexType,
     Keys,
     Metadata,
+    Method,
     Names,
     Nans,
     Nulls,
+    Ties,
     Where,
 )
 
@@ -117,6 +120,7 @@ class Operations:
         *,
         by: Names = None,
         where: Where = None,
+        group_by: "Columns | Names" = None,
         largest: Directions = True,
         sorted: bool = True,
         start: int = 0,
@@ -141,6 +145,9 @@ class Operations:
         Only the keys that meet all the conditions of `where` count. Each has a table's column by name, or an
         array; then ==, !=, <, <=, >, >=, in or not in; and then a constant, or a list of them. If too few
         keys are left, an array's result has unused slots, and a table's has fewer rows.
+
+        `group_by` has a table's columns by name, or else key columns of its own. Each group of keys that tie
+        in those then gives k, and is a row of a RaggedTopK. Groups ascend, and indices count through them all.
         """
         options = Options(
             "topk",
@@ -157,8 +164,71 @@ class Operations:
             max_k,
             False,
             where,
+            0,
+            group_by,
         )
         return call(a, () if carry is None else (carry,), by, out, options, self._sender(**call_options))
+
+    def group(
+        self,
+        a: Columns,
+        *,
+        by: Names = None,
+        count: int | None = None,
+        descending: Directions = False,
+        nans: Nans = "last",
+        nulls: Nulls = "last",
+        index_dtype: IndexType = None,
+        **call_options: "Unpack[CallOptions]",
+    ) -> Groups:
+        """Returns the distinct keys of one row in order, where each one's entries start, and the argsort.
+
+        With `count`, the keys are integers and the groups are 0 to count - 1, empty ones too. Other keys
+        follow `offsets[count]`, in the order of their indices. The shapes are then known without the keys.
+        """
+        options = Options("group", descending, "last", nans, nulls, index_dtype=index_dtype, group_count=count)
+        return cast(Groups, call(a, (), by, None, options, self._sender(**call_options)))
+
+    def rank(
+        self,
+        a: Columns,
+        ties: Ties = "average",
+        *,
+        by: Names = None,
+        descending: Directions = False,
+        axis: Axis = "last",
+        offsets: "Counts | None" = None,
+        lengths: "Counts | None" = None,
+        nans: Nans = "last",
+        nulls: Nulls = "last",
+        **call_options: "Unpack[CallOptions]",
+    ) -> Any:
+        """Returns each key's rank in its row, from 1: as float64 for "average", and otherwise as int64.
+
+        Keys that tie get the "average", "min" or "max" of their places; or one "dense" rank, with no gap
+        after it; or each its own "ordinal" place. A key that `lengths` leaves out gets NaN, or -1.
+        """
+        options = Options("rank", descending, axis, nans, nulls, offsets, lengths, ties=ties)
+        return call(a, (), by, None, options, self._sender(**call_options))
+
+    def quantile(
+        self,
+        a: Columns,
+        q: Any,
+        method: Method = "linear",
+        *,
+        by: Names = None,
+        axis: Axis = "last",
+        offsets: "Counts | None" = None,
+        lengths: "Counts | None" = None,
+        **call_options: "Unpack[CallOptions]",
+    ) -> Any:
+        """Returns each row's quantiles, as NumPy's `nanquantile` does. It skips nulls as well as NaNs.
+
+        `q` is a fraction from 0 to 1, or an array of them, whose dimensions come first in the result.
+        """
+        options = Options("sort", False, axis, "last", "last", offsets, lengths)
+        return quantiles(a, by, q, method, options, self._sender(**call_options))
 
     def _sender(self, **unknown: Any) -> Send | None:
         if unknown:
@@ -168,6 +238,7 @@ class Operations:
 
 _here = Operations()
 sort, argsort, sort_by_key, topk = _here.sort, _here.argsort, _here.sort_by_key, _here.topk
+group, rank, quantile = _here.group, _here.rank, _here.quantile
 
 
 def load_kernels(device: int = 0) -> None:

@@ -37,6 +37,22 @@ class RaggedCarriedTopK(NamedTuple):
     offsets: Any
 
 
+class Groups(NamedTuple):
+    """Group i has `keys[i]`, and its entries are at `indices[offsets[i]:offsets[i + 1]]`."""
+
+    keys: Any
+    offsets: Any
+    indices: Any
+
+
+class Sample(NamedTuple):
+    """Each has an entry for each row of logits."""
+
+    indices: Any
+    probabilities: Any
+    kept: Any
+
+
 @dataclass(frozen=True)
 class DeviceInfo:
     """A device in a server's pool. service.proto describes the fields."""

@@ -18,6 +18,8 @@ Directions: TypeAlias = bool | Sequence[bool]
 Metadata: TypeAlias = Mapping[str, str | bytes] | Iterable[tuple[str, str | bytes]] | None
 Nans: TypeAlias = Literal["last", "greatest"]
 Nulls: TypeAlias = Literal["last", "first"]
+Ties: TypeAlias = Literal["average", "min", "max", "dense", "ordinal"]
+Method: TypeAlias = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 # Each is a column or its name, a comparison, and a constant or a list of them.
 Where: TypeAlias = Sequence[tuple[Any, str, Any]] | None
 # They name a table's columns.

@@ -1,4 +1,4 @@
-"""Replacements for torch's sort, argsort, topk, kthvalue and median, on CPU and CUDA tensors.
+"""Replacements for torch's sort, argsort, topk, kthvalue, median, quantile and unique, on CPU and CUDA tensors.
 
 They have torch's signatures and results, and NaN is the greatest key. Equal keys always keep their order.
 They work with autograd, torch.compile, export, vmap and CUDA graphs.
@@ -15,9 +15,10 @@ from torch import Tensor
 
 from sortwire._arrays.job import KEY_TYPES
 from sortwire._arrays.options import Options
-from sortwire._arrays.tensors import TORCH, has_gradient, is_tracing, private
+from sortwire._arrays.quantiles import METHODS, MOST_SELECTIONS
+from sortwire._arrays.tensors import TORCH, has_gradient, is_tracing, is_watched, private
 
-__all__ = ["argsort", "kthvalue", "median", "sort", "topk"]
+__all__ = ["argsort", "kthvalue", "median", "quantile", "sort", "topk", "unique"]
 
 _KEY_TYPES = {getattr(torch, name) for name in KEY_TYPES if hasattr(torch, name)}
 # It tells a compiler what it may assume.
@@ -79,6 +80,112 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
         is_nan = greatest[0].isnan()
         found = greatest[0].where(is_nan, found[0]), greatest[1].where(is_nan, found[1])
     return torch.return_types.median(_into(out, _reduced(found, dim, keepdim)))
+
+
+def quantile(
+    input: Tensor,
+    q: float | Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: str = "linear",
+    out: Tensor | None = None,
+) -> Tensor:
+    """Returns the quantiles, which are NaN if any key is."""
+    _check(input, -1 if dim is None else dim, keepdim, "keepdim")
+    fractions = _checked_fractions(input, q)
+    if interpolation not in METHODS:
+        raise ValueError(f"interpolation is {interpolation!r}; expected one of {', '.join(map(repr, METHODS))}")
+    rows = input.reshape(-1) if dim is None or not input.dim() else input.movedim(dim, -1)
+    places = fractions.reshape(-1).to(input.dtype).double() * (rows.shape[-1] - 1)
+    low = {"higher": torch.ceil, "nearest": torch.round}.get(interpolation, torch.floor)(places)
+    is_between = interpolation in ("linear", "midpoint")
+    found, high = _keys_at(rows, low, places.ceil() if is_between else low)
+    if is_between:
+        weights = (places - low).to(input.device, input.dtype, non_blocking=True)
+        found = found.lerp(high, weights) if interpolation == "linear" else found.lerp(high, 0.5)
+    greatest = rows.amax(-1, keepdim=True)
+    found = greatest.where(greatest.isnan(), found).movedim(-1, 0)
+    if keepdim and input.dim():
+        found = found.reshape(-1, *[1] * input.dim()) if dim is None else found.unsqueeze(dim % input.dim() + 1)
+    found = found if fractions.dim() else found[0]
+    if out is not None and (getattr(out, "dtype", None) != input.dtype or has_gradient(found)):
+        raise TypeError(f"out must be a tensor of {input.dtype}, and cannot have a gradient")
+    return found if out is None else out.resize_(found.shape).copy_(found)
+
+
+def _checked_fractions(x: Tensor, q: Any) -> Tensor:
+    if x.dtype not in (torch.float32, torch.float64) or x.numel() == 0:
+        raise ValueError(f"input has {x.numel()} keys of {x.dtype}; expected one or more, of float32 or float64")
+    fractions = q if isinstance(q, Tensor) else torch.tensor(q, dtype=torch.float64)
+    if fractions.dim() > 1:
+        raise ValueError(f"q has shape {tuple(fractions.shape)}; expected a scalar, or one dimension")
+    if not is_watched([fractions]) and not _is_captured(x):
+        # Selections need the ranks on the host.
+        fractions = fractions.cpu()
+        if not ((fractions >= 0) & (fractions <= 1)).all():
+            raise ValueError(f"q is {q}; expected fractions from 0 to 1")
+    return fractions.to(x.device) if _is_captured(x) else fractions
+
+
+def _is_captured(x: Tensor) -> bool:
+    return x.is_cuda and not torch.compiler.is_compiling() and torch.cuda.is_current_stream_capturing()
+
+
+def _keys_at(rows: Tensor, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
+    """Takes ranks from 0, as floats. Each of `high` is that of `low`, or one more."""
+    if is_watched([low]) or not low.is_cpu or not 0 < len(low) <= MOST_SELECTIONS:
+        ordered = _ranked(rows, -1, False)[0]
+        ranks = torch.stack((low, high)).long().to(rows.device)
+        return ordered.index_select(-1, ranks[0]), ordered.index_select(-1, ranks[1])
+    each = zip(low.tolist(), high.tolist(), strict=True)
+    found = [_ranked(rows, -1, False, int(last - first) + 1, int(first))[0] for first, last in each]
+    return torch.cat([keys[..., :1] for keys in found], -1), torch.cat([keys[..., -1:] for keys in found], -1)
+
+
+def unique(
+    input: Tensor,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+) -> Any:
+    """Returns the distinct keys or slices, always sorted. As in torch, no NaN equals another."""
+    _check(input, -1 if dim is None else dim, sorted, "sorted")
+    x = input.detach()
+    slices = x.reshape(-1) if dim is None else torch.atleast_1d(x).movedim(dim, 0)
+    if 0 in slices.shape[1:]:
+        raise ValueError(f"input has shape {tuple(x.shape)}, so its slices along dim {dim} are empty")
+    columns = [slices] if slices.dim() == 1 else list(slices.flatten(1).T.contiguous())
+    is_seen = is_watched([x])
+    if not is_seen:
+        keys, inverse, offsets = _grouped(columns, return_inverse)
+    if x.is_floating_point() and (is_seen or _has_nan(keys)):
+        # Each slice that has a NaN gets a number of its own.
+        has_nan = slices.isnan() if slices.dim() == 1 else slices.isnan().flatten(1).any(1)
+        keys, inverse, offsets = _grouped([*columns, has_nan.cumsum(0) * has_nan], return_inverse)
+    elif is_seen:
+        keys, inverse, offsets = _grouped(columns, return_inverse)
+    found = keys[0] if slices.dim() == 1 else torch.stack(keys[: len(columns)], 1).unflatten(1, slices.shape[1:])
+    results = [found if dim is None else found.movedim(0, dim)]
+    results += [inverse.reshape(x.shape) if dim is None else inverse] if return_inverse else []
+    results += [offsets.diff()] if return_counts else []
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _has_nan(keys: list[Tensor]) -> bool:
+    """A single column has them last."""
+    return any(bool((column[-1:] if len(keys) == 1 else column).isnan().any()) for column in keys)
+
+
+def _grouped(columns: list[Tensor], wants_inverse: bool) -> tuple[list[Tensor], Any, Tensor]:
+    """Returns the distinct keys, each key's place among them if that is wanted, and the groups' offsets."""
+    if not is_watched(columns):
+        results, offsets = TORCH.sort(columns, [], Options("group", ties="dense" if wants_inverse else None), (True, wants_inverse))
+        return results[: len(columns)], results[-1], offsets
+    results, offsets = TORCH.sort(columns, [], Options("group"), (True, False))
+    ranks = TORCH.sort(columns, [], Options("rank", ties="dense"), (False, True))[0][0] - 1 if wants_inverse else None
+    return results, ranks, offsets
 
 
 def _length(x: Tensor, dim: int) -> int:

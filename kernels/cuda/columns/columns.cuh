@@ -6,6 +6,13 @@
 
 namespace sortwire::cuda {
 
+// Runs any job that does not read ties.
+void sort_job(Launcher& launcher, const DeviceJob& job);
+
+// Fills the result of each column from `first_column` on that the job returns.
+void gather_columns(Launcher& launcher, const DeviceJob& job, size_t first_column, const Order& order,
+                    const RowLayout& layout);
+
 // Routes all the rows of a layout to the kernels.
 void sort_column(Launcher& launcher, const ColumnTask& task, const RowLayout& layout);
 

@@ -14,6 +14,8 @@ OUTPUTS = {
     "page_flights.py": "[327043 256501 256521] ['SFO', 'SFO', 'SFO'] [1007.0, 676.0, 632.0]\n"
     "[254906 258662 259519] ['SFO', 'SFO', 'SFO'] [561.0, 445.0, 433.0]\n",
     "particles.py": "starts: [0 1 2 2 2 2 2 2 4]\nin cell 7: [0.9 0.8 0.7] [0.6 0.9 0.5]\n",
+    "route_tokens.py": "expert 0: tokens [1], weight 0.65\nexpert 1: tokens [0, 2], weight 1.02\n"
+    "expert 2: tokens [], weight 0.00\nexpert 3: tokens [0, 1, 2], weight 1.33\n",
     "rank_results.py": "gpu sort: ['onesweep', 'cub']\nflux capacitor: []\nradix: ['histogram', 'digits']\n",
 }
 

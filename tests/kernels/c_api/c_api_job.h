@@ -36,7 +36,8 @@ inline uint64_t job_flags(const JobShape& shape) {
          flag(shape.selection.k.has_value(), SORTWIRE_TOP_K) |
          flag(shape.selection.has_row_k, SORTWIRE_K_PER_ROW) |
          flag(shape.selection.is_unsorted, SORTWIRE_UNSORTED) |
-         flag(shape.selection.has_lengths, SORTWIRE_ROW_LENGTHS);
+         flag(shape.selection.has_lengths, SORTWIRE_ROW_LENGTHS) |
+         flag(shape.groups.count.has_value(), SORTWIRE_GROUP_COUNT);
 }
 
 inline void check_status(int status) {
@@ -92,7 +93,7 @@ Answer run_as_struct(const Case& given, const auto& run) {
                             : arrays.upload(with_gaps(given.columns[i], rows, stride, width), width);
     results.push_back(arrays.allocate(!shape.returns(i)  ? 0
                                       : shape.is_text(i) ? given.columns[i].size()
-                                                         : room * width,
+                                                         : shape.groups.count.value_or(room) * width,
                                       width));
     if (shape.is_key(i)) {
       const KeyOrder& order = shape.keys[i];
@@ -127,6 +128,11 @@ Answer run_as_struct(const Case& given, const auto& run) {
       .lengths = arrays.upload(given.lengths),
       .where = where.data(),
       .condition_count = where.size(),
+      .group_columns = shape.groups.columns,
+      .group_count = shape.groups.count.value_or(0),
+      .group_offsets = arrays.upload(answer.group_offsets),
+      .result_sizes = arrays.upload(answer.sizes),
+      .ties = static_cast<uint64_t>(shape.ties.value_or(Ties{})),
   };
   run(job, arrays);
 
@@ -134,9 +140,11 @@ Answer run_as_struct(const Case& given, const auto& run) {
   for (auto& [i, offsets] : answer.of_keys.text_offsets)
     Arrays::download(offsets, keys[i].result_text_offsets);
   for (auto& [i, bitmap] : answer.of_keys.validity) Arrays::download(bitmap, keys[i].result_validity);
-  trim_text(answer);
   Arrays::download(answer.indices, job.indices);
   Arrays::download(answer.result_offsets, job.result_offsets);
+  Arrays::download(answer.group_offsets, job.group_offsets);
+  Arrays::download(answer.sizes, job.result_sizes);
+  trim(given, answer);
   return answer;
 }
 

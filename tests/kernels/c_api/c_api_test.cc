@@ -75,6 +75,37 @@ TEST(CApiTest, RefusesBadConditions) {
                  [](Call& call) { call.column.direction = SORTWIRE_NO_DIRECTION; });
 }
 
+TEST(CApiTest, RefusesBadGroupsAndRanks) {
+  const auto expect_refused = [](const std::string& cause, const std::function<void(Call&)>& spoil) {
+    expect_refusal(cause, [&](Call& call) {
+      call.job.row_count = call.job.group_columns = 1;
+      spoil(call);
+    });
+  };
+  const auto count = [](Call& call, uint32_t type, uint64_t groups) {
+    call.job.flags |= SORTWIRE_GROUP_COUNT;
+    call.job.group_count = groups;
+    call.column.type = type;
+  };
+  expect_refused("group_offsets is null", [](Call& /*call*/) {});
+  expect_refused("in one row", [](Call& call) { call.job.row_count = 2; });
+  expect_refused("expected all of the 1", [](Call& call) { call.job.group_columns = 2; });
+  expect_refused("expected fewer than the 1", [](Call& call) { call.job.flags |= SORTWIRE_TOP_K; });
+  expect_refused("lacks SORTWIRE_GROUP_COUNT", [](Call& call) { call.job.group_count = 3; });
+  expect_refused("column of integers", [&](Call& call) { count(call, SORTWIRE_F32, 3); });
+  expect_refused("only up to 127", [&](Call& call) { count(call, SORTWIRE_I8, 129); });
+  expect_refused("the limit is", [&](Call& call) { count(call, SORTWIRE_U64, UINT64_MAX); });
+  expect_refusal("ties is 7", [](Call& call) { call.job.ties = 7; });
+  expect_refusal("with no k", [](Call& call) {
+    call.job.ties = SORTWIRE_TIES_MIN;
+    call.job.flags |= SORTWIRE_TOP_K;
+  });
+  expect_refusal("too long for ranks of 32 bits", [](Call& call) {
+    call.job.ties = SORTWIRE_TIES_AVERAGE;
+    call.job.row_length = (1 << 23) + 1;
+  });
+}
+
 TEST(CApiTest, AJobThatEndsBeforeWhereHasNoConditions) {
   Call call;
   call.job.struct_size = offsetof(sortwire_job, where);

@@ -19,7 +19,7 @@ Answer run_on_threads(const Case& given, int threads) {
   const HostJob job = host_job(given, answer);
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
   answer.kernels = tbb::task_arena(threads).execute([&] { return cpu::run(job); }).names();
-  trim_text(answer);
+  trim(given, answer);
   return answer;
 }
 

@@ -27,10 +27,13 @@ Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
                 device.upload(given.row_offsets),
                 device.upload(answer.result_offsets),
                 nullptr,
-                device.upload(given.lengths)};
+                device.upload(given.lengths),
+                device.upload(answer.group_offsets),
+                reinterpret_cast<ResultSizes*>(device.upload(answer.sizes))};
+  const uint64_t key_room = given.shape.groups.count.value_or(room);
   for (size_t i = 0; i < given.columns.size(); ++i) {
     job.columns.push_back({device.upload(given.columns[i]),
-                           device.allocate(given.shape.returns(i) ? room * given.shape.width(i) : 0)});
+                           device.allocate(given.shape.returns(i) ? key_room * given.shape.width(i) : 0)});
   }
   for (const auto& [i, bitmap] : given.validity) {
     job.columns[i].validity = device.upload(bitmap);
@@ -44,6 +47,9 @@ Answer run_within(const Case& given, const cuda::DeviceLimits& limits) {
   for (auto& [i, bitmap] : answer.of_keys.validity)
     DeviceArrays::download(bitmap, job.columns[i].result_validity);
   DeviceArrays::download(answer.indices, job.indices);
+  DeviceArrays::download(answer.group_offsets, job.group_offsets);
+  DeviceArrays::download(answer.sizes, job.sizes);
+  trim(given, answer);
   return answer;
 }
 

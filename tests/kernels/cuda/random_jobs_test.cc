@@ -21,8 +21,9 @@ GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Conformance);
 TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
   const uint64_t own_shared_bytes = cuda::current_device_limits().shared_bytes_per_block;
   std::map<std::string, std::set<std::string>> kernels_reached;
-  for (uint64_t seed = 0; seed < 300 && !HasFailure(); ++seed) {
-    const Case given = random_case(seed, std::array{5000, 200'000, 8'000'000}.at(seed % 3));
+  for (uint64_t seed = 0; seed < 360 && !HasFailure(); ++seed) {
+    const uint64_t most = std::array{5000, 200'000, 8'000'000}.at(seed % 3);
+    const Case given = seed < 300 ? random_case(seed, most) : random_case_with_ties(seed, most, false);
     const Answer expected = expected_answer(given);
     for (const auto& [name, limits] : kGpuModels) {
       if (limits.shared_bytes_per_block > own_shared_bytes) continue;
@@ -35,7 +36,7 @@ TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
   for (const auto& [name, kernels] : kernels_reached) {
     EXPECT_THAT(kernels, testing::IsSupersetOf({"bitonic", "block_sort", "device_placement", "device_radix",
                                                 "warp_select", "block_select", "tournament", "device_select",
-                                                "shortlist", "gather"}))
+                                                "shortlist", "gather", "ties"}))
         << name;
   }
 }

@@ -42,6 +42,28 @@ TEST_F(ProtocolTest, EachCallHasItsOwnDefaultsAndListsAreAnsweredWithLists) {
   expect_result(result, "keys { floats: [3, 2] } indices { uint32s: [0, 2] }");
 }
 
+TEST_F(ProtocolTest, GroupsAndRanksHaveTheirOwnDefaults) {
+  const std::string cities = "keys { data { strings: ['Oslo', 'Lima', 'Oslo'] } } ";
+  ASSERT_TRUE(group(cities).ok());
+  expect_result(result, R"(keys { strings: ['Lima', 'Oslo'] } indices { uint32s: [1, 0, 2] }
+      group_offsets { uint64s: [0, 1, 3] } revision: 3)");
+  ASSERT_TRUE(group("keys { data { int64s: [2, 0] } } count: 2 outputs { indices: false }").ok());
+  expect_result(result, "keys { int64s: [0, 1] } group_offsets { uint64s: [0, 1, 1] } revision: 3");
+  ASSERT_TRUE(top_k(cities + "keys { data { floats: [1, 2, 3] } } k: 1 group_columns: 1").ok());
+  expect_result(result, R"(keys { strings: ['Lima', 'Oslo'] } keys { floats: [2, 3] } indices { uint32s: [1, 2] }
+      group_offsets { uint64s: [0, 1, 2] } revision: 3)");
+  ASSERT_TRUE(rank(cities).ok());
+  expect_result(result, "ranks { doubles: [2.5, 1, 2.5] } revision: 3");
+  ASSERT_TRUE(rank(cities + "ties: TIES_DENSE").ok());
+  expect_result(result, "ranks { int64s: [2, 1, 2] } revision: 3");
+
+  expect_status(group(cities + "count: 2"), grpc::INVALID_ARGUMENT, "column of integers");
+  expect_status(group("keys { data { int64s: 1 } } count: 1099511627776"), grpc::RESOURCE_EXHAUSTED, "");
+  expect_status(top_k(cities + "k: 1 group_columns: 1"), grpc::INVALID_ARGUMENT, "group_columns is 1");
+  expect_status(rank(cities + "ties: 6"), grpc::INVALID_ARGUMENT, "ties is 6");
+  expect_status(rank(cities + "outputs { keys: true }"), grpc::INVALID_ARGUMENT, "no keys");
+}
+
 TEST_F(ProtocolTest, LengthsStartAndUnsortedWorkWithLists) {
   const std::string rows =
       "keys { data { floats: [3, 1, 2, 7, 9, 8] } } row_length: 3 lengths { int64s: [2, 3] } ";

@@ -15,10 +15,11 @@ from sortwire._arrays.options import Options
 from sortwire._arrays.positions import Positions, unused_index
 from sortwire._arrays.where import Condition
 from sortwire._columns.keys import Argsort, KeyData
-from sortwire._results import CarriedTopK, RaggedCarriedTopK, RaggedTopK, SortedByKey, TopK
+from sortwire._results import CarriedTopK, Groups, RaggedCarriedTopK, RaggedTopK, SortedByKey, TopK
 
 # Whether each operation returns the keys, and whether it returns their indices.
 _WANTS = {"sort": (True, False), "argsort": (False, True), "sort_by_key": (True, False), "topk": (True, True)}
+_WANTS |= {"group": (True, True), "rank": (False, True)}
 
 
 def call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Send | None = None) -> Any:
@@ -27,20 +28,23 @@ def call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Send
     if (
         torch
         and torch.compiler.is_dynamo_compiling()
-        and (send or not _are_tensors((keys, values, _tested(options))))
+        and (send or not _are_tensors((keys, values, _other_columns(options))))
     ):
         # torch.compile would otherwise take the NumPy code here for its own.
         return torch.compiler.disable(_call)(keys, values, by, out, options, send)
     is_alone = out is None and by is None and len(values) == 0 and not options.has_arrays()
     if is_alone and (library := library_of(keys)) and keys.ndim:
         # It needs no converting, and its results are of its own kind already.
-        results, _ = library.sort([keys], [], options, _WANTS[options.operation], send)
+        results, offsets = library.sort([keys], [], options, _WANTS[options.operation], send)
+        if offsets is not None:
+            return Groups(results[0], offsets, results[1])
         return TopK(*results) if len(results) == 2 else results[0]
     return _call(keys, values, by, out, options, send)
 
 
-def _tested(options: Options) -> tuple[Any, ...]:
-    return () if options.where is None else tuple(each.column for each in where.parse(options.where))
+def _other_columns(options: Options) -> tuple[Any, ...]:
+    tested = () if options.where is None else tuple(each.column for each in where.parse(options.where))
+    return tested if options.group_by is None else (tested, options.group_by)
 
 
 def _are_tensors(given: Any) -> bool:
@@ -51,12 +55,20 @@ def _call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Sen
     wants = wants_keys, wants_indices = _WANTS[options.operation]
     key_columns, table = operands.of_keys(keys, by, options)
     first = key_columns[0]
+    value_columns = operands.of_values(values[0], key_columns) if values else []
+    returned = key_columns if table is None else [table.only(by) if options.operation == "group" else table]
+    columns = returned * wants_keys + value_columns
+    if options.group_by is not None:
+        if out is not None:
+            raise ValueError("with group_by the result's size depends on the keys; leave out `out`")
+        groups = operands.of_group_by(options.group_by, key_columns, table, options)
+        directions = [False] * len(groups) + options.directions(len(key_columns))
+        options = options.changed(descending=directions, group_by=None, group_columns=len(groups))
+        key_columns = groups + key_columns
     if options.where is not None:
         options = options.changed(
             where=_with_operands(where.parse(options.where), key_columns, table) or None
         )
-    value_columns = operands.of_values(values[0], key_columns) if values else []
-    columns = ([table] if table else key_columns) * wants_keys + value_columns
 
     # The caller has these three parts in this order, and the job has the indices last.
     part_count = wants_keys + wants_indices + len(values)
@@ -83,6 +95,8 @@ def _call(keys: Any, values: Any, by: Any, out: Any, options: Options, send: Sen
     parts = [_like(keys, answers[:key_count])] if wants_keys else []
     parts += answers[len(columns) :]
     parts += [_like(values[0], answers[key_count : len(columns)])] if values else []
+    if options.operation == "group":
+        return Groups(parts[0], first.answer(offsets), parts[1])
     if options.operation != "topk":
         return SortedByKey(*parts) if values else parts[0]
     if offsets is None:
@@ -116,20 +130,23 @@ def _run(
 
     The job moves the columns if they all lie with its keys. Otherwise they are taken by its indices.
     """
-    first = keys[0]
+    first, key_count = keys[options.group_columns], len(keys) - options.group_columns
     tested = [condition.column for condition in options.where or ()]
     is_converted = any(key.needs_converting() or key.place != first.place for key in keys + tested)
     library, place = (NUMPY, (NUMPY, None)) if is_converted else (first.library, first.place)
-    options = _with_counts_for(library, options)
+    options = with_counts_for(library, options)
     if is_converted:
         arrays, options = _converted(keys, tested, options, argsort_by(send))
     else:
         arrays, options = _with_tested([k.array for k in keys], [column.array for column in tested], options)
     rank = len(first.shape)
     if all(not is_converted and c.place == place and 0 not in c.shape[rank:] for c in columns):
-        values = [column.array for column in columns[len(keys) * wants[0] :]]
+        values = [column.array for column in columns[key_count * wants[0] :]]
         direct = [t.array if t and t.place == place else None for t in targets] if any(targets) else []
         results, offsets = library.sort(arrays, values, options, wants, send, direct)
+    elif options.group_count is not None:
+        (indices,), offsets = library.sort(arrays, [], options, (False, True), send)
+        results = [first.counts_from(np.arange(len(offsets) - 1, dtype=arrays[0].values.dtype)), indices]
     else:
         (indices,), offsets = library.sort(arrays, [], options, (False, True), send)
         result_offsets, starts = (
@@ -137,7 +154,7 @@ def _run(
             for counts in (offsets, options.offsets)
         )
         order = library.to_numpy(indices)
-        if tested and not all(column.has_slots for column in columns):
+        if tested and not options.has_groups() and not all(column.has_slots for column in columns):
             order, result_offsets = _without_unused(order, result_offsets)
             device, options = library.device_of(indices), options.changed(where=None)
             indices = library.from_numpy(order, device)
@@ -166,7 +183,7 @@ def _with_tested(keys: list[Any], tested: list[Any], options: Options) -> tuple[
     return columns, options.changed(where=conditions, tested_count=len(columns) - len(keys))
 
 
-def _with_counts_for(library: Library, options: Options) -> Options:
+def with_counts_for(library: Library, options: Options) -> Options:
     """A library reads offsets, lengths and each row's k from its own arrays, NumPy's, and lists."""
     for name in ("offsets", "lengths", "k") if options.has_arrays() else ():
         counts: Any = getattr(options, name)
@@ -206,4 +223,6 @@ def _converted(
             if part.values.dtype.kind in "mM" and (options.nans == "greatest" or not descends):
                 parts[-1] = copy.copy(part)
                 parts[-1].values = part.values.view(np.int64) - 1
-    return _with_tested(parts, [compared[key] for key in tested], options.changed(descending=directions))
+    group_columns = sum(len(parts_of[key]) for key in keys[: options.group_columns])
+    options = options.changed(descending=directions, group_columns=group_columns)
+    return _with_tested(parts, [compared[key] for key in tested], options)

@@ -96,6 +96,10 @@ def _look_up(array: Any) -> tuple[int, bool]:
     return int(tensor.data + tensor.byte_offset), is_contiguous
 
 
+def _widest_integer() -> str:
+    return str(sys.modules["jax.dtypes"].canonicalize_dtype(np.int64).name)
+
+
 class _Jax(Library):
     """JAX does not share its stream, so a call waits for its inputs and for its own end.
 
@@ -127,6 +131,14 @@ class _Jax(Library):
     def allocator(self, shape: tuple[int, ...], dtype: Any, device: Device) -> Callable[[], Any]:
         return functools.partial(self.module.zeros, shape, dtype, device=self._jax_device(device))
 
+    def count_allocator(self, shape: tuple[int, ...], device: Device) -> Callable[[], Any]:
+        if _widest_integer() == "int64":
+            return super().count_allocator(shape, device)
+        return self.allocator((*shape, 2), np.int32, device)
+
+    def counts_in(self, room: Any) -> Any:
+        return room if room.itemsize == 8 else room[..., 0]
+
     def is_contiguous(self, array: Any) -> bool:
         return _look_up(array)[1]
 
@@ -147,7 +159,7 @@ class _Jax(Library):
         return memory_at(self.address_of(array), array.nbytes, array)
 
     def index_type(self, options: Options) -> str:
-        widest = sys.modules["jax.dtypes"].canonicalize_dtype(np.int64).name
+        widest = _widest_integer()
         if (name := options.index_type(widest)) == "int64" != widest:
             raise TypeError("index_dtype is int64, which JAX has only with jax_enable_x64")
         return name

@@ -122,6 +122,14 @@ class Selection(NamedTuple):
         return Selection._make(each if isinstance(each, int | None) else change(each) for each in self)
 
 
+class Grouping(NamedTuple):
+    """What a job makes of the keys that tie. The fields are as in the C API, and the default is nothing."""
+
+    columns: int = 0
+    group_count: int | None = None
+    ties: int = 0
+
+
 @dataclass(slots=True)
 class Job:
     # The keys come first.
@@ -129,15 +137,18 @@ class Job:
     rows: Rows
     result_rows: Rows
     selection: Selection
-    # They are flat, of int64 or uint32.
+    # They are flat, of int64 or uint32. Average ranks are floats.
     indices: Any = None
+    grouping: Grouping = Grouping()  # noqa: RUF009
+    # Groups have offsets. If only the keys tell how many there are, the C API's two result sizes follow.
+    group_results: tuple[Any, ...] = ()
 
     @property
     def revision(self) -> int:
         """The first revision of the contract that has all that the job uses."""
         has_nulls = any(column.validity is not None and column.validity.size for column in self.columns)
         _, start, is_unsorted, lengths = self.selection
-        if self.has_tests:
+        if self.has_tests or self.grouping.columns or self.grouping.ties:
             return 3
         return 1 if start or is_unsorted or lengths is not None or has_nulls else 0
 
@@ -157,26 +168,28 @@ class Job:
             r if r.offsets is None else Rows(r.count, r.length, change(r.offsets))
             for r in (self.rows, self.result_rows)
         )
-        return Job(self.columns, rows, result_rows, self.selection.with_arrays(change), self.indices)
+        selection = self.selection.with_arrays(change)
+        return Job(self.columns, rows, result_rows, selection, self.indices, self.grouping)
 
     def on(self, arrays: list[Array]) -> "Job":
         """A copy whose columns, and then whose results, are these bytes. A result may have spare room."""
         results, count = iter(arrays[len(self.columns) :]), self.result_count
+        key_count = count if self.grouping.group_count is None else self.grouping.group_count
         columns = [
             Column(
                 data,
                 c.width,
                 c.order,
-                None if c.result is None else next(results)[: count * c.width],
+                None if c.result is None else next(results)[: key_count * c.width],
                 c.text_offsets,
                 c.validity,
             )
             for c, data in zip(self.columns, arrays, strict=False)
         ]
         indices = None if self.indices is None else next(results).view(self.indices.dtype)[:count]
-        return Job(columns, self.rows, self.result_rows, self.selection, indices)
+        return Job(columns, self.rows, self.result_rows, self.selection, indices, self.grouping, (*results,))
 
     def arrays(self) -> list[Array]:
         """Returns those that may be the caller's own."""
         arrays = [*(column.data for column in self.columns), *(c.result for c in self.columns), self.indices]
-        return [array for array in arrays if array is not None]
+        return [array for array in (*arrays, *self.group_results) if array is not None]

@@ -52,7 +52,7 @@ class Library:
         send: Send | None = None,
         outs: Sequence[Any] = (),
     ) -> tuple[list[Any], Any]:
-        """Returns the plan's results, and their offsets if they are a ragged top-k. Every job starts here.
+        """Returns the plan's results, and the offsets of a ragged top-k or of groups. Every job starts here.
 
         The arrays are on one device. A result is its entry of `outs` if the job can fill that directly.
         """
@@ -74,6 +74,9 @@ class Library:
         if plan.has_unused_tail:
             results = [self.module.zeros_like(result) for result in results]
             results[-1] = self.module.full_like(results[-1], unused_index(results[-1]))
+        if plan.job.grouping.columns:
+            (send or self.run)(plan, columns + results)
+            return self._trimmed(results, plan)
         if plan.result_size:
             (send or self.run)(plan, columns + results)
         if not plan.is_flat:
@@ -85,6 +88,23 @@ class Library:
             results = [result[: plan.result_size] for result in results]
         offsets = plan.job.result_rows.offsets
         return results, self.own(offsets, plan.device) if plan.job.selection.is_top_k else None
+
+    def _trimmed(self, results: list[Any], plan: Plan) -> tuple[list[Any], Any]:
+        """Cuts the results of groups to their sizes, and drops a top-k's group columns."""
+        job = plan.job
+        if job.grouping.group_count is not None:
+            return results[:-1], self.counts_in(results[-1])
+
+        def first(array: Any, count: int) -> Any:
+            # A short view would keep all of the room alive.
+            return array[:count] if 2 * count >= len(array) else self.moved(array[:count], 0, 0)
+
+        *results, offsets, sizes = results
+        groups, entries = self.to_numpy(self.counts_in(sizes)).tolist()
+        key_count = 0 if job.columns[0].result is None else job.grouping.columns
+        kept = [] if job.selection.is_top_k else [first(keys, groups) for keys in results[:key_count]]
+        kept += [first(result, entries) for result in results[key_count:]]
+        return kept, self.counts_in(first(offsets, groups + 1))
 
     def _rows_last(self, array: Any, plan: Plan, send: Send | None) -> Any:
         if plan.axis == plan.last_axis and self.is_contiguous(array):
@@ -142,6 +162,13 @@ class Library:
 
     def allocator(self, shape: tuple[int, ...], dtype: Any, device: Device) -> Callable[[], Any]:
         return functools.partial(np.empty, shape, dtype)
+
+    def count_allocator(self, shape: tuple[int, ...], device: Device) -> Callable[[], Any]:
+        """Its arrays have room for int64 results, which `counts_in` then makes the caller's."""
+        return self.allocator(shape, self.module.int64, device)
+
+    def counts_in(self, room: Any) -> Any:
+        return room
 
     def is_contiguous(self, array: Any) -> bool:
         """Whether its elements are aligned, and lie in order with no gaps."""

@@ -171,6 +171,12 @@ class Table(_Column):
         return [self._columns[name] for name in found]
 
 
+    def only(self, names: Any) -> Operand:
+        """The table, with just these columns."""
+        found = dict.fromkeys(tables.names_in(self.array, names, "by"))
+        return _Column(tables.select(self.array, list(found)), self.name)
+
+
 def as_column_or_table(value: Any) -> Any:
     return uploaded.own_table(value) if isinstance(value, UploadedTable) else tables.column_or_table(value)
 
@@ -204,15 +210,26 @@ def of_condition(column: Any, name: str, known: list[Operand], table: Table | No
     return Operand(operand.library.module.broadcast_to(operand.array, shape), operand.library, name)
 
 
-def of_keys(keys: Any, by: Any, options: Options) -> tuple[list[Operand], Table | None]:
+def of_group_by(given: Any, keys: list[Operand], table: Table | None, options: Options) -> list[Operand]:
+    if table is not None:
+        return table.columns(given, "group_by")
+    if isinstance(given, (str, bytes)):
+        raise TypeError(f"group_by names the column {given!r}; without a table and `by`, pass its array")
+    groups, _ = of_keys(given, None, options, "group_by")
+    if groups[0].shape != keys[0].shape:
+        raise ValueError(f"group_by has shape {groups[0].shape}; expected the keys', {keys[0].shape}")
+    return groups
+
+
+def of_keys(keys: Any, by: Any, options: Options, name: str = "keys") -> tuple[list[Operand], Table | None]:
     """The key columns, and the table if `by` names them."""
     if by is not None:
         table = Table(keys)
         return table.columns(by, "by"), table
     if not isinstance(keys, tuple):
-        return [_key_of(keys, "keys", options)], None
+        return [_key_of(keys, name, options)], None
     _check_column_count(len(keys))
-    operands = [_key_of(column, f"keys[{i}]", options) for i, column in enumerate(keys)]
+    operands = [_key_of(column, f"{name}[{i}]", options) for i, column in enumerate(keys)]
     shapes = [operand.shape for operand in operands]
     if len(shapes) == 0 or any(len(shape) == 0 for shape in shapes):
         raise TypeError("a tuple stands for several key columns, each an array; pass plain numbers in a list")

@@ -8,6 +8,8 @@ import numpy as np
 
 _PLAIN_TYPES = frozenset((str, bool, int, type, type(None)))
 INDEX_TYPES = {"int64": 2**63, "int32": 2**31, "uint32": 2**32}
+# They are numbered as in the protocol and the C API.
+TIES = {"average": 1, "min": 2, "max": 3, "dense": 4, "ordinal": 5}
 
 
 class Options(NamedTuple):
@@ -30,6 +32,12 @@ class Options(NamedTuple):
     where: Any = None
     # So many of the key columns, at their end, are there only for `where`.
     tested_count: int = 0
+    # A top-k's `group_by` becomes so many key columns, at their start.
+    group_by: Any = None
+    group_columns: int = 0
+    group_count: Any = None
+    # With these, ranks take the place of the indices. Beside groups, they are the groups' numbers.
+    ties: Any = None
 
     def changed(self, **changes: Any) -> "Options":
         """Like `_replace`, which torch 2.7 cannot compile."""
@@ -40,6 +48,7 @@ class Options(NamedTuple):
             self.offsets is not None
             or self.lengths is not None
             or self.where is not None
+            or self.group_by is not None
             or not (self.k is None or type(self.k) is int)
         )
 
@@ -50,8 +59,12 @@ class Options(NamedTuple):
     def has_row_k(self) -> bool:
         return type(self.k) is not int and (isinstance(self.k, Sequence) or getattr(self.k, "ndim", 0) > 0)
 
+    def has_groups(self) -> bool:
+        return self.operation == "group" or self.group_columns != 0
+
     def has_unused_slots(self) -> bool:
-        return self.lengths is not None or self.max_k is not None or self.where is not None
+        may_lack_keys = self.lengths is not None or self.max_k is not None or self.where is not None
+        return may_lack_keys and not self.has_groups()
 
     def check(self) -> None:
         if not isinstance(self.nans, str) or self.nans not in ("last", "greatest"):
@@ -64,6 +77,12 @@ class Options(NamedTuple):
             raise ValueError("lengths is for rows of equal length; leave it out, or leave out offsets")
         if self.max_k is not None and not self.has_row_k():
             raise ValueError("max_k is a cap on a k for each row; with one k, leave it out")
+        if self.operation == "rank" and not (isinstance(self.ties, str) and self.ties in TIES):
+            raise ValueError(f'ties is {self.ties!r}; expected "average", "min", "max", "dense" or "ordinal"')
+        if self.group_columns and (self.offsets is not None or self.lengths is not None or self.has_row_k()):
+            raise ValueError("group_by takes one k, and no offsets or lengths; group by each key's row as well")
+        if self.group_columns and not self.is_sorted:
+            raise ValueError("with group_by the result is always sorted; leave out sorted=False")
 
     def has_axis(self) -> bool:
         return not (isinstance(self.axis, str) and self.axis == "last")
@@ -71,6 +90,8 @@ class Options(NamedTuple):
     def axis_in(self, shape: Sequence[int]) -> int:
         """It is not negative."""
         axis = integer_of(self.axis, "axis") if self.has_axis() else -1
+        if len(shape) != 1 and self.has_groups():
+            raise ValueError(f"groups are found in one row, but the keys have shape {tuple(shape)}; flatten them")
         if not -len(shape) <= axis < len(shape):
             raise np.exceptions.AxisError(f"axis is {axis}, but the keys have shape {tuple(shape)}")
         return axis % len(shape)
@@ -86,6 +107,10 @@ class Options(NamedTuple):
                 f"{count} columns"
             )
         return [bool(flag) for flag in flags]
+
+    def result_type(self, index_type: str) -> str:
+        """The type of the indices, or of the ranks in their place."""
+        return index_type if self.ties != "average" else "float64" if index_type == "int64" else "float32"
 
     def index_type(self, default: str = "int64") -> str:
         given = default if self.index_dtype is None else self.index_dtype

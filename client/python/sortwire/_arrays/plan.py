@@ -8,8 +8,8 @@ import numpy as np
 
 from sortwire import _c_api
 from sortwire._arrays import where
-from sortwire._arrays.job import BYTE, KEY_TYPES, Column, Job, Order, Rows, Selection
-from sortwire._arrays.options import INDEX_TYPES, Options, count_of
+from sortwire._arrays.job import BYTE, KEY_TYPES, Column, Grouping, Job, Order, Rows, Selection
+from sortwire._arrays.options import INDEX_TYPES, TIES, Options, count_of
 from sortwire._columns import scales
 from sortwire._columns.keys import KeyData
 
@@ -18,13 +18,16 @@ if TYPE_CHECKING:
 
 # It stands in the job for each column and result, whose memory a plan does not know.
 _LATER = np.empty(0, BYTE)
+_GROUP_NUMBERS = 6
+# A float32 holds every average rank of a row this long.
+_LONGEST_ROW = INDEX_TYPES | {"float32": 2**23, "float64": 2**52}
 
 
 class Plan:
     """It reads no key and keeps none, so calls with the same shapes and options can share one.
 
-    The job's rows lie along the last axis. Its results are the keys if they are wanted, then the values, and
-    then the indices if they are wanted.
+    The job's rows lie along the last axis. Its results are the keys if they are wanted, then the values,
+    then the indices if they are wanted, and then the job's group_results.
     """
 
     def __init__(
@@ -51,6 +54,10 @@ class Plan:
         self.result_size = math.prod(shape)
         if options.operation == "topk":
             self._select(options)
+        if options.has_groups():
+            self._group(keys, options)
+        elif options.ties is not None:
+            job.grouping = Grouping(ties=TIES[options.ties])
         self.is_flat = job.result_rows.offsets is not None
         self.has_unused_tail = options.max_k is not None
         # On a GPU, the C API wants room for the most that ragged rows could yield.
@@ -66,18 +73,19 @@ class Plan:
             job.columns.append(column := self._key_column(key, descends, options))
             if wants[0] and descends is not None:
                 column.result = _LATER
-                self.results.append((result_shape, key.dtype))
+                count = job.grouping.group_count
+                self.results.append((result_shape if count is None else (count,), key.dtype))
         for value in values:
             trailing = tuple(value.shape[len(shape) :])
             job.columns.append(Column(_LATER, value.itemsize * math.prod(trailing), result=_LATER))
             self.results.append((result_shape + trailing, value.dtype))
         if wants[1]:
-            name = library.index_type(options)
-            if rows.length > INDEX_TYPES[name]:
-                raise ValueError(f"a row of {rows.length} keys is too long for {name} indices; use int64")
-            job.indices = np.empty(0, np.int64 if name == "int64" else np.uint32)
-            self.results.append((result_shape, getattr(library.module, name)))
+            self.results.append((result_shape, self._index_type(options)))
         self.allocators = [library.allocator(*result, self.device) for result in self.results]
+        if job.grouping.columns:
+            count = job.grouping.group_count
+            counts = (rows.length + 1, 2) if count is None else (count + 1,)
+            self.allocators += [library.count_allocator((each,), self.device) for each in counts]
         self._prepared: tuple[_c_api.PreparedJob, Callable[[], Any] | None] | None = None
 
     def prepared(self) -> tuple[_c_api.PreparedJob, Callable[[], Any] | None]:
@@ -92,6 +100,23 @@ class Plan:
                 library.allocator((size,), library.module.uint8, self.device) if size else None,
             )
         return self._prepared
+
+    def _index_type(self, options: Options) -> Any:
+        name, length = options.result_type(self.library.index_type(options)), self.job.rows.length
+        if options.ties is not None and length >= _LONGEST_ROW[name]:
+            raise ValueError(f"a row of {length} keys is too long for ranks of {name}; set jax_enable_x64")
+        if length > _LONGEST_ROW[name]:
+            raise ValueError(f"a row of {length} keys is too long for {name} indices; use int64")
+        self.job.indices = np.empty(0, "uint32" if name == "int32" else name)
+        return getattr(self.library.module, name)
+
+    def _group(self, keys: Sequence[Any], options: Options) -> None:
+        count = None if options.group_count is None else count_of(options.group_count, "count")
+        if count is not None:
+            check_counted(keys, self.library, count, options)
+        ties = 0 if options.ties is None else _GROUP_NUMBERS
+        self.job.grouping = Grouping(options.group_columns or len(keys), count, ties)
+        self.job.result_rows, self.result_size = self.job.rows, self.job.rows.length
 
     def _key_column(self, key: Any, descends: bool | None, options: Options) -> Column:
         is_converted = isinstance(key, KeyData)
@@ -162,6 +187,18 @@ class Plan:
             # The size must not depend on an array's contents.
             cap = min(cap, most) if rows.offsets is None else cap
             job.result_rows, self.result_size = Rows(rows.count, cap, offsets), min(size, rows.count * cap)
+
+
+def check_counted(keys: Sequence[Any], library: "Library", count: int, options: Options) -> None:
+    first = keys[0]
+    name = first.type_name if isinstance(first, KeyData) else library.type_name(first.dtype)
+    is_number = not isinstance(first, KeyData) or first.holds_numbers()
+    if len(keys) != 1 or not is_number or not name.startswith(("int", "uint")):
+        raise TypeError("count is for one column of integers; leave it out, to get the groups that there are")
+    if options.directions(1) != [False]:
+        raise ValueError("with count the groups ascend; leave out descending")
+    if count > (most := min(int(np.iinfo(name).max) + 1, 2**40)):
+        raise ValueError(f"count is {count}; with keys of {name} it can be at most {most}")
 
 
 def _greatest(counts: Any) -> int:

@@ -22,7 +22,10 @@ class Positions:
     def __init__(
         self, module: Any, indices: Any, offsets: Any, starts: Any, shape: Sequence[int], options: Options
     ) -> None:
-        """`offsets` are those of a ragged top-k, and `starts` those of ragged keys, as int64 or None."""
+        """`offsets` are those of the result, and `starts` those of ragged keys, as int64 or None."""
+        if options.operation == "group":
+            indices = indices[offsets[:-1]]
+        offsets = None if options.has_groups() else offsets
         self.axis, self.rank = options.axis_in(shape), len(shape)
         self.is_flat = offsets is not None or starts is not None
         index = indices.astype(np.int64, copy=False) if module is np else indices.long()

@@ -87,7 +87,7 @@ class _Torch(Library):
         outs: Sequence[Any] = (),
     ) -> tuple[list[Any], Any]:
         tensors = keys + values
-        moved = keys[: len(keys) - options.tested_count] + values if wants[0] else values
+        moved = keys[options.group_columns : len(keys) - options.tested_count] + values if wants[0] else values
         if options.has_arrays():
             tensors = tensors + [
                 x for x in (options.offsets, options.lengths, options.k) if isinstance(x, Tensor)
@@ -98,6 +98,11 @@ class _Torch(Library):
             (indices,), offsets = self.sort_unwatched(keys, [], options, (False, True), send)
         else:
             return self.sort_unwatched(keys, values, options, wants, send, outs)
+        if not moved:
+            return [indices], offsets
+        if options.group_count is not None:
+            numbers = torch.arange(options.group_count, device=indices.device)
+            return [numbers.to(keys[0].dtype), indices], offsets
         starts = None if options.offsets is None else as_tensor(options.offsets, keys[0]).long().contiguous()
         positions = Positions(torch, indices, offsets, starts, keys[0].shape, options)
         return [self.take(x, positions) for x in moved] + ([indices] if wants[1] else []), offsets
@@ -114,7 +119,8 @@ class _Torch(Library):
         if (device := keys[0].get_device()) >= 0 and device != _current_device():
             with torch.cuda.device(device):
                 return self.sort_unwatched(keys, values, options, wants, send, outs)
-        if send and device >= 0 and wants[1] and options.index_dtype is None and keys[0].numel() < 2**31:
+        has_own_type = options.index_dtype is not None or options.ties is not None
+        if send and device >= 0 and wants[1] and not has_own_type and keys[0].numel() < 2**31:
             # Narrow indices halve what crosses the bus.
             results, offsets = Library.sort(
                 self, keys, values, options.changed(index_dtype="int32"), wants, send
@@ -215,9 +221,15 @@ class _Torch(Library):
 
 
 TORCH = _Torch()
-torch_operator.implement(
-    lambda keys, options, send: TORCH.sort_unwatched(keys, [], options, (False, True), send)
-)
+
+
+# Where its graph breaks at the operator, torch.compile would try to follow the code behind it.
+@private("_disable_dynamo", lambda function: function)  # type: ignore[untyped-decorator]
+def _order(keys: list[Tensor], options: Options, send: Send | None) -> tuple[list[Tensor], Any]:
+    return TORCH.sort_unwatched(keys, [], options, (False, True), send)
+
+
+torch_operator.implement(_order)
 
 
 def library_of(x: Tensor) -> Library | None:

@@ -15,13 +15,14 @@ from sortwire._arrays.options import Options, count_of
 from sortwire._arrays.where import Condition
 
 _NAME = "sortwire::order"
-# It returns the indices, and their offsets if they are a ragged top-k. With neither k, it is an argsort.
+# It returns the indices or the ranks, and the offsets of a ragged top-k or of groups.
 torch.library.define(
     _NAME,
-    "(Tensor[] keys, int[] descending, int dim, str nans, str index_type, Tensor? offsets, Tensor? lengths, "
-    "SymInt? k, Tensor? k_tensor, SymInt start, Tensor? start_tensor, bool sorted, SymInt? max_k, "
-    "bool is_k_in_range, int tested_count, int[] tested, str comparisons, int[] constant_counts, "
-    "SymInt[] integers, float[] reals) -> (Tensor, Tensor)",
+    "(Tensor[] keys, str operation, int[] descending, int dim, str nans, str index_type, Tensor? offsets, "
+    "Tensor? lengths, SymInt? k, Tensor? k_tensor, SymInt start, Tensor? start_tensor, bool sorted, "
+    "SymInt? max_k, bool is_k_in_range, int group_columns, SymInt? group_count, str ties, int tested_count, "
+    "int[] tested, str comparisons, int[] constant_counts, SymInt[] integers, float[] reals) "
+    "-> (Tensor, Tensor)",
     tags=(torch.Tag.pt2_compliant_tag,),
 )
 # A client's call sets this. A graph that has recorded the operator replays it in its own process.
@@ -30,6 +31,7 @@ _send: contextvars.ContextVar[Send | None] = contextvars.ContextVar("send", defa
 
 class _Arguments(NamedTuple):
     keys: list[Tensor]
+    operation: str
     descending: list[int]
     dim: int
     nans: str
@@ -43,6 +45,9 @@ class _Arguments(NamedTuple):
     is_sorted: bool
     max_k: Any
     is_k_in_range: bool
+    group_columns: int
+    group_count: Any
+    ties: str
     tested_count: int
     # Each condition has an entry in these: its column, its comparison, and how many integers and then
     # reals its constants are. torch.jit.trace takes no list of both.
@@ -58,14 +63,14 @@ class _Arguments(NamedTuple):
         descending = self.descending if len(self.descending) > 1 else bool(self.descending[0])
         rows = self.offsets, self.lengths
         top: tuple[Any, ...] = k, start, self.is_sorted, self.max_k
-        operation = "argsort" if k is None else "topk"
         kinds, counts = (iter(self.integers), iter(self.reals)), iter(self.constant_counts)
         where = [
             Condition(i, sign, [x for kind in kinds for x in itertools.islice(kind, next(counts))])
             for i, sign in zip(self.tested, self.comparisons.split(","), strict=False)
         ]
         top += False, where or None, self.tested_count
-        return Options(operation, descending, self.dim, self.nans, "last", *rows, self.index_type, *top)
+        top += None, self.group_columns, self.group_count, self.ties or None
+        return Options(self.operation, descending, self.dim, self.nans, "last", *rows, self.index_type, *top)
 
 
 def as_tensor(value: Any, beside: Tensor) -> Tensor:
@@ -76,6 +81,10 @@ def as_tensor(value: Any, beside: Tensor) -> Tensor:
 
 def _is_ragged_top_k(options: Options) -> bool:
     return options.operation == "topk" and (options.offsets is not None or options.has_row_k())
+
+
+def _count(value: Any, name: str) -> Any:
+    return value if value is None or isinstance(value, torch.SymInt) else count_of(value, name)
 
 
 def _number_or_tensor(value: Any, name: str) -> tuple[Any, Tensor | None]:
@@ -119,6 +128,7 @@ def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tenso
         k = _number_or_tensor(as_tensor(options.k, first) if options.has_row_k() else options.k, "k")
     arguments = (
         [key.detach() for key in keys],
+        options.operation,
         [int(descends) for descends in options.directions(len(keys) - options.tested_count)],
         options.axis_in(first.shape),
         options.nans,
@@ -128,8 +138,11 @@ def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tenso
         *k,
         *_number_or_tensor(options.start, "start"),
         bool(options.is_sorted),
-        None if options.max_k is None else count_of(options.max_k, "max_k"),
+        _count(options.max_k, "max_k"),
         options.is_k_in_range,
+        options.group_columns,
+        _count(options.group_count, "count"),
+        options.ties or "",
         options.tested_count,
         *_conditions_of(options),
     )
@@ -139,7 +152,7 @@ def call(keys: list[Tensor], options: Options, send: Send | None) -> tuple[Tenso
     finally:
         if token:
             _send.reset(token)
-    return indices, result_offsets if _is_ragged_top_k(options) else None
+    return indices, result_offsets if _is_ragged_top_k(options) or options.has_groups() else None
 
 
 def implement(argsort: Callable[[list[Tensor], Options, Send | None], tuple[list[Tensor], Any]]) -> None:
@@ -172,7 +185,10 @@ def _shapes(*given: Any) -> tuple[Tensor, Tensor]:
             return k
         return torch.sym_min(k, torch.sym_max(length - arguments.start, 0))
 
-    if _is_ragged_top_k(options):
+    if options.has_groups():
+        offset_count = kept(first) if options.group_count is None else options.group_count + 1
+        shape = [kept(first)] if options.operation == "topk" else shape
+    elif _is_ragged_top_k(options):
         is_equal = options.offsets is None
         rows = math.prod(shape[: arguments.dim] + shape[arguments.dim + 1 :])
         rows = rows if is_equal else options.offsets.shape[0] - 1
@@ -183,7 +199,7 @@ def _shapes(*given: Any) -> tuple[Tensor, Tensor]:
         shape, offset_count = [size], rows + 1
     elif options.operation == "topk":
         shape[arguments.dim] = kept(options.k)
-    indices = first.new_empty(shape, dtype=getattr(torch, arguments.index_type))
+    indices = first.new_empty(shape, dtype=getattr(torch, options.result_type(arguments.index_type)))
     return indices, first.new_empty(offset_count, dtype=torch.int64)
 
 
@@ -204,7 +220,8 @@ def _batched(
 
     batch = _Arguments(*map(batch_first, given, dims))
     order = torch.ops.sortwire.order.default
-    if batch.offsets is None and batch.k_tensor is None and batch.start_tensor is None:
+    has_counts = batch.offsets is not None or batch.k_tensor is not None or batch.start_tensor is not None
+    if not has_counts and not batch.options().has_groups():
         lengths = None if batch.lengths is None else batch.lengths.reshape(-1)
         return order(*batch._replace(dim=batch.dim + 1, lengths=lengths)), (0, None)
     # Stacking fails unless the members' results have one shape.

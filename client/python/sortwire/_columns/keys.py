@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sortwire._arrays.job import BYTE, Array, bytes_of, memory_at
-from sortwire._columns.scales import NoScale, Scale
+from sortwire._columns.scales import NoScale, Scale, of_numbers
 
 
 class UnknownTypeError(Exception):
@@ -36,6 +36,10 @@ class KeyData:
 
     def __len__(self) -> int:
         return len(self.values) if self.text_offsets is None else len(self.text_offsets) - 1
+
+    def holds_numbers(self) -> bool:
+        """Whether the values are the keys themselves, and not codes that merely sort as they do."""
+        return self.text_offsets is None and self.values.dtype.kind not in "mM" and self.scale in (None, of_numbers)
 
     def packed_validity(self) -> Array | None:
         return self.validity if self.is_valid is None else np.packbits(self.is_valid, bitorder="little")

@@ -81,6 +81,10 @@ def names_in(table: Any, given: Any, keyword: str) -> list[Any]:
     return [known[known.index(name)] for name in names]
 
 
+def select(table: Any, names: list[Any]) -> Any:
+    return table.select(names) if _library_of(type(table)) == "pyarrow" else table[names]
+
+
 def title_of(name: Any) -> str:
     return f"the column {name!r}"
 

@@ -15,9 +15,11 @@ from sortwire._transport.connection import Connection
 from sortwire._transport.framing import field_prefix, split_off
 from sortwire.v1 import data_pb2, service_pb2
 from sortwire.v1.data_pb2 import (
+    ARRAY_KIND_GROUP_OFFSETS,
     ARRAY_KIND_INDICES,
     ARRAY_KIND_KEYS,
     ARRAY_KIND_LENGTHS,
+    ARRAY_KIND_RANKS,
     ARRAY_KIND_ROW_K,
     ARRAY_KIND_ROW_OFFSETS,
     ARRAY_KIND_TEXT_OFFSETS,
@@ -33,6 +35,19 @@ from sortwire.v1.data_pb2 import (
 )
 
 _DIRECTIONS = {False: DIRECTION_ASCENDING, True: DIRECTION_DESCENDING, None: DIRECTION_NONE}
+# Each method has its request, and that one's field in the header of a stream.
+_REQUESTS = {
+    "Sort": (service_pb2.SortRequest, "sort"),
+    "TopK": (service_pb2.TopKRequest, "top_k"),
+    "Group": (service_pb2.GroupRequest, "group"),
+    "Rank": (service_pb2.RankRequest, "rank"),
+}
+_RESULT_FIELDS = {
+    ARRAY_KIND_INDICES: "indices",
+    ARRAY_KIND_RANKS: "ranks",
+    ARRAY_KIND_ROW_OFFSETS: "row_offsets",
+    ARRAY_KIND_GROUP_OFFSETS: "group_offsets",
+}
 _U32, _I32 = np.dtype(np.uint32), np.dtype(np.int32)
 _LONGEST_ROW = {_U32: 2**32, _I32: 2**31}
 
@@ -45,6 +60,8 @@ class CallArray:
     # Its place in the request: an input's Array, or the BufferRange for a result.
     field: Any
     is_in_buffer: bool = False
+    # Groups often fill little of their room, so such a result takes no buffer, and the reply tells its size.
+    may_shrink: bool = False
 
     def place(self, where: data_pb2.BufferRange) -> None:
         getattr(self.field, "buffer", self.field).CopyFrom(where)
@@ -58,11 +75,18 @@ class Call:
         self._job = job
         self.column_count = len(job.columns)
         # A sort with explicit outputs covers argsort too.
-        self._request = service_pb2.TopKRequest() if job.selection.is_top_k else service_pb2.SortRequest()
-        self.method = "TopK" if job.selection.is_top_k else "Sort"
+        columns, count, ties = job.grouping
+        self.method = "TopK" if job.selection.is_top_k else "Group" if columns else "Rank" if ties else "Sort"
+        self._request: Any = _REQUESTS[self.method][0]()
+        self._reports_sizes = columns != 0 and count is None
         self.inputs: list[CallArray] = []
         self.outputs: list[CallArray] = []
-        self._add_rows()
+        if self.method != "Group":
+            self._add_rows()
+        elif count is not None:
+            self._request.count = count
+        if ties:
+            self._request.ties = ties
         self._add_columns()
         self._add_outputs()
 
@@ -74,8 +98,9 @@ class Call:
             self._add_counts(ARRAY_KIND_ROW_OFFSETS, rows.offsets, request.row_offsets)
         if selection.lengths is not None:
             self._add_counts(ARRAY_KIND_LENGTHS, selection.lengths, request.lengths)
-        if isinstance(request, service_pb2.TopKRequest):
+        if selection.is_top_k:
             request.start, request.unsorted = selection.start, selection.is_unsorted
+            request.group_columns = self._job.grouping.columns
             if isinstance(selection.k, int):
                 request.k = selection.k
             else:
@@ -87,7 +112,7 @@ class Call:
         self.inputs.append(CallArray(kind, column, ArraySlice(bytes_of(counts)), field))
 
     def _add_columns(self) -> None:
-        keys, values = self._request.keys, self._request.values
+        keys = self._request.keys
         message: data_pb2.KeyColumn | data_pb2.ValueColumn
         for column in self._job.columns:
             if order := column.order:
@@ -109,15 +134,16 @@ class Call:
                         CallArray(ARRAY_KIND_VALIDITY, number, ArraySlice(column.validity), message.validity)
                     )
             else:
-                kind, number = ARRAY_KIND_VALUES, len(values)
-                message = values.add(width=column.width)
+                kind, number = ARRAY_KIND_VALUES, len(self._request.values)
+                message = self._request.values.add(width=column.width)
             if len(column.data):
                 self.inputs.append(CallArray(kind, number, ArraySlice(column.data), message.data))
             if column.result is not None and len(column.result):
-                self.outputs.append(CallArray(kind, number, ArraySlice(column.result), message.destination))
+                piece = ArraySlice(column.result)
+                self.outputs.append(CallArray(kind, number, piece, message.destination, False, self._reports_sizes))
 
     def _add_condition(self, column: int, test: Test) -> None:
-        where: Any = cast(service_pb2.TopKRequest, self._request).where
+        where = self._request.where
         condition = where.add(column=column, comparison=test.comparison, constant_type=test.constant_type)
         condition.constants.raw = test.constants.tobytes()
         if test.text_offsets is not None:
@@ -128,10 +154,15 @@ class Call:
         wanted.keys = job.columns[0].result is not None
         wanted.indices = job.indices is not None
         if job.indices is not None and len(job.indices):
-            if job.indices.itemsize == 8:
-                wanted.index_type = data_pb2.INDEX_TYPE_I64
-            indices = ArraySlice(job.indices, job.indices.dtype)
-            self.outputs.append(CallArray(ARRAY_KIND_INDICES, 0, indices, wanted.indices_destination))
+            wanted.index_type = data_pb2.INDEX_TYPE_I64 if job.indices.itemsize == 8 else data_pb2.INDEX_TYPE_U32
+            kind, field = ARRAY_KIND_INDICES, wanted.indices_destination
+            if job.grouping.ties:
+                kind, field = ARRAY_KIND_RANKS, wanted.ranks_destination
+            piece, may_shrink = ArraySlice(job.indices, job.indices.dtype), self.method == "TopK" and self._reports_sizes
+            self.outputs.append(CallArray(kind, 0, piece, field, False, may_shrink))
+        if job.grouping.columns:
+            piece, field = ArraySlice(job.group_results[0]), wanted.group_offsets_destination
+            self.outputs.append(CallArray(ARRAY_KIND_GROUP_OFFSETS, 0, piece, field, False, self._reports_sizes))
         if job.selection.is_top_k and job.result_rows.offsets is not None:
             # The client knows these already, but the server always sends them.
             offsets = ArraySlice(np.empty(job.result_rows.offsets.nbytes, BYTE))
@@ -142,8 +173,8 @@ class Call:
         # The index of an unused slot must widen to -1.
         narrow = _U32 if self._job.selection.lengths is None and not self._job.has_tests else _I32
         for output in self.outputs:
-            is_wide = output.kind == ARRAY_KIND_INDICES and output.piece.array.itemsize == 8
-            if is_wide and not output.is_in_buffer and self._job.rows.length <= _LONGEST_ROW[narrow]:
+            is_wide = output.piece.wire_type == np.int64
+            if is_wide and not output.is_in_buffer and self._job.rows.length < _LONGEST_ROW[narrow] - 1:
                 output.piece.wire_type = narrow
                 self._request.outputs.index_type = data_pb2.INDEX_TYPE_U32
 
@@ -152,6 +183,9 @@ class Call:
 
     def travelling_bytes(self) -> int:
         return sum([a.piece.wire_bytes for a in self.inputs + self.outputs if not a.is_in_buffer])
+
+    def bytes_for_buffer(self) -> int:
+        return sum([a.piece.wire_bytes for a in self.inputs + self.outputs if not (a.is_in_buffer or a.may_shrink)])
 
     def send_unary(self, connection: Connection, context: CallContext) -> None:
         self.accept_reply(connection.call(self.method, self.unary_request(), context))
@@ -163,12 +197,13 @@ class Call:
         return self._request.SerializeToString()
 
     def accept_reply(self, reply: bytes) -> None:
-        # Sort and TopK have replies of the same form.
+        # All the methods have replies of the same form.
         result = service_pb2.SortResponse.FromString(reply).result
-        self._check_revision(result)
+        self._accept_header(result)
         for output in self.outputs:
             if not output.is_in_buffer:
                 output.piece.fill_from(_field_of(result, output).raw)
+        self._note_sizes()
 
     def send_stream(self, connection: Connection, context: CallContext) -> None:
         inputs, outputs = self.travelling()
@@ -179,7 +214,7 @@ class Call:
         def receive(reply: bytes) -> None:
             rest, chunk = split_off(reply, service_pb2.StreamSortResponse.CHUNK_FIELD_NUMBER)
             if rest and (message := service_pb2.StreamSortResponse.FromString(rest)).HasField("header"):
-                self._check_revision(message.header)
+                self._accept_header(message.header)
             head, data = split_off(chunk, data_pb2.Chunk.DATA_FIELD_NUMBER)
             if data:
                 name = data_pb2.Chunk.FromString(head)
@@ -190,19 +225,26 @@ class Call:
         connection.stream("StreamSort", self._stream_requests(inputs), receive, context)
         for inflow in inflows.values():
             inflow.check_complete()
+        self._note_sizes()
 
-    def _check_revision(self, result: data_pb2.Result) -> None:
-        """An older server ignores the fields that it does not know, and answers another question."""
+    def _note_sizes(self) -> None:
+        if self._reports_sizes:
+            offsets = self.outputs[-1].piece.array.view(np.int64)
+            self._job.group_results[1].view(np.int64)[:] = len(offsets) - 1, offsets[-1]
+
+    def _accept_header(self, result: data_pb2.Result) -> None:
+        for output in self.outputs if self._reports_sizes else ():
+            if output.may_shrink:
+                field, piece = _field_of(result, output), output.piece
+                piece.array = piece.array[: (len(field.raw) + field.streamed_bytes) // piece.wire_type.itemsize]
+        # An older server ignores the fields that it does not know, and answers another question.
         if result.revision < self._job.revision:
             raise SortwireError(
                 "the server is too old for this call, and would give a wrong answer; upgrade it"
             )
 
     def _stream_requests(self, inputs: list[CallArray]) -> Iterator[bytes]:
-        if isinstance(self._request, service_pb2.TopKRequest):
-            yield service_pb2.StreamSortRequest(top_k=self._request).SerializeToString()
-        else:
-            yield service_pb2.StreamSortRequest(sort=self._request).SerializeToString()
+        yield service_pb2.StreamSortRequest(**{_REQUESTS[self.method][1]: self._request}).SerializeToString()
         for _, array, data in heapq.merge(*map(_chunks_in_turn, inputs), key=lambda chunk: chunk[0]):
             head = data_pb2.Chunk(array=array.kind, column=array.column).SerializeToString()
             head += field_prefix(data_pb2.Chunk.DATA_FIELD_NUMBER, len(data))
@@ -218,9 +260,7 @@ def _chunks_in_turn(array: CallArray) -> Iterator[tuple[float, CallArray, memory
 
 
 def _field_of(result: data_pb2.Result, output: CallArray) -> data_pb2.Array:
-    if output.kind == ARRAY_KIND_INDICES:
-        return result.indices
-    if output.kind == ARRAY_KIND_ROW_OFFSETS:
-        return result.row_offsets
+    if output.kind in _RESULT_FIELDS:
+        return cast(data_pb2.Array, getattr(result, _RESULT_FIELDS[output.kind]))
     columns = result.keys if output.kind == ARRAY_KIND_KEYS else result.values
     return columns[output.column] if output.column < len(columns) else data_pb2.Array()

@@ -15,6 +15,7 @@ from sortwire._transport.channel_factory import ChannelFactory
 from sortwire._transport.headers import REQUEST_ID
 
 _SERVICE = "/sortwire.v1.SortService/"
+_JOB_METHODS = ("Sort", "TopK", "Group", "Rank")
 # This private argument makes each call quicker.
 _REGISTERED = dict.fromkeys({"_registered_method"} & set(grpc.Channel.unary_unary.__code__.co_varnames), True)
 _ERRORS = {
@@ -73,8 +74,7 @@ class Connection:
         self._methods: dict[str, Any] = {
             name: cast(Any, kind)(_SERVICE + name, **_REGISTERED)
             for name, kind in (
-                ("Sort", channel.unary_stream),
-                ("TopK", channel.unary_stream),
+                *((name, channel.unary_stream) for name in _JOB_METHODS),
                 ("GetServerInfo", channel.unary_stream),
                 ("WriteBuffer", channel.stream_stream),
                 ("ReadBuffer", channel.unary_stream),
@@ -83,7 +83,7 @@ class Connection:
             )
         }
         self._blocking_methods: dict[str, Any] = {
-            name: cast(Any, channel.unary_unary)(_SERVICE + name, **_REGISTERED) for name in ("Sort", "TopK")
+            name: cast(Any, channel.unary_unary)(_SERVICE + name, **_REGISTERED) for name in _JOB_METHODS
         }
 
     def close(self) -> None:
@@ -100,7 +100,7 @@ class Connection:
         return replies[0]
 
     def call_blocking(self, method: str, request: bytes, context: CallContext) -> bytes:
-        """Calls Sort or TopK. It is quicker than `call`, but cannot be cancelled."""
+        """Calls a method that runs a job. It is quicker than `call`, but cannot be cancelled."""
         headers = self._channels.with_token(context.headers)
         try:
             reply: bytes = self._blocking_methods[method](request, context.time_left(), headers)

@@ -48,7 +48,8 @@ class _Buffers(enum.IntEnum):
 def _name_residents(call: Call, table: ResidentTable, endpoint: Endpoint) -> list[tuple[CallArray, Resident]]:
     named = []
     for array in call.inputs + call.outputs:
-        if (found := table.find(array.piece.array)) and (name := found[0].id_on(endpoint)):
+        found = None if array.may_shrink else table.find(array.piece.array)
+        if found and (name := found[0].id_on(endpoint)):
             array.place(BufferRange(buffer_id=name, offset=found[1], length=array.piece.wire_bytes))
             named.append((array, found[0]))
     return named
@@ -128,7 +129,7 @@ class _Attempt:
             self._name_residents(call, table)
         call.narrow_indices()
         size = call.travelling_bytes()
-        kind = self._choose_buffer(size) if buffers == _Buffers.ANY else None
+        kind = self._choose_buffer(call.bytes_for_buffer()) if buffers == _Buffers.ANY else None
         transport = self._send(call, size) if kind is None else self._send_through_buffer(call, kind)
         _log.debug(_MOVED, size, self._endpoint.address, transport)
 
@@ -164,6 +165,7 @@ class _Attempt:
     def _send_through_buffer(self, call: Call, kind: BufferKind) -> str:
         self._endpoint.check_column_count(call.column_count, self._context)
         inputs, outputs = call.travelling()
+        outputs = [array for array in outputs if not array.may_shrink]
         size = 0
         for array in inputs + outputs:
             array.piece.offset = size
@@ -175,7 +177,7 @@ class _Attempt:
             for array in inputs + outputs:
                 array.place(buffer.range(array.piece.offset, array.piece.wire_bytes))
             buffer.write([array.piece for array in inputs], self._route, self._context)
-            self._send(call, 0)
+            self._send(call, call.travelling_bytes())
             buffer.read([array.piece for array in outputs], self._route, self._context)
         self._endpoint.idle_buffers.keep(buffer)
         return "shared memory" if kind == BUFFER_KIND_SHARED else "a remote buffer"

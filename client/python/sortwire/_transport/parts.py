@@ -18,6 +18,7 @@ def kind_of(job: Job) -> tuple[object, ...]:
         *((rows.length.bit_length(), rows.offsets is None) for rows in (job.rows, job.result_rows)),
         *((column.width, column.result is None) for column in job.columns),
         *(job.indices is None, lengths is None and not job.has_tests, start.bit_length(), is_unsorted),
+        job.grouping.ties,
     )
 
 
@@ -85,4 +86,5 @@ def _part_of(job: Job, begin: int, end: int) -> Job:
         list(map(column_of, job.columns)),
         job.selection.with_arrays(lambda each: each[begin:end]),
     )
-    return Job(columns, rows_of(job.rows), rows_of(job.result_rows), selection, result_of(job.indices, 1))
+    indices = result_of(job.indices, 1)
+    return Job(columns, rows_of(job.rows), rows_of(job.result_rows), selection, indices, job.grouping)
