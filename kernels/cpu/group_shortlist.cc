@@ -17,135 +17,206 @@ namespace sortwire::cpu {
 namespace {
 
 constexpr uint64_t kMostRemembered = 128;
-constexpr uint64_t kTableWords = uint64_t{1} << 19;
+
+using Batch = std::span<const uint64_t>;
+
+// It reads a batch of keys. A key's *name* is the bits of its group columns, packed into words. Two keys with
+// one name are in one group, unless they have long text, of which a name holds only a hash. A group may have
+// several names, which costs only some speed.
+class BatchReader {
+ public:
+  explicit BatchReader(const HostJob& job) : job_(job) { read({}); }
+
+  size_t word_count() const { return names_.size(); }
+  const uint64_t* words(size_t word) const { return names_[word].data(); }
+
+  void read(Batch batch) {
+    const bool is_dense = !batch.empty() && batch.back() - batch.front() == batch.size() - 1;
+    has_long_text = false;
+    is_dense ? read(batch.size(), [first = batch.front()](size_t i) { return first + i; })
+             : read(batch.size(), [positions = batch.data()](size_t i) { return positions[i]; });
+  }
+
+  static constexpr size_t kMostKeys = 512;
+  using Words = std::array<uint64_t, kMostKeys>;
+
+  // They are those of the first column after the group's.
+  Words codes = {};
+  bool has_long_text = false;
+
+ private:
+  void read(size_t count, const auto position_of) {
+    const JobShape& shape = job_.shape;
+    size_t word_count = 0;
+    unsigned room = 0;
+    const auto append = [&](unsigned width, const auto field_at) {
+      const bool is_new = room < width;
+      if (is_new && ++word_count > names_.size()) names_.emplace_back();
+      const unsigned shift = is_new ? 0 : 64 - room;
+      room = 64 - shift - width;
+      uint64_t* words = names_[word_count - 1].data();
+      for (size_t i = 0; i < count; ++i) words[i] = (is_new ? 0 : words[i]) | uint64_t{field_at(position_of(i))} << shift;
+    };
+    for (size_t number = 0; number < shape.groups.columns; ++number) {
+      const Column column = job_.columns[number];
+      if (shape.is_text(number)) {
+        with_parts(job_, number, [&](const auto part_at) {
+          append(64, [&](uint64_t position) { return name_of_text(column, position, part_at(position, 0)); });
+        });
+      } else {
+        with_bits(shape.width(number), [&]<typename Bits>(Bits) {
+          append(8 * sizeof(Bits), [=](uint64_t position) { return bits_at<Bits>(column.input, position); });
+        });
+      }
+      if (shape.has_nulls(number)) append(1, [=](uint64_t position) { return bit_at(column.validity, position); });
+    }
+    const uint64_t null_code = shape.keys[shape.groups.columns].nulls == NullOrder::kFirst ? 0 : UINT64_MAX;
+    with_parts(job_, shape.groups.columns, [&, codes = codes.data()](const auto part_at) {
+      for (size_t i = 0; i < count; ++i) {
+        const Part part = part_at(position_of(i), 0);
+        codes[i] = part.kind == Part::kNull ? null_code : part.code;
+      }
+    });
+  }
+
+  // The last byte of a code tells long text from short.
+  uint64_t name_of_text(const Column& column, uint64_t position, Part part) {
+    if (part.kind != Part::kTextThatGoesOn) return part.code;
+    has_long_text = true;
+    return std::hash<std::string_view>()(text_at(column, position)) << 8 | (part.code & 0xff);
+  }
+
+  const HostJob& job_;
+  std::vector<Words> names_;
+};
 
 class GroupSieve {
  public:
   GroupSieve(const HostJob& job, uint64_t reach, uint64_t length)
       : job_(job),
-        reach_(reach),
-        slots_(std::bit_floor(std::min(kTableWords / (reach + kSlotWords), length / reach + 1))),
-        best_(slots_.size() * reach, UINT64_MAX) {}
+        batch_(job),
+        heap_begin_(kNameBegin + batch_.word_count()),
+        record_length_(heap_begin_ + reach),
+        most_records_(std::min<uint64_t>({UINT16_MAX, kMostWords / record_length_, length / record_length_})),
+        slots_(2 * std::bit_ceil(most_records_ + 1)),
+        records_(record_length_, UINT64_MAX) {}
 
-  // Adds those of a batch that are among their group's best so far.
-  void add(std::span<const uint64_t> positions, std::vector<uint64_t>& kept) {
-    read(positions);
-    for (size_t i = 0; i < positions.size(); ++i) {
-      Slot* slot = slot_of(i, positions[i]);
-      if (slot != nullptr && codes_[i] > slot->worst) continue;
-      kept.push_back(positions[i]);
-      if (slot != nullptr) remember(*slot, codes_[i]);
+  // Calls keep(position) for those that are among their group's best so far, and perhaps remembers them.
+  void sift(Batch positions, bool remembers, const auto& keep) {
+    for (size_t begin = 0; begin < positions.size(); begin += BatchReader::kMostKeys) {
+      const Batch batch = positions.subspan(begin, std::min(BatchReader::kMostKeys, positions.size() - begin));
+      batch_.read(batch);
+      // A key that was remembered may be the worst itself.
+      const uint64_t limit = remembers ? uint64_t{kLimit} : heap_begin_;
+      for (const uint16_t i : find_doubtful(batch.size(), limit)) {
+        uint64_t* record = record_of(i, batch[i]);
+        if (record != nullptr && batch_.codes[i] > record[limit]) continue;
+        keep(batch[i]);
+        if (record != nullptr && remembers) remember(record, batch_.codes[i]);
+      }
     }
   }
-
-  // Returns how many of a batch are still among the best, and moves those to `kept`.
-  size_t keep_best(std::span<const uint64_t> positions, uint64_t* kept) {
-    read(positions);
-    size_t count = 0;
-    for (size_t i = 0; i < positions.size(); ++i) {
-      const Slot* slot = slot_of(i, positions[i]);
-      if (slot == nullptr || codes_[i] <= slot->worst) kept[count++] = positions[i];
-    }
-    return count;
-  }
-
-  static constexpr size_t kBatchLength = 1024;
 
  private:
-  struct Slot {
-    uint64_t hash = 0;
-    // It is one of the group's keys.
-    uint64_t position = kFree;
-    uint64_t worst = UINT64_MAX;
-  };
+  // A record has the worst code that a further key may have, one of the group's positions, its name, and a
+  // heap of its best codes. The first is a blank, which free slots lead to.
+  enum Field : uint8_t { kLimit, kPosition, kNameBegin };
+  static constexpr uint64_t kMostWords = uint64_t{1} << 20;
 
-  static constexpr uint64_t kSlotWords = sizeof(Slot) / sizeof(uint64_t);
-  static constexpr uint64_t kFree = UINT64_MAX;
-  static constexpr uint64_t kOddMultiplier = 0x9e37'79b9'7f4a'7c15;
-
-  void read(std::span<const uint64_t> positions) {
-    const size_t group_columns = job_.shape.groups.columns;
-    hashes_.fill(0);
-    for (size_t column = 0; column < group_columns; ++column) {
-      with_parts(job_, column, [&](const auto part_at) {
-        for (size_t i = 0; i < positions.size(); ++i) {
-          const Part part = part_at(positions[i], 0);
-          uint64_t word = part.kind == Part::kNull ? 0 : part.code;
-          if (part.kind == Part::kTextThatGoesOn)
-            word = std::hash<std::string_view>()(text_at(job_.columns[column], positions[i]));
-          hashes_[i] = (std::rotl(hashes_[i], 29) ^ word) * kOddMultiplier;
-          kinds_[i] = part.kind;
-        }
-      });
-    }
-    const uint64_t null_code = job_.shape.keys[group_columns].nulls == NullOrder::kFirst ? 0 : UINT64_MAX;
-    with_parts(job_, group_columns, [&](const auto part_at) {
-      for (size_t i = 0; i < positions.size(); ++i) {
-        const Part part = part_at(positions[i], 0);
-        codes_[i] = part.kind == Part::kNull ? null_code : part.code;
+  // Most keys are past the limit of the record in their own slot, which this finds with no branches.
+  std::span<const uint16_t> find_doubtful(size_t count, uint64_t limit) {
+    const auto find = [&](const auto word_count) {
+      constexpr uint64_t kMultiplier = 0x9e37'79b9'7f4a'7c15;
+      const unsigned shift = 64 - std::countr_zero(slots_.size());
+      size_t found = 0;
+      for (size_t i = 0; i < count; ++i) {
+        uint64_t hash = 0;
+        for (size_t word = 0; word < word_count; ++word)
+          hash = (hash ^ hash >> 32 ^ batch_.words(word)[i]) * kMultiplier;
+        homes_[i] = static_cast<uint32_t>(hash >> shift);
+        const uint64_t* record = record_in(homes_[i]);
+        doubtful_[found] = static_cast<uint16_t>(i);
+        const uint64_t doubt = name_difference(record, i, word_count) | (batch_.codes[i] <= record[limit] ? 1 : 0);
+        found += doubt != 0 || batch_.has_long_text ? 1 : 0;
       }
-    });
+      return std::span(doubtful_).first(found);
+    };
+    const size_t word_count = batch_.word_count();
+    return word_count == 1   ? find(std::integral_constant<size_t, 1>())
+           : word_count == 2 ? find(std::integral_constant<size_t, 2>())
+                             : find(word_count);
   }
 
-  // One column's whole code has a hash of its own, since the multiplier is odd.
-  bool is_told_by_hash(size_t i) const {
-    return job_.shape.groups.columns == 1 && (kinds_[i] & (Part::kValue | Part::kNan)) != 0;
+  uint64_t* record_in(size_t slot) { return &records_[slots_[slot] * record_length_]; }
+
+  uint64_t name_difference(const uint64_t* record, size_t i, size_t word_count) const {
+    uint64_t bits = 0;
+    for (size_t word = 0; word < word_count; ++word) bits |= record[kNameBegin + word] ^ batch_.words(word)[i];
+    return bits;
   }
 
-  bool are_one_group(uint64_t position, uint64_t other) const {
-    bool is_tie = true;
-    for (size_t column = 0; column < job_.shape.groups.columns && is_tie; ++column)
-      with_tie_test(job_, column, [&](const auto& ties) { is_tie = ties(position, other); });
-    return is_tie;
+  bool has_same_texts(uint64_t position, uint64_t other) const {
+    for (size_t i = 0; i < job_.shape.groups.columns && batch_.has_long_text; ++i) {
+      if (job_.shape.is_text(i) && text_at(job_.columns[i], position) != text_at(job_.columns[i], other)) return false;
+    }
+    return true;
   }
 
-  Slot* slot_of(size_t i, uint64_t position) {
-    constexpr uint64_t kMostProbes = 8;
-    // Such a group's slot needs no key to compare with.
-    constexpr uint64_t kTold = kFree - 1;
-    const uint64_t mark = is_told_by_hash(i) ? kTold : position;
-    const uint64_t home = (hashes_[i] >> 32) * slots_.size() >> 32;
-    for (uint64_t probe = 0; probe < kMostProbes; ++probe) {
-      Slot& slot = slots_[(home + probe) & (slots_.size() - 1)];
-      if (slot.position == kFree) return &(slot = {hashes_[i], mark});
-      if (slot.hash != hashes_[i]) continue;
-      if (mark == kTold || slot.position == kTold ? mark == slot.position
-                                                  : are_one_group(position, slot.position))
-        return &slot;
+  // It is null for a new group that there is no room for.
+  uint64_t* record_of(size_t i, uint64_t position) {
+    constexpr size_t kMostProbes = 16;
+    for (size_t probe = 0; probe < kMostProbes; ++probe) {
+      const size_t slot = (homes_[i] + probe) & (slots_.size() - 1);
+      if (slots_[slot] == 0) return add_record(slot, i, position);
+      uint64_t* record = record_in(slot);
+      if (name_difference(record, i, batch_.word_count()) == 0 && has_same_texts(position, record[kPosition])) return record;
     }
     return nullptr;
   }
 
-  void remember(Slot& slot, uint64_t code) {
-    const std::span heap = std::span(best_).subspan((&slot - slots_.data()) * reach_, reach_);
+  uint64_t* add_record(size_t slot, size_t i, uint64_t position) {
+    if (records_.size() / record_length_ > most_records_) return nullptr;
+    slots_[slot] = static_cast<uint16_t>(records_.size() / record_length_);
+    records_.resize(records_.size() + record_length_, UINT64_MAX);
+    uint64_t* record = record_in(slot);
+    record[kPosition] = position;
+    for (size_t word = 0; word < batch_.word_count(); ++word) record[kNameBegin + word] = batch_.words(word)[i];
+    return record;
+  }
+
+  void remember(uint64_t* record, uint64_t code) const {
+    const std::span heap(record + heap_begin_, record + record_length_);
     std::ranges::pop_heap(heap);
     heap.back() = code;
     std::ranges::push_heap(heap);
-    slot.worst = heap.front();
+    // A later key loses a tie. But nulls share the two extreme codes, and other columns or more text may follow.
+    const size_t column = job_.shape.groups.columns;
+    const bool is_whole = column + 1 == job_.shape.order_count() && !job_.shape.is_text(column);
+    const uint64_t worst = heap.front();
+    record[kLimit] = worst - (is_whole && worst != 0 && worst != UINT64_MAX ? 1 : 0);
   }
 
   const HostJob& job_;
-  const uint64_t reach_;
-  std::vector<Slot> slots_;
-  // Each slot has a heap of `reach_` codes here.
-  std::vector<uint64_t> best_;
-  // These describe the batch at hand: each key's group, and its first code after the group's columns.
-  std::array<uint64_t, kBatchLength> hashes_{};
-  std::array<Part::Kind, kBatchLength> kinds_{};
-  std::array<uint64_t, kBatchLength> codes_{};
+  BatchReader batch_;
+  const uint64_t heap_begin_;
+  const uint64_t record_length_;
+  const uint64_t most_records_;
+  std::vector<uint16_t> slots_;
+  std::vector<uint64_t> records_;
+  // Each key of the batch has the slot that its name leads to first.
+  std::array<uint32_t, BatchReader::kMostKeys> homes_ = {};
+  std::array<uint16_t, BatchReader::kMostKeys> doubtful_ = {};
 };
 
 std::vector<uint64_t> sift(const HostJob& job, uint64_t reach, uint64_t begin, uint64_t end) {
-  constexpr size_t kBatchLength = GroupSieve::kBatchLength;
   GroupSieve sieve(job, reach, end - begin);
   std::vector<uint64_t> kept;
-  for_each_meeting(job, begin, end, [&](std::span<const uint64_t> positions) {
-    for (size_t i = 0; i < positions.size(); i += kBatchLength)
-      sieve.add(positions.subspan(i, std::min(kBatchLength, positions.size() - i)), kept);
+  for_each_meeting(job, begin, end, [&](Batch positions) {
+    sieve.sift(positions, true, [&](uint64_t position) { kept.push_back(position); });
   });
+  // Later keys have overtaken many of those.
   size_t count = 0;
-  for (size_t i = 0; i < kept.size(); i += kBatchLength)
-    count += sieve.keep_best(std::span(kept).subspan(i, std::min(kBatchLength, kept.size() - i)), &kept[count]);
+  sieve.sift(kept, false, [&](uint64_t position) { kept[count++] = position; });
   kept.resize(count);
   return kept;
 }
