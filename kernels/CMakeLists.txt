@@ -6,7 +6,7 @@ include(../cmake/Package.cmake)
 add_library(sortwire_core INTERFACE)
 target_include_directories(sortwire_core INTERFACE "${SORTWIRE_ROOT}")
 
-add_library(sortwire_c_api SHARED c_api/decode.cc c_api/on_device.cc c_api/on_host.cc)
+add_library(sortwire_c_api SHARED c_api/decode.cc c_api/decode_sample.cc c_api/on_device.cc c_api/on_host.cc)
 target_link_libraries(sortwire_c_api PRIVATE sortwire_core)
 sortwire_compile_in_batches(sortwire_c_api)
 

@@ -8,8 +8,9 @@ set_source_files_properties(conformance/oracle.cc conformance/case.cc PROPERTIES
 
 add_library(conformance OBJECT
   conformance/case.cc conformance/groups_and_ranks.cc conformance/known_faults.cc conformance/oracle.cc
-  conformance/placement.cc conformance/selection.cc conformance/suite.cc conformance/text_and_nulls.cc conformance/traps.cc conformance/where.cc kernels/blank_answer.cc)
-target_link_libraries(conformance PUBLIC sortwire_core GTest::gmock_main)
+  conformance/placement.cc conformance/sampling.cc conformance/selection.cc conformance/suite.cc
+  conformance/text_and_nulls.cc conformance/traps.cc conformance/where.cc kernels/blank_answer.cc)
+target_link_libraries(conformance PUBLIC sortwire_cpu GTest::gmock_main)
 
 add_executable(sortwire-faulty-server support/faulty_server.cc)
 target_link_libraries(sortwire-faulty-server PRIVATE sortwire_service)

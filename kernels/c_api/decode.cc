@@ -4,23 +4,13 @@
 #include <cstddef>
 #include <cstring>
 #include <string>
-#include <string_view>
 
-#include "kernels/core/overlap.h"
+#include "kernels/c_api/structs.h"
 #include "kernels/core/set_grouping.h"
 #include "kernels/core/set_where.h"
 
 namespace sortwire::c_api {
 namespace {
-
-// Later versions may add fields, so each struct is checked for its size before the next is reached.
-template <typename Struct>
-const Struct& read_struct(const Struct* structs, size_t i, std::string_view name) {
-  if (structs == nullptr) throw InvalidArgument(name, " is null");
-  if (const size_t size = structs[i].struct_size; size != sizeof(Struct))
-    throw InvalidArgument(name, ": struct_size is ", size, "; expected ", sizeof(Struct));
-  return structs[i];
-}
 
 // A job may end before `where`, which it then lacks.
 sortwire_job read_job(const sortwire_job* job) {
@@ -194,18 +184,11 @@ Job<kMemory> decode(const sortwire_job* job) {
 
 template <Memory kMemory>
 void check_arrays(const Job<kMemory>& job, uint64_t result_count, DeviceSpan scratch) {
-  OverlapCheck overlaps;
-  const auto check = [&](DeviceSpan memory, const std::string& name, uint64_t alignment, bool is_written) {
-    if (memory.size == 0) return;
-    if (memory.data == nullptr) throw InvalidArgument(name, " is null");
-    if (reinterpret_cast<uintptr_t>(memory.data) % alignment != 0)
-      throw InvalidArgument(name, " is not aligned to ", alignment, " bytes");
-    overlaps.add({memory.data, memory.size}, name, is_written);
-  };
+  ArrayCheck check;
   for (const JobArray& array : arrays_of(job.shape, result_count))
-    check({job.start_of(array), array.bytes()}, name_of(array), array.alignment(), array.is_result);
-  check(scratch, "scratch", 1, true);
-  overlaps.run();
+    check.add(job.start_of(array), array.bytes(), name_of(array), array.alignment(), array.is_result);
+  check.add(scratch.data, scratch.size, "scratch", 1, true);
+  check.run();
 }
 
 template HostJob decode(const sortwire_job*);

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "kernels/c_api/decode.h"
+#include "kernels/c_api/decode_sample.h"
 #include "kernels/c_api/status.h"
 
 #ifdef SORTWIRE_HAS_CUDA
@@ -16,10 +17,27 @@ void enqueue_all(const DeviceJob& job, const cuda::DeviceLimits& device, cuda::S
   cuda::enqueue(job, device, scratch, stream);
 }
 
-uint64_t bytes_needed(const DeviceJob& job, const cuda::DeviceLimits& device) {
+void enqueue_all(const SampleJob& job, const cuda::DeviceLimits& device, cuda::Scratch& scratch,
+                 cudaStream_t stream) {
+  cuda::enqueue_sample(job, device, scratch, stream);
+}
+
+uint64_t bytes_needed(const auto& job) {
   cuda::Scratch counter;
-  enqueue_all(job, device, counter, nullptr);
+  enqueue_all(job, cuda::current_device_limits(), counter, nullptr);
   return counter.bytes_needed();
+}
+
+void measure(const auto& job, size_t* bytes) {
+  if (bytes == nullptr) throw InvalidArgument("bytes is null");
+  *bytes = bytes_needed(job);
+}
+
+void enqueue_in(DeviceSpan memory, const auto& job, void* stream) {
+  if (const uint64_t needed = bytes_needed(job); memory.size < needed)
+    throw InvalidArgument("scratch_bytes is ", memory.size, "; this job needs ", needed);
+  cuda::Scratch pieces(memory);
+  enqueue_all(job, cuda::current_device_limits(), pieces, static_cast<cudaStream_t>(stream));
 }
 
 }  // namespace
@@ -30,11 +48,7 @@ using namespace sortwire;
 int sortwire_load_kernels(void) { return c_api::to_status(cuda::load_kernels); }
 
 int sortwire_scratch_bytes(const sortwire_job* job, size_t* bytes) {
-  return c_api::to_status([&] {
-    const DeviceJob decoded = c_api::decode<Memory::kDevice>(job);
-    if (bytes == nullptr) throw InvalidArgument("bytes is null");
-    *bytes = c_api::bytes_needed(decoded, cuda::current_device_limits());
-  });
+  return c_api::to_status([&] { c_api::measure(c_api::decode<Memory::kDevice>(job), bytes); });
 }
 
 int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_bytes, void* stream) {
@@ -42,12 +56,20 @@ int sortwire_enqueue(const sortwire_job* job, void* scratch, size_t scratch_byte
     const DeviceJob decoded = c_api::decode<Memory::kDevice>(job);
     const DeviceSpan memory{static_cast<std::byte*>(scratch), scratch_bytes};
     c_api::check_arrays(decoded, decoded.shape.max_result_count(), memory);
-    const cuda::DeviceLimits device = cuda::current_device_limits();
-    if (const uint64_t needed = c_api::bytes_needed(decoded, device); scratch_bytes < needed) {
-      throw InvalidArgument("scratch_bytes is ", scratch_bytes, "; this job needs ", needed);
-    }
-    cuda::Scratch pieces(memory);
-    c_api::enqueue_all(decoded, device, pieces, static_cast<cudaStream_t>(stream));
+    c_api::enqueue_in(memory, decoded, stream);
+  });
+}
+
+int sortwire_sample_scratch_bytes(const sortwire_sample* sample, size_t* bytes) {
+  return c_api::to_status([&] { c_api::measure(c_api::decode_sample(sample), bytes); });
+}
+
+int sortwire_enqueue_sample(const sortwire_sample* sample, void* scratch, size_t scratch_bytes, void* stream) {
+  return c_api::to_status([&] {
+    const SampleJob job = c_api::decode_sample(sample);
+    const DeviceSpan memory{static_cast<std::byte*>(scratch), scratch_bytes};
+    c_api::check_arrays(job, Memory::kDevice, memory);
+    c_api::enqueue_in(memory, job, stream);
   });
 }
 
@@ -78,6 +100,13 @@ int sortwire_scratch_bytes(const sortwire_job* /*job*/, size_t* /*bytes*/) { ret
 
 int sortwire_enqueue(const sortwire_job* /*job*/, void* /*scratch*/, size_t /*scratch_bytes*/,
                      void* /*stream*/) {
+  return sortwire_load_kernels();
+}
+
+int sortwire_sample_scratch_bytes(const sortwire_sample* /*sample*/, size_t* /*bytes*/) { return sortwire_load_kernels(); }
+
+int sortwire_enqueue_sample(const sortwire_sample* /*sample*/, void* /*scratch*/, size_t /*scratch_bytes*/,
+                            void* /*stream*/) {
   return sortwire_load_kernels();
 }
 

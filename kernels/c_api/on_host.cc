@@ -1,8 +1,14 @@
 #include "kernels/c_api/decode.h"
+#include "kernels/c_api/decode_sample.h"
 #include "kernels/c_api/status.h"
 #include "kernels/cpu/engine.h"
+#include "kernels/cpu/sample.h"
 
 using namespace sortwire;
+
+#ifndef SORTWIRE_HAS_CPU
+constexpr const char* kNoCpuBackend = "cannot run on the host, since this library was built without Highway and oneTBB";
+#endif
 
 int sortwire_run_on_host(const sortwire_job* job) {
   return c_api::to_status([&] {
@@ -23,7 +29,19 @@ int sortwire_run_on_host(const sortwire_job* job) {
 #ifdef SORTWIRE_HAS_CPU
     cpu::run(decoded);
 #else
-    throw Error("cannot sort on the host, since this library was built without Highway and oneTBB");
+    throw Error(kNoCpuBackend);
+#endif
+  });
+}
+
+int sortwire_sample_on_host(const sortwire_sample* sample) {
+  return c_api::to_status([&] {
+    const SampleJob job = c_api::decode_sample(sample);
+    c_api::check_arrays(job, Memory::kHost);
+#ifdef SORTWIRE_HAS_CPU
+    cpu::sample(job);
+#else
+    throw Error(kNoCpuBackend);
 #endif
   });
 }

@@ -1,5 +1,5 @@
-/* sortwire's C API: stable sort, argsort, top-k, groups and ranks of arrays where they are, on an NVIDIA GPU
- * or on the host.
+/* sortwire's C API: stable sort, argsort, top-k, groups, ranks and sampling of arrays where they are, on an
+ * NVIDIA GPU or on the host.
  *
  * The calls for a GPU use the calling thread's current CUDA device. They can be captured in a CUDA graph.
  * After sortwire_load_kernels they allocate no device memory and never wait for the device. The structs are
@@ -24,7 +24,7 @@ enum {
   SORTWIRE_INVALID_ARGUMENT = 1, /* Nothing was enqueued. */
   SORTWIRE_DEVICE_ERROR = 2,
   SORTWIRE_INTERNAL_ERROR = 3,
-  SORTWIRE_OUT_OF_MEMORY = 4 /* Only from sortwire_run_on_host. */
+  SORTWIRE_OUT_OF_MEMORY = 4 /* Only from the calls on the host. */
 };
 
 /* Key types. */
@@ -193,6 +193,40 @@ typedef struct sortwire_job {
   uint64_t ties;
 } sortwire_job;
 
+/* One setting of a sortwire_sample. */
+typedef struct sortwire_setting {
+  size_t struct_size;
+  double value; /* For every row, if `type` is 0. */
+  /* Or one for each row, where the logits are, of SORTWIRE_F32, F64, I32 or I64. Those on a GPU cannot be
+   * checked, so they are clamped to their range. */
+  const void* per_row;
+  uint64_t type;
+} sortwire_setting;
+
+/* Draws a key from each row of logits. It divides them by the temperature, and keeps the top_k best; of those,
+ * the fewest best that have top_p of their probability; and of those, the ones at least min_p times as likely as
+ * the best. A row's results depend on that row alone, and have the same bits on a GPU and on the host. */
+typedef struct sortwire_sample {
+  size_t struct_size;
+  const void* logits; /* NaN and -inf are never kept. */
+  uint64_t type;      /* SORTWIRE_F32, SORTWIRE_F16 or SORTWIRE_BF16. */
+  uint64_t row_count;
+  uint64_t row_length;
+  uint64_t row_stride; /* Elements from one row's start to the next; 0 means row_length. */
+
+  /* From 0 to just under 1. It picks a kept key by cumulative probability, in the order of the row. */
+  const sortwire_setting* uniform;
+  const sortwire_setting* temperature; /* 0 keeps the best key alone. Null means 1. */
+  const sortwire_setting* top_k;       /* Null, or less than 1, keeps all. */
+  const sortwire_setting* top_p;       /* From 0 to 1. Null means 1. */
+  const sortwire_setting* min_p;       /* From 0 to 1. Null means 0. */
+
+  /* Each has an entry for each row. A row with no key to keep gets -1, 0 and 0. */
+  int64_t* indices;
+  float* probabilities; /* The picked key's, among the kept. */
+  int64_t* kept;        /* So many keys were kept: the first of the stable descending sort. */
+} sortwire_sample;
+
 /* Loads every kernel onto the current device. Without this, CUDA loads each one on its first use, and that
  * call may wait until the device's other streams are idle. */
 int sortwire_load_kernels(void);
@@ -214,6 +248,11 @@ int sortwire_enqueue_transpose(const void* input, void* result, uint64_t count, 
  * no GPU or driver, and allocates its own scratch. In a process forked after such a call, it uses one core.
  */
 int sortwire_run_on_host(const sortwire_job* job);
+
+/* These do for a sample what sortwire_scratch_bytes, sortwire_enqueue and sortwire_run_on_host do for a job. */
+int sortwire_sample_scratch_bytes(const sortwire_sample* sample, size_t* bytes);
+int sortwire_enqueue_sample(const sortwire_sample* sample, void* scratch, size_t scratch_bytes, void* stream);
+int sortwire_sample_on_host(const sortwire_sample* sample);
 
 /* Why this thread's latest failed call failed. Valid until its next call. */
 const char* sortwire_last_error(void);

@@ -8,6 +8,7 @@
 
 #include "kernels/core/job.h"
 #include "kernels/core/kernel_set.h"
+#include "kernels/core/sampling/sample_job.h"
 #include "kernels/cuda/primitives/scratch.h"
 #include "kernels/cuda/primitives/workload.h"
 
@@ -27,6 +28,8 @@ void enqueue_index_shift(const DeviceJob& job, uint64_t amount, const DeviceLimi
 
 // Fills the job's result offsets, for a job whose row offsets or row_k the host cannot read.
 void enqueue_top_k_offsets(const DeviceJob& job, Scratch& scratch, cudaStream_t stream);
+
+void enqueue_sample(const SampleJob& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream);
 
 struct Matrices {
   uint64_t count;

@@ -29,6 +29,8 @@ float from_e4m3(uint8_t bits) {
   return bits >> 7 == 0 ? magnitude : -magnitude;
 }
 
+}  // namespace
+
 Number number_at(KeyType type, const Blob& keys, uint64_t i) {
   const auto read = [&]<typename T>(T) { return reinterpret_cast<const T*>(keys.data())[i]; };
   switch (type) {
@@ -50,6 +52,8 @@ Number number_at(KeyType type, const Blob& keys, uint64_t i) {
   }
   return 0;
 }
+
+namespace {
 
 std::string_view text_at(const Case& given, size_t column, uint64_t i) {
   if (!given.shape.is_text(column)) return {};

@@ -46,5 +46,14 @@ INSTANTIATE_TEST_SUITE_P(Emulated, Conformance,
                                          Backend{"CApi", run_c_api, false, Effort::kReduced, false}),
                          testing::PrintToStringParamName());
 
+std::vector<Draw> sample_by_c_api(const SampleCase& given) {
+  return sample_through_c_api(given, [](const auto& enqueue) { enqueue(nullptr); });
+}
+
+INSTANTIATE_TEST_SUITE_P(Emulated, Sampling,
+                         testing::Values(Sampler{"LowLimits", sample_with_low_limits, false, true},
+                                         Sampler{"CApi", sample_by_c_api, false, true}),
+                         testing::PrintToStringParamName());
+
 }  // namespace
 }  // namespace sortwire::test

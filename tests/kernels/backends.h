@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/primitives/workload.h"
 #include "tests/conformance/case.h"
+#include "tests/conformance/sampling.h"
 
 namespace sortwire::test {
 
@@ -29,5 +30,10 @@ using StreamRunner = std::function<void(const std::function<void(void*)>&)>;
 
 // With exactly the scratch asked for.
 Answer run_through_c_api(const Case& given, const StreamRunner& runner);
+
+std::vector<Draw> sample_through_c_api(const SampleCase& given, const StreamRunner& runner);
+
+// Within the oldest supported GPU's shared memory.
+std::vector<Draw> sample_with_low_limits(const SampleCase& given);
 
 }  // namespace sortwire::test

@@ -25,6 +25,7 @@ from sortwire._results import (
     Groups,
     RaggedCarriedTopK,
     RaggedTopK,
+    Sample,
     ServerInfo,
     SortedByKey,
     TopK,
@@ -44,6 +45,7 @@ __all__ = [
     "NotFoundError",
     "RaggedCarriedTopK",
     "RaggedTopK",
+    "Sample",
     "ServerInfo",
     "SortedByKey",
     "SortwireError",
@@ -57,6 +59,7 @@ __all__ = [
     "load_kernels",
     "quantile",
     "rank",
+    "sample",
     "sort",
     "sort_by_key",
     "topk",
@@ -65,12 +68,14 @@ __all__ = [
 if TYPE_CHECKING:
     from sortwire import dask as dask
     from sortwire import torch as torch
+    from sortwire._arrays.sampling import sample
     from sortwire._client import Client
     from sortwire._columns.uploaded import UploadedTable
     from sortwire._functions import argsort, group, load_kernels, quantile, rank, sort, sort_by_key, topk
     from sortwire.aio import AsyncClient
 else:
     _HOMES = {"Client": "_client", "AsyncClient": "aio", "UploadedTable": "_columns.uploaded"}
+    _HOMES["sample"] = "_arrays.sampling"
     _HOMES |= dict.fromkeys(("argsort", "group", "load_kernels", "quantile", "rank", "sort", "sort_by_key", "topk"), "_functions")
 
     def __getattr__(name: str) -> object:

@@ -5,8 +5,9 @@ import ctypes
 import enum
 import functools
 import os
+import struct
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from sortwire._arrays.job import Job
 from sortwire._bundled import LIBRARY
@@ -45,18 +46,66 @@ def _flags_of(job: Job) -> int:
     return sum(flag for flag, is_set in flags.items() if is_set)
 
 
-class PreparedJob:
-    """A sortwire_job and its columns, apart from the addresses of the columns and results.
+class Prepared:
+    """Structs of the C API, apart from the addresses that differ between calls.
 
     Every field is a 64-bit word or packs into one. Copying an array of words is quicker than filling structs.
     """
+
+    # They name the functions that measure the scratch, enqueue the work, and run it on the host.
+    _FUNCTIONS: tuple[str, str, str]
+
+    def __init__(self) -> None:
+        self._words = array.array("Q")
+        self._address_places: list[int] = []
+        # Each has a field's place, and the offset in bytes of the struct that it points to.
+        self._links: list[tuple[int, int]] = []
+        self.scratch_bytes = 0
+
+    def _add_struct(self, **fields: int) -> dict[str, int]:
+        """Returns each field's place among the words. The struct's size comes before them."""
+        self._words.append((1 + len(fields)) * _WORD_BYTES)
+        first = len(self._words)
+        self._words.extend(fields.values())
+        return {name: place for place, name in enumerate(fields, first)}
+
+    def _at(self, addresses: Iterable[int]) -> "tuple[int, array.array[int]]":
+        """Returns the job's address, and what must outlive its use."""
+        words = self._words[:]
+        start = words.buffer_info()[0]
+        for place, offset in self._links:
+            words[place] = start + offset
+        for place, address in zip(self._address_places, addresses):  # noqa: B905
+            words[place] = address
+        return start, words
+
+    def measure_scratch(self) -> int:
+        """It measures for the current device, which `enqueue` must use too."""
+        job, _words = self._at(())
+        size = ctypes.c_size_t()
+        _check(getattr(_library(), self._FUNCTIONS[0])(job, ctypes.byref(size)))
+        self.scratch_bytes = size.value
+        return size.value
+
+    def enqueue(self, addresses: Iterable[int], scratch: int, stream: int) -> None:
+        job, _words = self._at(addresses)
+        _check(getattr(_library(), self._FUNCTIONS[1])(job, scratch, self.scratch_bytes, stream))
+
+    def run_on_host(self, addresses: Iterable[int]) -> None:
+        job, _words = self._at(addresses)
+        _check(getattr(_library(), self._FUNCTIONS[2])(job))
+
+
+class PreparedJob(Prepared):
+    """A sortwire_job. Its addresses are those of the columns, and then of the results."""
+
+    _FUNCTIONS = "sortwire_scratch_bytes", "sortwire_enqueue", "sortwire_run_on_host"
 
     def __init__(
         self, job: Job, element_count: int, row_stride: int, address_of: Callable[[Any], int]
     ) -> None:
         self._job = job  # It keeps the small arrays alive.
-        self._words = array.array("Q")
-        self.scratch_bytes = 0
+        super().__init__()
 
         def address(small: Any) -> int:
             return 0 if small is None else address_of(small)
@@ -123,39 +172,30 @@ class PreparedJob:
                 text_offsets=0 if offsets is None else offsets.ctypes.data,
             )
 
-    def _add_struct(self, **fields: int) -> dict[str, int]:
-        """Returns each field's place among the words. The struct's size comes before them."""
-        self._words.append((1 + len(fields)) * _WORD_BYTES)
-        first = len(self._words)
-        self._words.extend(fields.values())
-        return {name: place for place, name in enumerate(fields, first)}
 
-    def _at(self, addresses: Iterable[int]) -> "tuple[int, array.array[int]]":
-        """Returns the job's address, and what must outlive its use."""
-        words = self._words[:]
-        start = words.buffer_info()[0]
-        for place, offset in self._links:
-            words[place] = start + offset
-        for place, address in zip(self._address_places, addresses):  # noqa: B905
-            words[place] = address
-        return start, words
+class Setting(NamedTuple):
+    value: float
+    per_row: int = 0
+    type: int = 0
 
-    def measure_scratch(self) -> int:
-        """It measures for the current device, which `enqueue` must use too."""
-        job, _words = self._at(())
-        size = ctypes.c_size_t()
-        _check(_library().sortwire_scratch_bytes(job, ctypes.byref(size)))
-        self.scratch_bytes = size.value
-        return size.value
 
-    def enqueue(self, addresses: Iterable[int], scratch: int, stream: int) -> None:
-        """The addresses are those of the columns, and then of the results."""
-        job, _words = self._at(addresses)
-        _check(_library().sortwire_enqueue(job, scratch, self.scratch_bytes, stream))
+class PreparedSample(Prepared):
+    """A sortwire_sample. Its addresses are those of the results."""
 
-    def run_on_host(self, addresses: Iterable[int]) -> None:
-        job, _words = self._at(addresses)
-        _check(_library().sortwire_run_on_host(job))
+    _FUNCTIONS = "sortwire_sample_scratch_bytes", "sortwire_enqueue_sample", "sortwire_sample_on_host"
+
+    def __init__(self, logits: int, key_type: int, rows: tuple[int, int, int], settings: list[Setting]) -> None:
+        """`rows` has their count, length and stride."""
+        super().__init__()
+        names = "uniform", "temperature", "top_k", "top_p", "min_p"
+        results = "indices", "probabilities", "kept"
+        shape = dict(zip(("row_count", "row_length", "row_stride"), rows, strict=True))
+        places = self._add_struct(logits=logits, type=key_type, **shape, **dict.fromkeys(names + results, 0))
+        self._address_places = [places[name] for name in results]
+        for name, (value, per_row, setting_type) in zip(names, settings, strict=True):
+            self._links.append((places[name], len(self._words) * _WORD_BYTES))
+            (bits,) = struct.unpack("Q", struct.pack("d", value))
+            self._add_struct(value=bits, per_row=per_row, type=setting_type)
 
 
 def enqueue_transpose(
@@ -180,10 +220,10 @@ def _library() -> ctypes.CDLL:
             f"{error}; sorting in this process needs sortwire's C library. Install the wheel for Linux that "
             "has it, or set SORTWIRE_LIBRARY to its path; or use sortwire.Client with a server"
         ) from None
-    library.sortwire_scratch_bytes.argtypes = (ctypes.c_void_p,) * 2
-    library.sortwire_enqueue.argtypes = (ctypes.c_void_p,) * 4
+    for kind in (PreparedJob, PreparedSample):
+        for name, argument_count in zip(kind._FUNCTIONS, (2, 4, 1), strict=True):
+            getattr(library, name).argtypes = (ctypes.c_void_p,) * argument_count
     library.sortwire_enqueue_transpose.argtypes = (ctypes.c_uint64,) * 7
-    library.sortwire_run_on_host.argtypes = (ctypes.c_void_p,)
     library.sortwire_last_error.restype = ctypes.c_char_p
     return library
 

@@ -220,6 +220,11 @@ template <typename T>
 __device__ T warp_sum(T value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (sizeof(T) == 4) return __reduce_add_sync(kAllLanes, value);
+  if constexpr (sizeof(T) == 8) {
+    // The sum of 32 pieces of 22 bits fits 32 bits.
+    const auto sum_at = [&](unsigned bit) { return T{warp_sum(static_cast<uint32_t>(value >> bit) % (1U << 22))} << bit; };
+    return sum_at(0) + sum_at(22) + sum_at(44);
+  }
 #endif
   return read_lane(warp_inclusive_sum(value), kWarpSize - 1);
 }

@@ -27,7 +27,7 @@ def client(build):
 
 @pytest.fixture(params=["client", "in_process"])
 def sorter(request):
-    """Either way to the four operations."""
+    """Either way to the operations."""
     return request.getfixturevalue("client") if request.param == "client" else sortwire
 
 
@@ -45,6 +45,16 @@ def device(request):
 def gpu_library(gpu):
     """Imports CuPy or JAX. Where a GPU is required, so are they."""
     return importlib.import_module if os.environ.get("SORTWIRE_REQUIRE_GPU") == "1" else pytest.importorskip
+
+
+@pytest.fixture(params=["numpy", "torch", "jax", "torch on cuda", "cupy on cuda", "jax on cuda"])
+def to_library(request):
+    """Copies a NumPy array to each library and device."""
+    name, _, device = request.param.partition(" on ")
+    module = request.getfixturevalue("gpu_library")(name) if device else pytest.importorskip(name)
+    if name == "jax":
+        return lambda a: module.device_put(a, module.devices(device or "cpu")[0])
+    return (lambda a: module.tensor(a, device=device or "cpu")) if name == "torch" else module.asarray
 
 
 @pytest.fixture(autouse=True)

@@ -12,6 +12,8 @@ import sortwire
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from tests.support.arrays import host
+
 TIES = ["average", "min", "max", "dense", "ordinal"]
 METHODS = ["linear", "lower", "higher", "nearest", "midpoint"]
 
@@ -30,19 +32,6 @@ def shops(count=3000):
             "price": random.integers(0, 200, count) / 4,
         }
     )
-
-
-@pytest.fixture(params=["numpy", "torch", "jax", "torch on cuda", "cupy on cuda", "jax on cuda"])
-def to_library(request):
-    name, _, device = request.param.partition(" on ")
-    module = request.getfixturevalue("gpu_library")(name) if device else pytest.importorskip(name)
-    if name == "jax":
-        return lambda a: module.device_put(a, module.devices(device or "cpu")[0])
-    return (lambda a: torch.tensor(a, device=device or "cpu")) if name == "torch" else module.asarray
-
-
-def host(array):
-    return array.cpu().numpy() if hasattr(array, "cpu") else array.get() if hasattr(array, "get") else np.asarray(array)
 
 
 @pytest.mark.parametrize("length", [0, 1, 500, 300_000])

@@ -123,6 +123,27 @@ TEST(CApiTest, RefusesBadArrays) {
   expect_refusal("indices overlaps keys[0].input", [](Call& call) { call.job.indices = &call.keys[7]; });
 }
 
+TEST(CApiTest, RefusesBadSamples) {
+  const auto expect_refused = [](const std::string& cause, const std::function<void(sortwire_sample&, sortwire_setting&)>& spoil) {
+    std::array<int64_t, 4> memory{};
+    sortwire_setting uniform{sizeof(sortwire_setting)};
+    sortwire_sample sample{.struct_size = sizeof(sortwire_sample), .logits = memory.data(), .type = SORTWIRE_F32,
+                           .row_count = 1, .row_length = 2, .uniform = &uniform, .indices = &memory[1],
+                           .probabilities = reinterpret_cast<float*>(&memory[2]), .kept = &memory[3]};
+    spoil(sample, uniform);
+    EXPECT_EQ(sortwire_enqueue_sample(&sample, nullptr, 0, nullptr), SORTWIRE_INVALID_ARGUMENT) << cause;
+    EXPECT_THAT(sortwire_last_error(), testing::HasSubstr(cause));
+  };
+  expect_refused("scratch_bytes is 0", [](auto& /*sample*/, auto& /*uniform*/) {});
+  expect_refused("type is 12", [](auto& sample, auto& /*uniform*/) { sample.type = SORTWIRE_F64; });
+  expect_refused("fewer than 2^31", [](auto& sample, auto& /*uniform*/) { sample.row_length = UINT64_MAX; });
+  expect_refused("uniform is null", [](auto& sample, auto& /*uniform*/) { sample.uniform = nullptr; });
+  expect_refused("overlaps", [](auto& sample, auto& /*uniform*/) { sample.kept = sample.indices; });
+  expect_refused("uniform is 1", [](auto& /*sample*/, auto& uniform) { uniform.value = 1; });
+  expect_refused("uniform.type is 9", [](auto& /*sample*/, auto& uniform) { uniform.type = SORTWIRE_F16; });
+  expect_refused("uniform.per_row is null", [](auto& /*sample*/, auto& uniform) { uniform.type = SORTWIRE_F32; });
+}
+
 TEST(CApiTest, TransposesEachMatrix) {
   for (const auto& [rows, columns] : {std::pair(1, 1), std::pair(33, 70), std::pair(64, 5)}) {
     std::vector<uint16_t> input(size_t{3} * rows * columns);

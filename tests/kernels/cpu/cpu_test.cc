@@ -51,6 +51,18 @@ Answer run_on_host(const Case& given) {
       given, [](const sortwire_job& job, HostArrays&) { check_status(sortwire_run_on_host(&job)); });
 }
 
+std::vector<Draw> sample_on_host(const SampleCase& given) {
+  return sample_as_struct<HostArrays>(
+      given, [](const sortwire_sample& sample, HostArrays&) { check_status(sortwire_sample_on_host(&sample)); });
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Sampling, testing::Values(Sampler{"CApi", sample_on_host}), testing::PrintToStringParamName());
+
+TEST(HostCallTest, ChecksEachRowsSettings) {
+  EXPECT_ANY_THROW(sample_on_host({KeyType::kF32, Blob(8), {{}, {.top_p = 2}}}));
+  EXPECT_STREQ(sortwire_last_error(), "top_p[1] is 2; expected 0 to 1");
+}
+
 TEST(HostCallTest, ChecksOffsetsAndTheBoundOnARow) {
   const std::array<uint8_t, 3> keys{};
   std::array<uint32_t, 3> indices{};

@@ -15,7 +15,7 @@
 namespace sortwire::test {
 namespace {
 
-// sortwire-turing-tests has this test alone.
+// sortwire-turing-tests has this file's tests alone.
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Conformance);
 
 TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
@@ -40,6 +40,9 @@ TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
         << name;
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(SmallGpu, Sampling, testing::Values(Sampler{"LowLimits", sample_with_low_limits, true}),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace sortwire::test

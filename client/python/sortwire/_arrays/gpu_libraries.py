@@ -11,9 +11,8 @@ import numpy as np
 
 from sortwire import _cuda
 from sortwire._arrays.job import Array, memory_at
-from sortwire._arrays.library import Device, Library
+from sortwire._arrays.library import Device, Library, Runnable
 from sortwire._arrays.options import Options
-from sortwire._arrays.plan import Plan
 
 
 class _CuPy(Library):
@@ -111,7 +110,7 @@ class _Jax(Library):
     def module(self) -> Any:
         return sys.modules["jax.numpy"]
 
-    def run(self, plan: Plan, arrays: list[Any]) -> None:
+    def run(self, plan: Runnable, arrays: list[Any]) -> None:
         if plan.device is None:
             return super().run(plan, arrays)
         with _cuda.using(plan.device):

@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -34,6 +34,13 @@ def _keep(signature: tuple[Any, ...], plan: Plan) -> Plan:
         _plans.clear()
     _plans[signature] = plan
     return plan
+
+
+class Runnable(Protocol):
+    device: Device
+
+    def prepared(self) -> tuple[_c_api.Prepared, Callable[[], Any] | None]:
+        """The work for the C API, and what allocates its scratch if it needs any."""
 
 
 class Library:
@@ -141,7 +148,11 @@ class Library:
         each = zip(outs, plan.results, plan.allocators, strict=True)
         return [out if is_in_order and can_fill(out, result) else make() for out, result, make in each]
 
-    def run(self, plan: Plan, arrays: list[Any]) -> None:
+    def scratch_allocator(self, work: _c_api.Prepared, device: Device) -> Callable[[], Any] | None:
+        size = 0 if device is None else work.measure_scratch()
+        return self.allocator((size,), self.module.uint8, device) if size else None
+
+    def run(self, plan: Runnable, arrays: list[Any]) -> None:
         job, new_scratch = plan.prepared()
         addresses = map(self.address_of, arrays)
         if plan.device is None:
@@ -218,6 +229,9 @@ class Library:
         """With `dtype`, it takes the same bits as that type."""
         needs_view = dtype is not None and self.type_name(dtype) != array.dtype.name
         return array.view(dtype) if needs_view else array
+
+    def cast(self, array: Any, dtype: Any) -> Any:
+        return array.astype(dtype)
 
     def assign(self, out: Any, result: Any) -> None:
         if out is not result:

@@ -94,11 +94,7 @@ class Plan:
             library = self.library
             placed = self.job.with_small_arrays(lambda array: library.place(array, self.device))
             job = _c_api.PreparedJob(placed, math.prod(self._shape), self._row_stride, library.address_of)
-            size = 0 if self.device is None else job.measure_scratch()
-            self._prepared = (
-                job,
-                library.allocator((size,), library.module.uint8, self.device) if size else None,
-            )
+            self._prepared = job, library.scratch_allocator(job, self.device)
         return self._prepared
 
     def _index_type(self, options: Options) -> Any:

@@ -15,7 +15,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sortwire._arrays import torch_operator
+from sortwire._arrays import sample_operator as sample_operator
+from sortwire._arrays import sampling, torch_operator
 from sortwire._arrays.job import Array
 from sortwire._arrays.library import Device, Library, Send, check_integers
 from sortwire._arrays.options import Options
@@ -199,6 +200,9 @@ class _Torch(Library):
         tensor = torch.from_numpy(bits)
         return tensor.view(dtype or tensor.dtype).to("cpu" if device is None else device)
 
+    def cast(self, array: Any, dtype: Any) -> Any:
+        return array.to(dtype)
+
     def assign(self, out: Any, result: Any) -> None:
         if out is not result:
             out.copy_(result)
@@ -223,13 +227,12 @@ class _Torch(Library):
 TORCH = _Torch()
 
 
-# Where its graph breaks at the operator, torch.compile would try to follow the code behind it.
-@private("_disable_dynamo", lambda function: function)  # type: ignore[untyped-decorator]
-def _order(keys: list[Tensor], options: Options, send: Send | None) -> tuple[list[Tensor], Any]:
-    return TORCH.sort_unwatched(keys, [], options, (False, True), send)
-
-
-torch_operator.implement(_order)
+# Where its graph breaks at an operator, torch.compile would try to follow the code behind it.
+_unfollowed = private("_disable_dynamo", lambda function: function)
+torch_operator.implement(
+    _unfollowed(lambda keys, options, send: TORCH.sort_unwatched(keys, [], options, (False, True), send))
+)
+sample_operator.implement(_unfollowed(sampling.draw))
 
 
 def library_of(x: Tensor) -> Library | None:
