@@ -13,7 +13,9 @@ import torch
 from bench.in_process import compare, synchronised
 
 
-def on_the_gpu(work: str, ours: Callable[[], Any], theirs: Callable[[], Any], peer: str, count: int = 30) -> None:
+def on_the_gpu(
+    work: str, ours: Callable[[], Any], theirs: Callable[[], Any], peer: str, count: int = 30
+) -> None:
     torch.testing.assert_close(ours(), theirs(), check_dtype=False)
     compare(work, synchronised(ours), synchronised(theirs), peer, count)
 
@@ -29,7 +31,13 @@ def counted(length: int, count: int) -> None:
     torch.testing.assert_close((offsets[1:], indices), with_torch())
     ours = synchronised(lambda: sortwire.group(cells, count=count))
     calls = max(30, 2**24 // length)
-    compare(f"group(count={count}) of {length}", ours, synchronised(with_torch), "argsort, bincount, cumsum", calls)
+    compare(
+        f"group(count={count}) of {length}",
+        ours,
+        synchronised(with_torch),
+        "argsort, bincount, cumsum",
+        calls,
+    )
 
 
 def unique(kind: str, keys: torch.Tensor) -> None:
@@ -73,9 +81,15 @@ def best_of_groups(rows: int, group: str, score: str, k: int) -> None:
     window = f"row_number() OVER (PARTITION BY {group} ORDER BY {score} DESC NULLS LAST)"
     peers: dict[str, Callable[[], Any]] = {
         "Polars, top_k_by": lambda: numbered.group_by(group).agg(pl.col("index").top_k_by(score, k)),
-        "Polars, sort and head": lambda: numbered.sort(score, descending=True, nulls_last=True).group_by(group).head(k),
-        "DuckDB, max_by": lambda: database.sql(f"SELECT {group}, max_by(index, {score}, {k}) FROM flights GROUP BY ALL").to_arrow_table(),
-        "DuckDB, row_number": lambda: database.sql(f"SELECT * FROM flights QUALIFY {window} <= {k}").to_arrow_table(),
+        "Polars, sort and head": lambda: (
+            numbered.sort(score, descending=True, nulls_last=True).group_by(group).head(k)
+        ),
+        "DuckDB, max_by": lambda: database.sql(
+            f"SELECT {group}, max_by(index, {score}, {k}) FROM flights GROUP BY ALL"
+        ).to_arrow_table(),
+        "DuckDB, row_number": lambda: database.sql(
+            f"SELECT * FROM flights QUALIFY {window} <= {k}"
+        ).to_arrow_table(),
     }
 
     def ours() -> Any:
@@ -84,7 +98,9 @@ def best_of_groups(rows: int, group: str, score: str, k: int) -> None:
     expected = peers["Polars, sort and head"]().sort(group, nulls_last=True, maintain_order=True)
     np.testing.assert_array_equal(ours().values[score], expected[score])
     for peer, call in peers.items():
-        compare(f"top-{k} of {len(ours().offsets) - 1} groups by {group}, {len(frame)} rows", ours, call, peer, 5)
+        compare(
+            f"top-{k} of {len(ours().offsets) - 1} groups by {group}, {len(frame)} rows", ours, call, peer, 5
+        )
 
 
 def main() -> None:

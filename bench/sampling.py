@@ -72,7 +72,12 @@ def on_the_gpu(kind: str, logits: torch.Tensor, top_k: int = 0) -> None:
     copies = [logits.clone() for _ in range(min(CALLS_IN_A_GRAPH, CACHE_BYTES // logits.nbytes + 1))]
     draws = ours, flashinfer(logits, top_k)
     ours_ms, theirs_ms = by_turns(*(in_a_graph(draw, copies) for draw in draws))
-    show(f"{len(logits)} x {logits.shape[1]}, {kind}, keeps {found.kept.median()}", ours_ms, theirs_ms, "FlashInfer")
+    show(
+        f"{len(logits)} x {logits.shape[1]}, {kind}, keeps {found.kept.median()}",
+        ours_ms,
+        theirs_ms,
+        "FlashInfer",
+    )
 
 
 def on_the_cpu(kind: str, logits: torch.Tensor) -> None:
@@ -103,7 +108,9 @@ def main() -> None:
             on_the_gpu("peaked", zipf(rows, length, 1.6))
             on_the_gpu("flat", zipf(rows, length, 1))
             on_the_gpu("flat, top 50", zipf(rows, length, 1), 50)
-    for rows in () if real is None else (1, 16, 64, 256):
+    if real is None:
+        return
+    for rows in (1, 16, 64, 256):
         logits = real.repeat(4, 1)[:rows].cuda()
         on_the_gpu("GPT-2", logits)
         on_the_gpu("GPT-2, top 50", logits, 50)

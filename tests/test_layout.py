@@ -10,7 +10,10 @@ ROOT = Path(__file__).parents[1]
 LEVELS = [
     ["kernels/core/", "kernels/cpu/", "kernels/cuda/", "kernels/c_api/", "wire/", "server/"],
     ["kernels/", "wire/", "client/cpp/", "client/cli/"],
-    [f"kernels/cuda/{part}" for part in ("primitives/", "sort/", "select/", "routing.h", "columns/", "ties/", "")],
+    [
+        f"kernels/cuda/{part}"
+        for part in ("primitives/", "sort/", "select/", "routing.h", "columns/", "ties/", "sample/", "")
+    ],
     [f"server/{part}" for part in ("settings/", "pool/", "memory/", "jobs/", "monitoring/", "rpc/", "")],
 ]
 

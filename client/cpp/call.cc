@@ -46,7 +46,9 @@ void encode_where(const Where& where, v1::TopKRequest& request) {
 }  // namespace
 
 Call::Call(const HostJob& job)
-    : job_(job), shape_(job.shape), returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
+    : job_(job),
+      shape_(job.shape),
+      returned_offsets_(shape_.has_result_offsets() ? shape_.rows.count + 1 : 0) {
   for (const JobArray& array : arrays_of(shape_, job.result_count())) {
     if (array == kSizes) continue;
     const std::span bytes = array == kResultOffsets ? std::as_writable_bytes(std::span(returned_offsets_))

@@ -156,8 +156,8 @@ class Client {
   // With a count, the groups are the integers below it, empty ones too. Other keys follow the last group.
   template <Index I = uint32_t, KeyRange Range, typename T = std::ranges::range_value_t<Range>>
   Groups<T, I> group(const Range& keys, std::optional<uint64_t> count = {}) const {
-    Result result =
-        run({.keys = {Keys::of(keys)}, .returns_keys = true, .index_type = kIndexType<I>, .groups = {1, count}});
+    Result result = run(
+        {.keys = {Keys::of(keys)}, .returns_keys = true, .index_type = kIndexType<I>, .groups = {1, count}});
     return {Array<T>(std::move(result.keys.at(0))), std::move(result.group_offsets),
             Array<I>(std::move(result.indices))};
   }

@@ -49,7 +49,8 @@ std::string kind_of(const JobShape& shape) {
   const Selection& selection = shape.selection;
   std::string kind = concat(std::bit_width(shape.rows.length), ' ', std::bit_width(shape.result_length()),
                             ' ', shape.result_width(), shape.rows.is_ragged ? " ragged" : "", ' ',
-                            std::bit_width(selection.start), selection.is_unsorted, shape.has_unused_slots(), shape.reads_ties());
+                            std::bit_width(selection.start), selection.is_unsorted, shape.has_unused_slots(),
+                            shape.reads_ties());
   for (size_t i = 0; i < shape.column_count(); ++i) kind += concat(' ', shape.width(i));
   return kind;
 }

@@ -35,7 +35,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: server
-          image: sortwire:0.2.0
+          image: sortwire:0.3.0
           args:
             # Under auto, a driver that is too old would leave the server running on the CPU.
             - --devices=0,cpu

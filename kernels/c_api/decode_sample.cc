@@ -76,7 +76,8 @@ SampleJob decode_sample(const sortwire_sample* sample) {
 void check_arrays(const SampleJob& job, Memory memory, DeviceSpan scratch) {
   const uint64_t rows = job.row_count;
   const uint64_t width = width_of(job.type);
-  const uint64_t extent = rows == 0 ? 0 : checked_add(checked_multiply(rows - 1, job.row_stride), job.row_length);
+  const uint64_t extent =
+      rows == 0 ? 0 : checked_add(checked_multiply(rows - 1, job.row_stride), job.row_length);
   ArrayCheck check;
   check.add(job.logits, checked_multiply(extent, width), "logits", width, false);
   check.add(job.indices, rows * sizeof(int64_t), "indices", sizeof(int64_t), true);
@@ -86,7 +87,8 @@ void check_arrays(const SampleJob& job, Memory memory, DeviceSpan scratch) {
   for (const SettingRule& rule : kSettingRules) {
     const Setting& setting = job.*rule.target;
     if (!setting.has_array) continue;
-    check.add(setting.per_row, rows * width_of(setting.type), concat(rule.name, ".per_row"), width_of(setting.type), false);
+    check.add(setting.per_row, rows * width_of(setting.type), concat(rule.name, ".per_row"),
+              width_of(setting.type), false);
     for (uint64_t i = 0; i < rows && memory == Memory::kHost; ++i) {
       if (!rule.allows(setting.at(i))) rule.check(setting.at(i), concat('[', i, ']'));
     }

@@ -64,7 +64,8 @@ int sortwire_sample_scratch_bytes(const sortwire_sample* sample, size_t* bytes) 
   return c_api::to_status([&] { c_api::measure(c_api::decode_sample(sample), bytes); });
 }
 
-int sortwire_enqueue_sample(const sortwire_sample* sample, void* scratch, size_t scratch_bytes, void* stream) {
+int sortwire_enqueue_sample(const sortwire_sample* sample, void* scratch, size_t scratch_bytes,
+                            void* stream) {
   return c_api::to_status([&] {
     const SampleJob job = c_api::decode_sample(sample);
     const DeviceSpan memory{static_cast<std::byte*>(scratch), scratch_bytes};
@@ -103,7 +104,9 @@ int sortwire_enqueue(const sortwire_job* /*job*/, void* /*scratch*/, size_t /*sc
   return sortwire_load_kernels();
 }
 
-int sortwire_sample_scratch_bytes(const sortwire_sample* /*sample*/, size_t* /*bytes*/) { return sortwire_load_kernels(); }
+int sortwire_sample_scratch_bytes(const sortwire_sample* /*sample*/, size_t* /*bytes*/) {
+  return sortwire_load_kernels();
+}
 
 int sortwire_enqueue_sample(const sortwire_sample* /*sample*/, void* /*scratch*/, size_t /*scratch_bytes*/,
                             void* /*stream*/) {

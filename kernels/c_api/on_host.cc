@@ -7,7 +7,8 @@
 using namespace sortwire;
 
 #ifndef SORTWIRE_HAS_CPU
-constexpr const char* kNoCpuBackend = "cannot run on the host, since this library was built without Highway and oneTBB";
+constexpr const char* kNoCpuBackend =
+    "cannot run on the host, since this library was built without Highway and oneTBB";
 #endif
 
 int sortwire_run_on_host(const sortwire_job* job) {

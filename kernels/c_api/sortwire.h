@@ -179,8 +179,8 @@ typedef struct sortwire_job {
    * key_count, the returned keys are each group's first, and the indices are the stable argsort. Each result
    * needs room for row_length entries. */
   size_t group_columns;
-  /* With SORTWIRE_GROUP_COUNT, for one column of integers. Other keys, and nulls, follow the last group in the
-   * order of the input. The returned keys are the groups' numbers, and have no validity. */
+  /* With SORTWIRE_GROUP_COUNT, for one column of integers. Other keys, and nulls, follow the last group in
+   * the order of the input. The returned keys are the groups' numbers, and have no validity. */
   uint64_t group_count;
   /* Receives where each group starts among the indices, and where the last ends. It needs room for one more
    * than group_count, if that is set, or else than row_length. */
@@ -203,9 +203,10 @@ typedef struct sortwire_setting {
   uint64_t type;
 } sortwire_setting;
 
-/* Draws a key from each row of logits. It divides them by the temperature, and keeps the top_k best; of those,
- * the fewest best that have top_p of their probability; and of those, the ones at least min_p times as likely as
- * the best. A row's results depend on that row alone, and have the same bits on a GPU and on the host. */
+/* Draws a key from each row of logits. It divides them by the temperature, and keeps the top_k best; of
+ * those, the fewest best that have top_p of their probability; and of those, the ones at least min_p times as
+ * likely as the best. A row's results depend on that row alone, and have the same bits on a GPU and on the
+ * host. */
 typedef struct sortwire_sample {
   size_t struct_size;
   const void* logits; /* NaN and -inf are never kept. */
@@ -249,7 +250,8 @@ int sortwire_enqueue_transpose(const void* input, void* result, uint64_t count, 
  */
 int sortwire_run_on_host(const sortwire_job* job);
 
-/* These do for a sample what sortwire_scratch_bytes, sortwire_enqueue and sortwire_run_on_host do for a job. */
+/* These do for a sample what sortwire_scratch_bytes, sortwire_enqueue and sortwire_run_on_host do for a job.
+ */
 int sortwire_sample_scratch_bytes(const sortwire_sample* sample, size_t* bytes);
 int sortwire_enqueue_sample(const sortwire_sample* sample, void* scratch, size_t scratch_bytes, void* stream);
 int sortwire_sample_on_host(const sortwire_sample* sample);

@@ -30,30 +30,28 @@ struct ResultSizes {
 enum class Ties : uint8_t { kAverage = 1, kMin, kMax, kDense, kOrdinal, kGroupNumber };
 
 // A key's place in its sorted row, and the places of its group. All count from 0.
+template <typename Count = uint64_t>
 struct Standing {
-  uint64_t place;
-  uint64_t group;
-  uint64_t group_begin;
-  uint64_t group_end;
+  Count place;
+  Count group;
+  Count group_begin;
+  Count group_end;
 
   // An average comes doubled, which makes it whole.
-  constexpr uint64_t rank(Ties ties) const {
-    switch (ties) {
-      case Ties::kAverage: return group_begin + 1 + group_end;
-      case Ties::kMin: return group_begin + 1;
-      case Ties::kMax: return group_end;
-      case Ties::kDense: return group + 1;
-      case Ties::kOrdinal: return place + 1;
-      default: return group;
-    }
-  }
-
-  constexpr void store(Ties ties, std::byte* ranks, size_t width, uint64_t i) const {
-    const auto put = [&]<typename Rank>(Rank value) { reinterpret_cast<Rank*>(ranks)[i] = value; };
-    const uint64_t whole = rank(ties);
-    if (ties != Ties::kAverage) return width == 4 ? put(static_cast<uint32_t>(whole)) : put(whole);
-    width == 4 ? put(static_cast<float>(whole) / 2) : put(static_cast<double>(whole) / 2);
+  constexpr Count rank(Ties ties) const {
+    if (ties == Ties::kAverage) return group_begin + 1 + group_end;
+    if (ties == Ties::kMax) return group_end;
+    if (ties == Ties::kGroupNumber) return group;
+    return 1 + (ties == Ties::kMin ? group_begin : ties == Ties::kDense ? group : place);
   }
 };
+
+// Takes a Standing's rank.
+template <typename Count>
+constexpr void store_rank(Ties ties, Count rank, std::byte* ranks, size_t width, uint64_t i) {
+  const auto put = [&]<typename Rank>(Rank value) { reinterpret_cast<Rank*>(ranks)[i] = value; };
+  if (ties != Ties::kAverage) return width == 4 ? put(static_cast<uint32_t>(rank)) : put(uint64_t{rank});
+  width == 4 ? put(static_cast<float>(rank) / 2) : put(static_cast<double>(rank) / 2);
+}
 
 }  // namespace sortwire

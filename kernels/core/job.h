@@ -84,8 +84,9 @@ struct Job {
     Job sort = *this;
     sort.shape.groups = {};
     sort.shape.ties.reset();
-    sort.shape.selection = {.k = shape.where ? std::optional(shape.rows.length) : std::nullopt,
-                            .has_lengths = shape.selection.has_lengths};
+    // In a template, nvcc 13 ignores the designators of a list that does not name its type.
+    sort.shape.selection = Selection{.k = shape.where ? std::optional(shape.rows.length) : std::nullopt,
+                                     .has_lengths = shape.selection.has_lengths};
     sort.shape.returns_keys = false;
     sort.shape.value_widths.clear();
     sort.columns.resize(shape.keys.size());

@@ -26,8 +26,9 @@ enum class Kernel : uint8_t {
 };
 
 inline constexpr std::array kKernelNames = {
-    "bitonic",    "block_sort",    "device_placement", "device_radix", "warp_select", "block_select",
-    "tournament", "device_select", "shortlist",        "gather", "ties", "cpu_sort",    "cpu_select"};
+    "bitonic",      "block_sort", "device_placement", "device_radix", "warp_select",
+    "block_select", "tournament", "device_select",    "shortlist",    "gather",
+    "ties",         "cpu_sort",   "cpu_select"};
 
 class KernelSet {
  public:

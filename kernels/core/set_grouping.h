@@ -30,7 +30,8 @@ inline Ties ties_of(int64_t number, Ties last) {
 
 inline void check_ranks(const JobShape& shape, bool has_groups) {
   if (shape.selection.k || !shape.value_widths.empty() || !shape.index_type)
-    throw InvalidArgument("ranks take the place of a full sort's indices; ask for those, with no k or values");
+    throw InvalidArgument(
+        "ranks take the place of a full sort's indices; ask for those, with no k or values");
   if (shape.returns_keys && !has_groups)
     throw InvalidArgument("ranks are in the order of the input, so they come with no keys; ask for none");
 }
@@ -45,8 +46,9 @@ inline void set_grouping(JobShape& shape, Grouping groups, std::optional<Ties> t
     return;
   }
   if (rows.is_ragged || rows.count > 1 || selection.has_lengths || selection.has_row_k)
-    throw InvalidArgument("groups are found in one row, with one k and no lengths; to group each of several "
-                          "rows, group by the row's number as well");
+    throw InvalidArgument(
+        "groups are found in one row, with one k and no lengths; to group each of several "
+        "rows, group by the row's number as well");
   if (selection.is_unsorted) throw InvalidArgument("a top-k of groups is always sorted; ask for it sorted");
   const size_t ordered = shape.order_count();
   if (selection.k ? groups.columns >= ordered : groups.columns != ordered) {

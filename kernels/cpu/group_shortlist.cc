@@ -55,7 +55,8 @@ class BatchReader {
       const unsigned shift = is_new ? 0 : 64 - room;
       room = 64 - shift - width;
       uint64_t* words = names_[word_count - 1].data();
-      for (size_t i = 0; i < count; ++i) words[i] = (is_new ? 0 : words[i]) | uint64_t{field_at(position_of(i))} << shift;
+      for (size_t i = 0; i < count; ++i)
+        words[i] = (is_new ? 0 : words[i]) | uint64_t{field_at(position_of(i))} << shift;
     };
     for (size_t number = 0; number < shape.groups.columns; ++number) {
       const Column column = job_.columns[number];
@@ -68,7 +69,8 @@ class BatchReader {
           append(8 * sizeof(Bits), [=](uint64_t position) { return bits_at<Bits>(column.input, position); });
         });
       }
-      if (shape.has_nulls(number)) append(1, [=](uint64_t position) { return bit_at(column.validity, position); });
+      if (shape.has_nulls(number))
+        append(1, [=](uint64_t position) { return bit_at(column.validity, position); });
     }
     const uint64_t null_code = shape.keys[shape.groups.columns].nulls == NullOrder::kFirst ? 0 : UINT64_MAX;
     with_parts(job_, shape.groups.columns, [&, codes = codes.data()](const auto part_at) {
@@ -104,7 +106,8 @@ class GroupSieve {
   // Calls keep(position) for those that are among their group's best so far, and perhaps remembers them.
   void sift(Batch positions, bool remembers, const auto& keep) {
     for (size_t begin = 0; begin < positions.size(); begin += BatchReader::kMostKeys) {
-      const Batch batch = positions.subspan(begin, std::min(BatchReader::kMostKeys, positions.size() - begin));
+      const Batch batch =
+          positions.subspan(begin, std::min(BatchReader::kMostKeys, positions.size() - begin));
       batch_.read(batch);
       // A key that was remembered may be the worst itself.
       const uint64_t limit = remembers ? uint64_t{kLimit} : heap_begin_;
@@ -136,7 +139,8 @@ class GroupSieve {
         homes_[i] = static_cast<uint32_t>(hash >> shift);
         const uint64_t* record = record_in(homes_[i]);
         doubtful_[found] = static_cast<uint16_t>(i);
-        const uint64_t doubt = name_difference(record, i, word_count) | (batch_.codes[i] <= record[limit] ? 1 : 0);
+        const uint64_t doubt =
+            name_difference(record, i, word_count) | (batch_.codes[i] <= record[limit] ? 1 : 0);
         found += doubt != 0 || batch_.has_long_text ? 1 : 0;
       }
       return std::span(doubtful_).first(found);
@@ -151,13 +155,15 @@ class GroupSieve {
 
   uint64_t name_difference(const uint64_t* record, size_t i, size_t word_count) const {
     uint64_t bits = 0;
-    for (size_t word = 0; word < word_count; ++word) bits |= record[kNameBegin + word] ^ batch_.words(word)[i];
+    for (size_t word = 0; word < word_count; ++word)
+      bits |= record[kNameBegin + word] ^ batch_.words(word)[i];
     return bits;
   }
 
   bool has_same_texts(uint64_t position, uint64_t other) const {
     for (size_t i = 0; i < job_.shape.groups.columns && batch_.has_long_text; ++i) {
-      if (job_.shape.is_text(i) && text_at(job_.columns[i], position) != text_at(job_.columns[i], other)) return false;
+      if (job_.shape.is_text(i) && text_at(job_.columns[i], position) != text_at(job_.columns[i], other))
+        return false;
     }
     return true;
   }
@@ -169,7 +175,8 @@ class GroupSieve {
       const size_t slot = (homes_[i] + probe) & (slots_.size() - 1);
       if (slots_[slot] == 0) return add_record(slot, i, position);
       uint64_t* record = record_in(slot);
-      if (name_difference(record, i, batch_.word_count()) == 0 && has_same_texts(position, record[kPosition])) return record;
+      if (name_difference(record, i, batch_.word_count()) == 0 && has_same_texts(position, record[kPosition]))
+        return record;
     }
     return nullptr;
   }
@@ -180,7 +187,8 @@ class GroupSieve {
     records_.resize(records_.size() + record_length_, UINT64_MAX);
     uint64_t* record = record_in(slot);
     record[kPosition] = position;
-    for (size_t word = 0; word < batch_.word_count(); ++word) record[kNameBegin + word] = batch_.words(word)[i];
+    for (size_t word = 0; word < batch_.word_count(); ++word)
+      record[kNameBegin + word] = batch_.words(word)[i];
     return record;
   }
 
@@ -189,7 +197,8 @@ class GroupSieve {
     std::ranges::pop_heap(heap);
     heap.back() = code;
     std::ranges::push_heap(heap);
-    // A later key loses a tie. But nulls share the two extreme codes, and other columns or more text may follow.
+    // A later key loses a tie. But nulls share the two extreme codes, and other columns or more text may
+    // follow.
     const size_t column = job_.shape.groups.columns;
     const bool is_whole = column + 1 == job_.shape.order_count() && !job_.shape.is_text(column);
     const uint64_t worst = heap.front();

@@ -327,7 +327,8 @@ void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& 
   results.finish();
 }
 
-Array<uint64_t> sort_positions(HostJob job, const std::vector<uint64_t>& positions, const SortRound& sort_round) {
+Array<uint64_t> sort_positions(HostJob job, const std::vector<uint64_t>& positions,
+                               const SortRound& sort_round) {
   job.shape.selection = {};
   Rounds rounds(job, positions, sort_round);
   rounds.sort();

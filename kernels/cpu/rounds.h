@@ -18,7 +18,8 @@ using SortRound = std::function<void(const HostJob&)>;
 void sort_in_rounds(const HostJob& job, uint64_t keys_at_once, const SortRound& sort_round);
 
 // Sorts some rising positions of a job's one row, whatever its selection.
-Array<uint64_t> sort_positions(HostJob job, const std::vector<uint64_t>& positions, const SortRound& sort_round);
+Array<uint64_t> sort_positions(HostJob job, const std::vector<uint64_t>& positions,
+                               const SortRound& sort_round);
 
 uint64_t bytes_for_rounds(const JobShape& shape, uint64_t keys_at_hand);
 

@@ -1,5 +1,5 @@
-// A histogram of the weights' exponents shows which bin a cut is in, and that bin is sorted. Chunks whose best
-// logit is past the cut are never read again.
+// A histogram of the weights' exponents shows which bin a cut is in, and that bin is sorted. Chunks whose
+// best logit is past the cut are never read again.
 
 #include "kernels/cpu/sample.h"
 
@@ -31,35 +31,38 @@ float best_of(const Floats& logits) {
 template <KeyType kType>
 class HostRow {
  public:
-  HostRow(const std::byte* logits, uint32_t length, float temperature) : logits_(logits), length_(length) {
+  HostRow(const std::byte* logits, uint32_t length, const RowSettings& settings)
+      : logits_(logits), length_(length) {
+    float row_best = -INFINITY;
     for (uint64_t first = 0; first < length; first += Chunk::kLength) {
       const Floats own = read(first);
       const float best = best_of(own);
-      const Weigher weigher(best, temperature, Chunk::kWeightBits);
+      const Weigher weigher(best, settings.temperature, Chunk::kWeightBits);
       int64_t weight = 0;
       for (const float logit : own) weight += static_cast<int32_t>(weigher.real_weight(logit));
       chunks_.push_back(Chunk::of(best, weight));
-      best_ = std::max(best_, best);
+      row_best = std::max(row_best, best);
     }
+    scale_ = scale_of(row_best, length, settings, [&](const Weigher& weigher) {
+      uint64_t total = 0;
+      for (const Chunk& chunk : chunks_) total += chunk.weight(weigher);
+      return total;
+    });
   }
 
-  float best() const { return best_; }
-
-  uint64_t weigh_with(const Weigher& weigher) {
-    weigher_ = weigher;
-    uint64_t total = 0;
-    for (const Chunk& chunk : chunks_) total += chunk.weight(weigher);
-    return total;
-  }
+  const RowScale& scale() const { return scale_; }
 
   uint64_t find_cut(Need need, uint64_t limit) const {
     if (need.is_count) limit = std::min(limit, bound_on_count(need.amount));
     const auto measure = [&](float weight) { return need.is_count ? 1 : Weigher::whole(weight); };
     // Each halving of the weight has 16 bins.
-    const auto bin_of = [&](float logit) { return static_cast<int>(weigher_.exponent_of(logit) * -16); };
+    const auto bin_of = [&](float logit) {
+      return static_cast<int>(scale_.weigher.exponent_of(logit) * -16);
+    };
     std::array<uint64_t, 2048> bins{};
     for (size_t i = 0; i < chunks_.size(); ++i)
-      visit(i, limit, [&](uint32_t /*index*/, float logit, float weight) { bins[bin_of(logit)] += measure(weight); });
+      visit(i, limit,
+            [&](uint32_t /*index*/, float logit, float weight) { bins[bin_of(logit)] += measure(weight); });
     int bin = 0;
     for (; bin < std::ssize(bins) && bins[bin] < need.amount; ++bin) need.amount -= bins[bin];
     std::vector<uint64_t> places;
@@ -71,7 +74,7 @@ class HostRow {
     }
     vector_sort(std::span(places));
     for (const uint64_t place : places) {
-      const uint64_t own = measure(weigher_.real_weight(logit_of_place(place)));
+      const uint64_t own = measure(scale_.weigher.real_weight(logit_of_place(place)));
       if (own >= need.amount) return place;
       need.amount -= own;
     }
@@ -119,7 +122,8 @@ class HostRow {
   uint64_t bound_on_count(uint64_t count) const {
     if (count > chunks_.size()) return UINT64_MAX;
     std::vector<Chunk> chunks = chunks_;
-    std::ranges::nth_element(chunks, chunks.begin() + static_cast<ptrdiff_t>(count - 1), std::greater(), &Chunk::best);
+    std::ranges::nth_element(chunks, chunks.begin() + static_cast<ptrdiff_t>(count - 1), std::greater(),
+                             &Chunk::best);
     return place_of(chunks[count - 1].best);
   }
 
@@ -131,10 +135,11 @@ class HostRow {
     const Floats logits = read(first);
     Floats weights;
     std::array<uint32_t, Chunk::kLength> is_kept;
-    const Weigher weigher = weigher_;
+    const Weigher weigher = scale_.weigher;
     for (uint32_t i = 0; i < Chunk::kLength; ++i) {
       weights[i] = weigher.real_weight(logits[i]);
-      is_kept[i] = (logits[i] > least ? 1 : 0) | (logits[i] == least ? 1 : 0) * (first + i <= static_cast<uint32_t>(cut) ? 1 : 0);
+      is_kept[i] = (logits[i] > least ? 1 : 0) |
+                   (logits[i] == least ? 1 : 0) * (first + i <= static_cast<uint32_t>(cut) ? 1 : 0);
     }
     std::array<uint8_t, Chunk::kLength> listed;
     uint32_t count = 0;
@@ -145,8 +150,7 @@ class HostRow {
   const std::byte* logits_;
   uint32_t length_;
   std::vector<Chunk> chunks_;
-  float best_ = -INFINITY;
-  Weigher weigher_;
+  RowScale scale_ = {};
   uint64_t cut_ = 0;
   std::vector<uint64_t> kept_weights_;
 };
@@ -154,8 +158,8 @@ class HostRow {
 void sample_row(const SampleJob& job, uint64_t i) {
   const RowSettings settings = job.settings_of(i);
   with_logit_type(job.type, [&](auto type) {
-    HostRow<type()> row(job.logits + i * job.row_stride * width_of(type()), job.row_length, settings.temperature);
-    job.store(i, draw_from(row, job.row_length, settings));
+    HostRow<type()> row(job.logits + i * job.row_stride * width_of(type()), job.row_length, settings);
+    job.store(i, draw_from(row, row.scale(), job.row_length, settings));
   });
 }
 
@@ -173,9 +177,10 @@ void sample(const SampleJob& job) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) function = sample_row_with_fma;
 #endif
-  parallel_stretches(job.row_count, kParallelLength / 8 / (job.row_length + 1) + 1, [&](uint64_t begin, uint64_t end) {
-    for (uint64_t i = begin; i < end; ++i) function(job, i);
-  });
+  parallel_stretches(job.row_count, kParallelLength / 8 / (job.row_length + 1) + 1,
+                     [&](uint64_t begin, uint64_t end) {
+                       for (uint64_t i = begin; i < end; ++i) function(job, i);
+                     });
 }
 
 }  // namespace sortwire::cpu

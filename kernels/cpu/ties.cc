@@ -55,7 +55,8 @@ Array<uint64_t> find_group_starts(const HostJob& job, size_t column_count, Order
     const Row row = layout[piece.group];
     const uint64_t first = rows[piece.group];
     const uint64_t* indices = order.data() + first;
-    for (uint64_t i = piece.begin; i < piece.end; ++i) is_start[first + i] = i == 0 || i >= row.length ? 1 : 0;
+    for (uint64_t i = piece.begin; i < piece.end; ++i)
+      is_start[first + i] = i == 0 || i >= row.length ? 1 : 0;
     for (size_t column = 0; column < column_count; ++column) {
       with_tie_test(job, column, [&](const auto ties) {
         for (uint64_t i = std::max<uint64_t>(piece.begin, 1); i < std::min(piece.end, row.length); ++i)
@@ -85,8 +86,8 @@ void store_ranks(const HostJob& job, Ties ties, Order order, const std::vector<u
       const uint64_t end = std::clamp(layout[piece.group].length, piece.begin, piece.end);
       for (uint64_t i = piece.begin; i < end; ++i) {
         if (starts[group + 1] == first + i) ++group;
-        Standing{i, group - first_group, starts[group] - first, starts[group + 1] - first}.store(
-            ties, job.indices, job.shape.index_width(), first + order[first + i]);
+        const Standing<> standing{i, group - first_group, starts[group] - first, starts[group + 1] - first};
+        store_rank(ties, standing.rank(ties), job.indices, job.shape.index_width(), first + order[first + i]);
       }
       next_slot = first + end;
     });

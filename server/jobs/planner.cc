@@ -29,7 +29,8 @@ bool can_be_split(const JobShape& shape) { return !shape.where && !shape.ties; }
 
 bool needs_rounds(const Plan& plan, const Pool& pool) {
   const JobShape& shape = plan.job.shape;
-  if (!is_indivisible(shape)) return !can_be_split(shape) && !pool.fits(plan.device_kind, longest_row_of(shape));
+  if (!is_indivisible(shape))
+    return !can_be_split(shape) && !pool.fits(plan.device_kind, longest_row_of(shape));
   const auto is_text = [](const KeyOrder& order) { return order.type == KeyType::kText; };
   const bool is_known = !shape.rows.is_ragged && !shape.selection.has_row_k;
   return plan.device_kind == DeviceKind::kCpu || std::ranges::any_of(shape.keys, is_text) || !is_known ||
@@ -39,7 +40,8 @@ bool needs_rounds(const Plan& plan, const Pool& pool) {
 void plan_slabs(Plan& plan, uint64_t target_bytes, const Fits& fits) {
   plan.slabs.clear();
   if (is_indivisible(plan.job.shape)) {
-    if (plan.job.result_count() != 0 || plan.job.shape.has_groups()) plan.slabs.push_back({0, plan.job.shape});
+    if (plan.job.result_count() != 0 || plan.job.shape.has_groups())
+      plan.slabs.push_back({0, plan.job.shape});
     return;
   }
   // The ends of the halves that are still to come.

@@ -16,7 +16,8 @@ struct Mirror {
   std::vector<Upload> uploads;
 
   // There is room for the largest result.
-  Mirror(const WorkerJob& work, cuda::Scratch& memory, const Arena::Lease* lease = nullptr) : job{work.job.shape} {
+  Mirror(const WorkerJob& work, cuda::Scratch& memory, const Arena::Lease* lease = nullptr)
+      : job{work.job.shape} {
     for (const JobArray& array : arrays_of(job.shape)) {
       if (array == kRowK) continue;
       const std::optional<Arena::Place> cached = lease == nullptr ? std::nullopt : lease->place_of(array);
@@ -31,7 +32,8 @@ struct Mirror {
   std::vector<Transfer> downloads(const HostJob& host, const std::vector<JobArray>& arrays) const {
     std::vector<Transfer> transfers;
     for (const JobArray& array : arrays) {
-      if (is_downloaded(array)) transfers.push_back({host.start_of(array), job.start_of(array), array.bytes()});
+      if (is_downloaded(array))
+        transfers.push_back({host.start_of(array), job.start_of(array), array.bytes()});
     }
     return transfers;
   }

@@ -16,8 +16,8 @@ using ValueTexts = std::map<uint32_t, Bytes>;
 // Throws TooLarge if the arrays whose sizes are known before the job has run do not fit one reply.
 void check_reply_size(const AdmittedJob& job, const DecodedRequest& request);
 
-// The reply to a call that is not a stream. Each array takes the form that the request's had. Throws TooLarge if it
-// does not fit one message.
+// The reply to a call that is not a stream. Each array takes the form that the request's had. Throws TooLarge
+// if it does not fit one message.
 grpc::ByteBuffer encode_reply(const AdmittedJob& job, const DecodedRequest& request, const ValueTexts& texts,
                               const Report& report);
 

@@ -52,7 +52,9 @@ TEST_P(Conformance, NoKeysHaveNoGroupsOrEmptyOnes) {
 }
 
 TEST_P(Conformance, EachWayToRankTies) {
-  const auto ranks = [](Ties ties) { return run(ranking(KeyType::kI32, to_blob(std::vector{5, 9, 5, 1}), ties)).indices; };
+  const auto ranks = [](Ties ties) {
+    return run(ranking(KeyType::kI32, to_blob(std::vector{5, 9, 5, 1}), ties)).indices;
+  };
   EXPECT_EQ(from_blob<double>(ranks(Ties::kAverage)), (std::vector{2.5, 4.0, 2.5, 1.0}));
   EXPECT_EQ(from_blob<uint64_t>(ranks(Ties::kMin)), (Offsets{2, 4, 2, 1}));
   EXPECT_EQ(from_blob<uint64_t>(ranks(Ties::kMax)), (Offsets{3, 4, 3, 1}));

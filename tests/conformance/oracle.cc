@@ -260,8 +260,9 @@ void add_groups(const Case& given, const std::vector<bool>& is_left_out, Answer&
   std::vector<uint64_t> order = stable_order(given, 0, shape.rows.length);
   std::erase_if(order, [&](uint64_t index) { return is_left_out[index]; });
   answer.group_offsets = {0};
-  for (uint64_t slot = 0; Group& group : groups_in(given, 0, order, shape.groups.columns)) {
-    group.erase(group.begin(), group.begin() + static_cast<ptrdiff_t>(std::min(shape.selection.start, group.size())));
+  for (uint64_t slot = 0; Group & group : groups_in(given, 0, order, shape.groups.columns)) {
+    group.erase(group.begin(),
+                group.begin() + static_cast<ptrdiff_t>(std::min(shape.selection.start, group.size())));
     group.resize(std::min(group.size(), shape.selection.k.value_or(UINT64_MAX)));
     answer.group_offsets.push_back(answer.group_offsets.back() + group.size());
     for (const uint64_t index : group) append(answer.indices, &index, shape.ties ? 0 : shape.index_width());

@@ -17,9 +17,19 @@ constexpr double kTolerance = 1e-5;
 Draw draw_alone_on_cpu(const SampleCase& given, size_t row) {
   const auto [uniform, temperature, top_k, top_p, min_p] = given.rows[row];
   Draw draw;
-  cpu::sample({given.logits.data() + row * given.row_length() * width_of(given.type), given.type, 1,
-               static_cast<uint32_t>(given.row_length()), 0, {uniform}, {temperature}, {top_k}, {top_p}, {min_p},
-               &draw.index, &draw.probability, &draw.kept});
+  cpu::sample({given.logits.data() + row * given.row_length() * width_of(given.type),
+               given.type,
+               1,
+               static_cast<uint32_t>(given.row_length()),
+               0,
+               {uniform},
+               {temperature},
+               {top_k},
+               {top_p},
+               {min_p},
+               &draw.index,
+               &draw.probability,
+               &draw.kept});
   return draw;
 }
 
@@ -37,7 +47,8 @@ struct Candidates {
     const double top_k = settings.temperature == 0 ? 1 : settings.top_k;
     if (top_k >= 1 && top_k < static_cast<double>(order.size())) order.resize(static_cast<size_t>(top_k));
     for (const uint32_t i : order)
-      weights[i] = logits[i] == logits[order[0]] ? 1 : std::exp((logits[i] - logits[order[0]]) / settings.temperature);
+      weights[i] =
+          logits[i] == logits[order[0]] ? 1 : std::exp((logits[i] - logits[order[0]]) / settings.temperature);
   }
 
   double weight_of_first(size_t count, uint64_t end_index = UINT64_MAX) const {
@@ -47,7 +58,8 @@ struct Candidates {
   }
 };
 
-void expect_near_reference(const std::vector<double>& logits, const DrawSettings& settings, const Draw& draw) {
+void expect_near_reference(const std::vector<double>& logits, const DrawSettings& settings,
+                           const Draw& draw) {
   const Candidates all(logits, settings);
   if (all.order.empty()) {
     EXPECT_EQ(std::tuple(draw.index, draw.probability, draw.kept), std::tuple(-1, 0, 0));
@@ -60,7 +72,9 @@ void expect_near_reference(const std::vector<double>& logits, const DrawSettings
   EXPECT_LT(all.weight_of_first(kept - 1) / total, settings.top_p + kTolerance);
   EXPECT_GE(all.weights[all.order[kept - 1]], settings.min_p * (1 - kTolerance));
   const bool meets_top_p = settings.top_p < 1 && kept_weight / total > settings.top_p - kTolerance;
-  EXPECT_TRUE(kept == all.order.size() || meets_top_p || all.weights[all.order[kept]] < settings.min_p * (1 + kTolerance)) << kept;
+  EXPECT_TRUE(kept == all.order.size() || meets_top_p ||
+              all.weights[all.order[kept]] < settings.min_p * (1 + kTolerance))
+      << kept;
 
   ASSERT_LT(std::ranges::find(all.order, draw.index) - all.order.begin(), draw.kept);
   const double probability = all.weights[draw.index] / kept_weight;
@@ -84,10 +98,13 @@ std::vector<float> zipf(uint64_t length, double exponent, Random& random) {
 }
 
 DrawSettings random_settings(Random& random) {
-  const auto one_of = [&](std::initializer_list<double> values) { return values.begin()[random() % values.size()]; };
+  const auto one_of = [&](std::initializer_list<double> values) {
+    return values.begin()[random() % values.size()];
+  };
   const double any = std::uniform_real_distribution<>()(random);
   return {one_of({0, kLastUniform, any, any, any}), one_of({1, 1, 1, 0.7, 0.05, 3, 0, 1e-30, 1e4, 1e30}),
-          one_of({0, 0, 0, 0, -1, 1, 2, 50, 400, 9000, 1e12}), one_of({1, 1, 0.9, 0.9, 0.5, 0.99, 0.9999999, 0, 1 - any}),
+          one_of({0, 0, 0, 0, -1, 1, 2, 50, 400, 9000, 1e12}),
+          one_of({1, 1, 0.9, 0.9, 0.5, 0.99, 0.9999999, 0, 1 - any}),
           one_of({0, 0, 0, 0, 0.05, 1e-4, 1e-20, 1})};
 }
 
@@ -102,7 +119,8 @@ Blob random_logits(KeyType type, uint64_t length, Random& random) {
   for (float& logit : row) logit = random() % 100 < masked_share ? mask : logit + shift;
   if (type == KeyType::kF32) return to_blob(row);
   std::vector<uint16_t> halves(length);
-  std::ranges::transform(row, halves.begin(), [](float logit) { return std::bit_cast<uint32_t>(logit) >> 16; });
+  std::ranges::transform(row, halves.begin(),
+                         [](float logit) { return std::bit_cast<uint32_t>(logit) >> 16; });
   return to_blob(halves);
 }
 
@@ -137,27 +155,32 @@ void Sampling::expect_contract(const SampleCase& given) {
   const uint64_t length = given.row_length();
   for (size_t i = 0; i < draws.size() && !HasFailure(); ++i) {
     const auto [uniform, temperature, top_k, top_p, min_p] = given.rows[i];
-    SCOPED_TRACE(concat("row ", i, " of ", length, ' ', name_of(given.type), ", uniform ", uniform, ", temperature ",
-                        temperature, ", top_k ", top_k, ", top_p ", top_p, ", min_p ", min_p));
+    SCOPED_TRACE(concat("row ", i, " of ", length, ' ', name_of(given.type), ", uniform ", uniform,
+                        ", temperature ", temperature, ", top_k ", top_k, ", top_p ", top_p, ", min_p ",
+                        min_p));
     const auto fields = [](const Draw& draw) { return std::tuple(draw.index, draw.probability, draw.kept); };
     EXPECT_EQ(fields(draws[i]), fields(draw_alone_on_cpu(given, i)));
     std::vector<double> logits(length);
-    for (uint64_t j = 0; j < length; ++j) logits[j] = static_cast<double>(number_at(given.type, given.logits, i * length + j));
+    for (uint64_t j = 0; j < length; ++j)
+      logits[j] = static_cast<double>(number_at(given.type, given.logits, i * length + j));
     expect_near_reference(logits, given.rows[i], draws[i]);
   }
 }
 
 TEST_P(Sampling, ACutAmongTiesKeepsTheEarlierKeys) {
-  const SampleCase given = floats_with({0, 5, -0.0F, 0, 0}, {{.uniform = kLastUniform, .top_k = 3},
-                                                             {.uniform = 0, .top_k = 3},
-                                                             {.uniform = kLastUniform, .temperature = 0},
-                                                             {.uniform = kLastUniform, .temperature = 1e30, .top_p = 0.7}});
+  const SampleCase given =
+      floats_with({0, 5, -0.0F, 0, 0}, {{.uniform = kLastUniform, .top_k = 3},
+                                        {.uniform = 0, .top_k = 3},
+                                        {.uniform = kLastUniform, .temperature = 0},
+                                        {.uniform = kLastUniform, .temperature = 1e30, .top_p = 0.7}});
   EXPECT_EQ(indices_and_counts(GetParam().run(given)), (Outcomes{{2, 3}, {0, 3}, {1, 1}, {3, 4}}));
 }
 
 TEST_P(Sampling, NanAndMinusInfinityAreNeverKept) {
   const std::vector<DrawSettings> ends = {{.uniform = 0}, {.uniform = kLastUniform, .temperature = INFINITY}};
-  const auto outcomes = [&](const std::vector<float>& row) { return indices_and_counts(GetParam().run(floats_with(row, ends))); };
+  const auto outcomes = [&](const std::vector<float>& row) {
+    return indices_and_counts(GetParam().run(floats_with(row, ends)));
+  };
   EXPECT_EQ(outcomes({NAN, -INFINITY, 1, 2, -INFINITY, NAN}), (Outcomes{{2, 2}, {3, 2}}));
   EXPECT_EQ(outcomes({NAN, -INFINITY}), (Outcomes{{-1, 0}, {-1, 0}}));
   EXPECT_EQ(outcomes({}), (Outcomes{{-1, 0}, {-1, 0}}));
@@ -166,7 +189,8 @@ TEST_P(Sampling, NanAndMinusInfinityAreNeverKept) {
 
 TEST_P(Sampling, EqualLogitsShareTheirProbabilityExactly) {
   const uint64_t length = is_reduced() ? 20'000 : 200'000;
-  const std::vector<Draw> draws = GetParam().run(floats_with(std::vector(length, 3.0F), {{.top_p = 0.5}, {.top_k = 1024}}));
+  const std::vector<Draw> draws =
+      GetParam().run(floats_with(std::vector(length, 3.0F), {{.top_p = 0.5}, {.top_k = 1024}}));
   EXPECT_EQ(indices_and_counts(draws), (Outcomes{{length / 4, length / 2}, {512, 1024}}));
   EXPECT_EQ(draws[1].probability, 1.0F / 1024);
 }
@@ -174,13 +198,15 @@ TEST_P(Sampling, EqualLogitsShareTheirProbabilityExactly) {
 TEST_P(Sampling, RandomShortRows) {
   Random random(31);
   for (int turn = 0; turn < (is_reduced() ? 40 : 400); ++turn)
-    expect_contract(random_sample_case(1 + random() % 12, 1 + random() % (turn % 2 == 0 ? 3000 : 300), random));
+    expect_contract(
+        random_sample_case(1 + random() % 12, 1 + random() % (turn % 2 == 0 ? 3000 : 300), random));
 }
 
 TEST_P(Sampling, RandomVocabularies) {
   Random random(32);
   for (int turn = 0; turn < (is_reduced() ? 3 : 24); ++turn)
-    expect_contract(random_sample_case(is_reduced() ? 8 : 1 + random() % 30, std::array{50'257, 32'000, 128'256, 262'145}.at(turn % 4), random));
+    expect_contract(random_sample_case(is_reduced() ? 8 : 1 + random() % 30,
+                                       std::array{50'257, 32'000, 128'256, 262'145}.at(turn % 4), random));
 }
 
 TEST_P(Sampling, MoreRowsThanAGpuRunsAtOnce) {

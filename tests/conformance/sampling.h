@@ -36,7 +36,9 @@ struct Sampler {
   bool is_slow = false;
 };
 
-inline std::ostream& operator<<(std::ostream& stream, const Sampler& sampler) { return stream << sampler.name; }
+inline std::ostream& operator<<(std::ostream& stream, const Sampler& sampler) {
+  return stream << sampler.name;
+}
 
 class Sampling : public testing::TestWithParam<Sampler> {
  protected:
@@ -58,8 +60,9 @@ std::vector<Draw> sample_as_struct(const SampleCase& given, const auto& run) {
     std::vector<double> values;
     values.reserve(count);
     for (const DrawSettings& row : given.rows) values.push_back(row.*field);
-    settings.push_back(count == 1 ? sortwire_setting{sizeof(sortwire_setting), values[0]}
-                                  : sortwire_setting{sizeof(sortwire_setting), 0, arrays.upload(values), SORTWIRE_F64});
+    settings.push_back(
+        count == 1 ? sortwire_setting{sizeof(sortwire_setting), values[0]}
+                   : sortwire_setting{sizeof(sortwire_setting), 0, arrays.upload(values), SORTWIRE_F64});
   }
   std::vector<int64_t> indices(count, -7);
   std::vector<float> probabilities(count, -7);

@@ -152,7 +152,8 @@ void check_stream(std::vector<grpc::ByteBuffer>& written) {
   for (const auto* columns : {&header.keys(), &header.values(), &header.text_offsets(), &header.validity()}) {
     for (const v1::Array& column : *columns) bytes -= column.streamed_bytes();
   }
-  for (const auto* array : {&header.indices(), &header.ranks(), &header.row_offsets(), &header.group_offsets()})
+  for (const auto* array :
+       {&header.indices(), &header.ranks(), &header.row_offsets(), &header.group_offsets()})
     bytes -= array->streamed_bytes();
   require(bytes == 0);
 }
@@ -178,8 +179,9 @@ void play(FuzzedDataProvider& input, Service& service) {
       BufferKind::kRemote, kBufferBytes, service.admission.reserve_buffer(kBufferBytes, entry), service.pool);
   entry->open(buffer);
   Author author{input, buffer->id()};
-  const std::string name = input.PickValueInArray<const char*>(
-      {"StreamSort", "StreamSort", "StreamSort", "Sort", "Argsort", "TopK", "Group", "Rank", "WriteBuffer", "ReadBuffer"});
+  const std::string name =
+      input.PickValueInArray<const char*>({"StreamSort", "StreamSort", "StreamSort", "Sort", "Argsort",
+                                           "TopK", "Group", "Rank", "WriteBuffer", "ReadBuffer"});
   const auto call = std::make_shared<PlayedCall>();
   find_method("/sortwire.v1.SortService/" + name)->start(call, service.resources);
   while (input.remaining_bytes() > 0) {

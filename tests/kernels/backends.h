@@ -33,7 +33,7 @@ Answer run_through_c_api(const Case& given, const StreamRunner& runner);
 
 std::vector<Draw> sample_through_c_api(const SampleCase& given, const StreamRunner& runner);
 
-// Within the oldest supported GPU's shared memory.
+// Each piece of scratch is an allocation of its own, and the GPU seems to have one multiprocessor.
 std::vector<Draw> sample_with_low_limits(const SampleCase& given);
 
 }  // namespace sortwire::test

@@ -12,7 +12,8 @@ Answer blank_answer(const Case& given) {
                        .row_offsets = shape.rows.is_ragged ? given.row_offsets.data() : nullptr,
                        .row_k = given.row_k.data()});
   }
-  const uint64_t entries = shape.has_result_offsets() ? answer.result_offsets.back() : shape.max_result_count();
+  const uint64_t entries =
+      shape.has_result_offsets() ? answer.result_offsets.back() : shape.max_result_count();
   const uint64_t count = shape.groups.count.value_or(entries);
   answer.group_offsets.assign(shape.has_groups() ? count + 1 : 0, 0xcd);
   answer.sizes.assign(shape.reports_sizes() ? 2 : 0, 0xcd);
@@ -22,7 +23,8 @@ Answer blank_answer(const Case& given) {
                                                    : count * shape.width(i),
                                 kPoison);
     if (shape.returns(i) && shape.is_text(i)) answer.of_keys.text_offsets[i].assign(count + 1, 0xcd);
-    if (shape.returns(i) && shape.has_nulls(i) && !shape.groups.count) answer.of_keys.validity[i].assign(bitmap_bytes(count), 0xcd);
+    if (shape.returns(i) && shape.has_nulls(i) && !shape.groups.count)
+      answer.of_keys.validity[i].assign(bitmap_bytes(count), 0xcd);
   }
   answer.indices.assign(entries * shape.index_width(), kPoison);
   return answer;

@@ -45,7 +45,8 @@ Answer answer_of(const Case& given, const Result& result) {
   for (const Bytes& values : result.values) answer.columns.push_back(to_blob(values));
   for (size_t i = 0; i < result.keys.size(); ++i) {
     if (given.shape.is_text(i)) answer.of_keys.text_offsets[i] = from_blob<uint64_t>(result.text_offsets[i]);
-    if (given.shape.has_nulls(i) && !given.shape.groups.count) answer.of_keys.validity[i] = from_blob<uint8_t>(result.validity[i]);
+    if (given.shape.has_nulls(i) && !given.shape.groups.count)
+      answer.of_keys.validity[i] = from_blob<uint8_t>(result.validity[i]);
   }
   return answer;
 }

@@ -31,7 +31,7 @@ from sortwire._results import (
     TopK,
 )
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AsyncClient",
     "CarriedTopK",
@@ -76,7 +76,9 @@ if TYPE_CHECKING:
 else:
     _HOMES = {"Client": "_client", "AsyncClient": "aio", "UploadedTable": "_columns.uploaded"}
     _HOMES["sample"] = "_arrays.sampling"
-    _HOMES |= dict.fromkeys(("argsort", "group", "load_kernels", "quantile", "rank", "sort", "sort_by_key", "topk"), "_functions")
+    _HOMES |= dict.fromkeys(
+        ("argsort", "group", "load_kernels", "quantile", "rank", "sort", "sort_by_key", "topk"), "_functions"
+    )
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that only the clients load gRPC, and nothing loads torch unasked."""

@@ -184,7 +184,9 @@ class PreparedSample(Prepared):
 
     _FUNCTIONS = "sortwire_sample_scratch_bytes", "sortwire_enqueue_sample", "sortwire_sample_on_host"
 
-    def __init__(self, logits: int, key_type: int, rows: tuple[int, int, int], settings: list[Setting]) -> None:
+    def __init__(
+        self, logits: int, key_type: int, rows: tuple[int, int, int], settings: list[Setting]
+    ) -> None:
         """`rows` has their count, length and stride."""
         super().__init__()
         names = "uniform", "temperature", "top_k", "top_p", "min_p"

@@ -147,7 +147,7 @@ class Operations:
         keys are left, an array's result has unused slots, and a table's has fewer rows.
 
         `group_by` has a table's columns by name, or else key columns of its own. Each group of keys that tie
-        in those then gives k, and is a row of a RaggedTopK. Groups ascend, and indices count through them all.
+        in those then gives k, and is a row of a RaggedTopK. Groups ascend. Indices count through them all.
         """
         options = Options(
             "topk",
@@ -186,7 +186,9 @@ class Operations:
         With `count`, the keys are integers and the groups are 0 to count - 1, empty ones too. Other keys
         follow `offsets[count]`, in the order of their indices. The shapes are then known without the keys.
         """
-        options = Options("group", descending, "last", nans, nulls, index_dtype=index_dtype, group_count=count)
+        options = Options(
+            "group", descending, "last", nans, nulls, index_dtype=index_dtype, group_count=count
+        )
         return cast(Groups, call(a, (), by, None, options, self._sender(**call_options)))
 
     def rank(

@@ -1,4 +1,4 @@
-"""Replacements for torch's sort, argsort, topk, kthvalue, median, quantile and unique, on CPU and CUDA tensors.
+"""Replacements for torch's sort, argsort, topk, kthvalue, median, quantile and unique, on the CPU and CUDA.
 
 They have torch's signatures and results, and NaN is the greatest key. Equal keys always keep their order.
 They work with autograd, torch.compile, export, vmap and CUDA graphs.
@@ -95,19 +95,31 @@ def quantile(
     _check(input, -1 if dim is None else dim, keepdim, "keepdim")
     fractions = _checked_fractions(input, q)
     if interpolation not in METHODS:
-        raise ValueError(f"interpolation is {interpolation!r}; expected one of {', '.join(map(repr, METHODS))}")
+        raise ValueError(
+            f"interpolation is {interpolation!r}; expected one of {', '.join(map(repr, METHODS))}"
+        )
     rows = input.reshape(-1) if dim is None or not input.dim() else input.movedim(dim, -1)
+    selects = fractions.is_cpu and 0 < fractions.numel() <= MOST_SELECTIONS and not is_watched([fractions])
+    # A GPU sorts while the host works out the ranks.
+    ordered = None if selects else TORCH.sort([rows], [], Options("sort"), (True, False))[0][0]
     places = fractions.reshape(-1).to(input.dtype).double() * (rows.shape[-1] - 1)
     low = {"higher": torch.ceil, "nearest": torch.round}.get(interpolation, torch.floor)(places)
     is_between = interpolation in ("linear", "midpoint")
-    found, high = _keys_at(rows, low, places.ceil() if is_between else low)
+    ranks = torch.stack((low, places.ceil() if is_between else low)).long()
+    if ordered is None:
+        each = [_ranked(rows, -1, False, last - first + 1, first)[0] for first, last in ranks.T.tolist()]
+        found, high = (torch.stack([keys[..., end] for keys in each], -1) for end in (0, -1))
+    else:
+        found, high = (ordered.index_select(-1, each) for each in ranks.to(input.device, non_blocking=True))
     if is_between:
         weights = (places - low).to(input.device, input.dtype, non_blocking=True)
         found = found.lerp(high, weights) if interpolation == "linear" else found.lerp(high, 0.5)
-    greatest = rows.amax(-1, keepdim=True)
+    greatest = rows.amax(-1, keepdim=True) if ordered is None else ordered[..., -1:]
     found = greatest.where(greatest.isnan(), found).movedim(-1, 0)
     if keepdim and input.dim():
-        found = found.reshape(-1, *[1] * input.dim()) if dim is None else found.unsqueeze(dim % input.dim() + 1)
+        found = (
+            found.reshape(-1, *[1] * input.dim()) if dim is None else found.unsqueeze(dim % input.dim() + 1)
+        )
     found = found if fractions.dim() else found[0]
     if out is not None and (getattr(out, "dtype", None) != input.dtype or has_gradient(found)):
         raise TypeError(f"out must be a tensor of {input.dtype}, and cannot have a gradient")
@@ -116,31 +128,16 @@ def quantile(
 
 def _checked_fractions(x: Tensor, q: Any) -> Tensor:
     if x.dtype not in (torch.float32, torch.float64) or x.numel() == 0:
-        raise ValueError(f"input has {x.numel()} keys of {x.dtype}; expected one or more, of float32 or float64")
+        raise ValueError(
+            f"input has {x.numel()} keys of {x.dtype}; expected one or more, of float32 or float64"
+        )
     fractions = q if isinstance(q, Tensor) else torch.tensor(q, dtype=torch.float64)
     if fractions.dim() > 1:
         raise ValueError(f"q has shape {tuple(fractions.shape)}; expected a scalar, or one dimension")
-    if not is_watched([fractions]) and not _is_captured(x):
-        # Selections need the ranks on the host.
-        fractions = fractions.cpu()
-        if not ((fractions >= 0) & (fractions <= 1)).all():
-            raise ValueError(f"q is {q}; expected fractions from 0 to 1")
-    return fractions.to(x.device) if _is_captured(x) else fractions
-
-
-def _is_captured(x: Tensor) -> bool:
-    return x.is_cuda and not torch.compiler.is_compiling() and torch.cuda.is_current_stream_capturing()
-
-
-def _keys_at(rows: Tensor, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
-    """Takes ranks from 0, as floats. Each of `high` is that of `low`, or one more."""
-    if is_watched([low]) or not low.is_cpu or not 0 < len(low) <= MOST_SELECTIONS:
-        ordered = _ranked(rows, -1, False)[0]
-        ranks = torch.stack((low, high)).long().to(rows.device)
-        return ordered.index_select(-1, ranks[0]), ordered.index_select(-1, ranks[1])
-    each = zip(low.tolist(), high.tolist(), strict=True)
-    found = [_ranked(rows, -1, False, int(last - first) + 1, int(first))[0] for first, last in each]
-    return torch.cat([keys[..., :1] for keys in found], -1), torch.cat([keys[..., -1:] for keys in found], -1)
+    # As in torch, those on a GPU are not checked, since that would wait for it.
+    if fractions.is_cpu and not is_watched([fractions]) and not ((fractions >= 0) & (fractions <= 1)).all():
+        raise ValueError(f"q is {q}; expected fractions from 0 to 1")
+    return fractions
 
 
 def unique(
@@ -166,7 +163,9 @@ def unique(
         keys, inverse, offsets = _grouped([*columns, has_nan.cumsum(0) * has_nan], return_inverse)
     elif is_seen:
         keys, inverse, offsets = _grouped(columns, return_inverse)
-    found = keys[0] if slices.dim() == 1 else torch.stack(keys[: len(columns)], 1).unflatten(1, slices.shape[1:])
+    found = (
+        keys[0] if slices.dim() == 1 else torch.stack(keys[: len(columns)], 1).unflatten(1, slices.shape[1:])
+    )
     results = [found if dim is None else found.movedim(0, dim)]
     results += [inverse.reshape(x.shape) if dim is None else inverse] if return_inverse else []
     results += [offsets.diff()] if return_counts else []
@@ -181,10 +180,16 @@ def _has_nan(keys: list[Tensor]) -> bool:
 def _grouped(columns: list[Tensor], wants_inverse: bool) -> tuple[list[Tensor], Any, Tensor]:
     """Returns the distinct keys, each key's place among them if that is wanted, and the groups' offsets."""
     if not is_watched(columns):
-        results, offsets = TORCH.sort(columns, [], Options("group", ties="dense" if wants_inverse else None), (True, wants_inverse))
+        results, offsets = TORCH.sort(
+            columns, [], Options("group", ties="dense" if wants_inverse else None), (True, wants_inverse)
+        )
         return results[: len(columns)], results[-1], offsets
     results, offsets = TORCH.sort(columns, [], Options("group"), (True, False))
-    ranks = TORCH.sort(columns, [], Options("rank", ties="dense"), (False, True))[0][0] - 1 if wants_inverse else None
+    ranks = (
+        TORCH.sort(columns, [], Options("rank", ties="dense"), (False, True))[0][0] - 1
+        if wants_inverse
+        else None
+    )
     return results, ranks, offsets
 
 

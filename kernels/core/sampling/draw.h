@@ -22,42 +22,72 @@ struct Pick {
   uint64_t weight;
 };
 
-// A backend's Row has these:
-//   best()                   its greatest logit, or -inf
-//   weigh_with(weigher)      sets the weights for what follows, and returns the sum of its chunks'
-//   find_cut(need, limit)    the first place where the need is met, or the limit if that comes first
-//   weight_up_to(cut)
-//   keep(cut)                returns the Mass up to the cut, and comes last but for pick()
-//   pick(weight)             the first kept key of the row at which the kept weights exceed that
-template <typename Row>
-SORTWIRE_DEVICE Draw draw_from(Row& row, uint32_t length, const RowSettings& settings) {
-  const float best = row.best();
-  if (best < -FLT_MAX) return {};
-  const bool is_infinite = best > FLT_MAX;
+// It is what a row's chunks and its settings tell.
+struct RowScale {
+  float best;
+  Weigher weigher = {};
+  // It is the chunks' weight, for a finite row with a top_p and no top_k.
+  uint64_t total = 0;
+  // No key past the first of these places counts, and min_p keeps none past the second.
+  uint64_t last_counted = 0;
+  uint64_t last_likely = 0;
+
+  constexpr bool is_empty() const { return best < -FLT_MAX; }
+  constexpr bool is_infinite() const { return best > FLT_MAX; }
+};
+
+// weigh_chunks(weigher) returns the sum of the chunks' weights.
+template <typename WeighChunks>
+SORTWIRE_DEVICE RowScale scale_of(float best, uint32_t length, const RowSettings& settings,
+                                  const WeighChunks& weigh_chunks) {
+  RowScale scale{best};
+  if (scale.is_empty()) return scale;
   const auto bits_to_spare = [](uint64_t multiple) {
     return 61 - (std::bit_cast<uint32_t>(static_cast<float>(multiple)) >> 23) + 127;
   };
   // The weights take as many bits as their sum leaves. For a long row, the worst case would leave too few.
   const unsigned bits = bits_to_spare(length);
-  uint64_t total = row.weigh_with(Weigher(best, settings.temperature, bits));
-  if (length > 1U << 21 && !is_infinite)
-    total = row.weigh_with(Weigher(best, settings.temperature, bits_to_spare((total >> bits) + 2)));
+  const bool is_long = length > 1U << 21;
+  scale.weigher = Weigher(best, settings.temperature, bits);
+  if (is_long || (settings.top_k == length && settings.top_p < 1)) scale.total = weigh_chunks(scale.weigher);
+  if (is_long && !scale.is_infinite())
+    scale.total = weigh_chunks(
+        scale.weigher = Weigher(best, settings.temperature, bits_to_spare((scale.total >> bits) + 2)));
+  scale.last_likely = scale.last_counted = place_of(scale.is_infinite() ? best : -FLT_MAX);
+  if (settings.min_p > 0 && !scale.is_infinite())
+    scale.last_likely = place_of(least_logit_with(settings.min_p, best, settings.temperature));
+  return scale;
+}
 
-  uint64_t cut = place_of(is_infinite ? best : -FLT_MAX);
+SORTWIRE_DEVICE inline Need need_for_share(float share, uint64_t total) {
+  const auto weight = static_cast<uint64_t>(ceil(share * static_cast<double>(total)));
+  return {weight == 0 ? 1 : weight, false};
+}
+
+// A backend's Row has these:
+//   find_cut(need, limit)    the first place where the need is met, or the limit if that comes first
+//   weight_up_to(cut)
+//   keep(cut)                returns the Mass up to the cut, and comes last but for pick()
+//   pick(weight)             the first kept key of the row at which the kept weights exceed that
+template <typename Row>
+SORTWIRE_DEVICE Draw draw_from(Row& row, const RowScale& scale, uint32_t length,
+                               const RowSettings& settings) {
+  if (scale.is_empty()) return {};
+  const bool has_top_k = settings.top_k < length;
+  uint64_t cut = scale.last_counted;
+  uint64_t total = scale.total;
   // One loop takes top_k and then top_p, so that a kernel has the code of the search once.
 #ifdef __CUDACC__
 #pragma unroll 1
 #endif
-  for (int turn = settings.top_k < length ? 0 : 1; turn < (settings.top_p < 1 ? 2 : 1); ++turn) {
-    if (turn == 1 && (settings.top_k < length || is_infinite)) total = row.weight_up_to(cut);
-    const auto share = static_cast<uint64_t>(ceil(settings.top_p * static_cast<double>(total)));
-    cut = row.find_cut({turn == 0 ? settings.top_k : share == 0 ? 1 : share, turn == 0}, cut);
+  for (int turn = has_top_k ? 0 : 1; turn < 2; ++turn) {
+    if (turn == 1) {
+      if (settings.top_p < 1 && (has_top_k || scale.is_infinite())) total = row.weight_up_to(cut);
+      cut = scale.last_likely < cut ? scale.last_likely : cut;
+      if (settings.top_p >= 1) break;
+    }
+    cut = row.find_cut(turn == 0 ? Need{settings.top_k, true} : need_for_share(settings.top_p, total), cut);
   }
-  if (settings.min_p > 0 && !is_infinite) {
-    const uint64_t least = place_of(least_logit_with(settings.min_p, best, settings.temperature));
-    cut = least < cut ? least : cut;
-  }
-
   const Mass kept = row.keep(cut);
   const auto passed = static_cast<uint64_t>(settings.uniform * static_cast<double>(kept.weight));
   const Pick picked = row.pick(passed < kept.weight ? passed : kept.weight - 1);

@@ -81,12 +81,15 @@ class Weigher {
         least_(best > FLT_MAX ? 0 : -100),
         rounder_(0x1.8p23F + static_cast<float>(bits)) {}
 
-  // It is the weight's binary logarithm, less `bits`, and never falls as the logit rises. Halves cannot overflow.
+  // It is the weight's binary logarithm, less `bits`, and never falls as the logit rises. Halves cannot
+  // overflow.
   SORTWIRE_DEVICE float exponent_of(float logit) const {
     return at_least(fmaf(logit, 0.5F, minus_half_best_) * scale_, least_);
   }
 
-  SORTWIRE_DEVICE float logit_with(float exponent) const { return 2 * (exponent / scale_ - minus_half_best_); }
+  SORTWIRE_DEVICE float logit_with(float exponent) const {
+    return 2 * (exponent / scale_ - minus_half_best_);
+  }
 
   // The weight is its whole part. A polynomial gives 2^x within 10^-7 for x from -1/2 to 1/2.
   SORTWIRE_DEVICE float real_weight(float logit) const {
@@ -112,7 +115,8 @@ class Weigher {
   float rounder_ = 0;
 };
 
-// A row is cut into chunks. Each is weighed beside its own best logit, so one read of the row gives its total.
+// A row is cut into chunks. Each is weighed beside its own best logit, so one read of the row gives its
+// total.
 struct alignas(8) Chunk {
   static constexpr unsigned kLength = 256;
   // Eight such weights fit 32 bits.

@@ -222,7 +222,9 @@ __device__ T warp_sum(T value) {
   if constexpr (sizeof(T) == 4) return __reduce_add_sync(kAllLanes, value);
   if constexpr (sizeof(T) == 8) {
     // The sum of 32 pieces of 22 bits fits 32 bits.
-    const auto sum_at = [&](unsigned bit) { return T{warp_sum(static_cast<uint32_t>(value >> bit) % (1U << 22))} << bit; };
+    const auto sum_at = [&](unsigned bit) {
+      return T{warp_sum(static_cast<uint32_t>(value >> bit) % (1U << 22))} << bit;
+    };
     return sum_at(0) + sum_at(22) + sum_at(44);
   }
 #endif

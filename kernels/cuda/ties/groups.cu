@@ -8,28 +8,27 @@ namespace sortwire::cuda {
 namespace {
 
 // `bounds` gets the offsets of one row that has an entry for each group.
-__global__ void list_starts_kernel(SortedRows sorted, uint64_t* starts, ResultSizes* sizes, uint64_t* bounds) {
+__global__ void list_starts_kernel(SortedRows sorted, uint64_t* starts, ResultSizes* sizes,
+                                   uint64_t* bounds) {
   await_previous_kernel();
   const uint64_t used = *sorted.used;
-  unsigned bits[kWordsAtOnce];
-  uint64_t before[kWordsAtOnce];
+  // A warp takes as many slots as elsewhere, but a word at a time, so that its writes lie together.
+  const uint64_t first_word = (first_own_slot() - lane_id() * kSlotsEach) / 32;
+  if (first_word > used / 32) return;
+  const uint32_t words = sorted.marks.words[lesser(first_word + lane_id() % kSlotsEach, used / 32)];
+  uint64_t before = sorted.marks.before[first_word];
 #pragma unroll
-  for (unsigned turn = 0; turn < kWordsAtOnce; ++turn) {
-    const uint64_t word = lesser(own_slot(turn), used) / 32;
-    bits[turn] = sorted.marks.words[word];
-    before[turn] = sorted.marks.before[word];
+  for (unsigned i = 0; i < kSlotsEach; ++i) {
+    const uint32_t bits = read_lane(words, i);
+    const uint64_t slot = (first_word + i) * 32 + lane_id();
+    const uint64_t group = before + count_earlier(bits);
+    before += __popc(bits);
+    if (slot <= used && (bits >> lane_id() & 1) != 0) starts[group] = slot;
   }
-#pragma unroll
-  for (unsigned turn = 0; turn < kWordsAtOnce; ++turn) {
-    const uint64_t slot = own_slot(turn);
-    if (slot > used || (bits[turn] >> lane_id() & 1) == 0) continue;
-    const uint64_t group = before[turn] + count_earlier(bits[turn]);
-    starts[group] = slot;
-    if (slot != used) continue;
-    *sizes = {group, used};
-    bounds[0] = 0;
-    bounds[1] = group;
-  }
+  if (grid_thread_id() != 0) return;
+  *sizes = {sorted.marks.count_before(used), used};
+  bounds[0] = 0;
+  bounds[1] = sizes->groups;
 }
 
 struct KeptCounts {
@@ -42,8 +41,8 @@ struct KeptCounts {
 };
 
 // `bounds` gets the offsets of one row that has all the entries.
-__global__ void select_kernel(SortedRows sorted, const uint64_t* starts, const uint64_t* offsets, uint64_t start,
-                              Order result, ResultSizes* sizes, uint64_t* bounds) {
+__global__ void select_kernel(SortedRows sorted, const uint64_t* starts, const uint64_t* offsets,
+                              uint64_t start, Order result, ResultSizes* sizes, uint64_t* bounds) {
   if (grid_thread_id() == 0) bounds[1] = sizes->entries = offsets[sizes->groups];
   for (uint64_t slot = grid_thread_id(), used = *sorted.used; slot < used; slot += grid_thread_count()) {
     const uint64_t group = sorted.marks.count_before(slot + 1) - 1;

@@ -9,23 +9,27 @@ template <typename Bits>
 __global__ void mark_changes_kernel(KeyColumn<Bits> column, const uint8_t* validity, uint64_t count,
                                     bool is_first_column, uint32_t* words) {
   await_previous_kernel();
-  Bits keys[kWordsAtOnce][2];
+  const uint64_t first = first_own_slot();
+  if (first / 32 > count / 32) return;
+  Code<Bits> keys[kSlotsEach];
+  load_slots(column.keys, count, first, keys);
+  const bool has_previous = first != 0 && first <= count;
+  Code<Bits> previous =
+      column.codec.template encode_in<Code<Bits>>(has_previous ? column.keys[first - 1] : 0);
+  unsigned bits = 0;
 #pragma unroll
-  for (unsigned turn = 0; turn < kWordsAtOnce; ++turn) {
-    const uint64_t slot = own_slot(turn);
-    const bool has_pair = slot != 0 && slot < count;
-    keys[turn][0] = has_pair ? column.keys[slot - 1] : 0;
-    keys[turn][1] = has_pair ? column.keys[slot] : 0;
+  for (unsigned i = 0; i < kSlotsEach; ++i) {
+    const Code<Bits> code = column.codec.encode_in(keys[i]);
+    bits |= code != previous ? 1U << i : 0;
+    previous = code;
   }
-#pragma unroll
-  for (unsigned turn = 0; turn < kWordsAtOnce; ++turn) {
-    const uint64_t slot = own_slot(turn);
-    bool differs = column.codec.encode(keys[turn][0]) != column.codec.encode(keys[turn][1]);
-    if (validity != nullptr && slot != 0 && slot < count)
-      differs = bit_at(validity, slot) ? differs || !bit_at(validity, slot - 1) : bit_at(validity, slot - 1);
-    const unsigned bits = __ballot_sync(kAllLanes, differs);
-    if (lane_id() == 0 && slot <= count) words[slot / 32] = is_first_column ? bits : words[slot / 32] | bits;
+  if (validity != nullptr && first < count) {
+    const unsigned valid = validity[first / 8];
+    const unsigned were_valid = valid << 1 | (has_previous ? validity[first / 8 - 1] >> 7 : 0);
+    bits = (bits & valid) | (valid ^ were_valid);
   }
+  uint8_t& own = reinterpret_cast<uint8_t*>(words)[first / 8];
+  own = static_cast<uint8_t>(is_first_column ? bits : own | bits);
 }
 
 __global__ void mark_rows_kernel(RowLayout layout, Order order, bool has_conditions, uint32_t* words,

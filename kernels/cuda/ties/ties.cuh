@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/columns/columns.cuh"
+#include "kernels/cuda/primitives/block.cuh"
 
 namespace sortwire::cuda {
 
@@ -27,17 +28,40 @@ struct SortedRows {
   const std::byte* keys;
 };
 
-// A warp takes this many words of marks at a time, so that their loads overlap.
-inline constexpr unsigned kWordsAtOnce = 4;
+// A thread takes the consecutive slots that have one byte of the marks.
+inline constexpr unsigned kSlotsEach = 8;
+inline constexpr unsigned kSlotThreads = 256;
 
-// Each thread then takes a slot of each of those words.
+// It covers whole words of marks, with that of the slot after the last.
 inline Grid grid_for_slots(uint64_t count) {
-  constexpr unsigned kThreads = 256;
-  return {divide_up(count + 1, kThreads * kWordsAtOnce), kThreads, 0, Start::kEarly};
+  return {divide_up(count + 1, kSlotThreads * kSlotsEach), kSlotThreads, 0, Start::kEarly};
 }
 
-__device__ inline uint64_t own_slot(unsigned turn) {
-  return (grid_thread_id() / kWarpSize * kWordsAtOnce + turn) * kWarpSize + lane_id();
+__device__ inline uint64_t first_own_slot() { return grid_thread_id() * kSlotsEach; }
+
+// Those from `count` on are 0.
+template <typename T, typename Value>
+__device__ void load_slots(const T* array, uint64_t count, uint64_t first, Value (&values)[kSlotsEach]) {
+  using Piece = Vector<T, lesser<unsigned>(kSlotsEach, 16 / sizeof(T))>;
+  constexpr unsigned kLength = sizeof(Piece) / sizeof(T);
+  const bool is_whole = first + kSlotsEach <= count && is_aligned<Piece>(array);
+#pragma unroll
+  for (unsigned i = 0; i < kSlotsEach && is_whole; i += kLength) {
+    const Piece piece = *reinterpret_cast<const Piece*>(array + first + i);
+#pragma unroll
+    for (unsigned j = 0; j < kLength; ++j) values[i + j] = static_cast<Value>(piece.values[j]);
+  }
+  if (is_whole) return;
+#pragma unroll
+  for (unsigned i = 0; i < kSlotsEach; ++i)
+    values[i] = first + i < count ? static_cast<Value>(array[first + i]) : 0;
+}
+
+template <typename Value>
+__device__ void load_slots(const Order& order, uint64_t first, Value (&values)[kSlotsEach]) {
+  if (order.type == IndexType::kU32)
+    return load_slots(reinterpret_cast<const uint32_t*>(order.indices), order.count, first, values);
+  load_slots(reinterpret_cast<const uint64_t*>(order.indices), order.count, first, values);
 }
 
 void sort_and_read_ties(Launcher& launcher, const DeviceJob& job);

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +9,12 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 OUTPUTS = {
-    "gpt2_sampling.py": "The quickest way to sort a list is to start by looking at a particular list, "
-    "or at least starting from the top of each page.\nThe tokens are the same as with torch.topk.\n",
-    "sample_tokens.py": "[464, 262, 13]\n",
+    "gpt2_sampling.py": r"""
+'The quickest way to sort a list is to use the "sort by" command.\n\n$ ls -l /'
+'The quickest way to sort a list is to use the following command:\n\n/list "http://localhost:3000'
+'The quickest way to sort a list is to add the URA.list command to your PM and add the URA'
+Every batch drew the same tokens.
+""".lstrip(),
     "page_flights.py": "[327043 256501 256521] ['SFO', 'SFO', 'SFO'] [1007.0, 676.0, 632.0]\n"
     "[254906 258662 259519] ['SFO', 'SFO', 'SFO'] [561.0, 445.0, 433.0]\n",
     "particles.py": "starts: [0 1 2 2 2 2 2 2 4]\nin cell 7: [0.9 0.8 0.7] [0.6 0.9 0.5]\n",
@@ -24,9 +28,16 @@ OUTPUTS = {
 def test_the_example_prints_its_output(name, environment):
     if name == "gpt2_sampling.py":
         pytest.importorskip("transformers")
-        environment["CUDA_VISIBLE_DEVICES"] = ""  # A GPU draws other random numbers.
+        environment["CUDA_VISIBLE_DEVICES"] = ""  # On a GPU, the model's logits are rounded in other ways.
     command = [sys.executable, ROOT / "examples/python" / name]
     assert subprocess.check_output(command, env=environment, text=True, timeout=120) == OUTPUTS[name]
+
+
+@pytest.mark.parametrize("page", ["groups.md", "sampling.md"])
+def test_a_pages_first_example_prints_its_comments(page, capsys):
+    example = (ROOT / "docs" / page).read_text().split("```python")[1].split("```")[0]
+    exec(example, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"^print.*  # (.*)", example, re.MULTILINE)
 
 
 def test_the_example_of_paging_is_in_the_docs():

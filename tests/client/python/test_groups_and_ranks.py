@@ -24,11 +24,15 @@ def tied(shape, dtype="float32", seed=0):
 
 def shops(count=3000):
     random = np.random.default_rng(1)
-    cities = np.array(["Oslo", "Lima", "Ålesund", "a city with a long name", "a city with a longer name", None])
+    cities = np.array(
+        ["Oslo", "Lima", "Ålesund", "a city with a long name", "a city with a longer name", None]
+    )
     return pd.DataFrame(
         {
             "city": random.choice(cities, count),
-            "floor": pd.array(np.where(random.random(count) < 0.1, None, random.integers(0, 4, count)), "Int64"),
+            "floor": pd.array(
+                np.where(random.random(count) < 0.1, None, random.integers(0, 4, count)), "Int64"
+            ),
             "price": random.integers(0, 200, count) / 4,
         }
     )
@@ -74,7 +78,9 @@ def test_lists_text_and_nulls_are_grouped(sorter):
 @pytest.mark.parametrize("convert", [lambda t: t, pa.Table.from_pandas, "polars", "upload"])
 def test_a_tables_groups_are_pandas(client, convert):
     table = shops()
-    convert = {"polars": lambda t: pytest.importorskip("polars").from_pandas(t), "upload": client.upload}.get(convert, convert)
+    convert = {"polars": lambda t: pytest.importorskip("polars").from_pandas(t), "upload": client.upload}.get(
+        convert, convert
+    )
     keys, offsets, indices = client.group(convert(table), by=["city", "floor"])
     sizes = table.groupby(["city", "floor"], dropna=False).size()
     keys = keys if isinstance(keys, pd.DataFrame) else keys.to_pandas()
@@ -90,9 +96,17 @@ def test_the_best_of_each_group_are_pandas(client, uploads, start, k):
     table = shops()
     given = client.upload(table) if uploads else table
     best = client.topk(
-        given, k, by="price", group_by=["city", "floor"], start=start, where=[("price", "<", 40)], carry=table.index.to_numpy() * 2
+        given,
+        k,
+        by="price",
+        group_by=["city", "floor"],
+        start=start,
+        where=[("price", "<", 40)],
+        carry=table.index.to_numpy() * 2,
     )
-    ordered = table[table.price < 40].sort_values(["city", "floor", "price"], ascending=[True, True, False], kind="stable")
+    ordered = table[table.price < 40].sort_values(
+        ["city", "floor", "price"], ascending=[True, True, False], kind="stable"
+    )
     groups = ordered.groupby(["city", "floor"], dropna=False)
     expected = ordered[groups.cumcount().between(start, start + k - 1)]
     pd.testing.assert_frame_equal(best.values, expected)
@@ -104,7 +118,14 @@ def test_the_best_of_each_group_are_pandas(client, uploads, start, k):
 def test_the_best_of_each_group_of_arrays(sorter, to_library):
     groups, scores = tied(20_000, "int16"), tied(20_000, seed=1)
     given = to_library(scores)
-    best = sorter.topk(given, 2, group_by=to_library(groups), largest=False, carry=to_library(groups), where=[(given, ">", 0)])
+    best = sorter.topk(
+        given,
+        2,
+        group_by=to_library(groups),
+        largest=False,
+        carry=to_library(groups),
+        where=[(given, ">", 0)],
+    )
     order = [i for i in np.lexsort((scores, groups)) if scores[i] > 0]
     expected = pd.Series(order).groupby(groups[order]).head(2)
     assert_array_equal(host(best.indices), expected)
@@ -140,7 +161,9 @@ def test_nans_and_nulls_tie_where_they_sort(sorter):
     assert sorter.rank(keys) == [4.5, 2.5, 1, 2.5, 4.5]
     assert sorter.rank(keys, "dense", nulls="first", nans="greatest", descending=True) == [1, 2, 3, 2, 1]
     table = shops()
-    assert_array_equal(sorter.rank(table, "min", by="city"), table.city.rank(method="min", na_option="bottom"))
+    assert_array_equal(
+        sorter.rank(table, "min", by="city"), table.city.rank(method="min", na_option="bottom")
+    )
 
 
 def test_ranks_of_ragged_and_padded_rows(sorter):
@@ -159,14 +182,32 @@ def test_quantiles_are_numpys(to_library, method, q, axis, nan_share):
     a = np.where(random.random((7, 41)) < nan_share, np.nan, random.normal(size=(7, 41))).astype("float32")
     found = sortwire.quantile(given := to_library(a), q, method, axis=axis)
     assert type(found) is type(given)
-    assert_array_equal(host(found), np.nanquantile(a.astype(float), q, axis, method=method).astype("float32"), strict=True)
+    assert_array_equal(
+        host(found), np.nanquantile(a.astype(float), q, axis, method=method).astype("float32"), strict=True
+    )
+
+
+@pytest.mark.parametrize("q", [[0.3], [0.1, 0.5, 0.8]])
+def test_quantiles_keep_a_tensors_gradient_and_type(device, q):
+    x = torch.randn(4, 30, device=device, dtype=torch.float64, requires_grad=True)
+    ours, theirs = sortwire.quantile(x, q), x.quantile(x.new_tensor(q), -1)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(each.sum(), x) for each in (ours, theirs)))
+    narrow = x.detach().bfloat16()
+    torch.testing.assert_close(
+        sortwire.quantile(narrow, q), narrow.double().quantile(x.new_tensor(q), -1).bfloat16()
+    )
 
 
 def test_quantiles_skip_nulls_and_padding(sorter):
     assert sorter.quantile([1, None, 4, 2, None, 3], 0.5) == 2.5
     assert sorter.quantile(pa.array([1.0, None, float("nan"), 3.0]), [0, 0.5]).tolist() == [1, 2]
-    assert sorter.quantile(np.ma.array([[1, 9], [5, 7]], mask=[[0, 1], [0, 0]]), 1, "lower", axis=0).tolist() == [5, 7]
-    assert_array_equal(sorter.quantile(np.array([3, np.nan, 1, 8]), 0.5, offsets=[0, 3, 3, 4]), [2, np.nan, 8])
+    assert sorter.quantile(
+        np.ma.array([[1, 9], [5, 7]], mask=[[0, 1], [0, 0]]), 1, "lower", axis=0
+    ).tolist() == [5, 7]
+    assert_array_equal(
+        sorter.quantile(np.array([3, np.nan, 1, 8]), 0.5, offsets=[0, 3, 3, 4]), [2, np.nan, 8]
+    )
     assert_array_equal(sorter.quantile(np.array([[1, 2, 99], [4, 5, 6]]), 0.5, lengths=[2, 3]), [1.5, 5])
     assert np.isnan(sorter.quantile(np.empty(0), 0.5))
 
@@ -209,7 +250,11 @@ def test_quantiles_are_exact_at_the_ends_of_each_type():
         (lambda s: s.quantile([1], 0.5, "mean"), ValueError, "'midpoint'"),
         (lambda s: s.quantile(["a"], 0.5), TypeError, "takes numbers"),
         (lambda s: s.quantile(pd.Categorical([5, 7]), 0.5), TypeError, "takes numbers"),
-        (lambda s: s.quantile(pa.array([decimal.Decimal("1.5")], pa.decimal32(3, 1)), 0.5), TypeError, "takes numbers"),
+        (
+            lambda s: s.quantile(pa.array([decimal.Decimal("1.5")], pa.decimal32(3, 1)), 0.5),
+            TypeError,
+            "takes numbers",
+        ),
         (lambda s: s.quantile(pa.array([datetime.date.min]), 0.5), TypeError, "takes numbers"),
         (lambda s: s.quantile(np.zeros((2, 0), int), 0.5, "lower"), ValueError, "no NaN"),
     ],
@@ -220,7 +265,9 @@ def test_bad_arguments_get_advice(sorter, call, error, advice):
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.int32, torch.float32])
-@pytest.mark.parametrize(("shape", "dim"), [((), None), ((0,), None), ((50, 40), None), ((60, 2, 2), 0), ((3, 50), -1)])
+@pytest.mark.parametrize(
+    ("shape", "dim"), [((), None), ((0,), None), ((50, 40), None), ((60, 2, 2), 0), ((3, 50), -1)]
+)
 def test_unique_is_torchs(device, dtype, shape, dim):
     x = torch.randint(0, 2 if dim is not None else 90, shape, device=device).to(dtype)
     options = {"return_inverse": True, "return_counts": True, "dim": dim}
@@ -232,7 +279,11 @@ def test_no_nan_is_another_in_unique(device):
     x = torch.tensor([torch.nan, 1, torch.nan, 1], device=device)
     for unique in (sortwire.torch.unique, torch.compile(sortwire.torch.unique, backend="aot_eager")):
         keys, inverse, counts = unique(x, return_inverse=True, return_counts=True)
-        assert (keys.isnan().tolist(), inverse.tolist(), counts.tolist()) == ([0, 1, 1], [1, 0, 2, 0], [2, 1, 1])
+        assert (keys.isnan().tolist(), inverse.tolist(), counts.tolist()) == (
+            [0, 1, 1],
+            [1, 0, 2, 0],
+            [2, 1, 1],
+        )
 
 
 @pytest.mark.parametrize("interpolation", METHODS)
@@ -241,7 +292,9 @@ def test_no_nan_is_another_in_unique(device):
 def test_quantile_and_its_gradient_are_torchs(device, interpolation, dim, keepdim, q):
     x = torch.randn(6, 11, device=device, requires_grad=True)
     q = q if isinstance(q, float) else torch.tensor(q, device=device)
-    ours, theirs = (f(x, q, dim, keepdim, interpolation=interpolation) for f in (sortwire.torch.quantile, torch.quantile))
+    ours, theirs = (
+        f(x, q, dim, keepdim, interpolation=interpolation) for f in (sortwire.torch.quantile, torch.quantile)
+    )
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(*(torch.autograd.grad(each.sum(), x) for each in (ours, theirs)))
 
@@ -254,7 +307,13 @@ def test_a_nan_makes_torchs_quantile_nan(device):
 def test_groups_ranks_and_quantiles_compile_whole(device):
     def work(cells, x):
         best = sortwire.topk(x, 2, group_by=cells)
-        return *sortwire.group(cells, count=8), *sortwire.group(x), sortwire.rank(x), *best, sortwire.torch.quantile(x, 0.3)
+        return (
+            *sortwire.group(cells, count=8),
+            *sortwire.group(x),
+            sortwire.rank(x),
+            *best,
+            sortwire.torch.quantile(x, 0.3),
+        )
 
     cells, x = torch.randint(0, 9, (100,), device=device), torch.randn(100, device=device).round()
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):

@@ -22,7 +22,14 @@ def test_each_filter_keeps_what_it_says():
     def kept(**settings):
         return int(sortwire.sample(logits, 0.5, **settings).kept)
 
-    assert [kept(), kept(top_k=3), kept(top_k=-1), kept(top_p=0.69), kept(top_p=0.71), kept(top_p=0)] == [4, 3, 4, 2, 3, 1]
+    assert [kept(), kept(top_k=3), kept(top_k=-1), kept(top_p=0.69), kept(top_p=0.71), kept(top_p=0)] == [
+        4,
+        3,
+        4,
+        2,
+        3,
+        1,
+    ]
     assert [kept(min_p=0.6), kept(min_p=1), kept(top_k=2, top_p=0.55), kept(temperature=0)] == [2, 1, 1, 1]
     indices, probabilities, _ = sortwire.sample(np.tile(logits, (4, 1)), [0, 0.44, 0.45, 0.99], top_k=3)
     assert indices.tolist() == [1, 1, 2, 3]
@@ -73,7 +80,9 @@ def test_draws_fit_their_distribution(device, exponent):
 
 def test_strided_rows_batches_and_empty_input(device):
     logits, uniform = torch.randn(3, 4, 777, device=device), torch.rand(3, 4, device=device)
-    whole = sortwire.sample(logits.requires_grad_(), uniform, torch.tensor(0.5, device=device, dtype=torch.bfloat16))
+    whole = sortwire.sample(
+        logits.requires_grad_(), uniform, torch.tensor(0.5, device=device, dtype=torch.bfloat16)
+    )
     last = sortwire.sample(logits[:, -1], uniform[:, -1], 0.5)
     torch.testing.assert_close(tuple(last), tuple(each[:, -1] for each in whole), rtol=0, atol=0)
     assert sortwire.sample(logits[:0], uniform[:0]).indices.shape == (0, 4)
@@ -123,12 +132,20 @@ def test_a_traced_draw_follows_its_tensors(device, tracer):
 
 def test_a_graph_replays_with_new_settings_and_clamps_them(gpu):
     logits = torch.tensor(zipf(4, 128256, 1.2), device="cuda")
-    settings = [torch.zeros(4, device="cuda", dtype=kind) for kind in (torch.float64, None, torch.int64, None, None)]
+    settings = [
+        torch.zeros(4, device="cuda", dtype=kind) for kind in (torch.float64, None, torch.int64, None, None)
+    ]
     sortwire.load_kernels()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         found = sortwire.sample(logits, *settings)
     allowed = [[0.1, 0.9, 0, 1 - 2**-53], [1, 0.5, 0, 2], [0, 50, 7, 0], [0.9, 1, 0, 1], [0, 0.1, 0, 1]]
-    wild = [[0.1, 0.9, -3, 7], [1, 0.5, -1, 2], [-5, 50, 7, 2**40], [0.9, 4, -1, torch.nan], [-1, 0.1, torch.nan, 9]]
+    wild = [
+        [0.1, 0.9, -3, 7],
+        [1, 0.5, -1, 2],
+        [-5, 50, 7, 2**40],
+        [0.9, 4, -1, torch.nan],
+        [-1, 0.1, torch.nan, 9],
+    ]
     expected = sortwire.sample(logits.cpu(), *allowed)
     for values in (allowed, wild):
         for setting, each in zip(settings, values, strict=True):

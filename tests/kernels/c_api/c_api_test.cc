@@ -124,12 +124,19 @@ TEST(CApiTest, RefusesBadArrays) {
 }
 
 TEST(CApiTest, RefusesBadSamples) {
-  const auto expect_refused = [](const std::string& cause, const std::function<void(sortwire_sample&, sortwire_setting&)>& spoil) {
+  const auto expect_refused = [](const std::string& cause,
+                                 const std::function<void(sortwire_sample&, sortwire_setting&)>& spoil) {
     std::array<int64_t, 4> memory{};
     sortwire_setting uniform{sizeof(sortwire_setting)};
-    sortwire_sample sample{.struct_size = sizeof(sortwire_sample), .logits = memory.data(), .type = SORTWIRE_F32,
-                           .row_count = 1, .row_length = 2, .uniform = &uniform, .indices = &memory[1],
-                           .probabilities = reinterpret_cast<float*>(&memory[2]), .kept = &memory[3]};
+    sortwire_sample sample{.struct_size = sizeof(sortwire_sample),
+                           .logits = memory.data(),
+                           .type = SORTWIRE_F32,
+                           .row_count = 1,
+                           .row_length = 2,
+                           .uniform = &uniform,
+                           .indices = &memory[1],
+                           .probabilities = reinterpret_cast<float*>(&memory[2]),
+                           .kept = &memory[3]};
     spoil(sample, uniform);
     EXPECT_EQ(sortwire_enqueue_sample(&sample, nullptr, 0, nullptr), SORTWIRE_INVALID_ARGUMENT) << cause;
     EXPECT_THAT(sortwire_last_error(), testing::HasSubstr(cause));
@@ -141,7 +148,8 @@ TEST(CApiTest, RefusesBadSamples) {
   expect_refused("overlaps", [](auto& sample, auto& /*uniform*/) { sample.kept = sample.indices; });
   expect_refused("uniform is 1", [](auto& /*sample*/, auto& uniform) { uniform.value = 1; });
   expect_refused("uniform.type is 9", [](auto& /*sample*/, auto& uniform) { uniform.type = SORTWIRE_F16; });
-  expect_refused("uniform.per_row is null", [](auto& /*sample*/, auto& uniform) { uniform.type = SORTWIRE_F32; });
+  expect_refused("uniform.per_row is null",
+                 [](auto& /*sample*/, auto& uniform) { uniform.type = SORTWIRE_F32; });
 }
 
 TEST(CApiTest, TransposesEachMatrix) {

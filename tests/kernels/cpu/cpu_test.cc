@@ -52,11 +52,13 @@ Answer run_on_host(const Case& given) {
 }
 
 std::vector<Draw> sample_on_host(const SampleCase& given) {
-  return sample_as_struct<HostArrays>(
-      given, [](const sortwire_sample& sample, HostArrays&) { check_status(sortwire_sample_on_host(&sample)); });
+  return sample_as_struct<HostArrays>(given, [](const sortwire_sample& sample, HostArrays&) {
+    check_status(sortwire_sample_on_host(&sample));
+  });
 }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, Sampling, testing::Values(Sampler{"CApi", sample_on_host}), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Cpu, Sampling, testing::Values(Sampler{"CApi", sample_on_host}),
+                         testing::PrintToStringParamName());
 
 TEST(HostCallTest, ChecksEachRowsSettings) {
   EXPECT_ANY_THROW(sample_on_host({KeyType::kF32, Blob(8), {{}, {.top_p = 2}}}));

@@ -78,17 +78,30 @@ std::vector<Draw> sample_through_c_api(const SampleCase& given, const StreamRunn
     check_status(sortwire_sample_scratch_bytes(&sample, &scratch_bytes));
     std::byte* scratch = device.allocate(scratch_bytes, 1);
     cuda::check(cudaDeviceSynchronize(), "prepare the arrays");
-    runner([&](void* stream) { check_status(sortwire_enqueue_sample(&sample, scratch, scratch_bytes, stream)); });
+    runner([&](void* stream) {
+      check_status(sortwire_enqueue_sample(&sample, scratch, scratch_bytes, stream));
+    });
   });
 }
 
 std::vector<Draw> sample_with_low_limits(const SampleCase& given) {
   return sample_as_struct<DeviceArrays>(given, [&](const sortwire_sample& sample, DeviceArrays& device) {
-    const auto setting = [](const sortwire_setting* own) { return Setting{own->value, own->per_row, KeyType::kF64, own->type != 0}; };
-    const SampleJob job{static_cast<const std::byte*>(sample.logits), given.type, sample.row_count,
-                        static_cast<uint32_t>(sample.row_length), sample.row_length, setting(sample.uniform),
-                        setting(sample.temperature), setting(sample.top_k), setting(sample.top_p),
-                        setting(sample.min_p), sample.indices, sample.probabilities, sample.kept};
+    const auto setting = [](const sortwire_setting* own) {
+      return Setting{own->value, own->per_row, KeyType::kF64, own->type != 0};
+    };
+    const SampleJob job{static_cast<const std::byte*>(sample.logits),
+                        given.type,
+                        sample.row_count,
+                        static_cast<uint32_t>(sample.row_length),
+                        sample.row_length,
+                        setting(sample.uniform),
+                        setting(sample.temperature),
+                        setting(sample.top_k),
+                        setting(sample.top_p),
+                        setting(sample.min_p),
+                        sample.indices,
+                        sample.probabilities,
+                        sample.kept};
     SplitScratch scratch(device);
     cuda::enqueue_sample(job, {.multiprocessors = 1, .shared_bytes_per_block = 64 * kKiB}, scratch, nullptr);
     cuda::check(cudaDeviceSynchronize(), "run the kernels");

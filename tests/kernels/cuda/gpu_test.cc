@@ -63,7 +63,9 @@ INSTANTIATE_TEST_SUITE_P(Gpu, Conformance,
                                          Backend{"CApiInAGraph", run_in_graph, true, Effort::kFull, false}),
                          testing::PrintToStringParamName());
 
-std::vector<Draw> sample_in_graph(const SampleCase& given) { return sample_through_c_api(given, capture_and_replay_twice); }
+std::vector<Draw> sample_in_graph(const SampleCase& given) {
+  return sample_through_c_api(given, capture_and_replay_twice);
+}
 
 INSTANTIATE_TEST_SUITE_P(Gpu, Sampling, testing::Values(Sampler{"CApiInAGraph", sample_in_graph, true}),
                          testing::PrintToStringParamName());

@@ -41,7 +41,8 @@ TEST_F(GpuTest, RandomJobsWithinTheLimitsOfEachModel) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(SmallGpu, Sampling, testing::Values(Sampler{"LowLimits", sample_with_low_limits, true}),
+INSTANTIATE_TEST_SUITE_P(SmallGpu, Sampling,
+                         testing::Values(Sampler{"LowLimits", sample_with_low_limits, true}),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -50,7 +50,8 @@ TEST_F(ProtocolTest, GroupsAndRanksHaveTheirOwnDefaults) {
   ASSERT_TRUE(group("keys { data { int64s: [2, 0] } } count: 2 outputs { indices: false }").ok());
   expect_result(result, "keys { int64s: [0, 1] } group_offsets { uint64s: [0, 1, 1] } revision: 3");
   ASSERT_TRUE(top_k(cities + "keys { data { floats: [1, 2, 3] } } k: 1 group_columns: 1").ok());
-  expect_result(result, R"(keys { strings: ['Lima', 'Oslo'] } keys { floats: [2, 3] } indices { uint32s: [1, 2] }
+  expect_result(result,
+                R"(keys { strings: ['Lima', 'Oslo'] } keys { floats: [2, 3] } indices { uint32s: [1, 2] }
       group_offsets { uint64s: [0, 1, 2] } revision: 3)");
   ASSERT_TRUE(rank(cities).ok());
   expect_result(result, "ranks { doubles: [2.5, 1, 2.5] } revision: 3");

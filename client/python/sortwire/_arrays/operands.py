@@ -170,7 +170,6 @@ class Table(_Column):
                 )
         return [self._columns[name] for name in found]
 
-
     def only(self, names: Any) -> Operand:
         """The table, with just these columns."""
         found = dict.fromkeys(tables.names_in(self.array, names, "by"))

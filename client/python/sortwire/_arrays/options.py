@@ -80,7 +80,9 @@ class Options(NamedTuple):
         if self.operation == "rank" and not (isinstance(self.ties, str) and self.ties in TIES):
             raise ValueError(f'ties is {self.ties!r}; expected "average", "min", "max", "dense" or "ordinal"')
         if self.group_columns and (self.offsets is not None or self.lengths is not None or self.has_row_k()):
-            raise ValueError("group_by takes one k, and no offsets or lengths; group by each key's row as well")
+            raise ValueError(
+                "group_by takes one k, and no offsets or lengths; group by each key's row as well"
+            )
         if self.group_columns and not self.is_sorted:
             raise ValueError("with group_by the result is always sorted; leave out sorted=False")
 
@@ -91,7 +93,9 @@ class Options(NamedTuple):
         """It is not negative."""
         axis = integer_of(self.axis, "axis") if self.has_axis() else -1
         if len(shape) != 1 and self.has_groups():
-            raise ValueError(f"groups are found in one row, but the keys have shape {tuple(shape)}; flatten them")
+            raise ValueError(
+                f"groups are found in one row, but the keys have shape {tuple(shape)}; flatten them"
+            )
         if not -len(shape) <= axis < len(shape):
             raise np.exceptions.AxisError(f"axis is {axis}, but the keys have shape {tuple(shape)}")
         return axis % len(shape)

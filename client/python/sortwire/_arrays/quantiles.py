@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sortwire import _arrays
 from sortwire._arrays import operands
 from sortwire._arrays.call import argsort_by, with_counts_for
 from sortwire._arrays.job import Array
@@ -22,7 +23,7 @@ from sortwire._columns.keys import KeyData
 
 METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
 # One sort takes about as long as this many selections.
-MOST_SELECTIONS = 3
+MOST_SELECTIONS = 2
 
 
 def quantiles(keys: Any, by: Any, q: Any, method: Any, options: Options, send: Send | None) -> Any:
@@ -34,12 +35,13 @@ def quantiles(keys: Any, by: Any, q: Any, method: Any, options: Options, send: S
     (column, *others), _ = operands.of_keys(keys, by, options)
     if others or not column.shape:
         raise TypeError("quantile takes one column of keys, of one or more dimensions")
-    rows = _Rows(column, options, send)
+    rows = _Rows(column, options, send, fractions.size)
     places = fractions.reshape(-1, 1) * (rows.counts - 1).clip(min=0)
     if method in ("linear", "midpoint"):
         low, high = np.floor(places), np.ceil(places)
         weights = places - low if method == "linear" else (high - low) / 2
-        found = _between(*rows.at(low, high), weights)
+        below, above = rows.at(low, high)
+        found = _between(below, above, weights)
     else:
         found = rows.at({"lower": np.floor, "higher": np.ceil, "nearest": np.rint}[method](places))[0]
     return rows.answer(found, (*fractions.shape, *rows.batch))
@@ -55,58 +57,73 @@ def _fractions_of(q: Any) -> Array:
 
 
 class _Rows:
-    """They are read by rank. Keys come out as tensors if they were, so as to keep their gradient."""
+    """They are read by rank. Keys come out as NumPy's, unless they have a gradient."""
 
-    def __init__(self, column: Operand, options: Options, send: Send | None) -> None:
+    def __init__(self, column: Operand, options: Options, send: Send | None, rank_count: int) -> None:
         self._column, self._send = column, send
         self._axis = options.axis_in(column.shape)
         self._keys: Any = self._converted() if column.needs_converting() else column.array
         self._library: Library = NUMPY if isinstance(self._keys, KeyData) else column.library
         self._options = with_counts_for(self._library, options)
+        missing = self._missing()
+        # A GPU sorts while the host works out the ranks.
+        self._ordered = self._in_order(self._options) if rank_count > MOST_SELECTIONS else None
         plan = Plan(self._library, [self._keys], [], self._options, (False, False))
         job = plan.job.with_small_arrays(self._library.to_numpy)
-        self._starts = np.arange(job.rows.count + 1) * job.rows.length if job.rows.offsets is None else job.rows.offsets
+        self._starts = (
+            np.arange(job.rows.count + 1) * job.rows.length if job.rows.offsets is None else job.rows.offsets
+        )
         shape = column.shape
-        self.batch = shape[: self._axis] + shape[self._axis + 1 :] if job.rows.offsets is None else (job.rows.count,)
+        self.batch = (
+            shape[: self._axis] + shape[self._axis + 1 :] if job.rows.offsets is None else (job.rows.count,)
+        )
         starts, lengths = self._starts[:-1], job.selection.lengths
         ends = self._starts[1:] if lengths is None else starts + lengths.clip(0, job.rows.length)
         # It has the number of each row's keys that are neither NaN nor null.
         self.counts = ends - starts
-        if len(missing := self._missing()):
+        if len(missing):
             self.counts -= missing.searchsorted(ends) - missing.searchsorted(starts)
 
     def at(self, *ranks: Array) -> list[Any]:
         """The last ranks are the first, or one more. A row with no keys gives any."""
         low = ranks[0].astype(np.int64)
         if not low.size or not self.counts.any():
-            nothing = self._column.array.new_zeros(low.shape) if is_tensor(self._keys) else np.zeros(low.shape, self._dtype)
+            nothing = (
+                self._small(self._keys.new_zeros(low.shape))
+                if is_tensor(self._keys)
+                else np.zeros(low.shape, self._dtype)
+            )
             return [nothing] * len(ranks)
         is_uniform = self._options.offsets is None and self.counts.min() == self.counts.max()
-        if not is_uniform or len(low) > MOST_SELECTIONS or (len(low) > 1 and self._axis != len(self._column.shape) - 1):
-            ordered = self._in_order(self._options).reshape(-1)
-            return [self._taken(ordered, (self._starts[:-1] + each.astype(np.int64)).clip(max=len(ordered) - 1)) for each in ranks]
+        if self._ordered is not None or not is_uniform:
+            ordered = (self._in_order(self._options) if self._ordered is None else self._ordered).reshape(-1)
+            index = self._starts[:-1] + np.array(ranks, np.int64)
+            return list(self._taken(ordered, index.clip(max=len(ordered) - 1)))
         found = []
         for start, end in zip(low[:, 0].tolist(), ranks[-1][:, 0].tolist(), strict=True):
-            found.append(self._in_order(self._options.changed(operation="topk", k=int(end) + 1 - start, start=start)))
+            found.append(
+                self._in_order(self._options.changed(operation="topk", k=int(end) + 1 - start, start=start))
+            )
         return [self._small(self._library.module.stack([each[:, i] for each in found])) for i in (0, -1)]
 
     def answer(self, found: Any, shape: tuple[int, ...]) -> Any:
         """Floats get the keys' own type. A row with no keys gets NaN."""
-        if "float" in self._library.type_name(self._dtype):
-            found = _cast(found, self._dtype)
+        is_float = "float" in self._library.type_name(self._dtype)
         if (is_empty := self.counts == 0).any():
-            name = self._library.type_name(found.dtype)
+            name = str(found.dtype)
             if name.startswith(("int", "uint", "bool")):
                 raise ValueError(
-                    f'row {is_empty.argmax()} has no keys, and {name} has no NaN to say so; use method="linear"'
+                    f'row {is_empty.argmax()} has no keys, and {name} has no NaN; use method="linear"'
                 )
             if is_tensor(found):
                 found = found.masked_fill(_beside(found, is_empty), math.nan)
             else:
                 found[:, is_empty] = "NaT" if found.dtype.kind in "mM" else math.nan
         found = found.reshape(shape)
-        if not is_tensor(found):
-            found = self._column.counts_from(found) if self._column.library is not NUMPY else found
+        if is_tensor(self._keys):
+            found = found if is_tensor(found) else sys.modules["torch"].from_numpy(found)
+            return found.to(self._dtype if is_float else found.dtype).to(self._keys.device)
+        found = self._column.counts_from(found.astype(self._dtype) if is_float else found)
         return self._column.answer(found) if shape or self._column.library is not NUMPY else found[()]
 
     @property
@@ -117,7 +134,7 @@ class _Rows:
         keys, *others = self._column.keys(self._axis, argsort_by(self._send))
         if others or not (keys.holds_numbers() or (keys.values.dtype.kind in "mM" and keys.scale is None)):
             raise TypeError(
-                "quantile takes numbers, or NumPy's times; for the key at a rank of any type, use topk(start=...)"
+                "quantile takes numbers, or NumPy's times; for other keys at a rank, use topk(start=...)"
             )
         if keys.values.dtype.kind in "mM":
             keys.only_where(~np.isnat(keys.values))
@@ -146,20 +163,28 @@ class _Rows:
         is_converted = isinstance(keys, KeyData)
         (found,), _ = library.sort([keys], [], options, (not is_converted, is_converted), self._send)
         is_ragged = options.offsets is not None
-        found = found if is_ragged else library.module.moveaxis(found, self._axis, -1).reshape(len(self.counts), -1)
+        if not is_ragged:
+            found = library.module.moveaxis(found, self._axis, -1)
+            found = found.reshape(math.prod(found.shape[:-1]), found.shape[-1])
         if not is_converted:
             return found
-        starts = self._starts[:-1]
-        return keys.values[found + (starts.repeat(np.diff(self._starts)) if is_ragged else starts[:, None])]
+        if not is_ragged:
+            return np.take_along_axis(keys.values.reshape(len(found), keys.shape[self._axis]), found, 1)
+        starts = np.asarray(options.offsets, np.int64)
+        return keys.values[found + starts[:-1].repeat(np.diff(starts))]
 
     def _taken(self, keys: Any, index: Array) -> Any:
         if not is_tensor(keys):
             return self._small(keys[index])
         positions = Positions(np, index.reshape(-1), None, None, keys.shape, Options("sort"))
-        return self._library.take(keys, positions).reshape(index.shape)
+        return self._small(self._library.take(keys, positions)).reshape(index.shape)
 
     def _small(self, keys: Any) -> Any:
-        return keys if is_tensor(keys) else np.array(self._library.to_numpy(keys))
+        if is_tensor(keys) and _arrays.tensors.has_gradient(keys):
+            return keys
+        # NumPy lacks some of torch's narrow floats.
+        is_narrow = is_tensor(keys) and keys.is_floating_point() and keys.itemsize < 4
+        return np.array(self._library.to_numpy(keys.float() if is_narrow else keys))
 
 
 def _cast(keys: Any, dtype: Any) -> Any:
@@ -167,7 +192,11 @@ def _cast(keys: Any, dtype: Any) -> Any:
 
 
 def _beside(keys: Any, array: Array) -> Any:
-    return sys.modules["torch"].from_numpy(array).to(keys.device, non_blocking=True) if is_tensor(keys) else array
+    return (
+        sys.modules["torch"].from_numpy(array).to(keys.device, non_blocking=True)
+        if is_tensor(keys)
+        else array
+    )
 
 
 def _between(low: Any, high: Any, weights: Array) -> Any:
@@ -179,4 +208,6 @@ def _between(low: Any, high: Any, weights: Array) -> Any:
     with np.errstate(invalid="ignore", over="ignore"):
         gap, rest = high - low, 1 - weight
         near = module.where(weight < 0.5, low + gap * weight, high - gap * rest)
-        return module.where(module.isfinite(gap), near, module.where(low == high, low, low * rest + high * weight))
+        return module.where(
+            module.isfinite(gap), near, module.where(low == high, low, low * rest + high * weight)
+        )

@@ -20,7 +20,11 @@ def call(logits: Tensor, settings: Sequence[Any]) -> Any:
     are_numbers = [isinstance(x, (int, float, torch.SymInt, torch.SymFloat)) for x in settings]
     numbers = [float(x) if is_number else 0.0 for x, is_number in zip(settings, are_numbers, strict=True)]
     tensors = [
-        None if is_number else x.detach() if isinstance(x, Tensor) else torch.as_tensor(x, dtype=torch.float64)
+        None
+        if is_number
+        else x.detach()
+        if isinstance(x, Tensor)
+        else torch.as_tensor(x, dtype=torch.float64)
         for x, is_number in zip(settings, are_numbers, strict=True)
     ]
     return torch.ops.sortwire.sample.default(logits.detach(), *tensors, numbers)
@@ -36,7 +40,9 @@ def implement(draw: Callable[[Tensor, list[Any]], tuple[Any, ...]]) -> None:
 
 @torch.library.register_fake(_NAME)  # type: ignore[untyped-decorator]
 def _shapes(logits: Tensor, *_: Any) -> tuple[Tensor, ...]:
-    return tuple(logits.new_empty(logits.shape[:-1], dtype=kind) for kind in (torch.int64, torch.float32, torch.int64))
+    return tuple(
+        logits.new_empty(logits.shape[:-1], dtype=kind) for kind in (torch.int64, torch.float32, torch.int64)
+    )
 
 
 def _batched(info: Any, dims: tuple[Any, ...], logits: Tensor, *given: Any) -> tuple[Any, tuple[int, ...]]:

@@ -36,12 +36,12 @@ def sample(
 
     The logits are divided by the temperature. It keeps the `top_k` best; of those, the fewest best that have
     `top_p` of their probability; and of those, the ones at least `min_p` times as likely as the best.
-    `uniform`, from 0 to just under 1, then picks a kept key by cumulative probability, in the order of the row.
+    `uniform`, from 0 to just under 1, then picks a kept key by cumulative probability, in the row's order.
 
     Each setting is a number, or an array with an entry for each row. A row's answer depends on that row
     alone, and has the same bits on the CPU and on every GPU.
     """
-    settings = [uniform, temperature, 0 if top_k is None else top_k, top_p, min_p]
+    settings: list[Any] = [uniform, temperature, 0 if top_k is None else top_k, top_p, min_p]
     if is_tensor(logits) and _arrays.tensors.is_watched([x for x in (logits, *settings) if is_tensor(x)]):
         return Sample(*_arrays.tensors.sample_operator.call(logits, settings))
     if (torch := sys.modules.get("torch")) and torch.compiler.is_dynamo_compiling():
@@ -91,15 +91,19 @@ class _SamplePlan:
         if isinstance(given, numbers.Real):
             return _c_api.Setting(value=float(given))
         library = self._library
-        is_there = self.device is not None and library_of(given) is library and library.device_of(given) == self.device
+        is_there = (
+            self.device is not None
+            and library_of(given) is library
+            and library.device_of(given) == self.device
+        )
         if not is_there:
             is_narrow = is_tensor(given) and given.is_floating_point() and given.itemsize < 4
             given = _checked(name, array_of(given.float() if is_narrow else given, name))
             if not given.ndim:
                 return _c_api.Setting(value=float(given))
         count = math.prod(self._batch)
-        if tuple(given.shape) not in (self._batch, (count,), ()):
-            raise ValueError(f"{name} has shape {tuple(given.shape)}; expected a number, or {self._batch}: one for each row")
+        if (shape := tuple(given.shape)) not in (self._batch, (count,), ()):
+            raise ValueError(f"{name} has shape {shape}; expected one for each row, {self._batch}")
         type_name = (library if is_there else NUMPY).type_name(given.dtype)
         if type_name.startswith("complex"):
             raise TypeError(f"{name} is of {type_name}; expected real numbers")

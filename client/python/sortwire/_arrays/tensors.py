@@ -88,7 +88,9 @@ class _Torch(Library):
         outs: Sequence[Any] = (),
     ) -> tuple[list[Any], Any]:
         tensors = keys + values
-        moved = keys[options.group_columns : len(keys) - options.tested_count] + values if wants[0] else values
+        moved = (
+            keys[options.group_columns : len(keys) - options.tested_count] + values if wants[0] else values
+        )
         if options.has_arrays():
             tensors = tensors + [
                 x for x in (options.offsets, options.lengths, options.k) if isinstance(x, Tensor)

@@ -39,7 +39,11 @@ class KeyData:
 
     def holds_numbers(self) -> bool:
         """Whether the values are the keys themselves, and not codes that merely sort as they do."""
-        return self.text_offsets is None and self.values.dtype.kind not in "mM" and self.scale in (None, of_numbers)
+        return (
+            self.text_offsets is None
+            and self.values.dtype.kind not in "mM"
+            and self.scale in (None, of_numbers)
+        )
 
     def packed_validity(self) -> Array | None:
         return self.validity if self.is_valid is None else np.packbits(self.is_valid, bitorder="little")

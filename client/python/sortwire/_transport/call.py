@@ -140,7 +140,9 @@ class Call:
                 self.inputs.append(CallArray(kind, number, ArraySlice(column.data), message.data))
             if column.result is not None and len(column.result):
                 piece = ArraySlice(column.result)
-                self.outputs.append(CallArray(kind, number, piece, message.destination, False, self._reports_sizes))
+                self.outputs.append(
+                    CallArray(kind, number, piece, message.destination, False, self._reports_sizes)
+                )
 
     def _add_condition(self, column: int, test: Test) -> None:
         where = self._request.where
@@ -154,15 +156,22 @@ class Call:
         wanted.keys = job.columns[0].result is not None
         wanted.indices = job.indices is not None
         if job.indices is not None and len(job.indices):
-            wanted.index_type = data_pb2.INDEX_TYPE_I64 if job.indices.itemsize == 8 else data_pb2.INDEX_TYPE_U32
+            wanted.index_type = (
+                data_pb2.INDEX_TYPE_I64 if job.indices.itemsize == 8 else data_pb2.INDEX_TYPE_U32
+            )
             kind, field = ARRAY_KIND_INDICES, wanted.indices_destination
             if job.grouping.ties:
                 kind, field = ARRAY_KIND_RANKS, wanted.ranks_destination
-            piece, may_shrink = ArraySlice(job.indices, job.indices.dtype), self.method == "TopK" and self._reports_sizes
+            piece, may_shrink = (
+                ArraySlice(job.indices, job.indices.dtype),
+                self.method == "TopK" and self._reports_sizes,
+            )
             self.outputs.append(CallArray(kind, 0, piece, field, False, may_shrink))
         if job.grouping.columns:
             piece, field = ArraySlice(job.group_results[0]), wanted.group_offsets_destination
-            self.outputs.append(CallArray(ARRAY_KIND_GROUP_OFFSETS, 0, piece, field, False, self._reports_sizes))
+            self.outputs.append(
+                CallArray(ARRAY_KIND_GROUP_OFFSETS, 0, piece, field, False, self._reports_sizes)
+            )
         if job.selection.is_top_k and job.result_rows.offsets is not None:
             # The client knows these already, but the server always sends them.
             offsets = ArraySlice(np.empty(job.result_rows.offsets.nbytes, BYTE))
@@ -185,7 +194,9 @@ class Call:
         return sum([a.piece.wire_bytes for a in self.inputs + self.outputs if not a.is_in_buffer])
 
     def bytes_for_buffer(self) -> int:
-        return sum([a.piece.wire_bytes for a in self.inputs + self.outputs if not (a.is_in_buffer or a.may_shrink)])
+        return sum(
+            [a.piece.wire_bytes for a in self.inputs + self.outputs if not (a.is_in_buffer or a.may_shrink)]
+        )
 
     def send_unary(self, connection: Connection, context: CallContext) -> None:
         self.accept_reply(connection.call(self.method, self.unary_request(), context))
@@ -194,7 +205,8 @@ class Call:
         for array in self.inputs:
             if not array.is_in_buffer:
                 array.field.raw = array.piece.array.tobytes()
-        return self._request.SerializeToString()
+        request: bytes = self._request.SerializeToString()
+        return request
 
     def accept_reply(self, reply: bytes) -> None:
         # All the methods have replies of the same form.
@@ -236,7 +248,9 @@ class Call:
         for output in self.outputs if self._reports_sizes else ():
             if output.may_shrink:
                 field, piece = _field_of(result, output), output.piece
-                piece.array = piece.array[: (len(field.raw) + field.streamed_bytes) // piece.wire_type.itemsize]
+                piece.array = piece.array[
+                    : (len(field.raw) + field.streamed_bytes) // piece.wire_type.itemsize
+                ]
         # An older server ignores the fields that it does not know, and answers another question.
         if result.revision < self._job.revision:
             raise SortwireError(
