@@ -31,6 +31,14 @@ Report decode(const v1::Report& message, Transport transport) {
           .cache_held_bytes = message.cache_held_bytes()};
 }
 
+void encode_order(const KeyOrder& order, v1::KeyColumn& column) {
+  constexpr std::array kDirections = {v1::DIRECTION_ASCENDING, v1::DIRECTION_DESCENDING, v1::DIRECTION_NONE};
+  column.set_type(static_cast<v1::KeyType>(order.type));
+  column.set_direction(kDirections.at(static_cast<size_t>(order.direction)));
+  column.set_nan_order(order.nans == NanOrder::kLast ? v1::NAN_ORDER_LAST : v1::NAN_ORDER_GREATEST);
+  if (order.nulls == NullOrder::kFirst) column.set_null_order(v1::NULL_ORDER_FIRST);
+}
+
 void encode_where(const Where& where, v1::TopKRequest& request) {
   for (const auto& [column, comparison, constants] : where.conditions) {
     v1::Condition& message = *request.add_where();
@@ -100,15 +108,7 @@ void Call::encode(Message& message, const Put& put) const {
     message.set_unsorted(selection.is_unsorted);
     if (shape_.where) encode_where(*shape_.where, message);
   }
-  for (const KeyOrder& order : shape_.keys) {
-    v1::KeyColumn& column = *message.add_keys();
-    column.set_type(static_cast<v1::KeyType>(order.type));
-    constexpr std::array kDirections = {v1::DIRECTION_ASCENDING, v1::DIRECTION_DESCENDING,
-                                        v1::DIRECTION_NONE};
-    column.set_direction(kDirections.at(static_cast<size_t>(order.direction)));
-    column.set_nan_order(order.nans == NanOrder::kLast ? v1::NAN_ORDER_LAST : v1::NAN_ORDER_GREATEST);
-    if (order.nulls == NullOrder::kFirst) column.set_null_order(v1::NULL_ORDER_FIRST);
-  }
+  for (const KeyOrder& order : shape_.keys) encode_order(order, *message.add_keys());
   v1::Outputs& wanted = *message.mutable_outputs();
   wanted.set_keys(shape_.returns_keys);
   wanted.set_indices(shape_.index_type.has_value());

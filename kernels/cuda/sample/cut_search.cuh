@@ -38,6 +38,12 @@ struct SearchMemory {
 
   __device__ static SearchMemory& get() { return *reinterpret_cast<SearchMemory*>(Block::bins()); }
   __device__ static unsigned most_compared() { return lesser(blockDim.x, kMostCompared); }
+
+  __device__ void clear() {
+    if (threadIdx.x == 0) compared_count = 0;
+    for (unsigned i = 0; i < kBinsEach; ++i) bins[threadIdx.x * kBinsEach + i] = {};
+    __syncthreads();
+  }
 };
 
 // Blocks that start early crowd onto the first multiprocessors to have room, so only a few may.
@@ -100,10 +106,7 @@ __device__ uint64_t search_for_cut(Block& block, const Weigher& weigher, Need ne
   SearchMemory& memory = SearchMemory::get();
   const auto measure_of = [&](ListedKey key) { return need.is_count ? 1 : weigher(key.logit); };
   for (;; is_crowded = false) {
-    if (threadIdx.x == 0) memory.compared_count = 0;
-    for (unsigned i = 0; i < SearchMemory::kBinsEach; ++i)
-      memory.bins[threadIdx.x * SearchMemory::kBinsEach + i] = {};
-    __syncthreads();
+    memory.clear();
     if (!is_crowded) {
       Range<uint64_t> own{kNoPlace, 0};
       uint32_t slot = 0;

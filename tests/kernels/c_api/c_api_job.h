@@ -132,7 +132,7 @@ Answer run_as_struct(const Case& given, const auto& run) {
       .group_count = shape.groups.count.value_or(0),
       .group_offsets = arrays.upload(answer.group_offsets),
       .result_sizes = arrays.upload(answer.sizes),
-      .ties = static_cast<uint64_t>(shape.ties.value_or(Ties{})),
+      .ties = shape.ties ? static_cast<uint64_t>(*shape.ties) : 0,
   };
   run(job, arrays);
 

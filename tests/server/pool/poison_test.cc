@@ -17,9 +17,10 @@ class PoisonedWorker {
   Answer run(const Case& given) {
     Answer answer = blank_answer(given);
     const HostJob job = host_job(given, answer);
-    if (job.shape.max_result_count() == 0) return answer;
+    if (job.shape.max_result_count() == 0 && !job.shape.has_groups()) return answer;
     poison(gpu_.footprint(job.shape));
     answer.kernels = worker_.run({job}).kernels.names();
+    trim(given, answer);
     return answer;
   }
 
