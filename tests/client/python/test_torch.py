@@ -1,8 +1,10 @@
 """sortwire.torch, beside the operators that it replaces."""
 
 import pytest
+import sortwire
 import sortwire.torch as ours
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 
 def assert_same(actual, expected):
@@ -87,32 +89,29 @@ def test_the_operators_that_saved_programs_name_still_run(device, name, argument
         assert_same(found, tuple(right) if name == "sort" else right.indices)
 
 
-@pytest.mark.parametrize("row_k", [None, [1, 2, 0]])
-def test_the_operator_passes_opcheck(device, row_k):
-    keys = [torch.randn(3, 5, device=device)] * 2
-    top = (2, None) if row_k is None else (0, torch.tensor(row_k, device=device))
-    arguments = (
-        keys,
-        [1, 0],
-        1,
-        "last",
-        "int32",
-        None,
-        None,
-        *top,
-        1,
-        None,
-        True,
-        None,
-        False,
-        0,
-        [],
-        "",
-        [],
-        [],
-        [],
-    )
-    torch.library.opcheck(torch.ops.sortwire.order.default, arguments)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: sortwire.topk((x, x), 2, start=1, index_dtype="int32"),
+        lambda x: sortwire.topk(x, torch.tensor([1, 2, 0], device=x.device), start=1),
+        lambda x: sortwire.topk(x[0], 2, group_by=x[1] > 0),
+        lambda x: sortwire.group(x[0].int(), count=3),
+        sortwire.rank,
+        lambda x: sortwire.sample(x, x[:, 0].sigmoid(), top_k=3),
+    ],
+)
+def test_the_operators_pass_opcheck(device, call):
+    class Recorder(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            if operator.namespace == "sortwire":
+                recorded.append((operator, args))
+            return operator(*args, **kwargs or {})
+
+    recorded = []
+    with Recorder():
+        call(torch.randn(3, 5, device=device))
+    (only,) = recorded
+    torch.library.opcheck(*only)
 
 
 def test_gradients_of_every_kind_are_torchs(device):
