@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "kernels/cuda/sample/sample.cuh"
 #include "kernels/cuda/ties/ties.cuh"
 
 namespace sortwire::cuda {
@@ -44,6 +45,10 @@ KernelSet enqueue(const DeviceJob& job, const DeviceLimits& device, Scratch& scr
   Launcher launcher{device, scratch, stream};
   job.shape.reads_ties() ? sort_and_read_ties(launcher, job) : sort_job(launcher, job);
   return launcher.kernels_used;
+}
+
+void enqueue_sample(const SampleJob& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream) {
+  sample_rows({device, scratch, stream}, job);
 }
 
 }  // namespace sortwire::cuda

@@ -1,11 +1,9 @@
 #include "kernels/cuda/sample/sample.cuh"
 
-#include "kernels/cuda/engine.h"
-
 namespace sortwire::cuda {
 
-void enqueue_sample(const SampleJob& job, const DeviceLimits& device, Scratch& scratch, cudaStream_t stream) {
-  const Launcher launcher{device, scratch, stream};
+void sample_rows(const Launcher& launcher, const SampleJob& job) {
+  Scratch& scratch = launcher.scratch;
   SampleWork work{job, divide_up(job.row_length, Chunk::kLength),
                   std::min(job.row_length, job.row_length / 4 + 1024)};
   work.chunks = scratch.take<Chunk>(job.row_count * work.chunk_count);

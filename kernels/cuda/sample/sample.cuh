@@ -100,6 +100,8 @@ struct ChunkShares {
 // Every warp of a row's block repeats the steps between barriers, so a larger block would be slower.
 inline constexpr unsigned kMostRowThreads = 512;
 
+void sample_rows(const Launcher& launcher, const SampleJob& job);
+
 void weigh_chunks(const Launcher& launcher, const SampleWork& work);
 void guess_window(const Launcher& launcher, const SampleWork& work);
 void survey(const Launcher& launcher, const SampleWork& work);
