@@ -128,7 +128,8 @@ struct alignas(8) Chunk {
   float multiple;
 
   SORTWIRE_DEVICE static Chunk of(float best, uint64_t weight) {
-    return {best, static_cast<float>(static_cast<int64_t>(weight)) * (1 / float{1U << kWeightBits})};
+    constexpr float kUnit = 1 / static_cast<float>(1U << kWeightBits);
+    return {best, static_cast<float>(static_cast<int64_t>(weight)) * kUnit};
   }
 
   SORTWIRE_DEVICE uint64_t weight(const Weigher& weigher) const {
